@@ -1,0 +1,1 @@
+"""One negotiation cycle's arithmetic: fair share, quotas and slot choice."""

@@ -1,0 +1,1 @@
+"""Searches and solvers for any model. They know nothing of HTCondor."""

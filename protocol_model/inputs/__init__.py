@@ -1,0 +1,1 @@
+"""Readers of configs, submit files, scenarios, ClassAds and logs."""

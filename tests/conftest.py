@@ -1,0 +1,56 @@
+import json
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from protocol_model.cli.main import run
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def missing(what):
+    """A user may lack a judge; CI may not."""
+    if os.environ.get("CI"):
+        pytest.fail(f"{what} is missing")
+    pytest.skip(f"{what} is missing")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = Path(__file__).resolve().parents[2] / "shared"
+    if not folder.is_dir():
+        missing("../shared")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def program():
+    return lambda name: shutil.which(name) or missing(name)
+
+
+@dataclass
+class Run:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(capfd):
+    """Runs check-protocol in this process."""
+
+    def invoke(*arguments):
+        capfd.readouterr()
+        status = run([str(argument) for argument in arguments])
+        return Run(status, *capfd.readouterr())
+
+    return invoke
