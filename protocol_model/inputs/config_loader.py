@@ -1,0 +1,215 @@
+"""Feeds a config's files to the parser in HTCondor's order, for one subsystem."""
+
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from protocol_model.errors import BadInput
+from protocol_model.inputs.config_defaults import DEFAULTS
+from protocol_model.inputs.config_errors import RUNS_A_COMMAND, explain, stopping_place
+from protocol_model.inputs.config_library import Library
+from protocol_model.inputs.config_sandbox import Died, attempt
+from protocol_model.inputs.config_source import INCLUDE_REQUEST, Source
+from protocol_model.inputs.config_stand_ins import DETECTED_KNOBS, MARKERS, causes, stand_ins
+from protocol_model.inputs.config_table import SET_OPTION, Origin, refusal
+from protocol_model.inputs.config_text import is_dump, read_text
+from protocol_model.protocol.release import Release
+
+MAX_FILES = 500
+MAX_INCLUDE_DEPTH = 19  # HTCondor's own
+MAX_TOTAL_CHARACTERS = 8 << 20
+
+_LOCAL_KNOBS = re.compile(r"(REQUIRE_)?LOCAL_CONFIG_\w+", re.IGNORECASE)
+
+
+class Loader:
+    def __init__(
+        self, library: Library, subsystem: str, release: Release, reach: Callable[[Any], None]
+    ) -> None:
+        self.library = library
+        self.subsystem = subsystem
+        self.release = release
+        self.sources: dict[str, Source] = {}
+        self.skipped: list[str] = []
+        self.undecided: list[tuple[Source, tuple[str, ...]]] = []  # an `if` rests on a stand-in
+        self._reach = reach
+        self._seen: set[Path] = set()
+        self._followed: set[str] = set()
+        self._characters = 0
+        self._overrides: dict[str, str] = {}
+
+    def load(self, paths: Sequence[Path], settings: Sequence[tuple[str, str]]) -> None:
+        self.library.start(self.subsystem)
+        preset = stand_ins(self.subsystem, self.release) | DEFAULTS[self.release]
+        # A setting that says which files to read, or on what machine, is needed before them.
+        preset |= {name: raw for name, raw in settings if name.upper() in DETECTED_KNOBS}
+        self._overrides = {name: raw for name, raw in settings if _LOCAL_KNOBS.fullmatch(name)}
+        if paths:
+            preset["CONFIG_ROOT"] = str(paths[0].absolute().parent)
+        for name, raw in preset.items():
+            self.library.insert(name, raw)
+        given = [file for path in paths for file in self._files_of(path)]
+        self._seen = {file.resolve() for file in given}
+        for path in paths:
+            self._read_given(path)
+        if not paths:
+            self._follow_locals()
+        for number, (name, raw) in enumerate(settings, start=1):
+            self._parse(self._source(Origin(SET_OPTION, number), f"{name} = {raw}"))
+        self.library.apply_auto_use()
+
+    def origin(self, source: str, line: int) -> Origin | None:
+        if source in self.sources:
+            return self.sources[source].origin(line)
+        return self._origin_of(source) if source.upper().startswith("AUTO_USE_") else None
+
+    def _origin_of(self, knob: str) -> Origin | None:
+        names = (f"{self.subsystem}.{knob}".upper(), knob.upper())
+        entries = {entry.name.upper(): entry for entry in self.library.entries()}
+        entry = next((entries[name] for name in names if name in entries), None)
+        return self.origin(entry.source, entry.line) if entry else None
+
+    def _read_given(self, path: Path) -> None:
+        if not (files := self._files_of(path)):
+            raise BadInput("the directory has no config file", path)
+        for file in files:
+            self._read(file)
+        if path.is_dir() or not is_dump(read_text(path)):
+            self._follow_locals()
+        else:  # a dump holds its local files' knobs already
+            self._followed.update(self._local_names())
+
+    def _local_names(self) -> list[str]:
+        return [*self._listed("LOCAL_CONFIG_DIR"), *self._listed("LOCAL_CONFIG_FILE")]
+
+    def _listed(self, knob: str) -> list[str]:
+        value = self.library.expand(knob)
+        return [value] if "|" in value else re.findall(r"[^,\s]+", value)
+
+    def _files_of(self, path: Path) -> list[Path]:
+        try:
+            if not path.is_dir():
+                return [path]
+            files = sorted((file for file in path.iterdir() if not file.is_dir()), key=bytes)
+            excluded = self.library.expand("LOCAL_CONFIG_DIR_EXCLUDE_REGEXP")
+            return [file for file in files if not (excluded and re.search(excluded, file.name))]
+        except OSError as error:
+            raise BadInput(f"cannot read the config: {error.strerror}", path) from None
+        except re.error:
+            knob = "LOCAL_CONFIG_DIR_EXCLUDE_REGEXP"
+            raise refusal(f"{knob} is no regular expression", self._origin_of(knob)) from None
+
+    def _follow_locals(self) -> None:
+        """As `real_config`: the directories, the files, then any directory that those named."""
+        self._follow_directories()
+        while name := next(iter(self._unseen("LOCAL_CONFIG_FILE")), None):
+            if "|" in name:
+                raise refusal(RUNS_A_COMMAND, self._origin_of("LOCAL_CONFIG_FILE"))
+            if path := self._find_local(name, "LOCAL_CONFIG_FILE"):
+                self._read_once(path)
+            elif self.library.expand("REQUIRE_LOCAL_CONFIG_FILE")[:1].lower() not in ("f", "0"):
+                raise refusal(
+                    f"LOCAL_CONFIG_FILE names {name}, which is not here; give that file too, "
+                    "with --set LOCAL_CONFIG_FILE=, or give `condor_config_val -dump` output",
+                    self._origin_of("LOCAL_CONFIG_FILE"),
+                )
+        self._follow_directories()
+
+    def _follow_directories(self) -> None:
+        for name in self._unseen("LOCAL_CONFIG_DIR"):
+            if (folder := self._find_local(name, "LOCAL_CONFIG_DIR")) and folder.is_dir():
+                for file in self._files_of(folder):
+                    if file.name.endswith("|"):
+                        raise BadInput(RUNS_A_COMMAND, file)
+                    self._read_once(file)
+
+    def _unseen(self, knob: str) -> list[str]:
+        for name, raw in self._overrides.items():
+            self.library.insert(name, raw)
+        return [name for name in self._listed(knob) if name not in self._followed]
+
+    def _find_local(self, name: str, knob: str) -> Path | None:
+        self._followed.add(name)
+        return self._find(name, self._origin_of(knob))
+
+    def _find(self, name: str, origin: Origin | None) -> Path | None:
+        """HTCondor looks in the working directory; a copied config has its parts beside it."""
+        places = [Path(name), *([Path(origin.file).parent / name] if origin else [])]
+        found = next((path for path in places if _exists(path)), None)
+        if found is None:
+            self.skipped.append(name)
+        return found
+
+    def _read_once(self, path: Path) -> None:
+        if path.resolve() not in self._seen:
+            self._seen.add(path.resolve())
+            self._read(path)
+
+    def _read(self, path: Path) -> None:
+        self._parse(self._source(Origin(str(path), 1), read_text(path), (path.resolve(),)))
+
+    def _source(self, start: Origin, text: str, chain: tuple[Path, ...] = ()) -> Source:
+        self._characters += len(text)
+        if len(self.sources) >= MAX_FILES or self._characters > MAX_TOTAL_CHARACTERS:
+            limit = f"{MAX_FILES} files and settings, and {MAX_TOTAL_CHARACTERS >> 20} MB in all"
+            raise BadInput(f"a config may have at most {limit}", start.file)
+        source = Source(start, text, self.release, chain)
+        self.sources[source.path] = source
+        return source
+
+    def _parse(self, source: Source) -> None:
+        self._reach(source.start.file)
+        known = len(self.sources)
+        while not self._parses(source):
+            pass
+        before = self.library.watch_first(len(MARKERS))()
+        self.library.parse(source.path)
+        if depends_on := causes(before, self.library.watch_first(len(MARKERS))()):
+            self.undecided += [(s, depends_on) for s in list(self.sources.values())[known - 1 :]]
+
+    def _parses(self, source: Source) -> bool:
+        """A trial in a fork. False if it got as far as an include, which is now filled in."""
+        try:
+            attempt(lambda reach: self._try(source, reach))
+        except Died as died:
+            place = stopping_place(died, self.sources)
+            request = re.search(f"Line \\d+: {INCLUDE_REQUEST}(.*)", died.said)
+            if not (request and place and place[1] in place[0].includes):
+                raise explain(died, self.sources, source.start.file) from None
+            self._include(*place, request[1].strip())
+            return False
+        return True
+
+    def _try(self, source: Source, reach: Callable[[Any], None]) -> None:
+        reach(None)
+        self.library.parse(source.path)
+        if any(name not in self.sources and name[:1] != "<" for name in self.library.sources()):
+            raise BadInput("write each include as `include : FILE`", source.start.file)
+
+    def _include(self, source: Source, line: int, name: str) -> None:
+        origin, keywords = source.origin(line), source.includes.pop(line)
+        if "command" in keywords or name.endswith("|"):
+            raise refusal(RUNS_A_COMMAND, origin)
+        if keywords not in ([], ["ifexist"], ["ifexists"]):
+            raise refusal("only `include : FILE` and `include ifexist : FILE` are read", origin)
+        if not (path := self._find(name, origin)):
+            if not keywords:
+                raise refusal(f"the included file {name} is not here", origin)
+            source.resolve(line, None)
+            return
+        if len(source.chain) > MAX_INCLUDE_DEPTH:
+            cycle = path.resolve() in source.chain
+            raise refusal("the file includes itself" if cycle else "includes nest too deep", origin)
+        included = self._source(
+            Origin(str(path), 1), read_text(path), (*source.chain, path.resolve())
+        )
+        included.conditional = source.statements[line] in source.conditionals()
+        source.resolve(line, included)
+
+
+def _exists(path: Path) -> bool:
+    try:
+        return path.exists()
+    except OSError as error:
+        raise BadInput(f"cannot read the config: {error.strerror}", path) from None
