@@ -55,7 +55,7 @@ def _knobs(loader: Loader) -> dict[str, Knob]:
     origins = _origins(loader)
     _mark_dependence(loader, origins)
     names = {entry.name.upper(): entry.name for entry in loader.library.entries(with_defaults=True)}
-    names |= {key.removeprefix(f"{loader.subsystem}."): "" for key in names.keys()} | names
+    names |= {key.removeprefix(f"{loader.subsystem}."): "" for key in names} | names
     broken: set[str] = set()
     while True:
         try:

@@ -7,6 +7,7 @@ It exits the process on an error, and it runs commands: use it only inside `conf
 
 import ctypes
 import importlib.util
+import os
 from collections.abc import Callable
 from ctypes import POINTER, c_bool, c_char, c_char_p, c_int, c_size_t, c_void_p
 from pathlib import Path
@@ -79,6 +80,7 @@ class Library:
         self._subsystem = subsystem.encode()
         self._become(self._subsystem, False, _AUTO_TYPE)
         self._reset(_WANT_META | _KEEP_DEFAULTS)
+        self.parse(os.devnull)  # until a file is read, the defaults' source has no name
 
     def parse(self, path: str) -> None:
         self._seed(1)
@@ -100,7 +102,7 @@ class Library:
         names: list[str] = []
         while (name := self._source(len(names))) is not None:
             names.append(_decode(name))
-        return names
+        return [name for name in names if name != os.devnull and not name.startswith("<")]
 
     def entries(self, *, with_defaults: bool = False) -> list[Entry]:
         entries = []

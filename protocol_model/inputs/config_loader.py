@@ -184,7 +184,7 @@ class Loader:
     def _try(self, source: Source, reach: Callable[[Any], None]) -> None:
         reach(None)
         self.library.parse(source.path)
-        if any(name not in self.sources and name[:1] != "<" for name in self.library.sources()):
+        if any(name not in self.sources for name in self.library.sources()):
             raise BadInput("write each include as `include : FILE`", source.start.file)
 
     def _include(self, source: Source, line: int, name: str) -> None:
