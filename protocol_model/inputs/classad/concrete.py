@@ -1,7 +1,10 @@
 """Operators and functions on constants, computed by HTCondor's own library."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache, lru_cache
+from importlib import import_module
 from typing import Any
 
 from protocol_model.errors import BadInput
@@ -22,10 +25,21 @@ PURE_FUNCTIONS = frozenset(
     stringlist_regexpmember
     """.split()  # noqa: SIM905
 )
+# Their result depends also on the machine that calls them: its clock, time zone, users or maps.
+LOCAL_FUNCTIONS = frozenset(
+    """
+    currenttime timezoneoffset daytime abstime reltime formattime splittime getyear getmonth
+    getdayofyear getdayofmonth getdayofweek getdays gethours getminutes getseconds usermap userhome
+    """.split()  # noqa: SIM905
+)
+_SPELL_LISTS = frozenset({"string", "strcat", "toupper", "tolower", "strcmp", "stricmp"})
 
 
 def apply(operation: str, arguments: Sequence[Constant]) -> Constant | None:
     """The result of an operator or a pure function; None if the library gives up on it."""
+    lists = sum(isinstance(argument, tuple) for argument in arguments)
+    if (lists and operation in _SPELL_LISTS) or (lists == 2 and operation in ("=?=", "=!=")):
+        return None  # These tell lists apart by how they were written, which we have not kept.
     texts = [_source(argument) for argument in arguments]
     if operation in PURE_FUNCTIONS:
         return _evaluate(f"{operation}({','.join(texts)})")
@@ -39,16 +53,31 @@ def apply(operation: str, arguments: Sequence[Constant]) -> Constant | None:
 @cache
 def library() -> Any:
     """classad2, set up as it is in a daemon."""
+    # htcondor2 turns on MY, CurrentTime, the stringList functions and the like. Its import reads
+    # a config, which could run commands or end the process, so it is given an empty one.
+    environment = {
+        name: value for name, value in os.environ.items() if not name.upper().startswith("_CONDOR_")
+    } | {"CONDOR_CONFIG": "ONLY_ENV", "_CONDOR_USER_CONFIG_FILE": ""}
     try:
-        import classad2
+        with _environment(environment):
+            import_module("htcondor2")
     except ImportError:
         raise BadInput(
             "ClassAd expressions need the htcondor package, which exists for Linux only"
         ) from None
-    # Reading an old-style ad turns on MY, CurrentTime, the stringList functions and the like.
-    # Importing htcondor2 would too, but that reads this machine's config and may run commands.
-    classad2.parseOne("A = 1", classad2.ParserType.Old)
-    return classad2
+    return import_module("classad2")
+
+
+@contextmanager
+def _environment(variables: Mapping[str, str]) -> Iterator[None]:
+    saved = dict(os.environ)
+    os.environ.clear()
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(saved)
 
 
 def _source(value: Constant) -> str:
@@ -60,9 +89,10 @@ def _source(value: Constant) -> str:
 
 @lru_cache(maxsize=4096)
 def _evaluate(source: str) -> Constant | None:
+    classad2 = library()
     try:
-        return _constant(library().ExprTree(source))
-    except (library().ClassAdException, RuntimeError, UnicodeError):
+        return _constant(classad2.ExprTree(source))
+    except (classad2.ClassAdException, RuntimeError, UnicodeError):
         return None
 
 

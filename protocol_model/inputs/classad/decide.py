@@ -6,6 +6,7 @@ other may have any value or be absent. So an unscoped name reaches `target` for 
 """
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, NoReturn
 
 from protocol_model.inputs.classad.evaluator import Ad, Evaluator, Unfathomable
@@ -15,9 +16,12 @@ from protocol_model.inputs.classad.syntax import ERROR, UNDEFINED, Constant, Sca
 __all__ = ["ERROR", "UNDEFINED", "decide", "truth"]
 
 
+_Attributes = tuple[tuple[str, str], ...]
+
+
 def decide(text: str, my: Mapping[str, str], target: Mapping[str, str]) -> Scalar | None:
     """The value that the expression has whatever the unknowns are, else None (as for a list)."""
-    value = _closed_value(text, Ad("MY", my), Ad("TARGET", target))
+    value = _value(text, tuple(my.items()), tuple(target.items()))
     return None if isinstance(value, tuple) else value
 
 
@@ -28,17 +32,30 @@ def truth(
 
     True passes and, unless `only_boolean`, so does any number but zero.
     """
-    value = _closed_value(text, Ad("MY", my), Ad("TARGET", target))
-    if value is None:
-        return None
-    return value is True if only_boolean else isinstance(value, int | float) and value != 0
+    return _truth(text, tuple(my.items()), tuple(target.items()), only_boolean)
 
 
-def _closed_value(text: str, my: Ad, target: Ad) -> Constant | None:
+@lru_cache(maxsize=4096)
+def _value(text: str, my: _Attributes, target: _Attributes) -> Constant | None:
+    node, ads = parse(text), (Ad("MY", dict(my)), Ad("TARGET", dict(target)))
     try:
-        return _ClosedEvaluator(my, target).value(parse(text))
+        return _ClosedEvaluator(*ads).value(node)
     except Unfathomable:
-        return None
+        from protocol_model.inputs.classad.prove import only_value
+
+        return only_value(node, *ads)
+
+
+@lru_cache(maxsize=4096)
+def _truth(text: str, my: _Attributes, target: _Attributes, only_boolean: bool) -> bool | None:
+    node, ads = parse(text), (Ad("MY", dict(my)), Ad("TARGET", dict(target)))
+    try:
+        value = _ClosedEvaluator(*ads).value(node)
+    except Unfathomable:
+        from protocol_model.inputs.classad.prove import only_truth
+
+        return only_truth(node, *ads, only_boolean)
+    return value is True if only_boolean else isinstance(value, int | float) and value != 0
 
 
 class _ClosedEvaluator(Evaluator[NoReturn]):

@@ -17,7 +17,7 @@ from protocol_model.inputs.classad.syntax import ERROR, UNDEFINED, Constant, Nod
 
 Open = TypeVar("Open")  # stands for a value that is not a constant
 
-# Nesting, counted through the attributes that an expression refers to.
+# Nesting, counted through the attributes that an expression refers to; each counts as two.
 MAX_DEPTH = MAX_NESTING + 50
 _NAMES_OF_ADS = frozenset({"my", "target", "other", "self", "parent", "root", "toplevel"})
 
@@ -25,9 +25,10 @@ _NAMES_OF_ADS = frozenset({"my", "target", "other", "self", "parent", "root", "t
 class Ad:
     """What is known of one ClassAd. Names are case-blind, and callbacks get them in lower case.
 
-    An attribute is expression text, a `Term`, or a Z3 integer, real or boolean. The text
-    "undefined" says that it is absent, as does `lacks`. All others are unknown. An unknown
-    attribute is the same in all ads of one `name` and `instant`; if `steady`, at every instant.
+    An attribute is expression text, a `Term`, a Z3 integer, real or boolean, or the `Kind` of an
+    unknown value. The text "undefined" says that it is absent, as does `lacks`. All others are
+    unknown. An unknown attribute is the same in all ads of one `name` and `instant`; if `steady`,
+    at every instant.
     """
 
     def __init__(
@@ -65,11 +66,13 @@ class Evaluator(ABC, Generic[Open]):
 
     def __init__(self, my: Ad, target: Ad) -> None:
         self.my, self.target = my, target
-        self._values: dict[tuple[Ad, str], Constant | Open | None] = {}
+        self._values: dict[tuple[Ad, bool, str], tuple[Constant | Open, bool] | None] = {}
+        self._crossed = False  # whether a reference has led into the other ad
+        self.draws = 0  # of values that may differ each time they are evaluated
         self._depth = 0
 
     @abstractmethod
-    def given(self, value: Any) -> Constant | Open:
+    def given(self, ad: Ad, name: str, value: Any) -> Constant | Open:
         """An attribute that its ad gives as something other than text."""
 
     @abstractmethod
@@ -92,7 +95,7 @@ class Evaluator(ABC, Generic[Open]):
 
     def value(self, node: Node) -> Constant | Open:
         if self._depth > MAX_DEPTH:
-            raise Unfathomable(f"attributes are nested more than {MAX_DEPTH} levels deep")
+            raise Unfathomable("its attributes are nested too deeply")
         self._depth += 1
         result = self._visit(node)
         self._depth -= 1
@@ -107,17 +110,29 @@ class Evaluator(ABC, Generic[Open]):
         if key not in ad.attributes:
             return self.unknown(ad, name)
         if not isinstance(text := ad.attributes[key], str):
-            return self.given(text)
-        if (ad, key) not in self._values:
-            self._values[ad, key] = None
-            outer = self.my, self.target
-            if ad is not self.my:
-                self.my, self.target = self.target, self.my
-            self._values[ad, key] = self.value(parse(text))
-            self.my, self.target = outer
-        if (result := self._values[ad, key]) is None:
-            raise Unfathomable(f"{name} refers to itself")
+            return self.given(ad, name, text)
+        outer = self.my, self.target, self._crossed
+        if ad is not self.my:
+            self.my, self.target, self._crossed = self.target, self.my, True
+        result = self._once(text, name)
+        self.my, self.target, self._crossed = outer
         return result
+
+    def _once(self, text: str, name: str) -> Constant | Open:
+        """The value of an attribute's text, worked out once however often it is referred to."""
+        key = (self.my, self._crossed, text)
+        if key not in self._values:
+            self._values[key] = None
+            draws = self.draws
+            self._depth += 1
+            result = self.value(parse(text))
+            self._depth -= 1
+            self._values[key] = (result, draws == self.draws)
+            return result
+        if (known := self._values[key]) is None:
+            raise Unfathomable(f"{name} refers to itself")
+        result, repeatable = known
+        return result if repeatable else self.opaque(syntax.Reference(name))
 
     def _visit(self, node: Node) -> Constant | Open:
         match node:
@@ -137,7 +152,8 @@ class Evaluator(ABC, Generic[Open]):
                 return self._call(node)
             case syntax.Subscript():
                 return self.apply("[]", self._operands(node), node)
-            case syntax.List():
+            # Which ad a list's items look into depends on the function that reads them.
+            case syntax.List() if not (self._crossed and syntax.references(node)):
                 return self.apply("{}", self._operands(node), node)
         return self.opaque(node)
 
@@ -185,6 +201,8 @@ class Evaluator(ABC, Generic[Open]):
                 return ERROR
             case "time", []:
                 return self.symbolic(function, [], node)
+        if function in concrete.LOCAL_FUNCTIONS:
+            return self.symbolic(function, self._operands(node), node)
         if function not in concrete.PURE_FUNCTIONS:
             return self.opaque(node)
         return self.apply(function, self._operands(node), node)
@@ -194,10 +212,10 @@ class Evaluator(ABC, Generic[Open]):
         if not isinstance(source, str) or "\\" in source:
             return self.opaque(node)
         try:
-            inner = parse(source)
+            parse(source)
         except NotAnExpression:
             return self.opaque(node)
-        return self.value(inner)
+        return self._once(source, "eval()")
 
     def apply(
         self, operation: str, arguments: Sequence[Constant | Open], node: Node

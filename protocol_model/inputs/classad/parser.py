@@ -51,7 +51,7 @@ def _read(text: str, start: str) -> Node:
     for token in reader.iter_parse():
         open_brackets += _BRACKETS.get(token.value, 0)
         _check_nesting(open_brackets)
-    node: Node = reader.feed_eof()
+    node: Node = reader.feed_eof()  # type: ignore[no-untyped-call]
     return node
 
 
