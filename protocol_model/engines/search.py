@@ -1,0 +1,51 @@
+"""What every enumerating engine is given, and what it returns."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from protocol_model.spec.system import Goal
+
+if TYPE_CHECKING:
+    from protocol_model.engines.state_graph import StateGraph
+
+Moves = tuple[int, ...]
+"""A run from the first state, as numbers of the system's moves."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    max_states: int | None = None
+    """None: as many as fit in memory."""
+    deadline: float | None = None
+    """On the clock of `time.monotonic`."""
+    progress: Callable[[int, int], None] = lambda states, depth: None
+
+    @property
+    def late(self) -> bool:
+        return self.deadline is not None and time.monotonic() > self.deadline
+
+
+@dataclass(frozen=True)
+class Search:
+    states: int
+    transitions: int
+    """Moves that change the state, summed over the states that were expanded."""
+    depth: int
+    """Every run of up to this many steps has been looked at."""
+    reached: Mapping[Goal, Moves]
+    """A shortest run to each violation and premise that was met."""
+    cut: str | None
+    """Why some states were left out, as in "the limit of 1,000 states"; None if none was."""
+    reductions: tuple[str, ...] = ()
+    graph: "StateGraph | None" = None
+    """Every state and transition, unreduced, if that was asked for and the search was whole."""
+
+
+ALL_VIOLATED = "every property is violated"
+TIME_LIMIT = "the time limit"
+
+
+def state_limit(states: int) -> str:
+    return f"the limit of {states:,} states"

@@ -1,0 +1,151 @@
+"""A model's definition: every action as paths, for any number of members of the open sorts."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from protocol_model.spec import terms
+from protocol_model.spec.expressions import Expr, as_condition
+from protocol_model.spec.instance import Instance
+from protocol_model.spec.knowledge import Domains, Knowledge, Values
+from protocol_model.spec.model import Action, Model
+from protocol_model.spec.paths import Decision, Effects, Occurrence, Path, explore, flatten
+from protocol_model.spec.properties import Property, Watch
+from protocol_model.spec.run import Blocked, Context, Run, current
+from protocol_model.spec.terms import Param, Term
+from protocol_model.spec.types import Declaration, ModelError, Sort
+
+
+@dataclass(frozen=True, eq=False)
+class Definition:
+    instance: Instance
+    properties: Sequence[Property]
+    paths: Mapping[Action, Sequence[Path]]
+    """Only the actions that the instance's settings allow at all."""
+    domains: Mapping[Declaration, Values]
+    """The values that each variable and table keeps to; for an open sort, 1 and 2 are any member."""
+    in_state: Mapping[Watch, Term]
+    """When each watched situation that has no event arises."""
+
+    @property
+    def variables(self) -> list[Declaration]:
+        """Those that can change. All others have been folded away."""
+        changing = (v for v, values in self.domains.items() if len(values) > 1 and not v.constant)
+        return sorted(changing, key=lambda variable: variable.name)
+
+
+def subject(name: str, sort: Sort) -> Param:
+    """The parameter that is free in a watch's terms."""
+    return terms.param(sort, f"?{name}")
+
+
+def define(
+    model: Model,
+    instance: Instance,
+    properties: Sequence[Property] = (),
+    *,
+    unconstrained: bool = False,
+) -> Definition:
+    """Run every action symbolically.
+
+    A variable is taken to keep its first value until some path gives it another, so rules for what
+    the instance does not switch on cost nothing. With `unconstrained`, the paths cover every state,
+    reachable or not.
+    """
+    domains = Domains(instance, unconstrained=unconstrained)
+    context = Context(domains, model.replacements(), lambda _: {})
+    if not unconstrained:
+        _widen_until_stable(model.actions, context)
+    watches = list(dict.fromkeys(watch for each in properties for watch in each.watches))
+    context = replace(context, watch=lambda occurrence: _sight(watches, occurrence))
+    paths = _yield_to_urgent({action: _paths(action, context) for action in model.actions})
+    in_state = Run(context, ()).call(
+        lambda: {watch: _arises(watch, ()) for watch in watches if watch.situation.event is None}
+    )
+    definition = Definition(instance, properties, paths, domains.found, in_state)
+    _refuse_namesakes([variable.name for variable in definition.variables], "variables")
+    _refuse_namesakes([action.name for action in paths], "actions")
+    return definition
+
+
+def evaluate_purely(definition: Definition, model: Model, function: Callable[[], Term]) -> Term:
+    """The term for a function that only reads the state, such as a user's lemma."""
+    domains = Domains(definition.instance)
+    domains.found.update(definition.domains)
+    return Run(Context(domains, model.replacements(), lambda _: {}), ()).merge(function)
+
+
+def _refuse_namesakes(names: list[str], what: str) -> None:
+    for name in names:
+        if names.count(name) > 1:
+            raise ModelError(f"two {what} are named {name}")
+
+
+def _paths(action: Action, context: Context) -> list[Path]:
+    def attempt(script: Sequence[bool]) -> tuple[Sequence[Decision], Effects | None]:
+        run = Run(context, script)
+        try:
+            run.call(lambda: action(*map(Expr, action.params)))
+        except Blocked:
+            return run.decisions, None
+        except RecursionError:
+            raise ModelError(f"the action {action.name} never ends") from None
+        return run.decisions, run.effects()
+
+    return list(flatten(explore(attempt)))
+
+
+def _widen_until_stable(actions: Sequence[Action], context: Context) -> None:
+    domains = context.domains
+    consulted: dict[Action, set[Declaration]] = {}
+    due = set(actions)
+    while due:
+        for action in actions:
+            if action in due:
+                due.remove(action)
+                domains.consulted = consulted[action] = set()
+                widened = {
+                    variable
+                    for path in _paths(action, context)
+                    for variable, value in path.effects.updates.items()
+                    if domains.widen(variable, Knowledge(domains).values(value))
+                }
+                due.update(other for other, read in consulted.items() if read & widened)
+
+
+def _yield_to_urgent(paths: Mapping[Action, list[Path]]) -> dict[Action, list[Path]]:
+    urgent = terms.disjoin(
+        terms.exists(action.params, terms.disjoin(terms.conjoin(path.guard) for path in found))
+        for action, found in paths.items()
+        if action.urgent
+    )
+    calm = () if urgent is terms.FALSE else (terms.negate(urgent),)
+    return {
+        action: found if action.urgent else [replace(p, guard=calm + p.guard) for p in found]
+        for action, found in paths.items()
+        if found
+    }
+
+
+def _sight(watches: Sequence[Watch], occurrence: Occurrence) -> dict[object, Term]:
+    return {
+        watch: _arises(watch, occurrence.arguments)
+        for watch in watches
+        if watch.situation.event is occurrence.event
+    }
+
+
+def _arises(watch: Watch, given: Sequence[Term]) -> Term:
+    run, situation = current(), watch.situation
+    subjects = {name: subject(name, sort) for name, sort in watch.subjects}
+    arguments, ties, others = list(given), [], []
+    for place, (name, kind) in enumerate(situation.parameters.items()):
+        tied = name in subjects and subjects[name].type is kind
+        if place < len(given):
+            ties += [terms.equal(subjects[name], given[place])] if tied else []
+        else:
+            assert isinstance(kind, Sort)
+            member = subjects[name] if tied else terms.param(kind, f"!{name}")
+            arguments.append(member)
+            others += [] if tied else [member]
+    condition = run.merge(lambda: as_condition(situation.predicate(*map(Expr, arguments))))
+    return run.knowledge.fold(terms.exists(others, terms.conjoin((*ties, condition))))

@@ -1,0 +1,209 @@
+"""Values as rules see them: variables, tables, operators and quantifiers."""
+
+from collections.abc import Callable
+from enum import Enum
+from typing import Generic, TypeVar, cast
+
+from protocol_model.spec import terms
+from protocol_model.spec.run import current
+from protocol_model.spec.terms import Op, Term
+from protocol_model.spec.types import (
+    NOTHING,
+    Declaration,
+    ModelError,
+    Sort,
+    Type,
+    encode,
+    is_number,
+    type_name,
+)
+
+T = TypeVar("T")
+E = TypeVar("E", bound=Enum)
+QUOTE = "\0"
+"""Brackets the number of a term that an f-string has quoted."""
+
+
+class Expr:
+    """A value in the model. Use it with `if`, `and`, `or` and `not` as any Python value."""
+
+    __slots__ = ("term",)
+
+    def __init__(self, term: Term) -> None:
+        self.term = term
+
+    def __bool__(self) -> bool:
+        return current().decide(as_condition(self))
+
+    def __eq__(self, other: "Value") -> "Expr":  # type: ignore[override]
+        return _folded(terms.equal(self.term, as_term(other, self.term.type)))
+
+    def __ne__(self, other: "Value") -> "Expr":  # type: ignore[override]
+        return Expr(terms.negate((self == other).term))
+
+    def __lt__(self, other: "Expr | int") -> "Expr":
+        return _on_numbers(Op.LESS, self, other)
+
+    def __gt__(self, other: "Expr | int") -> "Expr":
+        return _on_numbers(Op.LESS, other, self)
+
+    def __le__(self, other: "Expr | int") -> "Expr":
+        return Expr(terms.negate((self > other).term))
+
+    def __ge__(self, other: "Expr | int") -> "Expr":
+        return Expr(terms.negate((self < other).term))
+
+    def __add__(self, other: "Expr | int") -> "Expr":
+        return _on_numbers(Op.PLUS, self, other)
+
+    def __sub__(self, other: "Expr | int") -> "Expr":
+        return _on_numbers(Op.MINUS, self, other)
+
+    def among(self, *options: Enum) -> "Expr":
+        _ = [as_term(option, self.term.type) for option in options]
+        return _folded(terms.among(self.term, frozenset(map(encode, options))))
+
+    def which(self, kind: type[E]) -> E:
+        """The value as a Python constant. The rule goes on once for each that it can be."""
+        *others, last = kind
+        return next((option for option in others if self == option), last)
+
+    def __format__(self, _: str) -> str:
+        run = current()
+        run.quoted.append(run.knowledge.fold(self.term))
+        return f"{QUOTE}{len(run.quoted) - 1}{QUOTE}"
+
+
+Value = Expr | Enum | int | None
+Truth = Expr | bool
+
+
+def as_term(value: Value, kind: Type | None = None) -> Term:
+    """`value` as a term, which must fit `kind` if one is given."""
+    if isinstance(value, Expr):
+        term = value.term
+    elif value is None or isinstance(value, Enum | int):
+        term = terms.const(NOTHING if value is None else type(value), encode(value))
+    else:
+        raise ModelError(f"{value!r} is no value of the model")
+    if kind is not None and not _fits(term.type, kind):
+        raise ModelError(f"expected {type_name(kind)}, not {type_name(term.type)}")
+    return term
+
+
+def _fits(one: Type, other: Type) -> bool:
+    if NOTHING in (one, other):
+        return isinstance(one, Sort) and isinstance(other, Sort)
+    return one is other or (is_number(one) and is_number(other))
+
+
+def as_condition(value: Value) -> Term:
+    """A member of a sort counts as true and None as false, as in Python."""
+    term = as_term(value)
+    if isinstance(term.type, Sort):
+        return terms.negate(terms.equal(term, terms.const(term.type, 0)))
+    return as_term(value, bool)
+
+
+def _folded(term: Term) -> Expr:
+    return Expr(current().knowledge.fold(term))
+
+
+def _on_numbers(op: Op, left: Value, right: Value) -> Expr:
+    return _folded(terms.apply(op, as_term(left, int), as_term(right, int)))
+
+
+Key = Value | tuple[Value, ...]
+
+
+class _Indexed(Declaration):
+    def _index(self, key: Key) -> tuple[Term, ...]:
+        parts = key if isinstance(key, tuple) else (key,)
+        if len(parts) != len(self.per):
+            raise ModelError(f"{self.name} is indexed by ({', '.join(s.name for s in self.per)})")
+        return tuple(map(as_term, parts, self.per))
+
+    def __getitem__(self, key: Key) -> Expr:
+        return Expr(current().read(self, self._index(key)))
+
+    def __bool__(self) -> bool:
+        raise ModelError(f"{self.name} needs an index, or .value if it has none")
+
+    @property
+    def value(self) -> Expr:
+        return self[()]
+
+
+class Table(_Indexed):
+    """Constants that the instance gives: `Table("owner", User, Job)` is each job's owner."""
+
+    def __init__(self, name: str, kind: Type, *per: Sort) -> None:
+        super().__init__(name, kind, per, constant=True)
+
+
+class Variable(_Indexed):
+    """Part of the state: `Variable("state", State, Slot)` is each slot's state.
+
+    It starts as False, 0, None or the first member of its enumeration, unless `initial` is given.
+    """
+
+    def __init__(self, name: str, kind: Type, *per: Sort, initial: Enum | int = 0) -> None:
+        if initial and isinstance(kind, Sort):
+            raise ModelError(f"{name} must start as None: rules treat all members alike")
+        super().__init__(name, kind, per, encode(initial))
+
+    def __setitem__(self, key: Key, value: Value) -> None:
+        current().write(self, self._index(key), as_term(value, self.type))
+
+    @property
+    def value(self) -> Expr:
+        return self[()]
+
+    @value.setter
+    def value(self, value: Value) -> None:
+        self[()] = value
+
+    def start(self) -> Expr:
+        return Expr(terms.const(self.type, self.initial))
+
+    def reset(self, *index: Value) -> None:
+        self[index] = self.start()
+
+
+class Setting(Generic[T]):
+    """Any Python object that the instance gives. Calling the setting returns it."""
+
+    def __call__(self) -> T:
+        return cast(T, current().context.domains.instance.settings[self])
+
+
+def ite(test: Value, yes: Value, no: Value) -> Expr:
+    """`yes if test else no` as one value, without a branch in the rule."""
+    first = as_term(yes)
+    return _folded(terms.ite(_folded(as_condition(test)).term, first, as_term(no, first.type)))
+
+
+def holds(condition: Callable[[], Value]) -> Expr:
+    """A compound condition as one value, without branches in the rule."""
+    return _folded(current().merge(lambda: as_condition(condition())))
+
+
+def _quantify(op: Op, sort: Sort, body: Callable[[Expr], Term]) -> Expr:
+    run = current()
+    member = run.new_member(sort)
+    try:
+        return _folded(terms.quantify(op, member, run.merge(lambda: body(Expr(member)))))
+    finally:
+        run.depth -= 1
+
+
+def forall(sort: Sort, condition: Callable[[Expr], Value]) -> Expr:
+    return _quantify(Op.AND, sort, lambda member: as_condition(condition(member)))
+
+
+def exists(sort: Sort, condition: Callable[[Expr], Value]) -> Expr:
+    return _quantify(Op.OR, sort, lambda member: as_condition(condition(member)))
+
+
+def total(sort: Sort, amount: Callable[[Expr], Value]) -> Expr:
+    return _quantify(Op.PLUS, sort, lambda member: as_term(amount(member), int))

@@ -1,0 +1,154 @@
+"""Which values a term can have, given the tests that a run has made so far."""
+
+import operator
+from collections.abc import Callable, Mapping
+
+from protocol_model.spec.instance import Instance
+from protocol_model.spec.terms import (
+    Among,
+    Apply,
+    Const,
+    Op,
+    Param,
+    Quantified,
+    Read,
+    Term,
+    const,
+)
+from protocol_model.spec.types import Declaration, Sort, Type, is_open
+
+Values = frozenset[int]
+NO, YES, BOTH = frozenset({0}), frozenset({1}), frozenset({0, 1})
+SEVERAL = frozenset({1, 2})
+"""Stands for the members of an open sort, so that nothing is concluded from their number."""
+UNLIMITED = frozenset({-(1 << 62), 1 << 62})
+"""Stands for any integer."""
+
+BINARY: Mapping[Op, Callable[[int, int], int]] = {
+    Op.EQUAL: operator.eq,
+    Op.LESS: operator.lt,
+    Op.PLUS: operator.add,
+    Op.MINUS: operator.sub,
+}
+
+
+class Domains:
+    """The values that each variable is known to keep to, in any state."""
+
+    def __init__(self, instance: Instance, *, unconstrained: bool = False) -> None:
+        self.instance = instance
+        self.unconstrained = unconstrained
+        self.found: dict[Declaration, Values] = {}
+        self.consulted: set[Declaration] = set()
+
+    def members(self, sort: Sort) -> Values:
+        return SEVERAL if is_open(sort) else frozenset(self.instance.numbers(sort))
+
+    def of_type(self, kind: Type) -> Values:
+        return SEVERAL | NO if is_open(kind) else frozenset(self.instance.values(kind))
+
+    def __getitem__(self, variable: Declaration) -> Values:
+        self.consulted.add(variable)
+        if variable not in self.found:
+            self.found[variable] = self._at_first(variable)
+        return self.found[variable]
+
+    def _at_first(self, variable: Declaration) -> Values:
+        if variable.constant:
+            values = frozenset(self.instance.entries(variable).values())
+            return values & NO | SEVERAL if is_open(variable.type) else values
+        return self.of_type(variable.type) if self.unconstrained else frozenset({variable.initial})
+
+    def widen(self, variable: Declaration, values: Values) -> bool:
+        """Admit more values, and say whether any was new."""
+        whole = self.of_type(variable.type)
+        new = (whole if values == UNLIMITED else values & whole) - self[variable]
+        self.found[variable] |= new
+        return bool(new)
+
+
+class Knowledge:
+    def __init__(self, domains: Domains, facts: Mapping[Term, Values] | None = None) -> None:
+        self.domains = domains
+        self.facts = dict(facts or {})
+        self._memo: dict[Term, Values] = {}
+
+    def values(self, term: Term) -> Values:
+        if term not in self._memo:
+            found = self._compute(term)
+            if term in self.facts:
+                found = self.facts[term] if found == UNLIMITED else found & self.facts[term]
+            self._memo[term] = found
+        return self._memo[term]
+
+    def fold(self, term: Term) -> Term:
+        """A constant in place of a term that has only one value left."""
+        if isinstance(term, Const | Param):
+            return term
+        values = self.values(term)
+        return const(term.type, *values) if len(values) == 1 else term
+
+    def learn(self, test: Term, outcome: bool) -> None:
+        self._narrow(test, YES if outcome else NO)
+        match test:
+            case Apply(op=Op.NOT, args=(inner,)):
+                self.learn(inner, not outcome)
+            case Apply(op=op, args=parts) if op is (Op.AND if outcome else Op.OR):
+                for part in parts:
+                    self.learn(part, outcome)
+            case Among(term=term, values=listed) if self.values(term) != UNLIMITED:
+                self._narrow(term, listed if outcome else self.values(term) - listed)
+
+    def _narrow(self, term: Term, values: Values) -> None:
+        self.facts[term] = self.facts.get(term, values) & values
+        self._memo.clear()
+
+    def is_member(self, term: Term, sort: Sort) -> bool:
+        return self.values(term) <= self.domains.members(sort)
+
+    def _compute(self, term: Term) -> Values:
+        match term:
+            case Const(value=value):
+                return frozenset({value})
+            case Param(type=sort):
+                return self.domains.members(sort)
+            case Read():
+                return self._read(term)
+            case Among(term=inner, values=listed):
+                values = self.values(inner)
+                return BOTH if values == UNLIMITED else frozenset(v in listed for v in values)
+            case Quantified(op=op, body=body):
+                return UNLIMITED if op is Op.PLUS else self.values(body)
+        return self._apply(term.op, [self.values(arg) for arg in term.args])
+
+    def _read(self, term: Read) -> Values:
+        variable = term.variable
+        values = self.domains[variable]
+        if (
+            variable.constant
+            and len(values) > 1
+            and not any(map(is_open, (term.type, *variable.per)))
+        ):
+            places = [self.values(part) for part in term.index]
+            values = frozenset(
+                value
+                for index, value in self.domains.instance.entries(variable).items()
+                if UNLIMITED in places or all(map(operator.contains, places, index))
+            )
+        return values if all(map(self.is_member, term.index, variable.per)) else values | NO
+
+    @staticmethod
+    def _apply(op: Op, args: list[Values]) -> Values:
+        match op:
+            case Op.NOT:
+                return frozenset(1 - value for value in args[0])
+            case Op.AND:
+                return NO if NO in args else BOTH if BOTH in args else YES
+            case Op.OR:
+                return YES if YES in args else BOTH if BOTH in args else NO
+            case Op.ITE:
+                taken = [args[1 if truth else 2] for truth in args[0]]
+                return UNLIMITED if UNLIMITED in taken else frozenset().union(*taken)
+        if UNLIMITED in args:
+            return BOTH if op in (Op.EQUAL, Op.LESS) else UNLIMITED
+        return frozenset(BINARY[op](left, right) for left in args[0] for right in args[1])

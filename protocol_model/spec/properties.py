@@ -1,0 +1,104 @@
+"""Properties, all built from situations: things that can be so in a state or at an event."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from protocol_model.spec.expressions import Value
+from protocol_model.spec.model import parameter_names, summary
+from protocol_model.spec.statements import Event
+from protocol_model.spec.types import Sort, Type
+
+Predicate = Callable[..., Value]
+
+
+@dataclass(frozen=True, eq=False)
+class Situation:
+    """It arises when the predicate is true of some members. Its docstring describes it."""
+
+    description: str
+    predicate: Predicate
+    event: Event | None
+    parameters: dict[str, Type]
+    """The event's arguments, then the members."""
+
+
+def _situation(event: Event | None, sorts: Sequence[Sort]) -> Callable[[Predicate], Situation]:
+    def declare(predicate: Predicate) -> Situation:
+        types = (*(event.types if event else ()), *sorts)
+        parameters = dict(zip(parameter_names(predicate, len(types)), types, strict=True))
+        return Situation(summary(predicate), predicate, event, parameters)
+
+    return declare
+
+
+def in_state(*sorts: Sort) -> Callable[[Predicate], Situation]:
+    """A situation between steps."""
+    return _situation(None, sorts)
+
+
+def at(event: Event, *sorts: Sort) -> Callable[[Predicate], Situation]:
+    """A situation at the instant of an event, with the variables as they are right then."""
+    return _situation(event, sorts)
+
+
+@dataclass(frozen=True)
+class Watch:
+    """A situation, told apart by the members that the parameters named in `subjects` stand for."""
+
+    situation: Situation
+    subjects: tuple[tuple[str, Sort], ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Safety:
+    """None of the situations in `never` ever arises."""
+
+    name: str
+    description: str
+    never: Sequence[Situation]
+    matters_when: Situation
+
+    @property
+    def watches(self) -> list[Watch]:
+        return [Watch(situation) for situation in (*self.never, self.matters_when)]
+
+
+@dataclass(frozen=True, eq=False)
+class _Progress:
+    """A parameter that has the same name in `whenever` and in a goal is the same member."""
+
+    name: str
+    description: str
+    whenever: Situation
+    eventually: Sequence[Situation]
+
+    @property
+    def subjects(self) -> tuple[tuple[str, Sort], ...]:
+        return tuple(
+            (name, kind)
+            for name, kind in self.whenever.parameters.items()
+            if isinstance(kind, Sort)
+            and any(goal.parameters.get(name) is kind for goal in self.eventually)
+        )
+
+    @property
+    def watches(self) -> list[Watch]:
+        return [Watch(situation, self.subjects) for situation in (self.whenever, *self.eventually)]
+
+
+@dataclass(frozen=True, eq=False)
+class Liveness(_Progress):
+    """On every fair run, `whenever` is followed by one of the situations in `eventually`."""
+
+    again_and_again: bool = False
+    """Only a `whenever` that recurs for ever needs an answer."""
+    without: Sequence[str] = ()
+    """Actors that may stop for good."""
+
+
+@dataclass(frozen=True, eq=False)
+class NeverStuck(_Progress):
+    """From wherever `whenever` arises, `eventually` can still be reached, without rare steps."""
+
+
+Property = Safety | Liveness | NeverStuck
