@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from protocol_model.errors import BadInput, CheckerFault
 from protocol_model.inputs.config_table import SET_OPTION, Knob, Origin, Table, refusal
-from protocol_model.inputs.config_text import tidy
+from protocol_model.inputs.config_text import read_text, tidy
 from protocol_model.protocol.release import Release
 
 __all__ = ["Config", "Origin", "read_config"]
@@ -117,6 +117,8 @@ class Config:
 
 
 def _constant(text: str) -> object:
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
     if re.fullmatch(r"[+-]?[0-9]{1,18}", text):
         return int(text)
     if re.fullmatch(r"[+-]?([0-9]+\.[0-9]*|\.[0-9]+)", text):
@@ -134,7 +136,11 @@ def read_config(
     paths: Sequence[Path], settings: Sequence[str] = (), release: Release = Release.V25
 ) -> Config:
     """Reads files, config.d directories and dumps in turn, then KNOB=VALUE settings."""
-    request = [Path(path) for path in paths], [_setting(text) for text in settings], release
+    request = (
+        [_for_child(Path(path)) for path in paths],
+        [_setting(text) for text in settings],
+        release,
+    )
     if sys.platform != "linux":
         raise BadInput("reading a config needs the htcondor package, which is for Linux only")
     search_path = [str(Path(__file__).parents[2]), *filter(os.path.isabs, sys.path)]
@@ -151,6 +157,14 @@ def read_config(
     if isinstance(answer, Exception):
         raise answer
     return Config(release, answer)
+
+
+def _for_child(path: Path) -> Path:
+    """/dev/stdin and /dev/fd/N would mean the child's own."""
+    if not path.is_relative_to("/dev"):
+        return path
+    read_text(path)
+    return path.resolve()
 
 
 def _setting(text: str) -> tuple[str, str]:

@@ -1,7 +1,6 @@
 """The child process: loads the config once per subsystem and expands every knob."""
 
 import pickle
-import re
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -52,14 +51,16 @@ def _tables(paths: Sequence[Path], settings: Settings, release: Release) -> dict
 
 def _knobs(loader: Loader) -> dict[str, Knob]:
     """A knob that cannot be expanded is an error only for whoever asks for it, as in HTCondor."""
+    library, prefix = loader.library, f"{loader.subsystem}."
     origins = _origins(loader)
-    _mark_dependence(loader, origins)
-    names = {entry.name.upper(): entry.name for entry in loader.library.entries(with_defaults=True)}
-    names |= {key.removeprefix(f"{loader.subsystem}."): "" for key in names} | names
+    _mark_dependence(loader)
+    listed = [entry.name for entry in library.entries(with_defaults=True)]
+    listed += [name[len(prefix) :] for name in listed if name.upper().startswith(prefix)]
+    names = {name.upper(): name for name in listed if name not in MARKERS.values()}
     broken: set[str] = set()
     while True:
         try:
-            values = attempt(partial(_expand, loader.library, names.keys() - broken, origins))
+            values = attempt(partial(_expand, library, names.keys() - broken, origins))
             break
         except Died as died:
             broken.add(died.place)
@@ -67,9 +68,8 @@ def _knobs(loader: Loader) -> dict[str, Knob]:
                 cause = NEVER_ENDS if died.exhausted else "a macro function has a bad argument"
                 raise refusal(f"{died.place}: {cause}", origins.get(died.place)) from None
     return {
-        key: Knob(name or key, text, origins.get(key), depends_on)
+        key: Knob(name, text, origins.get(key), depends_on)
         for key, name in names.items()
-        if key not in MARKERS.values()
         for text, depends_on in [values.get(key, (None, ()))]
     }
 
@@ -81,26 +81,25 @@ def _origins(loader: Loader) -> dict[str, Origin]:
         if (origin := loader.origin(entry.source, entry.line))
     }
     prefix = f"{loader.subsystem}."
-    return origins | {key.removeprefix(prefix): at for key, at in origins.items() if prefix in key}
+    own = {key[len(prefix) :]: at for key, at in origins.items() if key.startswith(prefix)}
+    return origins | own
 
 
-def _mark_dependence(loader: Loader, origins: dict[str, Origin]) -> None:
+def _mark_dependence(loader: Loader) -> None:
     """Marks the draws in HTCondor's own templates, and what an undecided `if` may have set."""
     library = loader.library
-    raws = {entry.name.upper(): entry.raw for entry in library.entries(with_defaults=True)}
-    raws |= {entry.name.upper(): entry.raw for entry in library.entries()}
-    changed = {key: mark_draws(raw) for key, raw in raws.items() if "$RANDOM_INTEGER(" in raw}
-    for source, depends_on in loader.undecided:
-        inside = list(source.conditionals())
-        places = {source.origin(statement.last) for statement in inside}
-        keys = {key for key, origin in origins.items() if origin in places}
-        keys |= {m[1].upper() for s in inside if (m := re.match(r"([\w.]+)\s*@?=", s.text))}
-        for key in keys:
-            for cause in depends_on:
-                plain = raws.get(key.rpartition(".")[2], "")
-                changed[key] = marked(changed.get(key, raws.get(key, plain)), cause)
-    for key, raw in changed.items():
-        library.insert(key, raw)
+    for entry in library.entries(with_defaults=True):
+        if "$RANDOM_INTEGER(" in entry.raw:
+            library.insert(entry.name, mark_draws(library.raw(entry.name)))
+    undecided = {
+        (key, cause)
+        for source, depends_on in loader.undecided
+        for statement in source.conditionals()
+        for key in loader.knobs_set_by(statement.text)
+        for cause in depends_on
+    }
+    for key, cause in sorted(undecided):
+        library.insert(key, marked(library.raw(key.removeprefix(f"{loader.subsystem}.")), cause))
 
 
 def _expand(
@@ -111,8 +110,10 @@ def _expand(
     before, total = read_markers(), 0
     # The user's knobs go first, so that a failure is laid at one of their lines.
     for key in sorted(keys, key=lambda key: (key not in origins, key)):
-        reach(key)
-        text, after = library.expand(key), read_markers()
+        text, after = library.raw(key).strip(), before
+        if "$" in text:
+            reach(key)
+            text, after = library.expand(key), read_markers()
         total += len(text)
         if len(text) > MAX_VALUE_CHARACTERS or total > MAX_EXPANDED_CHARACTERS:
             limit = (

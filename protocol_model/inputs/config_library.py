@@ -53,6 +53,7 @@ class Library:
         self._auto_use = bind("_Z17do_smart_auto_usei", None, c_int)
         self._insert = bind("_Z12param_insertPKcS0_", None, text, text)
         self._expand = bind("_Z12expand_paramPKcS0_S0_i", text, text, text, text, c_int)
+        self._lookup = bind("_Z16param_unexpandedPKc", text, text)
         self._seed = bind("_Z8set_seedi", c_int, c_int)
         self._source = bind("_Z19config_source_by_idi", text, c_int)
         self._each = bind("_Z13foreach_paramiPFbPvR8HASHITERES_", None, c_int, _Visitor, pointer)
@@ -90,7 +91,10 @@ class Library:
         self._auto_use(0)
 
     def insert(self, name: str, raw: str) -> None:
-        self._insert(name.encode(), raw.encode())
+        self._insert(name.encode(), raw.encode(errors="replace"))
+
+    def raw(self, name: str) -> str:
+        return _decode(self._lookup(name.encode()))
 
     def expand(self, name: str) -> str:
         self._seed(1)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +41,7 @@ class Loader:
         self._overrides: dict[str, str] = {}
 
     def load(self, paths: Sequence[Path], settings: Sequence[tuple[str, str]]) -> None:
+        self._reach(None)
         self.library.start(self.subsystem)
         preset = stand_ins(self.subsystem, self.release) | DEFAULTS[self.release]
         # A setting that says which files to read, or on what machine, is needed before them.
@@ -50,7 +52,7 @@ class Loader:
         for name, raw in preset.items():
             self.library.insert(name, raw)
         given = [file for path in paths for file in self._files_of(path)]
-        self._seen = {file.resolve() for file in given}
+        self._seen = {file.resolve() for file in given if _exists(file)}
         for path in paths:
             self._read_given(path)
         if not paths:
@@ -75,13 +77,11 @@ class Loader:
             raise BadInput("the directory has no config file", path)
         for file in files:
             self._read(file)
-        if path.is_dir() or not is_dump(read_text(path)):
-            self._follow_locals()
-        else:  # a dump holds its local files' knobs already
-            self._followed.update(self._local_names())
-
-    def _local_names(self) -> list[str]:
-        return [*self._listed("LOCAL_CONFIG_DIR"), *self._listed("LOCAL_CONFIG_FILE")]
+        if not path.is_dir() and is_dump(read_text(path)):  # it holds its local files' knobs
+            self._followed.update(
+                self._listed("LOCAL_CONFIG_DIR"), self._listed("LOCAL_CONFIG_FILE")
+            )
+        self._follow_locals()
 
     def _listed(self, knob: str) -> list[str]:
         value = self.library.expand(knob)
@@ -103,8 +103,9 @@ class Loader:
     def _follow_locals(self) -> None:
         """As `real_config`: the directories, the files, then any directory that those named."""
         self._follow_directories()
-        while name := next(iter(self._unseen("LOCAL_CONFIG_FILE")), None):
-            if "|" in name:
+        pending = self._unseen("LOCAL_CONFIG_FILE")
+        while pending:
+            if "|" in (name := pending.pop(0)):
                 raise refusal(RUNS_A_COMMAND, self._origin_of("LOCAL_CONFIG_FILE"))
             if path := self._find_local(name, "LOCAL_CONFIG_FILE"):
                 self._read_once(path)
@@ -114,6 +115,8 @@ class Loader:
                     "with --set LOCAL_CONFIG_FILE=, or give `condor_config_val -dump` output",
                     self._origin_of("LOCAL_CONFIG_FILE"),
                 )
+            if self._listed("LOCAL_CONFIG_FILE"):  # the file may have changed the list
+                pending = self._unseen("LOCAL_CONFIG_FILE")
         self._follow_directories()
 
     def _follow_directories(self) -> None:
@@ -142,9 +145,9 @@ class Loader:
         return found
 
     def _read_once(self, path: Path) -> None:
-        if path.resolve() not in self._seen:
-            self._seen.add(path.resolve())
+        if not _exists(path) or path.resolve() not in self._seen:
             self._read(path)
+            self._seen.add(path.resolve())
 
     def _read(self, path: Path) -> None:
         self._parse(self._source(Origin(str(path), 1), read_text(path), (path.resolve(),)))
@@ -166,7 +169,24 @@ class Loader:
         before = self.library.watch_first(len(MARKERS))()
         self.library.parse(source.path)
         if depends_on := causes(before, self.library.watch_first(len(MARKERS))()):
-            self.undecided += [(s, depends_on) for s in list(self.sources.values())[known - 1 :]]
+            for part in list(self.sources.values())[known - 1 :]:
+                self.undecided.append((part, depends_on))
+                self.skipped += [f"the include at {part.origin(n)}" for n in part.includes]
+
+    def knobs_set_by(self, statement: str) -> set[str]:
+        """What one statement would set, had its `if` been taken."""
+        if assignment := re.match(r"([\w.]+)\s*@?=", statement):
+            return {assignment[1].upper()}
+
+        def use(reach: Callable[[Any], None]) -> set[str]:
+            reach(None)
+            source = Source(Origin(SET_OPTION, 1), statement, self.release)
+            self.library.parse(source.path)
+            return {e.name.upper() for e in self.library.entries() if e.source == source.path}
+
+        with suppress(Died):  # a template of another release
+            return attempt(use) if statement[:3].lower() == "use" else set()
+        return set()
 
     def _parses(self, source: Source) -> bool:
         """A trial in a fork. False if it got as far as an include, which is now filled in."""

@@ -3,6 +3,7 @@
 import errno
 import os
 import pickle
+import re
 import resource
 import signal
 import traceback
@@ -14,6 +15,9 @@ from protocol_model.errors import BadInput, CheckerFault
 MAX_CPU_SECONDS = 2
 MAX_MEMORY = 512 << 20
 MAX_WAIT_SECONDS = 60
+
+_OUT_OF_TIME = (-signal.SIGPROF, -signal.SIGALRM, -signal.SIGKILL)
+_OUT_OF_MEMORY = re.compile(r"Assertion ERROR|Out of memory|bad_alloc")
 
 T = TypeVar("T")
 Place = TypeVar("Place")
@@ -65,7 +69,8 @@ class Died(Exception, Generic[Place]):
         self.said = said
         self.place = place
         self.ran_command = status == -signal.SIGSYS
-        self.exhausted = status < 0 and not self.ran_command and 'ERROR "' not in said
+        # HTCondor asserts that each allocation succeeds.
+        self.exhausted = status in _OUT_OF_TIME or bool(_OUT_OF_MEMORY.search(said))
 
 
 def attempt(work: Callable[[Callable[[Place], None]], T]) -> T:

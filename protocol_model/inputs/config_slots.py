@@ -32,8 +32,16 @@ class _Share(NamedTuple):
 
 
 def slot_layout(config: Config) -> tuple[SlotType, ...]:
-    """The types that have slots, in the order in which the startd numbers the slots."""
+    """The types that have slots, in order of their numbers."""
     knobs = _count_knobs(config)
+    # Backfill slots divide the whole machine again, among themselves.
+    backfill = {n for n in knobs if config.boolean(f"SLOT_TYPE_{n}_BACKFILL", False, _STARTD)}
+    groups = [{n: knobs[n] for n in numbers} for numbers in (knobs.keys() - backfill, backfill)]
+    types = (kind for group in groups if group for kind in _share_machine(config, group))
+    return tuple(sorted(types, key=lambda kind: kind.number))
+
+
+def _share_machine(config: Config, knobs: dict[int, str | None]) -> tuple[SlotType, ...]:
     counts = [_count(config, knob) for knob in knobs.values()]
     shares = [_shares(config, number) for number in knobs]
     cpus = _divide(config, "NUM_CPUS", counts, [share["cpus"] for share in shares])
@@ -58,7 +66,7 @@ def _count_knobs(config: Config) -> dict[int, str | None]:
         if knob and int(knob[1]) < limit and _count(config, knob[0]) != 0
     }
     if knobs:
-        return dict(sorted(knobs.items()))
+        return knobs
     if config.get("NUM_SLOTS", _STARTD):
         return {0: "NUM_SLOTS"}
     return {0: None if _is_partitionable(config, 0) else "NUM_CPUS"}
@@ -122,7 +130,7 @@ def _shares(config: Config, number: int) -> dict[str, _Share | None]:
 def _share(config: Config, knob: str, text: str) -> _Share | None:
     if text in ("auto", "automatic"):
         return _Share()
-    if text in ("min", "minimal"):
+    if text in ("min", "minimal", ""):  # a fragment may leave the amount to another file's macro
         return None
     if not (amount := _AMOUNT.match(text)) or int(amount[3] or 1) == 0:
         raise config.error(knob, "has an amount that is not like 2, 25%, 1/4 or auto", _STARTD)
@@ -136,21 +144,23 @@ def _divide(
 ) -> list[int | None]:
     total = _total(config, resource)
     sizes = [_size(share, total) for share in shares]
-    fixed = [(n, size) for n, size, s in zip(counts, sizes, shares, strict=True) if s != _Share()]
-    sharers = [n for n, share in zip(counts, shares, strict=True) if share == _Share()]
-    if total is None or None in counts or any(size is None for _, size in fixed):
-        return sizes
-    left = total - sum((n or 0) * (size or 0) for n, size in fixed)
-    sharing = sum(n or 0 for n in sharers)
-    if left < sharing:
-        raise config.error(resource, "is less than the slots need together", _STARTD)
-    equal_part = left // max(sharing, 1)
-    return [equal_part if s == _Share() else size for s, size in zip(shares, sizes, strict=True)]
+    if resource == "MEMORY":
+        sizes = [size and Fraction(int(size)) for size in sizes]
+    equal = [share == _Share() for share in shares]
+    known = all(n and (size or auto) for n, size, auto in zip(counts, sizes, equal, strict=True))
+    if total is not None and known:
+        left = total - sum((n or 0) * (size or 0) for n, size in zip(counts, sizes, strict=True))
+        sharing = sum(n or 0 for n, auto in zip(counts, equal, strict=True) if auto)
+        if left < sharing:
+            raise config.error(resource, "is less than the slots need together", _STARTD)
+        sizes = [size or Fraction(left) / sharing for size in sizes]
+    slack = Fraction(1, 10) if resource == "NUM_CPUS" else 0  # as the startd publishes Cpus
+    return [None if size is None else int(size + slack) for size in sizes]
 
 
-def _size(share: _Share | None, total: int | None) -> int | None:
+def _size(share: _Share | None, total: int | None) -> Fraction | None:
     if share and share.absolute is not None:
-        return max(int(share.absolute), 1)
+        return max(share.absolute, Fraction(1))
     if share and share.fraction is not None and total is not None:
-        return max(int(share.fraction * total), 1)
+        return max(share.fraction * total, Fraction(1))
     return None

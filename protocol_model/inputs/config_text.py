@@ -16,9 +16,10 @@ MAX_LINES = 30_000  # HTCondor keeps a line number in 16 bits
 _INVISIBLE = str.maketrans("\xa0\u2007\u2009\u202f", "    ", "\ufeff\u200b\u2060")
 _MAIL_QUOTE = re.compile(r"^[ \t]*>[> \t]*", re.MULTILINE)
 _UNQUOTED_LINE = re.compile(r"^[ \t]*[^>\s]", re.MULTILINE)
-_DUMP_PROMPT = re.compile(r"\A\s*?^[^=\n]*\bcondor_config_val\b[^=\n]* -+dump\b.*", re.MULTILINE)
+_DUMP_PROMPT = re.compile(r"\A(\s*)(?:[^#=\s][^=\n]{0,200})?\bcondor_config_val\b.{0,80} -dump\b.*")
 _DUMP_HEADING = re.compile(
-    r"^[ \t]*# (Configuration from |Contributing configuration file\(s\):)", re.MULTILINE
+    r"^[ \t]*# (Configuration from (machine: |\w+ on \S+ <)|Contributing configuration file\(s\):)",
+    re.MULTILINE,
 )
 _HERE_DOCUMENT = re.compile(r"[^\s=:]+\s+@=\s*(.*)")
 _VERSION_TEST = re.compile(
@@ -73,7 +74,7 @@ def is_dump(text: str) -> bool:
 
 def lines_for(text: str, release: Release) -> list[str]:
     """The lines to parse: no shell prompt above a dump, and `if version` as `release` has it."""
-    text = _DUMP_PROMPT.sub(lambda prompt: "\n" * prompt[0].count("\n"), text)
+    text = _DUMP_PROMPT.sub(r"\1", text)
     return [_decide_version(line, release) for line in text.split("\n")]
 
 
