@@ -3,16 +3,17 @@
 import pickle
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from protocol_model.errors import BadInput, CheckerFault
-from protocol_model.inputs.config_errors import NEVER_ENDS, explain
+from protocol_model.inputs.config_errors import BAD_ARGUMENT, NEVER_ENDS, explain
 from protocol_model.inputs.config_library import Library
 from protocol_model.inputs.config_loader import Loader
-from protocol_model.inputs.config_sandbox import Died, attempt, confine
-from protocol_model.inputs.config_stand_ins import MARKERS, causes, mark_draws, marked
+from protocol_model.inputs.config_sandbox import Died, attempt, complained, confine
+from protocol_model.inputs.config_stand_ins import MARKERS, Watch, mark_draws, marked
 from protocol_model.inputs.config_table import SUBSYSTEMS, Knob, Origin, Table, refusal
 from protocol_model.protocol.release import Release
 
@@ -37,15 +38,21 @@ def _tables(paths: Sequence[Path], settings: Settings, release: Release) -> dict
     library = Library()
     confine()
 
-    def table(subsystem: str, reach: Reach) -> Table:
-        loader = Loader(library, subsystem, release, reach)
+    def table(subsystem: str, wary: bool, reach: Reach) -> Table:
+        loader = Loader(library, subsystem, release, reach, wary=wary)
         loader.load(paths, settings)
         files = (source.start.file for source in loader.sources.values() if source.chain)
         return Table(_knobs(loader), tuple(files), tuple(loader.skipped))
 
+    def tables(*, wary: bool) -> dict[str, Table]:
+        return {subsystem: attempt(partial(table, subsystem, wary)) for subsystem in SUBSYSTEMS}
+
     try:
-        return {subsystem: attempt(partial(table, subsystem)) for subsystem in SUBSYSTEMS}
+        return tables(wary=False)
     except Died as died:
+        if not died.exhausted:
+            with suppress(Died):
+                tables(wary=True)
         raise explain(died, {}, died.place) from None
 
 
@@ -54,6 +61,7 @@ def _knobs(loader: Loader) -> dict[str, Knob]:
     library, prefix = loader.library, f"{loader.subsystem}."
     origins = _origins(loader)
     _mark_dependence(loader)
+    library.sort()
     listed = [entry.name for entry in library.entries(with_defaults=True)]
     listed += [name[len(prefix) :] for name in listed if name.upper().startswith(prefix)]
     names = {name.upper(): name for name in listed if name not in MARKERS.values()}
@@ -65,7 +73,7 @@ def _knobs(loader: Loader) -> dict[str, Knob]:
         except Died as died:
             broken.add(died.place)
             if died.exhausted or len(broken) > MAX_BROKEN_KNOBS:
-                cause = NEVER_ENDS if died.exhausted else "a macro function has a bad argument"
+                cause = NEVER_ENDS if died.exhausted else BAD_ARGUMENT
                 raise refusal(f"{died.place}: {cause}", origins.get(died.place)) from None
     return {
         key: Knob(name, text, origins.get(key), depends_on)
@@ -105,21 +113,22 @@ def _mark_dependence(loader: Loader) -> None:
 def _expand(
     library: Library, keys: set[str], origins: dict[str, Origin], reach: Reach
 ) -> dict[str, tuple[str, tuple[str, ...]]]:
-    values = {}
-    read_markers = library.watch_first(len(MARKERS))
-    before, total = read_markers(), 0
+    """Each knob's text and what it depends on. A broken knob is left out."""
+    values: dict[str, tuple[str, tuple[str, ...]]] = {}
+    watch, total = Watch(library), 0
     # The user's knobs go first, so that a failure is laid at one of their lines.
     for key in sorted(keys, key=lambda key: (key not in origins, key)):
-        text, after = library.raw(key).strip(), before
-        if "$" in text:
-            reach(key)
-            text, after = library.expand(key), read_markers()
+        if "$" not in (text := library.raw(key).strip()):
+            values[key] = text, ()
+            continue
+        reach(key)
+        text, depends_on = library.expand(key), watch.used()
         total += len(text)
         if len(text) > MAX_VALUE_CHARACTERS or total > MAX_EXPANDED_CHARACTERS:
             limit = (
                 f"{MAX_VALUE_CHARACTERS >> 20} MB a knob, {MAX_EXPANDED_CHARACTERS >> 20} in all"
             )
             raise refusal(f"{key} expands past the limit of {limit}", origins.get(key))
-        values[key] = text, causes(before, after)
-        before = after
+        if not complained():
+            values[key] = text, depends_on
     return values

@@ -13,6 +13,7 @@ RUNS_A_COMMAND = (
     "the config would run a command, so it is refused and nothing was run; "
     "give the output of `condor_config_val -dump` instead"
 )
+BAD_ARGUMENT = "a macro function, such as $INT() or $CHOICE(), has a bad argument"
 NEVER_ENDS = "macros refer to each other in a cycle, or expand past the limit of size"
 
 _INNER_PLACE = re.compile(r'Error "(/proc/self/fd/\d+)", Line (\d+)')
@@ -46,7 +47,7 @@ def explain(died: Died[Any], sources: Mapping[str, Source], file: str | None) ->
         where = source.origin(max(source.statements))
         return refusal("this `@=` value has no closing `@` line", where)
     if not (place := stopping_place(died, sources)):
-        return BadInput("a macro function such as $INT() or $CHOICE() has a bad argument", file)
+        return BadInput(BAD_ARGUMENT, file)
     source, line = place
     return refusal(_cause(died.said, source, line), source.origin(line))
 

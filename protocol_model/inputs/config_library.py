@@ -8,7 +8,7 @@ It exits the process on an error, and it runs commands: use it only inside `conf
 import ctypes
 import importlib.util
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from ctypes import POINTER, c_bool, c_char, c_char_p, c_int, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -58,12 +58,15 @@ class Library:
         self._source = bind("_Z19config_source_by_idi", text, c_int)
         self._each = bind("_Z13foreach_paramiPFbPvR8HASHITERES_", None, c_int, _Visitor, pointer)
         self._key = bind("_Z13hash_iter_keyR8HASHITER", text, pointer)
-        self._meta = bind("_Z14hash_iter_metaR8HASHITER", pointer, pointer)
+        self._table = bind("_Z19param_get_macro_setv", pointer)()
+        self._sort = bind("_Z15optimize_macrosR9macro_set", None, pointer)
+        self._references = bind("_Z19get_macro_ref_countPKcR9macro_set", c_int, text, pointer)
         self._info = bind(
             f"_Z14hash_iter_infoR8HASHITERRiS1_R{_STD_STRING}S1_",
             *(text, pointer, count, count, POINTER(_StdString), count),
         )
         self._subsystem = b""
+        self._sources_seen = 0
 
     def _bind(self, symbol: str, result: Any, *parameters: Any) -> Callable[..., Any]:
         try:
@@ -82,12 +85,15 @@ class Library:
         self._become(self._subsystem, False, _AUTO_TYPE)
         self._reset(_WANT_META | _KEEP_DEFAULTS)
         self.parse(os.devnull)  # until a file is read, the defaults' source has no name
+        self._sources_seen = 0
+        list(self.new_sources())
 
     def parse(self, path: str) -> None:
         self._seed(1)
         self._parse(path.encode(), 0, b"config", None, True)
 
     def apply_auto_use(self) -> None:
+        self.sort()
         self._auto_use(0)
 
     def insert(self, name: str, raw: str) -> None:
@@ -101,12 +107,11 @@ class Library:
         text = self._expand(f"$({name})".encode(), None, self._subsystem, _COUNT_REFERENCES)
         return _decode(text).strip()
 
-    def sources(self) -> list[str]:
-        """Every file and command that the parser has tried to read."""
-        names: list[str] = []
-        while (name := self._source(len(names))) is not None:
-            names.append(_decode(name))
-        return [name for name in names if name != os.devnull and not name.startswith("<")]
+    def new_sources(self) -> Iterator[str]:
+        """The files and commands that the parser has tried to read since the last call."""
+        while (name := self._source(self._sources_seen)) is not None:
+            self._sources_seen += 1
+            yield _decode(name)
 
     def entries(self, *, with_defaults: bool = False) -> list[Entry]:
         entries = []
@@ -120,20 +125,13 @@ class Library:
         self._each(_WITH_DEFAULTS if with_defaults else _NO_DEFAULTS, _Visitor(note), None)
         return entries
 
-    def watch_first(self, count: int) -> Callable[[], list[bytes]]:
-        """A reading per knob, for the first few set, that changes whenever the knob is looked up.
+    def references(self, name: str) -> int:
+        """How often the knob has been looked up."""
+        return int(self._references(name.encode(), self._table))
 
-        It is good until the next knob is set.
-        """
-        records: list[int] = []
-
-        def note(_: int, item: int) -> bool:
-            records.append(self._meta(item))
-            return len(records) < count
-
-        self._each(_NO_DEFAULTS, _Visitor(note), None)
-        size = records[1] - records[0]
-        return lambda: [ctypes.string_at(record, size) for record in records]
+    def sort(self) -> None:
+        """Makes looking up a knob a binary search."""
+        self._sort(self._table)
 
 
 def _decode(text: bytes | None) -> str:

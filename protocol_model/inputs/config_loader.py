@@ -8,17 +8,23 @@ from typing import Any
 
 from protocol_model.errors import BadInput
 from protocol_model.inputs.config_defaults import DEFAULTS
-from protocol_model.inputs.config_errors import RUNS_A_COMMAND, explain, stopping_place
+from protocol_model.inputs.config_errors import (
+    BAD_ARGUMENT,
+    RUNS_A_COMMAND,
+    explain,
+    stopping_place,
+)
 from protocol_model.inputs.config_library import Library
-from protocol_model.inputs.config_sandbox import Died, attempt
+from protocol_model.inputs.config_sandbox import Died, attempt, complained
 from protocol_model.inputs.config_source import INCLUDE_REQUEST, Source
-from protocol_model.inputs.config_stand_ins import DETECTED_KNOBS, MARKERS, causes, stand_ins
+from protocol_model.inputs.config_stand_ins import DETECTED_KNOBS, Watch, stand_ins
 from protocol_model.inputs.config_table import SET_OPTION, Origin, refusal
 from protocol_model.inputs.config_text import is_dump, read_text
 from protocol_model.protocol.release import Release
 
 MAX_FILES = 500
 MAX_INCLUDE_DEPTH = 19  # HTCondor's own
+MAX_STATEMENTS = 15_000  # the parser takes quadratic time over new knobs
 MAX_TOTAL_CHARACTERS = 8 << 20
 
 _LOCAL_KNOBS = re.compile(r"(REQUIRE_)?LOCAL_CONFIG_\w+", re.IGNORECASE)
@@ -26,8 +32,16 @@ _LOCAL_KNOBS = re.compile(r"(REQUIRE_)?LOCAL_CONFIG_\w+", re.IGNORECASE)
 
 class Loader:
     def __init__(
-        self, library: Library, subsystem: str, release: Release, reach: Callable[[Any], None]
+        self,
+        library: Library,
+        subsystem: str,
+        release: Release,
+        reach: Callable[[Any], None],
+        *,
+        wary: bool,
     ) -> None:
+        """A wary loader tries each file in a fork first, and so can say why the parser exits."""
+        self._wary = wary
         self.library = library
         self.subsystem = subsystem
         self.release = release
@@ -37,7 +51,7 @@ class Loader:
         self._reach = reach
         self._seen: set[Path] = set()
         self._followed: set[str] = set()
-        self._characters = 0
+        self._characters = self._statements = 0
         self._overrides: dict[str, str] = {}
 
     def load(self, paths: Sequence[Path], settings: Sequence[tuple[str, str]]) -> None:
@@ -150,6 +164,7 @@ class Loader:
             self._seen.add(path.resolve())
 
     def _read(self, path: Path) -> None:
+        self._reach(str(path))
         self._parse(self._source(Origin(str(path), 1), read_text(path), (path.resolve(),)))
 
     def _source(self, start: Origin, text: str, chain: tuple[Path, ...] = ()) -> Source:
@@ -158,17 +173,20 @@ class Loader:
             limit = f"{MAX_FILES} files and settings, and {MAX_TOTAL_CHARACTERS >> 20} MB in all"
             raise BadInput(f"a config may have at most {limit}", start.file)
         source = Source(start, text, self.release, chain)
+        self._statements += len(source.statements)
+        if self._statements > MAX_STATEMENTS:
+            raise BadInput(f"a config may have at most {MAX_STATEMENTS:,} statements", start.file)
         self.sources[source.path] = source
         return source
 
     def _parse(self, source: Source) -> None:
-        self._reach(source.start.file)
         known = len(self.sources)
-        while not self._parses(source):
-            pass
-        before = self.library.watch_first(len(MARKERS))()
-        self.library.parse(source.path)
-        if depends_on := causes(before, self.library.watch_first(len(MARKERS))()):
+        if self._wary or source.includes:
+            while not self._parses(source):
+                pass
+        watch = Watch(self.library)
+        self._run_parser(source, self._reach)
+        if depends_on := watch.used():
             for part in list(self.sources.values())[known - 1 :]:
                 self.undecided.append((part, depends_on))
                 self.skipped += [f"the include at {part.origin(n)}" for n in part.includes]
@@ -191,7 +209,7 @@ class Loader:
     def _parses(self, source: Source) -> bool:
         """A trial in a fork. False if it got as far as an include, which is now filled in."""
         try:
-            attempt(lambda reach: self._try(source, reach))
+            attempt(lambda reach: self._run_parser(source, reach))
         except Died as died:
             place = stopping_place(died, self.sources)
             request = re.search(f"Line \\d+: {INCLUDE_REQUEST}(.*)", died.said)
@@ -201,10 +219,12 @@ class Loader:
             return False
         return True
 
-    def _try(self, source: Source, reach: Callable[[Any], None]) -> None:
-        reach(None)
+    def _run_parser(self, source: Source, reach: Callable[[Any], None]) -> None:
+        reach(source.start.file)
         self.library.parse(source.path)
-        if any(name not in self.sources for name in self.library.sources()):
+        if complained():
+            raise BadInput(BAD_ARGUMENT, source.start.file)
+        if any(name not in self.sources for name in self.library.new_sources()):
             raise BadInput("write each include as `include : FILE`", source.start.file)
 
     def _include(self, source: Source, line: int, name: str) -> None:

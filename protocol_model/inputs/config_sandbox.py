@@ -61,6 +61,17 @@ def memory_file() -> BinaryIO:
     return os.fdopen(os.memfd_create("config"), "r+b", buffering=0)
 
 
+def complained() -> bool:
+    """Whether a macro function failed since the last call, inside `attempt`.
+
+    HTCondor 25.7 exits then. Later versions print an error and expand it to nothing.
+    """
+    said = os.pread(2, os.lseek(2, 0, os.SEEK_CUR), 0)
+    os.lseek(2, 0, os.SEEK_SET)
+    os.ftruncate(2, 0)
+    return b'ERROR "' in said
+
+
 class Died(Exception, Generic[Place]):
     """The parser ended its process. `said` may quote the config, so it is never shown."""
 

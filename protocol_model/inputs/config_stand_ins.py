@@ -6,6 +6,7 @@ value depends on a stand-in exactly if expanding it moves the count of the stand
 
 import re
 
+from protocol_model.inputs.config_library import Library
 from protocol_model.protocol.release import Release
 
 CORES, MEMORY, MACHINE = "detected cores", "detected memory", "the machine"
@@ -67,7 +68,7 @@ _MARKED_DRAWS = {
 
 
 def stand_ins(subsystem: str, release: Release) -> dict[str, str]:
-    """The knobs to set before any file is read. The markers come first."""
+    """The knobs to set before any file is read."""
     knobs = dict.fromkeys(MARKERS.values(), "")
     for cause, values in _DETECTED.items():
         knobs |= {name: marked(value, cause) for name, value in values.items()}
@@ -82,10 +83,16 @@ def mark_draws(raw: str) -> str:
     return _DRAW.sub(lambda draw: _MARKED_DRAWS[draw[1]], raw)
 
 
-def causes(before: list[bytes], after: list[bytes]) -> tuple[str, ...]:
-    """What was depended on between two readings of the markers."""
-    if before == after:
-        return ()
-    return tuple(
-        cause for cause, old, new in zip(MARKERS, before, after, strict=True) if old != new
-    )
+class Watch:
+    """Tells which stand-ins the library has used since it was last asked."""
+
+    def __init__(self, library: Library) -> None:
+        self._library = library
+        self._counts = self._count()
+
+    def used(self) -> tuple[str, ...]:
+        before, self._counts = self._counts, self._count()
+        return tuple(cause for cause in MARKERS if before[cause] != self._counts[cause])
+
+    def _count(self) -> dict[str, int]:
+        return {cause: self._library.references(marker) for cause, marker in MARKERS.items()}

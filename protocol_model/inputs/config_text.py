@@ -63,7 +63,7 @@ def read_text(path: Path) -> str:
 
 def tidy(text: str) -> str:
     """Undoes what editors and mail do to text. Line numbers stay."""
-    text = re.sub(r"\r*\n|\r", "\n", text).translate(_INVISIBLE)
+    text = re.sub(r"\r{0,2}\n|\r", "\n", text).translate(_INVISIBLE)
     return text if _UNQUOTED_LINE.search(text) else _MAIL_QUOTE.sub("", text)
 
 

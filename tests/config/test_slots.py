@@ -24,6 +24,11 @@ SLOT_TYPE_1_PARTITIONABLE = True
         (MACHINE + "use FEATURE : PartitionableSlot", [(1, 1, True, 8, 8192)]),
         (MACHINE + "STARTD.NUM_SLOTS = 1 + 1", [(0, 2, True, 4, 4096)]),
         (MACHINE + TWO_TYPES, [(1, 1, True, 6, 6144), (2, 2, False, 1, 1024)]),
+        (
+            MACHINE + "use FEATURE : PartitionableSlot\nuse FEATURE : PartitionableSlot(2)\n"
+            "SLOT_TYPE_2_BACKFILL = true",
+            [(1, 1, True, 8, 8192), (2, 1, True, 8, 8192)],
+        ),
         (TWO_TYPES, [(1, 1, True, None, None), (2, 2, False, 1, 1024)]),
     ],
 )
