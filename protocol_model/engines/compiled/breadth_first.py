@@ -1,0 +1,171 @@
+"""The search itself: level by level, each level in chunks that the workers share."""
+
+import time
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import cycle, pairwise
+
+import numpy as np
+
+from protocol_model.engines.compiled import kernels, resources
+from protocol_model.engines.compiled.moves import Expansion, Program
+from protocol_model.engines.compiled.native import Array
+from protocol_model.engines.compiled.store import MOST_STATES, Store, bytes_per_state
+from protocol_model.engines.search import (
+    ALL_VIOLATED,
+    TIME_LIMIT,
+    Limits,
+    Moves,
+    Search,
+    state_limit,
+)
+from protocol_model.engines.state_graph import StateGraph
+from protocol_model.spec.system import Goal, System
+
+MEMORY_LIMIT = "the limit of memory"
+_CHUNK = 8 * kernels.BATCH
+_SPARE_BYTES = 200 << 20
+_BYTES_PER_EDGE = 12
+_SECONDS_BETWEEN_REPORTS = 0.05
+
+
+def search(
+    system: System,
+    limits: Limits | None = None,
+    *,
+    keep_graph: bool = False,
+    workers: int | None = None,
+    reduce: bool = True,
+) -> Search:
+    """Look for each query's goals. Without `keep_graph`, stop once every query is violated."""
+    enumeration = _Enumeration(system, limits or Limits(), keep_graph)
+    cut = enumeration.run(workers or resources.cores())
+    return Search(
+        enumeration.store.count,
+        enumeration.transitions,
+        enumeration.depth,
+        {goal: enumeration.run_to(goal) for goal in enumeration.met},
+        cut,
+        graph=enumeration.graph() if keep_graph and not cut else None,
+    )
+
+
+class _Cut(Exception):
+    """Its argument says why the search ends early."""
+
+
+class _Enumeration:
+    """Workers expand chunks side by side, but store them in turn.
+
+    So states are numbered alike, and every result is the same, for any number of workers.
+    """
+
+    def __init__(self, system: System, limits: Limits, keep_graph: bool) -> None:
+        self.system = system
+        self.limits = limits
+        self.keep_graph = keep_graph
+        goals = [goal for query in system.queries for goal in (query.violation, query.premise)]
+        self.program = Program(system, goals)
+        self.transitions = 0
+        self.depth = 0
+        self.met: dict[Goal, tuple[int, int, bool]] = {}
+        """For each goal: the length of the run, its last state, and whether a move follows."""
+        self._edges: tuple[list[Array], ...] = ([], [], [])
+        self._abandoned = False
+        self._next_report = 0.0
+        room = min(resources.free_memory(), resources.free_addresses() / 2) - _SPARE_BYTES
+        fitting = max(1, min(int(room) // bytes_per_state(system), MOST_STATES - 1))
+        self._most = min(limits.max_states or fitting, fitting)
+        self.store = Store(system, self._most + 1)
+
+    def run(self, workers: int) -> str | None:
+        spaces = [Expansion(self.program) for _ in range(workers)]
+        level = range(1)
+        with ThreadPoolExecutor(workers) as pool:
+            try:
+                while level:
+                    self._visit_level(level, spaces, pool)
+                    level = range(level.stop, self.store.count)
+                    if level:
+                        if self._all_violated():
+                            return ALL_VIOLATED
+                        self.depth += 1
+            except _Cut as cut:
+                return str(cut)
+            except MemoryError:
+                return MEMORY_LIMIT
+            finally:
+                self._abandoned = True
+        return None
+
+    def _all_violated(self) -> bool:
+        queries = self.system.queries
+        return bool(queries and not self.keep_graph) and all(
+            q.violation in self.met for q in queries
+        )
+
+    def _visit_level(self, level: range, spaces: list[Expansion], pool: ThreadPoolExecutor) -> None:
+        chunks = [level[start : start + _CHUNK] for start in range(0, len(level), _CHUNK)]
+        busy: deque[Future[None]] = deque()
+        for chunk, space in zip(chunks, cycle(spaces)):
+            if len(busy) == len(spaces):
+                busy.popleft().result()
+            self._report()
+            if len(spaces) == 1 or len(chunks) == 1:
+                self._visit(chunk, space, None)
+            else:
+                busy.append(pool.submit(self._visit, chunk, space, busy[-1] if busy else None))
+        for task in busy:
+            task.result()
+
+    def _report(self) -> None:
+        if time.monotonic() >= self._next_report:
+            self._next_report = time.monotonic() + _SECONDS_BETWEEN_REPORTS
+            self.limits.progress(self.store.count, self.depth)
+            # Joining the edges at the end copies them.
+            self._need(_SPARE_BYTES // 2 + self.keep_graph * self.transitions * _BYTES_PER_EDGE)
+
+    def _need(self, memory: int) -> None:
+        if self._abandoned or self.limits.late:
+            raise _Cut(TIME_LIMIT)
+        if memory and memory > resources.free_memory():
+            raise _Cut(MEMORY_LIMIT)
+
+    def _visit(self, chunk: range, found: Expansion, before: Future[None] | None) -> None:
+        found.expand(self.store.states, chunk)
+        found.hash()
+        if before:
+            before.result()
+        self._need(0)
+        self._note_goals(found)
+        self.store.add(found, self._need)
+        self.transitions += found.count
+        if self.store.count > self._most:
+            raise _Cut(state_limit(self._most))
+        if self.keep_graph:
+            sources = found.sources
+            order = np.argsort((sources - chunk.start).astype(np.uint16), kind="stable")
+            for column, part in zip(self._edges, (sources, found.hashes, found.moves), strict=True):
+                column.append(part[order].astype(np.int32))
+
+    def _note_goals(self, found: Expansion) -> None:
+        for goal, firsts in zip(self.program.goals, found.met.tolist(), strict=True):
+            for by_move, state in enumerate(firsts):
+                if state != kernels.NOWHERE:
+                    run = (self.depth + by_move, state, bool(by_move))
+                    self.met[goal] = min(self.met.get(goal, run), run)
+
+    def run_to(self, goal: Goal) -> Moves:
+        _, last, by_move = self.met[goal]
+        states, found, moves = self.store.states, Expansion(self.program), []
+        for source, target in pairwise(self.store.ancestry(last)):
+            found.expand(states, range(source, source + 1))
+            leads_there = (found.successors[: found.count] == states[target]).all(axis=1)
+            moves.append(int(found.moves[leads_there][0]))
+        if by_move:
+            moves.append(self.program.move_that_meets(goal, states[last]))
+        return tuple(moves)
+
+    def graph(self) -> StateGraph:
+        states = self.store.states[: self.store.count].copy()
+        return StateGraph(self.system, states, *map(np.concatenate, self._edges))
