@@ -7,6 +7,7 @@ from itertools import cycle, pairwise
 
 import numpy as np
 
+from protocol_model.engines import symmetry
 from protocol_model.engines.compiled import kernels, resources
 from protocol_model.engines.compiled.moves import Expansion, Program
 from protocol_model.engines.compiled.native import Array
@@ -38,7 +39,9 @@ def search(
     reduce: bool = True,
 ) -> Search:
     """Look for each query's goals. Without `keep_graph`, stop once every query is violated."""
-    enumeration = _Enumeration(system, limits or Limits(), keep_graph)
+    families = symmetry.families(system) if reduce and not keep_graph else []
+    goals = [goal for query in system.queries for goal in (query.violation, query.premise)]
+    enumeration = _Enumeration(Program(system, goals, families), limits or Limits(), keep_graph)
     cut = enumeration.run(workers or resources.cores())
     return Search(
         enumeration.store.count,
@@ -46,6 +49,7 @@ def search(
         enumeration.depth,
         {goal: enumeration.run_to(goal) for goal in enumeration.met},
         cut,
+        ("symmetry",) if families else (),
         graph=enumeration.graph() if keep_graph and not cut else None,
     )
 
@@ -60,12 +64,11 @@ class _Enumeration:
     So states are numbered alike, and every result is the same, for any number of workers.
     """
 
-    def __init__(self, system: System, limits: Limits, keep_graph: bool) -> None:
-        self.system = system
+    def __init__(self, program: Program, limits: Limits, keep_graph: bool) -> None:
+        self.program = program
+        self.system = system = program.system
         self.limits = limits
         self.keep_graph = keep_graph
-        goals = [goal for query in system.queries for goal in (query.violation, query.premise)]
-        self.program = Program(system, goals)
         self.transitions = 0
         self.depth = 0
         self.met: dict[Goal, tuple[int, int, bool]] = {}
@@ -133,6 +136,7 @@ class _Enumeration:
 
     def _visit(self, chunk: range, found: Expansion, before: Future[None] | None) -> None:
         found.expand(self.store.states, chunk)
+        found.reduce()
         found.hash()
         if before:
             before.result()
@@ -157,14 +161,17 @@ class _Enumeration:
 
     def run_to(self, goal: Goal) -> Moves:
         _, last, by_move = self.met[goal]
-        states, found, moves = self.store.states, Expansion(self.program), []
+        states, found = self.store.states, Expansion(self.program)
+        run: Moves = ()
         for source, target in pairwise(self.store.ancestry(last)):
             found.expand(states, range(source, source + 1))
-            leads_there = (found.successors[: found.count] == states[target]).all(axis=1)
-            moves.append(int(found.moves[leads_there][0]))
-        if by_move:
-            moves.append(self.program.move_that_meets(goal, states[last]))
-        return tuple(moves)
+            real = found.successors[: found.count].copy()
+            found.reduce()
+            step = (found.successors[: found.count] == states[target]).all(axis=1).argmax()
+            run += (int(found.moves[step]),)
+            if self.program.representatives:
+                run = self.program.representatives.follow(run, real[step])
+        return (*run, self.program.move_that_meets(goal, states[last])) if by_move else run
 
     def graph(self) -> StateGraph:
         states = self.store.states[: self.store.count].copy()

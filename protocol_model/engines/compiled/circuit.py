@@ -87,6 +87,18 @@ class Circuit:
         halves = ({value >> 1 for value in values if value & 1 == bit} for bit in (1, 0))
         return self.select(number[0], *(self.among(number[1:], half) for half in halves))
 
+    def look_up(self, index: Sequence[Wire], table: Sequence[int]) -> list[Wire]:
+        """A table's entry, as wide as its index. Neither has a sign."""
+        bits = []
+        for place in range(len(index)):
+            column = [entry >> place & 1 for entry in table]
+            for wire in index:
+                column = [
+                    self.select(wire, column[n + 1], column[n]) for n in range(0, len(column), 2)
+                ]
+            bits += column
+        return bits
+
 
 def constant(value: int) -> Number:
     return tuple(value >> place & 1 for place in range(value.bit_length() + 1))

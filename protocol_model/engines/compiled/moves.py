@@ -9,14 +9,17 @@ from protocol_model.engines.compiled.circuit import OFF, ON, Wire
 from protocol_model.engines.compiled.logic import Logic
 from protocol_model.engines.compiled.native import Array, compiled
 from protocol_model.engines.compiled.primitives import LANES
+from protocol_model.engines.compiled.representatives import Representatives
 from protocol_model.engines.compiled.schedule import Schedule
+from protocol_model.engines.symmetry import Family
 from protocol_model.spec.system import WORD_BITS, Goal, System
 
 _ALL_BITS = (1 << WORD_BITS) - 1
 
 
 class Program:
-    def __init__(self, system: System, goals: Sequence[Goal]) -> None:
+    def __init__(self, system: System, goals: Sequence[Goal], families: Sequence[Family]) -> None:
+        self.representatives = Representatives(system, families) if families else None
         self.system = system
         self.goals = goals
         self.logic = logic = Logic(system)
@@ -54,7 +57,8 @@ def _plan(schedule: Schedule, changes: Sequence[Mapping[int, Wire]], words: int)
             word = masks[place // WORD_BITS]
             word[register] = word.get(register, 0) | 1 << place % WORD_BITS
         start = len(plan) + 3 + 3 * words
-        fixed, computed = [], []
+        fixed: list[int] = []
+        computed: list[int] = []
         for word in masks:
             kept, on = _ALL_BITS - sum(word.values()), word.pop(ON, 0)
             word.pop(OFF, None)
@@ -76,6 +80,8 @@ class Expansion:
         """For each goal, the first state that meets it, and the first with a move that does."""
         self._native = compiled(program.system.words)
         self._registers = program.schedule.new_registers()
+        if program.representatives:
+            self._renaming_registers = program.representatives.new_registers()
         self._make_room(16 * kernels.BATCH)
 
     def _make_room(self, room: int) -> None:
@@ -96,6 +102,10 @@ class Expansion:
             *(states, numbers.start, numbers.stop),
             *(self.successors, self.origins, len(self.origins), self.met),
         )
+
+    def reduce(self) -> None:
+        if representatives := self.program.representatives:
+            representatives.replace(self.successors[: self.count], self._renaming_registers)
 
     def hash(self) -> None:
         self._native(kernels.hash_states, self.successors, self.count, self.hashes)

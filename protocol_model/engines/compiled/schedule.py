@@ -50,6 +50,11 @@ class Schedule:
             registers.append(held[wire])
         return registers
 
+    def with_outputs_copied(self) -> Array:
+        """The gates, and then some that put the last stage's wires in a row of spare registers."""
+        copies = [(n, ON, held, held) for n, held in enumerate(self.outputs[-1], self.registers)]
+        return np.concatenate([self.gates, np.array(copies, np.uint32).ravel()])
+
     def new_registers(self, spare: int = 0) -> Array:
         registers = aligned_words((self.registers + spare) * LANES).reshape(-1, LANES)
         registers[ON] = ~registers[ON]
