@@ -1,6 +1,7 @@
 """Random expressions, judged by HTCondor's own library."""
 
 import math
+from itertools import accumulate
 
 import z3
 from hypothesis import assume, given, settings
@@ -136,7 +137,7 @@ TOKENS += [*"{}[],.+-!<=", "&&", "?:", "=?=", "/*c*/", " ", " "]
 @given(st.lists(st.sampled_from(TOKENS), min_size=1, max_size=6).map("".join))
 def test_text_is_an_expression_just_if_classad2_says_so(text):
     # ExprTree parses its text inside an ad, which a stray bracket would close.
-    assume(text.count("]") <= text.count("[") and not text.strip().startswith("]"))
+    assume(min(accumulate((c == "[") - (c == "]") for c in text)) >= 0)
     # It also joins adjacent strings, which a daemon reading its config does not.
     assume('""' not in text.replace(" ", ""))
     assume(".." not in text)  # Its lexer skips the character after a dot, if that is a dot too.

@@ -9,6 +9,7 @@ from protocol_model.inputs.classad.syntax import spell
 from protocol_model.inputs.classad.terms import first
 from protocol_model.inputs.classad.translate import Ad, Kind, translate
 from protocol_model.inputs.classad.witness import plain_model, relied_on, values
+from protocol_model.inputs.config import read_config
 
 JOB = Ad("job", steady=lambda _: True)
 NOW = z3.Int("now")
@@ -129,3 +130,23 @@ def test_site_policies_are_valid_just_if_htcondor_says_so_and_can_be_solved(shar
             assert answer == (z3.unsat if truth(text, {}, {}) is False else z3.sat), text
             solved += 1
     assert solved > 50
+
+
+def test_the_desktop_policy_evicts_a_suspended_job_after_ten_minutes(tmp_path):
+    (path := tmp_path / "condor_config").write_text("use POLICY : Desktop\n")
+    config = read_config([path])
+    knobs = ["START", "SUSPEND", "WANT_SUSPEND", "CONTINUE", "PREEMPT", "WANT_VACATE", "KILL"]
+    policies = {knob: config.get(knob, "STARTD") for knob in knobs}
+    state = {"Activity": '"Suspended"', "EnteredCurrentActivity": "0", "WANT_SUSPEND": "true"}
+    slot = Ad("slot", policies | state)
+    fires = {knob: translate(knob, slot, JOB, now=NOW).value.is_true for knob in knobs}
+    assert all(map(possible, (fires[knob] for knob in knobs if knob != "KILL")))
+    assert possible(fires["PREEMPT"], NOW == 601)
+    assert not possible(fires["PREEMPT"], NOW <= 600)
+
+
+def test_a_count_over_many_sibling_slots_can_be_solved():
+    busy = '(TARGET.Group =?= splitUserName(slot{0}_User)[0] && slot{0}_Activity == "Busy")'
+    text = f"{' + '.join(map(busy.format, range(48)))} > 5"
+    solver = z3.SimpleSolver()
+    assert solver.check(translate(text, Ad("slot"), JOB).value.is_true) == z3.sat

@@ -57,7 +57,7 @@ def library() -> Any:
     # a config, which could run commands or end the process, so it is given an empty one.
     environment = {
         name: value for name, value in os.environ.items() if not name.upper().startswith("_CONDOR_")
-    } | {"CONDOR_CONFIG": "ONLY_ENV", "_CONDOR_USER_CONFIG_FILE": ""}
+    } | {"CONDOR_CONFIG": "ONLY_ENV", "_CONDOR_USER_CONFIG_FILE": "", "_CONDOR_NO_DNS": "true"}
     try:
         with _environment(environment):
             import_module("htcondor2")

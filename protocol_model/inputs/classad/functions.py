@@ -1,7 +1,7 @@
 """ClassAd functions on terms, after classad/fnCall.cpp and condor_utils/compat_classad.cpp."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import z3
@@ -114,7 +114,23 @@ def _aggregate(context: Context, name: str, numbers: Term) -> Term:
         )
     if name == "sum":
         result = context.operate("?:", result, 0)
+    else:
+        result = _maybe_promoted(context, result, numbers.items)
     return strict([numbers], (numbers.is_a(Kind.LIST), result))
+
+
+def _maybe_promoted(context: Context, extreme: Term, items: Sequence[Term]) -> Term:
+    """25.7 gives the least or greatest item as it is; 25.14 gives the widest type in the list."""
+    any_real = any_of(*(item.is_a(Kind.REAL) for item in items))
+    to_real = all_of(any_real, extreme.is_a(Kind.INTEGER | Kind.BOOLEAN))
+    to_integer = extreme.is_a(Kind.BOOLEAN)
+    context.inexact("the type of the result depends on the release", any_of(to_real, to_integer))
+    promotes = z3.Bool("min and max promote")
+    return first(
+        (all_of(promotes, to_real), extreme.as_real),
+        (all_of(promotes, to_integer), extreme.whole),
+        otherwise=extreme,
+    )
 
 
 def _member(context: Context, name: str, wanted: Term, among: Term) -> Term:

@@ -36,13 +36,15 @@ class Context(Protocol):
 
 
 def strict(arguments: Sequence[Term], *cases: tuple[Condition, Any]) -> Term:
-    """ERROR if any argument is, else UNDEFINED if any is, else the first case, else ERROR."""
-    return first(
-        (any_of(*(argument.is_a(Kind.ERROR) for argument in arguments)), ERROR),
-        (any_of(*(argument.is_a(Kind.UNDEFINED) for argument in arguments)), UNDEFINED),
-        *cases,
-        otherwise=ERROR,
+    """The first case; else UNDEFINED if an argument is and none is ERROR; else ERROR.
+
+    No case may hold of an UNDEFINED or ERROR argument.
+    """
+    undefined = all_of(
+        any_of(*(argument.is_a(Kind.UNDEFINED) for argument in arguments)),
+        *(argument.is_a(~Kind.ERROR) for argument in arguments),
     )
+    return first(*cases, (undefined, UNDEFINED), otherwise=ERROR)
 
 
 def both(kinds: Kind, left: Term, right: Term) -> Condition:
@@ -163,7 +165,10 @@ def arithmetic(context: Context, symbol: str, left: Term, right: Term) -> Term:
     real = all_of(
         left.is_number, right.is_number, any_of(left.is_a(Kind.REAL), right.is_a(Kind.REAL))
     )
-    times = any_of(left.is_a(Kind.OTHER), right.is_a(Kind.OTHER))
+    times = all_of(
+        any_of(left.is_a(Kind.OTHER), right.is_a(Kind.OTHER)),
+        both(Kind.NUMBER | Kind.OTHER, left, right),
+    )
     cases = [_unmodelled(times, symbol, [left, right], Kind.OTHER | Kind.ERROR)]
     if whole is not False:
         cases.append((whole, _integer_result(context, symbol, left, right, whole)))

@@ -6,6 +6,7 @@ from typing import Any
 import z3
 
 from protocol_model.inputs.classad.logic import Condition, all_of, formula, negate
+from protocol_model.inputs.classad.strings import LOWER_CASE
 from protocol_model.inputs.classad.syntax import Constant
 from protocol_model.inputs.classad.terms import Kind, value_in
 from protocol_model.inputs.classad.translate import Approximation, Translation, Unknown
@@ -41,6 +42,8 @@ def _wishes(translations: Sequence[Translation]) -> Iterator[list[Condition]]:
     yield [value.as_real >= 0 for value in unknowns]
     yield [value.is_a(Kind.INTEGER) for value in unknowns]
     yield [negate(value.is_a(Kind.UNDEFINED)) for value in unknowns]
+    yield [value.spelling == LOWER_CASE for value in unknowns if Kind.STRING in value.kinds]
+    yield [value.as_real == 0 for value in unknowns]
 
 
 def _unknowns(translations: Iterable[Translation]) -> list[Unknown]:
