@@ -107,6 +107,14 @@ def test_a_witness_passes_in_classad2():
     assert truth(text, {name: spell(value) for name, value in found.items()}, {}) is True
 
 
+def test_a_witness_keeps_to_the_assumptions_of_the_check():
+    result = translate("MY.Load > 5", Ad("slot"), JOB)
+    solver = z3.Solver()
+    assert solver.check(result.value.is_true) == z3.sat
+    [load] = values(plain_model(solver, [result], result.value.is_true), [result]).values()
+    assert load > 5
+
+
 def test_a_witness_says_when_it_needs_an_approximation():
     assert witness('regexp("^a", Owner) =?= true || x == 1')[1] == []
     assert witness('regexp("^a", Owner)')[1] == [

@@ -13,22 +13,29 @@ from protocol_model.inputs.classad.translate import Approximation, Translation, 
 
 __all__ = ["plain_model", "relied_on", "value_in", "values"]
 
+# Z3's steps for each attempt at a plainer model, which is a courtesy and must not take long.
+_EFFORT = 200_000
 
-def plain_model(solver: Any, translations: Sequence[Translation]) -> Any:
-    """A model of a solver that has just answered sat, with as little oddity as it allows."""
+
+def plain_model(solver: Any, translations: Sequence[Translation], *assumptions: Any) -> Any:
+    """A model with as little oddity as can be had, of a solver that has just answered sat.
+
+    `assumptions` are those of that check.
+    """
     model = solver.model()
-    granted: list[Any] = []
+    refiner = z3.SimpleSolver()
+    refiner.set(rlimit=_EFFORT)
+    refiner.add(*solver.assertions(), *assumptions)
     for wishes in _wishes(translations):
-        wanted = [wish for wish in wishes if not isinstance(wish, bool)]
-        pending = [wanted] if wanted else []
+        pending = [[wish for wish in wishes if not isinstance(wish, bool)]]
         while pending:
             batch = pending.pop()
             if _holds(model, all_of(*batch)):
-                granted += batch
-            elif solver.check(*granted, *batch) == z3.sat:
-                granted += batch
-                model = solver.model()
-            elif half := len(batch) // 2:
+                refiner.add(*batch)
+            elif (answer := refiner.check(*batch)) == z3.sat:
+                model = refiner.model()
+                refiner.add(*batch)
+            elif answer == z3.unsat and (half := len(batch) // 2):
                 pending += [batch[half:], batch[:half]]
     return model
 
@@ -39,8 +46,8 @@ def _wishes(translations: Sequence[Translation]) -> Iterator[list[Condition]]:
     yield [negate(value.is_a(Kind.LIST | Kind.OTHER)) for value in unknowns]
     yield [negate(a.when) for each in translations for a in each.approximations]
     yield [negate(value.is_a(Kind.ERROR)) for value in unknowns]
-    yield [value.as_real >= 0 for value in unknowns]
     yield [value.is_a(Kind.INTEGER) for value in unknowns]
+    yield [value.as_real >= 0 for value in unknowns]
     yield [negate(value.is_a(Kind.UNDEFINED)) for value in unknowns]
     yield [value.spelling == LOWER_CASE for value in unknowns if Kind.STRING in value.kinds]
     yield [value.as_real == 0 for value in unknowns]
