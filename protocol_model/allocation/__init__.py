@@ -1,1 +1,5 @@
-"""One negotiation cycle's arithmetic: fair share, quotas and slot choice."""
+"""The exact arithmetic of a negotiation cycle, on counts of equal slots and jobs.
+
+Read in this order: `pool` (the data), `cycle` (allocation rounds), `quotas`, `spins` (fair share),
+`turn` (one submitter's matches), `claims` (what comes of them). `ties` makes ties branches.
+"""

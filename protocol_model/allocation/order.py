@@ -1,0 +1,185 @@
+"""Letting tied groups or submitters act in every order that can change the result.
+
+Those who only take free slots, or preempt where no other of them is affected, meet each other in
+one way: whoever comes later finds fewer slots and lower limits. One who does the same when first
+as when last therefore does the same in between. If that is so of all, the order is no branch.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Hashable, Sequence
+from itertools import product
+from typing import Generic, Protocol, TypeVar
+
+from protocol_model.allocation.progress import Count, Counts, Progress, distinct
+from protocol_model.allocation.ties import LimitReached, Ties
+
+Actor = TypeVar("Actor", bound=Hashable)
+
+MAX_TIED = 200
+"""More than this many, if their order matters, is past any budget."""
+
+
+class Pass(Protocol[Actor]):
+    """One trip down a sorted list of groups or of submitters."""
+
+    def act(self, actor: Actor, progress: Progress) -> list[Progress]:
+        """Every way in which its turn can end."""
+
+    def is_over(self, progress: Progress) -> bool:
+        """Whether no slot is left in the cycle."""
+
+    def is_inert(self, actor: Actor, progress: Progress) -> bool:
+        """Whether it can match nothing, whatever the others do first."""
+
+    def parts(self, tied: Sequence[Actor]) -> list[list[Actor]]:
+        """Two or more parts that are likely not to affect each other."""
+
+    def only_crowds(self, part: Sequence[Actor], tied: Sequence[Actor], changes: Counts) -> bool:
+        """Whether its changes can leave the other tied ones with less, and nothing else."""
+
+    def limits(self, part: Sequence[Actor], progress: Progress) -> object:
+        """Those of its limits for which the same result at both extremes is no proof."""
+
+
+class Order:
+    """One sorting of a list, which holds for all the passes over it."""
+
+    def __init__(self, ties: Ties, remember: bool) -> None:
+        self.ties = ties
+        self.remember = remember
+        self.passes_with_branches: set[int] = set()
+
+    def go_through(
+        self, number: int, one_pass: Pass[Actor], tiers: list[list[Actor]], start: Progress
+    ) -> list[Progress]:
+        reached = [start]
+        for tied in tiers:
+            search = _Search(self, one_pass)
+            reached = distinct(end for each in reached for end in search.ends(tied, each))
+        if len(reached) > 1:
+            self.passes_with_branches.add(number)
+        return reached
+
+
+def in_one_order(ties: Ties, passes: Callable[[Order], list[Progress]]) -> list[Progress]:
+    """Run the passes. Who went first is kept, at n! against 2^n, only if two passes branch."""
+    if ties.reduce:
+        order = Order(ties, remember=False)
+        ends = passes(order)
+        if len(order.passes_with_branches) < 2:
+            return ends
+    order = Order(ties, remember=True)
+    return distinct(end.without(Count.PRECEDES, order) for end in passes(order))
+
+
+class _Search(Generic[Actor]):
+    def __init__(self, order: Order, one_pass: Pass[Actor]) -> None:
+        self.order = order
+        self.ties = order.ties
+        self.one_pass = one_pass
+        self.known: dict[Hashable, list[Progress]] = {}
+
+    def ends(self, tied: Sequence[Actor], start: Progress) -> list[Progress]:
+        if self.one_pass.is_over(start):
+            return [start]
+        if len(tied) == 1 or self.ties.first_only:
+            return self._as_listed(tied, [start])
+        if not self.ties.reduce:
+            return self._each_first(tied, start)
+        if inert := [actor for actor in tied if self.one_pass.is_inert(actor, start)]:
+            rest = [actor for actor in tied if actor not in inert]
+            reached = self._as_listed(inert, [start])
+            return distinct(end for each in reached for end in self.ends(rest, each))
+        return self._side_by_side(tied, start) or self._each_first(tied, start)
+
+    def _as_listed(self, actors: Sequence[Actor], reached: list[Progress]) -> list[Progress]:
+        for actor in actors:
+            reached = distinct(end for each in reached for end in self.one_pass.act(actor, each))
+        return reached
+
+    def _each_first(self, tied: Sequence[Actor], start: Progress) -> list[Progress]:
+        if len(tied) > MAX_TIED:
+            raise LimitReached(f"the ties are too many to list ({len(tied):,} tie for a turn)")
+        self.ties.spend(len(tied))
+        ends = []
+        for first in tied:
+            rest = [actor for actor in tied if actor != first]
+            if any(start[Count.PRECEDES, self.order, actor, first] for actor in rest):
+                continue
+            chosen = start.plus({})
+            if self.order.remember:
+                chosen.counts |= {(Count.PRECEDES, self.order, first, actor): 1 for actor in rest}
+            for reached in self.one_pass.act(first, chosen):
+                key = (tuple(rest), reached.identity())
+                if key not in self.known:
+                    self.known[key] = self.ends(rest, reached)
+                ends += self.known[key]
+        return distinct(ends)
+
+    def _side_by_side(self, tied: Sequence[Actor], start: Progress) -> list[Progress] | None:
+        """Every combination of what the parts do by themselves, if they leave each other alone."""
+        if not tied:
+            return [start]
+        parts = self.one_pass.parts(tied)
+        alone = [self.ends(part, start) for part in parts]
+        changes = [[end.since(start) for end in ends] for ends in alone]
+        if not self._are_independent(tied, parts, changes, start):
+            return None
+        if (combinations := math.prod(map(len, alone))) > 1:
+            self.ties.spend(combinations * len(parts))
+        stories = [[end.story[len(start.story) :] for end in ends] for ends in alone]
+        combined = []
+        for choice in product(*map(zip, changes, stories)):
+            end = start.plus({}, tuple(line for _, story in choice for line in story))
+            for change, _ in choice:
+                for key, amount in change.items():
+                    end.add(key, amount)
+            combined.append(end)
+        return combined
+
+    def _are_independent(
+        self,
+        tied: Sequence[Actor],
+        parts: list[list[Actor]],
+        changes: list[list[Counts]],
+        start: Progress,
+    ) -> bool:
+        matching = [any(key[0] is Count.MATCHES for c in each for key in c) for each in changes]
+        if not any(matching):
+            return True
+        most = [_envelope(each) for each in changes]
+        if not all(map(lambda part, own: self.one_pass.only_crowds(part, tied, own), parts, most)):
+            return False
+        after_all = start.plus({})
+        for key, amount in (item for own in most for item in own.items()):
+            after_all.add(key, amount)
+        return all(
+            self._does_the_same(part, own_changes, start, after_all.plus(own, sign=-1))
+            for part, own_changes, own in zip(parts, changes, most, strict=True)
+        )
+
+    def _does_the_same(
+        self, part: list[Actor], changes: list[Counts], first: Progress, last: Progress
+    ) -> bool:
+        if self.one_pass.limits(part, first) != self.one_pass.limits(part, last):
+            return False
+        ends = self.ends(part, last)
+        # With no slot left, it no longer matters who is still on a list.
+        over = all(map(self.one_pass.is_over, ends))
+        ignored = (Count.DONE, Count.PRECEDES) if over else ()
+
+        def effects(each: list[Counts]) -> set[Hashable]:
+            return {frozenset(i for i in one.items() if i[0][0] not in ignored) for one in each}
+
+        return effects(changes) == effects([end.since(last) for end in ends])
+
+
+def _envelope(alternatives: list[Counts]) -> Counts:
+    """For each count, the largest change that any of the alternatives makes."""
+    most: Counts = {}
+    for changes in alternatives:
+        for key, amount in changes.items():
+            most[key] = max(most.get(key, 0), amount, key=abs)
+    return most

@@ -1,0 +1,220 @@
+"""What the config's expressions say of a slot and a job: the answers that a cycle asks for."""
+
+import sys
+from enum import Enum
+from functools import cache
+from typing import NamedTuple
+
+from protocol_model.allocation import ads
+from protocol_model.allocation.ads import Injected
+from protocol_model.allocation.expressions import Definitions, Evaluator
+from protocol_model.allocation.groups import ROOT
+from protocol_model.allocation.pool import NOBODY, Ad, Pool, Slot, SlotType
+from protocol_model.allocation.rules import PRIORITY_DELTA, Rules, Way
+from protocol_model.allocation.ties import single
+from protocol_model.inputs.classad.syntax import spell
+
+WORST = -sys.float_info.max
+
+
+class Candidate(NamedTuple):
+    """calculateRanks. The greatest candidate wins."""
+
+    pre_job_rank: float
+    job_rank: float
+    post_job_rank: float
+    way: Way
+    preemption_rank: float
+
+
+class Refusal(Enum):
+    """Why a slot is no candidate. A later one came closer."""
+
+    REQUIREMENTS = 0
+    OWN_JOB = 1
+    RANK = 2
+    PRIORITY = 3
+    PREEMPTION_REQUIREMENTS = 4
+
+
+class Policy:
+    """Every claim is taken to be `age` seconds old."""
+
+    def __init__(self, pool: Pool, rules: Rules, age: int) -> None:
+        self.pool, self.rules, self.age, self.knobs = pool, rules, age, pool.knobs
+        definitions = Definitions(each.ad for each in (*pool.kinds, *pool.batches))
+        self.evaluator = Evaluator(definitions, set(ads.MODELLED), pool.guessed)
+        self._value, self._number = self.evaluator.value, self.evaluator.number
+        texts = self.knobs.expressions.values()
+        self.reads = {name for text in texts if text for name in definitions.reads(text).attributes}
+        """The attributes that the negotiator's own expressions may read."""
+        self.slot_ad = cache(self._slot_ad)
+        self.slot_weight = cache(self._slot_weight)
+        self.job_weight = cache(self._job_weight)
+        self.matches = cache(self._matches)
+        self.candidate = cache(self._candidate)
+        self.retirement = cache(self._retirement)
+        self.carve = cache(self._carve)
+
+    def _job(self, batch: int) -> Ad:
+        return self.pool.batches[batch].ad
+
+    def _slot_ad(self, slot: Slot) -> Ad:
+        ad = ads.slot_ad(self.pool, slot, self.age)
+        if not slot.is_free:
+            ad["currentrank"] = spell(self.rank(slot, slot.to_beat))
+        if slot.pending != NOBODY:
+            ad["preemptingrank"] = ad["currentrank"]
+        return ad
+
+    def rank(self, slot: Slot, batch: int) -> float:
+        """The rank that the startd gives a claim."""
+        free = self.slot_ad(Slot(*slot[:4]))
+        return self._number("RANK", "MY.Rank", free, self._job(batch)) or 0.0
+
+    def _slot_weight(self, slot: Slot) -> float:
+        weight = self._number("SLOT_WEIGHT", "MY.SlotWeight", self.slot_ad(slot), {})
+        return 1.0 if weight is None or weight < 0 else weight
+
+    def weight(self, slot: Slot) -> float:
+        """Accountant::GetSlotWeight: what a match with the slot costs."""
+        return self.slot_weight(slot) if self.knobs.use_slot_weights else 1.0
+
+    def _job_weight(self, batch: int) -> int:
+        """guessJobSlotWeight: the demand that the schedd reports for an idle job."""
+        job = self._job(batch)
+        cpus = int(self._number("request_cpus", "MY.RequestCpus", job, {}) or 1)
+        memory = int(self._number(None, "MY.RequestMemory", job, {}) or 1024 * cpus)
+        guess = {"cpus": str(cpus), "memory": str(memory)}
+        weight = self._number(None, self.pool.kinds[0].ad["slotweight"], guess, {})
+        return cpus if weight is None else int(weight)
+
+    def _matches(self, slot: Slot, batch: int) -> bool:
+        return self._starts(slot, batch) and self._suits(slot, batch)
+
+    def _starts(self, slot: Slot, batch: int) -> bool:
+        return bool(self._number("START", "MY.Requirements", self.slot_ad(slot), self._job(batch)))
+
+    def _suits(self, slot: Slot, batch: int) -> bool:
+        job, ad = self._job(batch), self.slot_ad(slot)
+        return bool(self._number("a job's requirements", "MY.Requirements", job, ad))
+
+    def _candidate(self, slot: Slot, batch: int, injected: Injected) -> Candidate | Refusal:
+        """matchmakingAlgorithm, for one slot and before the submitter's limits."""
+        if not self.matches(slot, batch):
+            return Refusal.REQUIREMENTS
+        ad, job = self._as_negotiated(slot, batch, injected)
+        way = Way.FREE if slot.is_free else self._preemption(slot, batch, ad, job)
+        if isinstance(way, Refusal):
+            return way
+
+        def rank(knob: str) -> float:
+            expression = self.knobs.expressions[knob]
+            label = None if knob in self.knobs.at_default else knob
+            value = self._number(label, expression, ad, job) if expression else None
+            return WORST if value is None else single(value)
+
+        return Candidate(
+            rank("NEGOTIATOR_PRE_JOB_RANK"),
+            self._number("a job's rank", "MY.Rank", job, ad) or 0.0,
+            rank("NEGOTIATOR_POST_JOB_RANK"),
+            way,
+            WORST if slot.is_free else rank("PREEMPTION_RANK"),
+        )
+
+    def _preemption(self, slot: Slot, batch: int, ad: Ad, job: Ad) -> Way | Refusal:
+        submitter, remote = (self.pool.batches[each].submitter for each in (batch, slot.to_beat))
+        if self._value("RANK", "MY.Rank > MY.CurrentRank", ad, job) is True:
+            return Way.RANK
+        if remote is submitter:
+            return Refusal.OWN_JOB
+        if self._value("RANK", "MY.Rank >= MY.CurrentRank", ad, job) is not True:
+            return Refusal.RANK
+        if self.rules.compares_priorities and remote.priority < submitter.priority + PRIORITY_DELTA:
+            return Refusal.PRIORITY
+        test = self.knobs.expressions["PREEMPTION_REQUIREMENTS"]
+        if test and self._value("PREEMPTION_REQUIREMENTS", test, ad, job) is not True:
+            return Refusal.PREEMPTION_REQUIREMENTS
+        return Way.PRIORITY
+
+    def _as_negotiated(self, slot: Slot, batch: int, injected: Injected) -> tuple[Ad, Ad]:
+        """The two ads with what `negotiate` and `addRemoteUserPrios` put in them."""
+        names_groups = self.rules.has_two_limits and bool(self.pool.root.children)
+        submitter = self.pool.batches[batch].submitter
+        job = {**self._job(batch), **injected.attributes("Submitter")}
+        job["submitteruserprio"] = job["submittorprio"] = spell(submitter.priority)
+        if names_groups:
+            job["submittergroup"] = spell(submitter.group.name)
+        if slot.is_free:
+            return self.slot_ad(slot), job
+        remote = self.pool.batches[slot.to_beat].submitter
+        ad = {**self.slot_ad(slot), **injected.attributes("Remote")}
+        ad["remoteuserprio"] = spell(single(remote.priority))
+        if names_groups:
+            ad["remotegroup"] = spell(remote.group.name)
+        if self.rules.release.since(7, 7, 6):
+            group = self.pool.batches[slot.holder].submitter.group
+            ad["remotenegotiatinggroup"] = spell(ROOT if slot.regrouped else group.name)
+            # Since 8.9.1 the negotiator copies this one from the wrong ad.
+            ad["remoteautoregroup"] = spell(
+                slot.regrouped and not self.rules.release.since(8, 9, 1)
+            )
+        return ad, job
+
+    def _retirement(self, slot: Slot) -> tuple[float, float]:
+        """evalRetirementRemaining and evalMaxVacateTime, in seconds."""
+        ad, job = self.slot_ad(slot), self._job(slot.holder)
+        limit = self._number("MAXJOBRETIREMENTTIME", "MY.MaxJobRetirementTime", ad, job) or 0.0
+        own = self._number("max_job_retirement_time", "MY.MaxJobRetirementTime", job, ad)
+        left = max(0.0, (limit if own is None else min(limit, own)) - self.age)
+        if not left:
+            return 0.0, 0.0
+        machine = self._number("MachineMaxVacateTime", "MY.MachineMaxVacateTime", ad, job) or 0.0
+        asked = self._number(None, "MY.JobMaxVacateTime ?: MY.KillSigTimeout", job, ad)
+        return left, machine if asked is None else min(asked, max(machine, left))
+
+    def is_offered(self, slot: Slot) -> bool:
+        """trimStartdAds_PreemptionLogic."""
+        if slot.is_free or not self.knobs.consider_preemption:
+            return slot.is_free
+        early = self.knobs.consider_early_preemption or not self.rules.release.since(7, 9, 6)
+        return early or self.retirement(slot)[0] <= 0
+
+    def can_preempt(self) -> bool:
+        """False if no job can ever displace another, which spares comparing each pair."""
+        reads = self.evaluator.definitions.reads
+        test = self.knobs.expressions["PREEMPTION_REQUIREMENTS"] or "true"
+        ranks_vary = any(any(reads(kind.ad["rank"])) for kind in self.pool.kinds)
+        return ranks_vary or any(reads(test)) or self._value(None, test, {}, {}) is True
+
+    def wants_claiming(self, slot: Slot, batch: int) -> bool:
+        """The job's WantClaiming, which counts only if the slot has none."""
+        wish = "TARGET.WantClaiming ?: MY.WantClaiming"
+        return self._number("WantClaiming", wish, self._job(batch), self.slot_ad(slot)) != 0
+
+    def _carve(self, slot: Slot, batch: int) -> tuple[Slot, Slot] | None:
+        """The dynamic slot cut for the job and what is left, unless the startd refuses."""
+        kind, ad, job = self.pool.kinds[slot.kind], self.slot_ad(slot), self._job(batch)
+        rounded = (kind.ad["modifyrequestcpus"], kind.ad["modifyrequestmemory"])
+        asked = ("RequestCpus", "RequestMemory")
+        for requests in [rounded] if kind.must_modify_requests else [rounded, asked]:
+            cpus, memory = (
+                max(
+                    1, int(self._number(f"the size of a dynamic slot, {text},", text, job, ad) or 1)
+                )
+                for text in requests
+            )
+            if cpus <= slot.cpus and memory <= slot.memory:
+                dynamic = Slot(slot.kind, SlotType.DYNAMIC, cpus, memory)
+                asks_the_job = not self.rules.release.since(10, 0, 0)
+                accepts = self.matches if asks_the_job else self._starts
+                rest = slot._replace(cpus=slot.cpus - cpus, memory=slot.memory - memory)
+                return (dynamic, rest) if accepts(dynamic, batch) else None
+        return None
+
+    def watch(self, slot: Slot) -> None:
+        """Note a doubt if the startd's own policy may take this job off its slot."""
+        ad, job = self.slot_ad(slot), self._job(slot.holder)
+        for knob in ("PREEMPT", "SUSPEND", "WANT_HOLD"):
+            if self._number(knob, f"MY.{knob}", ad, job):
+                self.evaluator.doubts.setdefault(knob, f"{knob} is true of a running job")

@@ -1,0 +1,83 @@
+"""What has happened so far in a cycle, as counts that can be added and compared."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+from protocol_model.allocation.pool import Slot
+
+
+class Count(IntEnum):
+    """The first part of a key. The comments give its other parts."""
+
+    MATCHES = 0  # a Match
+    SLOTS_TAKEN = 1  # a Slot
+    JOBS_MATCHED = 2  # a batch
+    USAGE = 3  # a Submitter, or a Group without its subgroups
+    SUBTREE_USAGE = 4  # a Group
+    PIE_EATEN = 5
+    DONE = 6  # a Group and a Submitter that has left its list
+    PRECEDES = 7  # an Order and two who were tied in it
+
+
+class Match(NamedTuple):
+    batch: int
+    slot: Slot
+    regrouped: bool
+
+
+Key = tuple[Any, ...]
+Counts = dict[Key, float]
+
+
+class Progress:
+    """Changes since the cycle began. Two with equal counts have the same future."""
+
+    __slots__ = ("counts", "story")
+
+    def __init__(self, counts: Counts | None = None, story: tuple[str, ...] = ()) -> None:
+        self.counts = counts or {}
+        self.story = story
+        """How it came about, for traces."""
+
+    def __getitem__(self, key: Key) -> float:
+        return self.counts.get(key, 0)
+
+    def add(self, key: Key, amount: float) -> None:
+        """For a fresh copy only: a Progress that has been handed on never changes."""
+        self.counts[key] = self[key] + amount
+        if not self.counts[key]:
+            del self.counts[key]
+
+    def plus(self, changes: Counts, story: tuple[str, ...] = (), sign: int = 1) -> Progress:
+        result = Progress(self.counts.copy(), self.story + story)
+        for key, amount in changes.items():
+            result.add(key, sign * amount)
+        return result
+
+    def since(self, earlier: Progress) -> Counts:
+        changed = self.counts.items() ^ earlier.counts.items()
+        return {key: self[key] - earlier[key] for key, _ in changed}
+
+    def without(self, *start: Hashable) -> Progress:
+        """Less the keys that begin so."""
+        counts = {key: n for key, n in self.counts.items() if key[: len(start)] != start}
+        return Progress(counts, self.story)
+
+    def identity(self) -> Hashable:
+        return frozenset(self.counts.items())
+
+
+def matches_in(counts: Counts) -> list[tuple[Match, int]]:
+    return sorted((key[1], int(n)) for key, n in counts.items() if key[0] is Count.MATCHES)
+
+
+def distinct(progresses: Iterable[Progress]) -> list[Progress]:
+    if len(listed := list(progresses)) < 2:
+        return listed
+    firsts: dict[Hashable, Progress] = {}
+    for progress in listed:
+        firsts.setdefault(progress.identity(), progress)
+    return list(firsts.values())

@@ -1,0 +1,60 @@
+"""check-protocol outcomes"""
+
+import json
+from typing import Annotated
+
+import typer
+
+from protocol_model.analyses.outcomes import Limits, outcomes
+from protocol_model.analyses.results import exit_status
+from protocol_model.cli.options import (
+    BugOption,
+    ConfigOption,
+    Format,
+    FormatOption,
+    ReleaseOption,
+    SetOption,
+)
+from protocol_model.errors import BadInput
+from protocol_model.inputs.scenario import load_scenario
+from protocol_model.report.outcomes import as_json, show
+from protocol_model.report.terminal import console
+
+LIMITS = "Limits of the search"
+
+
+def command(
+    file: Annotated[
+        str | None,
+        typer.Argument(metavar="SCENARIO", help="A scenario file, or a built-in one's name."),
+    ] = None,
+    scenario: Annotated[
+        str | None, typer.Option(metavar="NAME|FILE", help="The same as the argument.")
+    ] = None,
+    release: ReleaseOption = None,
+    configs: ConfigOption = None,
+    settings: SetOption = None,
+    bugs: BugOption = None,
+    max_states: Annotated[
+        int, typer.Option(min=1, help="States in one phase.", rich_help_panel=LIMITS)
+    ] = Limits.max_states,
+    max_branches: Annotated[
+        int, typer.Option(min=1, help="Branches on ties, in all.", rich_help_panel=LIMITS)
+    ] = Limits.max_branches,
+    timeout: Annotated[
+        float, typer.Option(min=0, metavar="SECONDS", help="Time.", rich_help_panel=LIMITS)
+    ] = Limits.timeout,
+    output: FormatOption = Format.TEXT,
+) -> None:
+    """Predict every state that the queue can settle in, under group quotas and fair share."""
+    if not (name := file or scenario) or (file and scenario):
+        raise BadInput("name one scenario: check-protocol outcomes SCENARIO.toml")
+    limits = Limits(max_states, max_branches, timeout)
+    prediction = outcomes(
+        load_scenario(name), release, configs or (), settings or (), bugs or (), limits
+    )
+    if output is Format.JSON:
+        print(json.dumps(as_json(prediction), indent=2))
+    else:
+        show(prediction, console())
+    raise typer.Exit(exit_status(prediction.results))

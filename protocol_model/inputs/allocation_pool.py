@@ -1,0 +1,136 @@
+"""From a scenario, its configs and its submit files to the pool that `outcomes` explores."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from protocol_model.allocation import ads
+from protocol_model.allocation.expressions import Definitions
+from protocol_model.allocation.pool import Knobs, Pool, Submitter
+from protocol_model.errors import BadInput
+from protocol_model.inputs.allocation_jobs import Queued, batch_jobs, read_queue
+from protocol_model.inputs.allocation_knobs import Settings, default_factor, read_groups, read_knobs
+from protocol_model.inputs.allocation_slots import Slots, count_slots, read_slots
+from protocol_model.inputs.config import Config, read_config
+from protocol_model.inputs.scenario import Machines, Scenario
+from protocol_model.protocol.release import Release
+
+LEAST_PRIORITY = 0.5
+
+_MATCHING = "Requirements + Rank + SlotWeight"
+_ALSO_ASKED = (
+    "RequestCpus + RequestMemory + ModifyRequestCpus + ModifyRequestMemory + WantClaiming"
+    " + MaxJobRetirementTime + MachineMaxVacateTime + JobMaxVacateTime + KillSigTimeout"
+    " + PREEMPT + SUSPEND + WANT_HOLD"
+)
+_ON_A_CLAIM = {"user", "accountinggroup"}
+
+
+def read_pool(
+    scenario: Scenario, release: Release, configs: Sequence[Path] = (), settings: Sequence[str] = ()
+) -> Pool:
+    """`configs` and `settings` come after the scenario's own."""
+    if not scenario.phases:
+        raise BadInput('no jobs: add a [[phase]] with submit = "FILE"', scenario.path)
+
+    def config_of(machines: Machines) -> Config:
+        paths = [*scenario.configs, *machines.configs, *configs]
+        return read_config(paths, [*scenario.settings, *machines.settings, *settings], release)
+
+    config = config_of(Machines())
+    doubts: list[str] = []
+    notes = [f"the config names {path}, which is not here" for path in config.skipped]
+    negotiator, schedd = (Settings(config, daemon, doubts) for daemon in ("NEGOTIATOR", "SCHEDD"))
+    root = read_groups(negotiator, notes)
+    knobs = read_knobs(negotiator, root)
+    found: list[Slots] = []
+    for number, machines in enumerate(scenario.machines, start=1):
+        own = config_of(machines) if machines.configs or machines.settings else config
+        prefix = f"machine {number}'s " if len(scenario.machines) > 1 else ""
+        found += read_slots(Settings(own, "STARTD", doubts), machines.count, prefix)
+    queue = read_queue(scenario.phases, schedd, knobs.domain)
+    definitions = Definitions([*(slots.kind.ad for slots in found), *(each.ad for each in queue)])
+    read = _read_by(definitions, [_MATCHING, _ALSO_ASKED, *knobs.expressions.values()])
+    chosen = [text for knob, text in knobs.expressions.items() if knob not in knobs.at_default]
+    by_id = "slotid" in _read_by(definitions, [_MATCHING, _ALSO_ASKED, *chosen])
+    kinds, slots = count_slots(found, read, by_id)
+    factors, real = map(_without_domain, (scenario.priority_factors, scenario.real_priorities))
+
+    def submitter(name: str) -> Submitter:
+        group = root.assigned_to(name)
+        factor = factors.get(name) or default_factor(negotiator, name, group)
+        return Submitter(name, group, real.get(name, LEAST_PRIORITY) * factor)
+
+    submitters, batches = batch_jobs(queue, read | _ON_A_CLAIM, len(scenario.phases), submitter)
+    for daemon in (negotiator, schedd):
+        daemon.doubt_the_unmodelled()
+    doubts += _doubt_expressions(definitions, knobs) + _doubt_sizes(config, found, queue)
+    unused = {*factors, *real} - {each.name for each in submitters}
+    notes += [f"{name} has a priority in the scenario, but no jobs" for name in sorted(unused)]
+    caps_running = config.is_set("MAX_JOBS_RUNNING", "SCHEDD") and not schedd.is_default(
+        "MAX_JOBS_RUNNING"
+    )
+    return Pool(
+        knobs,
+        root,
+        kinds,
+        slots,
+        submitters,
+        batches,
+        phases=tuple(phase.submit.name for phase in scenario.phases),
+        guessed=_guessed(config, queue),
+        doubts=tuple(dict.fromkeys(doubts)),
+        notes=tuple(notes),
+        max_jobs_running=config.integer("MAX_JOBS_RUNNING", None, "SCHEDD")
+        if caps_running
+        else None,
+    )
+
+
+def _read_by(definitions: Definitions, expressions: Iterable[str | None]) -> set[str]:
+    return {name for text in expressions if text for name in definitions.reads(text).attributes}
+
+
+def _without_domain(by_user: Mapping[str, float]) -> dict[str, float]:
+    return {user.partition("@")[0]: number for user, number in by_user.items()}
+
+
+def _guessed(config: Config, queue: Sequence[Queued]) -> dict[str, str]:
+    guessed = dict.fromkeys(ads.CLOCKS, ads.CLOCK_CURE)
+    guessed["kflops"] = "benchmarks are not modelled"
+    if not all("ImageSize" in queued.jobs.ad for queued in queue):
+        guessed["imagesize"] = "set +ImageSize in the submit files"
+    if config.depends_on("UID_DOMAIN", "SCHEDD"):
+        guessed["user"] = "set UID_DOMAIN"
+    return guessed
+
+
+def _doubt_expressions(definitions: Definitions, knobs: Knobs) -> list[str]:
+    """Expressions that are evaluated where the attributes that they read are not modelled."""
+    injected, sort = (
+        definitions.reads(_MATCHING).attributes,
+        Definitions([]).reads(knobs.group_sort),
+    )
+    doubts = [
+        f"START, RANK or a job's requirements or rank reads {injected[name]}, which only the"
+        " negotiator's own expressions are given"
+        for name in sorted(injected.keys() & (ads.INJECTED | ads.NEGOTIATED_IN | {"remotegroup"}))
+    ]
+    return doubts + [f"GROUP_SORT_EXPR calls {call}" for call in sort.impure.values()]
+
+
+def _doubt_sizes(config: Config, found: Sequence[Slots], queue: Sequence[Queued]) -> list[str]:
+    """Memory and disk are taken to be ample where neither the jobs nor the config speak of them."""
+    asked = {name.lower() for queued in queue for name in queued.jobs.ad}
+    written = [text for queued in queue for text in queued.jobs.ad.values()]
+    written += [slots.kind.ad[name] for slots in found for name in ("start", "rank", "slotweight")]
+    doubts = []
+    reads_memory = "requestmemory" in asked or any("memory" in text.lower() for text in written)
+    if reads_memory and any(slots.layout.memory is None for slots in found):
+        doubts.append("jobs or policy ask about memory, which is left to the machine: set MEMORY")
+    if "requestdisk" in asked and config.is_set("DISK", "STARTD"):
+        doubts.append("request_disk against a configured DISK is not modelled")
+    total = sum(queued.jobs.count for queued in queue)
+    for knob in ("MAX_JOBS_SUBMITTED", "MAX_JOBS_PER_OWNER", "MAX_JOBS_PER_SUBMISSION"):
+        if config.is_set(knob, "SCHEDD") and config.integer(knob, total, "SCHEDD") < total:
+            doubts.append(str(config.error(knob, "may refuse some of these jobs", "SCHEDD")))
+    return doubts
