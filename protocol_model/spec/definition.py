@@ -22,7 +22,7 @@ class Definition:
     paths: Mapping[Action, Sequence[Path]]
     """Only the actions that the instance's settings allow at all."""
     domains: Mapping[Declaration, Values]
-    """The values that each variable and table keeps to; for an open sort, 1 and 2 are any member."""
+    """What each variable and table keeps to. For an open sort, 1 and 2 stand for any member."""
     in_state: Mapping[Watch, Term]
     """When each watched situation that has no event arises."""
 

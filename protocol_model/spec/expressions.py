@@ -1,6 +1,6 @@
 """Values as rules see them: variables, tables, operators and quantifiers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from enum import Enum
 from typing import Generic, TypeVar, cast
 
@@ -63,9 +63,15 @@ class Expr:
         _ = [as_term(option, self.term.type) for option in options]
         return _folded(terms.among(self.term, frozenset(map(encode, options))))
 
-    def which(self, kind: type[E]) -> E:
-        """The value as a Python constant. The rule goes on once for each that it can be."""
-        *others, last = kind
+    def translated(self, new_values: Mapping[E, E]) -> "Expr":
+        """The value that this one maps to, or else itself."""
+        possible = current().knowledge.values(self.term)
+        pairs = ((encode(old), encode(new)) for old, new in new_values.items())
+        return _folded(terms.translate(self.term, tuple(p for p in pairs if p[0] in possible)))
+
+    def which(self, options: Iterable[E]) -> E:
+        """The value as a Python constant, of which it must be one. The rule branches on it."""
+        *others, last = options
         return next((option for option in others if self == option), last)
 
     def __format__(self, _: str) -> str:
@@ -140,6 +146,10 @@ class Table(_Indexed):
     def __init__(self, name: str, kind: Type, *per: Sort) -> None:
         super().__init__(name, kind, per, constant=True)
 
+    def always(self, value: Enum | int) -> bool:
+        """Whether every entry has this value, which spares a rule from looking any up."""
+        return current().context.domains[self] == {encode(value)}
+
 
 class Variable(_Indexed):
     """Part of the state: `Variable("state", State, Slot)` is each slot's state.
@@ -163,11 +173,8 @@ class Variable(_Indexed):
     def value(self, value: Value) -> None:
         self[()] = value
 
-    def start(self) -> Expr:
-        return Expr(terms.const(self.type, self.initial))
-
     def reset(self, *index: Value) -> None:
-        self[index] = self.start()
+        self[index] = Expr(terms.const(self.type, self.initial))
 
 
 class Setting(Generic[T]):

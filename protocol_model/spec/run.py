@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from protocol_model.spec import terms
 from protocol_model.spec.knowledge import UNLIMITED, YES, Domains, Knowledge
 from protocol_model.spec.paths import Choice, Decision, Effects, Fork, Occurrence, Said, explore
+from protocol_model.spec.simplify import simplify
 from protocol_model.spec.terms import Param, Term
 from protocol_model.spec.types import Declaration, ModelError, Range, Sort
 
@@ -127,7 +128,7 @@ class Run:
         merged = join(explore(attempt))
         if merged is None:
             raise Blocked
-        return merged
+        return simplify(merged)
 
     def read(self, variable: Declaration, index: tuple[Term, ...]) -> Term:
         if variable not in self.store:
@@ -161,11 +162,12 @@ class Run:
                 conditions.append(terms.equal(formal, part))
         if len(renamed) < len(self.loops):
             raise ModelError(f"inside each(...), {variable.name} must be indexed by the member")
-        self.store[variable] = terms.ite(
+        stored = terms.ite(
             terms.bind(terms.conjoin(conditions), renamed),
             terms.bind(value, renamed),
             self.store.get(variable) or terms.read(variable, formals),
         )
+        self.store[variable] = simplify(stored)
 
     def _within_range(self, variable: Declaration, value: Term) -> Term:
         kind = variable.type

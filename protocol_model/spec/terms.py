@@ -83,7 +83,7 @@ class Quantified:
 Term = Const | Param | Read | Among | Apply | Quantified
 
 
-const: Callable[[Type, int], Const] = cache(lambda kind, value: Const(kind, int(value)))
+const: Callable[..., Const] = cache(lambda kind, value: Const(kind, int(value)))
 FALSE, TRUE = const(bool, 0), const(bool, 1)
 
 
@@ -119,7 +119,7 @@ def among(term: Term, values: frozenset[int], /) -> Term:
             return FALSE
         case _ if term.type is bool:
             return ite(term, const(bool, 1 in values), const(bool, 0 in values))
-        case Apply(op=Op.ITE, args=(test, yes, no)) if Const in (type(yes), type(no)):
+        case Apply(op=Op.ITE, args=(test, yes, no)):
             return ite(test, among(yes, values), among(no, values))
     return Among(bool, term, values, term.free)
 
@@ -153,7 +153,15 @@ def conjoin(terms: Iterable[Term]) -> Term:
 
 
 def disjoin(terms: Iterable[Term]) -> Term:
-    return _join(Op.OR, terms, FALSE, TRUE)
+    tests: dict[tuple[Term, bool], Term] = {}
+    for part in (part for term in terms for part in operands(Op.OR, term)):
+        if isinstance(part, Among):
+            earlier = tests.get((part.term, True))
+            listed = earlier.values if isinstance(earlier, Among) else frozenset()
+            tests[part.term, True] = among(part.term, listed | part.values)
+        else:
+            tests[part, False] = part
+    return _join(Op.OR, tests.values(), FALSE, TRUE)
 
 
 def equal(left: Term, right: Term) -> Term:
@@ -194,7 +202,28 @@ def ite(test: Term, yes: Term, no: Term, /) -> Term:
         return disjoin((negate(test), yes))
     if no is FALSE:
         return conjoin((test, yes))
+    match test, yes, no:
+        case _, Apply(op=Op.ITE, args=(inner, then, _)), _ if inner is test:
+            return ite(test, then, no)
+        case _, _, Apply(op=Op.ITE, args=(inner, _, otherwise)) if inner is test:
+            return ite(test, yes, otherwise)
+        case _, _, Apply(op=Op.ITE, args=(inner, then, otherwise)) if then is yes:
+            return ite(disjoin((test, inner)), yes, otherwise)
     return _apply(no.type if yes.type in (NOTHING, int) else yes.type, Op.ITE, test, yes, no)
+
+
+@cache
+def translate(term: Term, pairs: tuple[tuple[int, int], ...], /) -> Term:
+    """`term` with each first value of a pair replaced by the second."""
+    match term:
+        case Const():
+            return const(term.type, dict(pairs).get(term.value, term.value))
+        case Apply(op=Op.ITE, args=(test, yes, no)):
+            return ite(test, translate(yes, pairs), translate(no, pairs))
+    result: Term = term
+    for old, new in pairs:
+        result = ite(among(term, frozenset({old})), const(term.type, new), result)
+    return result
 
 
 def apply(op: Op, *args: Term) -> Term:

@@ -1,0 +1,85 @@
+"""The startd's secrets.
+
+Only equality matters, so a copy of an id is stored as the role that the id has at its slot, and
+every copy is rewritten when roles change. Ids thus need no counter, and cycles no limit.
+"""
+
+from collections.abc import Iterator, Mapping
+
+from protocol_model.protocol import ads, match_record, slot
+from protocol_model.protocol.policy import laid_out
+from protocol_model.protocol.vocabulary import Collector, Id, Job, Layout, Position
+from protocol_model.spec import Expr, each, ite, rule
+
+
+def _copies_of_ads(s: Expr) -> Iterator[tuple[ads.Ads, tuple[Expr, ...]]]:
+    yield ads.fetched, (s,)
+    for c in each(Collector):
+        yield ads.stored, (s, c)
+        for p in each(Position):
+            yield ads.delayed, (s, c, p)
+
+
+def _rewrite(s: Expr, new_roles: Mapping[Id, Id]) -> None:
+    for place, index in _copies_of_ads(s):
+        place.claim_id[index] = place.claim_id[index].translated(new_roles)
+        place.public_id[index] = place.public_id[index].translated(new_roles)
+    slot.notice[s] = slot.notice[s].translated(new_roles)
+    slot.match_timer[s] = slot.match_timer[s].translated(new_roles)
+    for j in each(Job, where=lambda j: match_record.slot[j] == s):
+        match_record.claim_id[j] = match_record.claim_id[j].translated(new_roles)
+    for j in each(Job, where=lambda j: match_record.has_id(j, s, Id.DEAD)):
+        match_record.forget_approval(j)
+
+
+def destroy_current(s: Expr) -> None:
+    _rewrite(s, {Id.CURRENT: Id.DEAD})
+    slot.farewell.reset(s)
+    for place, index in _copies_of_ads(s):
+        place.same_claim[index] = False
+    for j in each(Job, where=lambda j: match_record.slot[j] == s):
+        match_record.same_claim[j] = False
+    if laid_out(s, Layout.PARTITIONABLE):
+        for j in each(Job):
+            match_record.has_leftovers[j] = False
+
+
+def destroy_preempting(s: Expr) -> None:
+    _rewrite(s, {Id.PREEMPTING: Id.DEAD})
+
+
+def destroy_next(s: Expr) -> None:
+    if slot.has_next_id[s]:
+        _rewrite(s, {Id.NEXT: Id.DEAD})
+        slot.has_next_id[s] = False
+
+
+@rule
+def make_next(s: Expr) -> None:
+    """A pending claim has spent the preempting id, so the slot needs a third."""
+    slot.has_next_id[s] = True
+
+
+@rule
+def discard_leftover_next(s: Expr) -> None:
+    """The third id outlives neither its pending claim's promotion nor a return to Owner."""
+    destroy_next(s)
+
+
+def promote_preempting(s: Expr) -> None:
+    _rewrite(s, {Id.PREEMPTING: Id.CURRENT})
+
+
+def promote_next(s: Expr) -> None:
+    _rewrite(s, {Id.PREEMPTING: Id.DEAD, Id.NEXT: Id.PREEMPTING})
+    slot.has_next_id[s] = False
+
+
+def advertised(s: Expr) -> Expr:
+    """The id in the private ad. (Resource.cpp: publish_private)"""
+    return ite(slot.has_next_id[s], Id.NEXT, ite(slot.has_claim(s), Id.PREEMPTING, Id.CURRENT))
+
+
+def expected(s: Expr) -> Expr:
+    """The only id that wins a request. (command.cpp: request_claim)"""
+    return ite(slot.has_claim(s), advertised(s), Id.CURRENT)

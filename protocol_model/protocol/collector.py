@@ -1,0 +1,95 @@
+"""Updates on their way from the startd to the collectors.
+
+One update holds a slot's public and private ad. The last to arrive wins, whatever its age. The
+startd may send at any time, so an update that is lost at once is one that was not sent. A relay
+in a tree passes each update on as it comes, which makes its two hops one link.
+"""
+
+from protocol_model.protocol import ads, events, machine
+from protocol_model.protocol.ads import Ad
+from protocol_model.protocol.policy import pool
+from protocol_model.protocol.pool import Updates
+from protocol_model.protocol.startd import advertising
+from protocol_model.protocol.vocabulary import COLLECTOR, STARTD, Collector, Position, Slot, State
+from protocol_model.spec import (
+    Expr,
+    Fairness,
+    action,
+    each,
+    forall,
+    ite,
+    only_finitely_often,
+    require,
+    rule,
+    tell,
+)
+
+
+def _route() -> str:
+    return " through the relay" if pool().tree else ""
+
+
+@rule
+def store(s: Expr, c: Expr, ad: Ad) -> None:
+    """(collector_engine.cpp: collect; collector.cpp: forward_classad_to_view_collector)"""
+    if pool().tree and not pool().relays_claimed_private_ads:
+        relayed_alone = ad.state == State.CLAIMED
+        ad = ad._replace(claim_id=ite(relayed_alone, ads.stored.claim_id[s, c], ad.claim_id))
+    ads.stored[s, c] = ad
+
+
+@action(Slot, Collector, by=STARTD, fair=Fairness.WEAK)
+def update_arrives_promptly(s: Expr, c: Expr) -> None:
+    """On an ordered link it cannot overtake, so any update still delayed there was lost."""
+    require(machine.is_reachable())
+    ad = advertising.ad_of(s)
+    tell(f"An update of {s}, saying {ad.state}, reaches {c}{_route()}.")
+    events.update_sent(s, c)
+    if pool().updates is Updates.ORDERED:
+        for p in each(Position):
+            ads.delayed[s, c, p], ads.is_delayed[s, c, p] = Ad(), False
+    store(s, c, ad)
+
+
+@action(Slot, Collector, Position, by=STARTD)
+def update_is_delayed(s: Expr, c: Expr, p: Expr) -> None:
+    require(pool().in_flight > 1, machine.is_reachable(), not ads.is_delayed[s, c, p])
+    require(forall(Position, lambda older: older >= p or ads.is_delayed[s, c, older]))
+    only_finitely_often()
+    ad = advertising.ad_of(s)
+    tell(f"An update of {s}, saying {ad.state}, leaves for {c}{_route()} and is held up.")
+    events.update_delayed(s, c)
+    ads.delayed[s, c, p], ads.is_delayed[s, c, p] = ad, True
+
+
+def _take_delayed(s: Expr, c: Expr, p: Expr) -> Ad:
+    require(ads.is_delayed[s, c, p])
+    ad = ads.delayed[s, c, p]
+    for later in each(Position, where=lambda later: later >= p):
+        ads.delayed[s, c, later] = ads.delayed[s, c, later + 1]
+        ads.is_delayed[s, c, later] = ads.is_delayed[s, c, later + 1]
+    return ad
+
+
+@action(Slot, Collector, Position, by=COLLECTOR)
+def delayed_update_arrives(s: Expr, c: Expr, p: Expr) -> None:
+    require(pool().updates is Updates.REORDERED or p == 1)
+    ad = _take_delayed(s, c, p)
+    tell(f"The delayed update of {s}, saying {ad.state}, reaches {c} and replaces the ads there.")
+    events.delayed_update_ends(s, c, p, True)
+    store(s, c, ad)
+
+
+@action(Slot, Collector, Position, by=COLLECTOR)
+def delayed_update_is_lost(s: Expr, c: Expr, p: Expr) -> None:
+    ad = _take_delayed(s, c, p)
+    tell(f"The delayed update of {s}, saying {ad.state}, is lost.")
+    events.delayed_update_ends(s, c, p, False)
+
+
+@action(Slot, Collector, by=COLLECTOR, fair=Fairness.WEAK)
+def ad_expires(s: Expr, c: Expr) -> None:
+    """(collector_engine.cpp: cleanHashTable)"""
+    require(not machine.is_reachable())
+    tell(f"{c} has heard nothing of {s} for CLASSAD_LIFETIME, and drops its ads.")
+    ads.stored[s, c] = Ad()

@@ -1,0 +1,85 @@
+"""What a schedd knows of each job, and of the match that it holds for the job."""
+
+from protocol_model.protocol import machine
+from protocol_model.protocol.policy import schedd
+from protocol_model.protocol.vocabulary import (
+    Approval,
+    Health,
+    Id,
+    Job,
+    JobStatus,
+    Rank,
+    Schedd,
+    Slot,
+    Stage,
+)
+from protocol_model.spec import Expr, Truth, Value, Variable, rule
+
+schedd_health = Variable("schedd.health", Health, Schedd)
+job_status = Variable("job.status", JobStatus, Job)
+
+stage = Variable("match.stage", Stage, Job)
+slot = Variable("match.slot", Slot, Job)
+claim_id = Variable("match.claim_id", Id, Job)
+ad_rank = Variable("match.ad_rank", Rank, Job)
+"""CurrentRank in the slot ad that is stored with the record."""
+has_leftovers = Variable("match.has_leftovers", bool, Job)
+"""The grant came with the id that the partitionable slot still has."""
+
+# Only properties read these two, and only until the request has arrived.
+approval = Variable("match.approval", Approval, Job)
+same_claim = Variable("match.same_claim", bool, Job)
+"""The ad that the negotiator judged describes the claim that the slot still has."""
+
+_FIELDS = (stage, slot, claim_id, ad_rank, has_leftovers, approval, same_claim)
+
+
+def delete(j: Expr) -> None:
+    for variable in _FIELDS:
+        variable.reset(j)
+
+
+def hand_over(j: Expr, heir: Expr) -> None:
+    for variable in _FIELDS:
+        variable[heir] = variable[j]
+    delete(j)
+
+
+def forget_approval(j: Expr) -> None:
+    approval.reset(j)
+    same_claim.reset(j)
+
+
+def is_queued(j: Expr) -> Expr:
+    return job_status[j] == JobStatus.QUEUED
+
+
+def is_connected(j: Expr) -> Truth:
+    """Whether the job's schedd and the startd can talk."""
+    return schedd_health[schedd[j]] == Health.UP and machine.is_reachable()
+
+
+@rule
+def is_offered(j: Expr) -> Truth:
+    """The job is runnable and has no match record. (qmgmt.cpp: Runnable)"""
+    return is_queued(j) and stage[j] == Stage.NONE and schedd_health[schedd[j]] == Health.UP
+
+
+def has_id(j: Expr, s: Expr, role: Value) -> Truth:
+    return slot[j] == s and claim_id[j] == role
+
+
+def was_granted(j: Expr) -> Expr:
+    return stage[j].among(Stage.GRANTED, Stage.RUNNING, Stage.FINISHED, Stage.KEPT_IDLE)
+
+
+def holds_claim(j: Expr, s: Expr) -> Truth:
+    return has_id(j, s, Id.CURRENT) and was_granted(j)
+
+
+def runs_on(j: Expr, s: Expr) -> Truth:
+    return has_id(j, s, Id.CURRENT) and stage[j] == Stage.RUNNING
+
+
+def waits_for(j: Expr, s: Expr) -> Truth:
+    return has_id(j, s, Id.PREEMPTING) and stage[j] == Stage.WAITING

@@ -1,0 +1,38 @@
+"""The whole protocol: every action of every daemon, with a pool's fix and any other variants."""
+
+from collections.abc import Sequence
+
+from protocol_model.protocol import collector, failures, negotiator, schedd
+from protocol_model.protocol.fixes import FIXES
+from protocol_model.protocol.instance import instance_of
+from protocol_model.protocol.pool import Pool
+from protocol_model.protocol.startd import (
+    commands,
+    draining,
+    leases,
+    lifecycle,
+    match_notice,
+    requests,
+    retirement,
+    starter,
+)
+from protocol_model.spec import Action, Model, Property, Variant
+from protocol_model.spec.definition import Definition, define
+
+_MODULES = (
+    lifecycle, collector, negotiator, requests, schedd, starter, leases, retirement, match_notice,
+    commands, draining, failures,
+)  # fmt: skip
+ACTIONS = [
+    each for module in _MODULES for each in vars(module).values() if isinstance(each, Action)
+]
+
+
+def model_of(pool: Pool, variants: Sequence[Variant] = ()) -> Model:
+    return Model(ACTIONS, (FIXES[pool.fix], *variants))
+
+
+def define_pool(
+    pool: Pool, variants: Sequence[Variant] = (), properties: Sequence[Property] = ()
+) -> Definition:
+    return define(model_of(pool, variants), instance_of(pool), properties)

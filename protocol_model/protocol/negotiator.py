@@ -1,0 +1,181 @@
+"""The negotiator's cycle: two queries, then matches. (matchmaker.cpp)
+
+It may make any match that the ads it fetched and the policy allow, so a verdict covers every
+order of priorities, every quota and every choice among slots.
+"""
+
+from protocol_model.protocol import ads, events, match_record, policy, schedd, slot
+from protocol_model.protocol.ads import Ad, fetched
+from protocol_model.protocol.policy import pool
+from protocol_model.protocol.vocabulary import (
+    NEGOTIATOR,
+    Approval,
+    Collector,
+    Id,
+    Job,
+    Phase,
+    Slot,
+    State,
+)
+from protocol_model.spec import (
+    Expr,
+    Fairness,
+    Truth,
+    Variable,
+    action,
+    each,
+    exists,
+    holds,
+    ite,
+    log,
+    only_finitely_often,
+    require,
+    rule,
+    tell,
+)
+
+phase = Variable("negotiator.phase", Phase)
+
+
+@action(Collector, by=NEGOTIATOR, fair=Fairness.WEAK, fair_per=[])
+def first_query(c: Expr) -> None:
+    """A cycle ends and the next begins. Each query picks its collector afresh."""
+    require(phase.value == Phase.MATCHING)
+    if exists(Slot, lambda s: exists(Job, lambda j: is_owed(s, j))):
+        only_finitely_often()  # A limit or a quota stood in the way.
+    for s in each(Slot):
+        fetched[s] = Ad()
+    log("---------- Started Negotiation Cycle ----------")
+    phase.value = Phase.BETWEEN_QUERIES
+    fetch_first(c)
+
+
+@action(Collector, by=NEGOTIATOR, fair=Fairness.WEAK, fair_per=[])
+def second_query(c: Expr) -> None:
+    require(phase.value == Phase.BETWEEN_QUERIES)
+    fetch_second(c)
+    begin_matching()
+
+
+@rule
+def fetch_first(c: Expr) -> None:
+    """(obtainAdsFromCollector)"""
+    fetch_private_ads(c)
+
+
+@rule
+def fetch_second(c: Expr) -> None:
+    fetch_public_ads(c)
+
+
+def fetch_private_ads(c: Expr) -> None:
+    log("Getting startd private ads ...")
+    tell(f"The negotiator fetches the private ads, with the claim ids, from {c}.")
+    events.ads_fetched(c, False, True)
+    for s in each(Slot):
+        fetched.claim_id[s] = ads.stored.claim_id[s, c]
+
+
+def fetch_public_ads(c: Expr) -> None:
+    which = "Scheduler, Submitter and Machine" if policy.since(7, 8) else "all public"
+    log(f"Getting {which} ads ...")
+    tell(f"The negotiator fetches the public ads from {c}.")
+    events.ads_fetched(c, True, False)
+    for s in each(Slot):
+        fetched[s] = ads.stored[s, c]._replace(claim_id=fetched.claim_id[s])
+
+
+def begin_matching() -> None:
+    phase.value = Phase.MATCHING
+    for s in each(Slot, where=lambda s: not (is_candidate(s) and ads_belong_together(s))):
+        fetched[s] = Ad()
+
+
+@rule
+def ads_belong_together(s: Expr) -> Truth:
+    """The join compares the slot's name and address, and nothing else. (MakeClaimIdHash)"""
+    return True
+
+
+@rule
+def is_candidate(s: Expr) -> Truth:
+    """(trimStartdAds_PreemptionLogic)"""
+    if not pool().considers_preemption:
+        return fetched.available[s] and fetched.state[s] != State.CLAIMED
+    return fetched.available[s] and (
+        pool().considers_early_preemption or not fetched.retirement_left[s]
+    )
+
+
+def _could_run(s: Expr, j: Expr) -> Truth:
+    return fetched.available[s] and slot.fits(s, policy.autocluster[j], fetched.cpus[s])
+
+
+@rule
+def approve(s: Expr, j: Expr) -> Approval:
+    """The kind of match that the fetched ad and the policy allow. (matchmakingAlgorithm)"""
+    job, user = policy.autocluster[j], fetched.user[s]
+    if not (_could_run(s, j) and policy.START(s, job) and policy.REQUIREMENTS(s, job)):
+        return Approval.NONE
+    if not user:
+        return Approval.FREE_SLOT
+    rank = policy.rank_of(s, job)
+    if rank > fetched.rank[s]:
+        return Approval.RANK
+    if (
+        rank == fetched.rank[s]
+        and user != policy.submitter[job]
+        and policy.PREEMPTION_REQUIREMENTS(s, job, user)
+    ):
+        return Approval.PRIORITY
+    return Approval.NONE
+
+
+def is_owed(s: Expr, j: Expr) -> Truth:
+    """A free or rank match that is allowed whatever the free choices and the priorities are."""
+    job = policy.autocluster[j]
+    return (
+        match_record.is_offered(j)
+        and _could_run(s, j)
+        and policy.surely_accept_each_other(s, job)
+        and (not fetched.user[s] or policy.least_rank[policy.slot_type[s], job] > fetched.rank[s])
+    )
+
+
+@action(Slot, Job, by=NEGOTIATOR, fair=Fairness.WEAK, fair_per=[])
+def match(s: Expr, j: Expr) -> None:
+    """Some match is made while one is owed, but which one is never fair."""
+    require(phase.value == Phase.MATCHING, match_record.is_offered(j))
+    _make_match(s, j, j)
+
+
+@action(Slot, Job, Job, by=NEGOTIATOR)
+def match_goes_to_another_job(s: Expr, j: Expr, heir: Expr) -> None:
+    """The matched job is no longer idle, so its schedd picks another. (scheduler_handleMatch)"""
+    require(len(pool().submitters) < len(pool().job_classes))  # Else all heirs are like the job.
+    require(phase.value == Phase.MATCHING, policy.autocluster[j] != policy.autocluster[heir])
+    require(holds(lambda: schedd.are_siblings(j, heir) and not match_record.is_offered(j)))
+    require(match_record.is_offered(heir), _could_run(s, heir))
+    require(schedd.suits(s, heir, fetched.rank[s]))
+    only_finitely_often()
+    _make_match(s, j, heir)
+    tell(f"Job {j} is no longer idle, so its schedd gives the match to job {heir}.")
+
+
+def _make_match(s: Expr, j: Expr, taker: Expr) -> None:
+    """(matchmakingProtocol)"""
+    approval = approve(s, j)
+    require(approval is not Approval.NONE)
+    events.matched(s, taker, approval)
+    log(f"Matched {j} preempting {fetched.user[s]} {s}")
+    tell(f"The negotiator matches job {j} to {s}, as {approval.value}.")
+    if pool().informs_startd:
+        slot.notice[s] = ite(fetched.claim_id[s] == Id.DEAD, slot.notice[s], fetched.claim_id[s])
+    schedd.receive_match(s, taker, approval)
+    remove_from_cycle(s)
+    events.match_sent(s)
+
+
+@rule
+def remove_from_cycle(s: Expr) -> None:
+    fetched[s] = Ad()

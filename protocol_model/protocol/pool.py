@@ -1,0 +1,150 @@
+"""A pool's description: all that the protocol's rules take as given."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum, StrEnum
+
+from protocol_model.protocol.release import Release
+from protocol_model.protocol.vocabulary import Layout, Retirement
+
+
+class Fix(StrEnum):
+    NONE = "none"
+    PRIVATE_FIRST = "private-first"
+    ATOMIC_FETCH = "atomic-fetch"
+    CLAIM_ID_JOIN = "claim-id-join"
+
+    @classmethod
+    def shipped_in(cls, release: Release) -> "Fix":
+        return cls.PRIVATE_FIRST if release.since(8, 0, 6) else cls.NONE
+
+
+class Updates(StrEnum):
+    ORDERED = "ordered"
+    REORDERED = "reordered"
+
+
+class Feature(StrEnum):
+    """Something that may happen to a pool. What is not switched on takes no room in a state."""
+
+    REQUEST_TIMEOUT = "request-timeout"
+    KEEP_CLAIM_IDLE = "keep-claim-idle"
+    CONDOR_RM = "condor_rm"
+    CONDOR_VACATE = "condor_vacate"
+    CONDOR_VACATE_JOB = "condor_vacate_job"
+    CONDOR_SUSPEND = "condor_suspend"
+    DRAIN = "drain"
+    SHUTDOWN = "shutdown"
+    SCHEDD_FAILURE = "schedd-failure"
+    STARTD_FAILURE = "startd-failure"
+
+
+class Answer(Enum):
+    """What a policy expression comes to."""
+
+    NO = "false"
+    YES = "true"
+    EITHER = "a free choice"
+
+
+@dataclass(frozen=True)
+class JobClass:
+    """An autocluster."""
+
+    name: str
+    submitter: str
+    group: str | None = None
+    cpus: int = 1
+
+
+@dataclass(frozen=True)
+class Treatment:
+    """How one type of slot treats one class of job."""
+
+    answers: Mapping[str, Answer] = field(default_factory=dict)
+    """By the name of the question. Those left out have HTCondor's default."""
+    may_preempt: Mapping[str, Answer] = field(default_factory=dict)
+    """PREEMPTION_REQUIREMENTS against each other submitter. For those left out it is false."""
+    rank: int = 0
+    retirement: Retirement | None = Retirement.OVER
+    """When the job starts. None if MAXJOBRETIREMENTTIME may come to anything at any time."""
+
+
+@dataclass(frozen=True)
+class SlotClass:
+    """A slot type."""
+
+    name: str
+    layout: Layout
+    treats: Mapping[str, Treatment]
+    """By the name of the job class."""
+    answers: Mapping[str, Answer] = field(default_factory=dict)
+    """To the questions that involve no job."""
+    cpus: int = 0
+    """Of a partitionable slot."""
+
+
+@dataclass(frozen=True)
+class Pool:
+    """One startd, its slots, and the jobs that compete for them."""
+
+    slot_classes: tuple[SlotClass, ...]
+    job_classes: tuple[JobClass, ...]
+    slots: tuple[str, ...]
+    """Each slot's class. A dynamic one is room for a slot that may be cut."""
+    jobs: tuple[str, ...]
+    """Each job's class."""
+    schedds: int = 2
+    """Submitters are dealt to them in turn; if there are more schedds than submitters, jobs are."""
+    endless_jobs: bool = True
+    """A job that completes is followed by another like it."""
+
+    release: Release = Release.V25
+    fix: Fix = Fix.PRIVATE_FIRST
+    features: frozenset[Feature] = frozenset()
+
+    collectors: int = 1
+    tree: bool = False
+    relays_claimed_private_ads: bool = True
+    updates: Updates = Updates.ORDERED
+    in_flight: int = 2
+    """Updates on their way at once, for each slot and collector."""
+
+    considers_preemption: bool = True
+    considers_early_preemption: bool = False
+    informs_startd: bool = False
+    claims_leftovers: bool = True
+
+    def job_class(self, name: str) -> JobClass:
+        return next(each for each in self.job_classes if each.name == name)
+
+    def slot_class(self, name: str) -> SlotClass:
+        return next(each for each in self.slot_classes if each.name == name)
+
+    @property
+    def submitters(self) -> list[str]:
+        return list(dict.fromkeys(each.submitter for each in self.job_classes))
+
+
+DEFAULT_JOB_CLASSES = (
+    JobClass("a.u1", "a.u1", "a"),
+    JobClass("a.u2", "a.u2", "a"),
+    JobClass("b.u1", "b.u1", "b"),
+)
+
+
+def default_pool() -> Pool:
+    """A static slot, a constant RANK, and priority preemption allowed within a group."""
+    classes = DEFAULT_JOB_CLASSES
+    treats = {
+        new.name: Treatment(
+            may_preempt={
+                old.submitter: Answer.YES if old.group == new.group else Answer.NO
+                for old in classes
+                if old is not new
+            }
+        )
+        for new in classes
+    }
+    slot = SlotClass("static", Layout.STATIC, treats)
+    return Pool((slot,), classes, (slot.name,), tuple(each.name for each in classes))

@@ -1,0 +1,243 @@
+"""The schedd: it requests, activates, reuses and releases claims. (schedd.cpp)"""
+
+from protocol_model.protocol import match_record, policy, slot
+from protocol_model.protocol.ads import fetched
+from protocol_model.protocol.match_record import claim_id, stage
+from protocol_model.protocol.pool import Feature
+from protocol_model.protocol.startd import starter
+from protocol_model.protocol.startd.commands import command
+from protocol_model.protocol.vocabulary import (
+    ADMIN,
+    SCHEDD,
+    Approval,
+    Farewell,
+    Id,
+    Job,
+    JobStatus,
+    Layout,
+    Retirement,
+    Slot,
+    Stage,
+    State,
+)
+from protocol_model.spec import (
+    Expr,
+    Fairness,
+    Truth,
+    action,
+    exists,
+    ite,
+    only_finitely_often,
+    require,
+    rule,
+    tell,
+)
+
+
+def are_siblings(j: Expr, k: Expr) -> Truth:
+    owner = policy.submitter[policy.autocluster[j]]
+    return policy.schedd[j] == policy.schedd[k] and policy.submitter[policy.autocluster[k]] == owner
+
+
+def suits(s: Expr, j: Expr, ad_rank: Expr) -> Truth:
+    """Whether the schedd may pick this job for a slot. (qmgmt.cpp: FindRunnableJob)"""
+    job = policy.autocluster[j]
+    return (
+        policy.START(s, job) and policy.REQUIREMENTS(s, job) and policy.rank_of(s, job) >= ad_rank
+    )
+
+
+def _may_inherit(j: Expr, heir: Expr) -> Truth:
+    s, job = match_record.slot[j], policy.autocluster[heir]
+    return (
+        are_siblings(j, heir) and match_record.is_offered(heir) and slot.fits(s, job, slot.cpus[s])
+    )
+
+
+def _surely_has_heir(s: Expr, j: Expr) -> Expr:
+    def is_heir(heir: Expr) -> Truth:
+        job = policy.autocluster[heir]
+        return (
+            _may_inherit(j, heir)
+            and policy.surely_accept_each_other(s, job)
+            and policy.least_rank[policy.slot_type[s], job] >= match_record.ad_rank[j]
+        )
+
+    return exists(Job, is_heir)
+
+
+def _request(s: Expr, j: Expr, with_id: Expr | Id) -> None:
+    stage[j], match_record.slot[j], claim_id[j] = Stage.REQUESTED, s, with_id
+
+
+@rule
+def receive_match(s: Expr, j: Expr, approval: Approval) -> None:
+    """A schedd keeps one record for each id. (scheduler_handleMatch, AddMrec)"""
+    given = fetched.claim_id[s]
+    is_live = given != Id.DEAD
+    if is_live and exists(
+        Job, lambda k: policy.schedd[k] == policy.schedd[j] and match_record.has_id(k, s, given)
+    ):
+        tell("The schedd already holds that claim id, and drops the match.")
+        return
+    tell("The schedd sends REQUEST_CLAIM.")
+    _request(s, j, given)
+    match_record.approval[j] = ite(is_live, approval, Approval.NONE)
+    match_record.same_claim[j] = ite(is_live, fetched.same_claim[s], False)
+    match_record.ad_rank[j] = fetched.rank[s]
+
+
+@rule
+def hear_refusal(j: Expr) -> None:
+    """A schedd releases only claims that it was granted. (claimedStartd)"""
+    match_record.delete(j)
+
+
+def _release(s: Expr, j: Expr) -> None:
+    tell(f"The schedd sends RELEASE_CLAIM to {s}.")
+    slot.farewell[s] = Farewell.RELEASE
+    match_record.delete(j)
+
+
+def _start_job(s: Expr, j: Expr) -> None:
+    match_record.has_leftovers[j] = False
+    if not starter.activate_claim(s, j):
+        _release(s, j)
+
+
+def _require_claim(s: Expr, j: Expr) -> None:
+    require(match_record.has_id(j, s, Id.CURRENT), match_record.is_connected(j))
+
+
+def _needs_job(j: Expr) -> Truth:
+    return stage[j] == Stage.FINISHED or (
+        stage[j] == Stage.GRANTED and not match_record.is_queued(j)
+    )
+
+
+@action(Slot, Job, by=SCHEDD, fair=Fairness.WEAK)
+def activate(s: Expr, j: Expr) -> None:
+    """(StartJob)"""
+    require(stage[j] == Stage.GRANTED, match_record.is_queued(j))
+    _require_claim(s, j)
+    tell(f"The schedd activates the claim on {s}, to start job {j}.")
+    _start_job(s, j)
+
+
+@action(Slot, Job, Job, by=SCHEDD, fair=Fairness.WEAK, fair_per=["s", "j"])
+def reuse_claim(s: Expr, j: Expr, heir: Expr) -> None:
+    """Neither the negotiator nor user priority has a part in it. (FindRunnableJobForClaim)"""
+    require(_needs_job(j))
+    _require_claim(s, j)
+    require(match_record.is_queued(j) if heir == j else _may_inherit(j, heir))
+    require(suits(s, heir, match_record.ad_rank[j]))
+    if heir != j:
+        match_record.hand_over(j, heir)
+    tell(f"The schedd reuses the claim on {s}, to start job {heir}.")
+    _start_job(s, heir)
+
+
+@action(Slot, Job, by=SCHEDD, fair=Fairness.WEAK)
+def release_claim(s: Expr, j: Expr) -> None:
+    """Where jobs are endless, the next may always come too late for the claim."""
+    require(_needs_job(j))
+    _require_claim(s, j)
+    require(policy.pool().endless_jobs or not _surely_has_heir(s, j))
+    tell(f"The schedd has no job for the claim on {s}.")
+    _release(s, j)
+
+
+@action(Slot, Job, by=SCHEDD)
+def keep_claim_idle(s: Expr, j: Expr) -> None:
+    require(policy.has(Feature.KEEP_CLAIM_IDLE), stage[j] == Stage.FINISHED)
+    _require_claim(s, j)
+    tell(f"The schedd keeps the claim on {s} alive, with no job on it.")
+    stage[j] = Stage.KEPT_IDLE
+
+
+@action(Job, by=SCHEDD)
+def stop_keeping_claim(j: Expr) -> None:
+    require(stage[j] == Stage.KEPT_IDLE)
+    tell(f"The schedd stops keeping the claim on {match_record.slot[j]} idle.")
+    stage[j] = Stage.FINISHED
+
+
+@action(Slot, Job, Job, by=SCHEDD)
+def claim_leftovers(s: Expr, j: Expr, k: Expr) -> None:
+    """The grant of a dynamic slot brings the partitionable slot's new id. (claimedStartd)"""
+    require(match_record.has_leftovers[j], policy.laid_out(s, Layout.PARTITIONABLE))
+    require(are_siblings(j, k), match_record.is_offered(k), match_record.is_connected(j))
+    require(slot.fits(s, policy.autocluster[k], slot.cpus[s]), suits(s, k, slot.current_rank[s]))
+    tell(f"The schedd requests the leftovers of {s} for job {k}, without the negotiator.")
+    match_record.has_leftovers[j] = False
+    _request(s, k, Id.CURRENT)
+    match_record.approval[k] = Approval.FREE_SLOT
+
+
+def is_unanswered(j: Expr) -> Expr:
+    """An OK may be on its way, but the schedd cannot know."""
+    return stage[j].among(Stage.REQUESTED, Stage.WAITING, Stage.GRANTED)
+
+
+def drop_record(j: Expr) -> None:
+    """Without a release, so that no other schedd's claim on the same id is hurt. (unlinkMrec)"""
+    s = match_record.slot[j]
+    if match_record.waits_for(j, s):
+        close_connection(s)
+    elif match_record.holds_claim(j, s):
+        slot.farewell[s] = Farewell.ABANDONED
+    match_record.delete(j)
+
+
+@rule
+def close_connection(s: Expr) -> None:
+    slot.hang_up[s] = True
+
+
+@action(Job, by=SCHEDD, fair=Fairness.WEAK)
+def request_times_out(j: Expr) -> None:
+    """(check_claim_request_timeouts)"""
+    require(policy.has(Feature.REQUEST_TIMEOUT), is_unanswered(j), match_record.is_connected(j))
+    s = match_record.slot[j]
+    if not (stage[j] == Stage.WAITING and slot.retirement[s] == Retirement.PROTECTED):
+        only_finitely_often()  # Only retirement makes a startd slow.
+    tell(f"REQUEST_CLAIM_TIMEOUT passes for job {j}, and the schedd gives up on {s}.")
+    drop_record(j)
+
+
+@action(Job, Job, by=ADMIN)
+def condor_rm(j: Expr, heir: Expr) -> None:
+    """`heir` takes over a request that is unanswered; it is the job itself if none does."""
+    command(Feature.CONDOR_RM, f"Someone runs condor_rm on job {j}.")
+    require(match_record.is_queued(j), match_record.is_connected(j))
+    match_record.job_status[j] = JobStatus.REMOVED
+    if stage[j].among(Stage.REQUESTED, Stage.WAITING):
+        reassign_request(j, heir)
+    else:
+        require(heir == j)
+
+
+@rule
+def reassign_request(j: Expr, heir: Expr) -> None:
+    s = match_record.slot[j]
+    if heir == j:
+        require(not _surely_has_heir(s, j))
+        tell(f"The schedd withdraws its request from {s}.")
+        drop_record(j)
+    else:
+        require(_may_inherit(j, heir), suits(s, heir, match_record.ad_rank[j]))
+        # A request that is under way carries the first job's ad, so only its like can stand in.
+        require(stage[j] == Stage.WAITING or policy.autocluster[heir] == policy.autocluster[j])
+        tell(f"Job {heir} takes over its match.")
+        match_record.hand_over(j, heir)
+
+
+@action(Slot, Job, by=ADMIN)
+def condor_vacate_job(s: Expr, j: Expr) -> None:
+    """It goes through the schedd, so the startd sees only a starter's exit and a release."""
+    command(Feature.CONDOR_VACATE_JOB, f"Someone runs condor_vacate_job on job {j}.")
+    require(match_record.runs_on(j, s), match_record.is_connected(j))
+    require(slot.state[s] == State.CLAIMED, slot.has_starter[s])
+    starter.starter_exited(s)
+    if match_record.holds_claim(j, s):
+        _release(s, j)

@@ -1,0 +1,77 @@
+"""What a startd knows of each of its slots."""
+
+from protocol_model.protocol.policy import laid_out, request_cpus
+from protocol_model.protocol.vocabulary import (
+    Activity,
+    Autocluster,
+    Cause,
+    Cpus,
+    Farewell,
+    Id,
+    Layout,
+    Rank,
+    Retirement,
+    Slot,
+    State,
+)
+from protocol_model.spec import Expr, Truth, Variable
+
+state = Variable("slot.state", State, Slot)
+activity = Variable("slot.activity", Activity, Slot)
+cpus = Variable("slot.cpus", Cpus, Slot)
+"""What a partitionable slot has left, or a dynamic slot was given."""
+
+# The current claim.
+client = Variable("slot.client", Autocluster, Slot)
+"""The job that was last requested or started on it."""
+current_rank = Variable("slot.current_rank", Rank, Slot)
+was_activated = Variable("slot.was_activated", bool, Slot)
+
+# The running job.
+has_starter = Variable("slot.has_starter", bool, Slot)
+retirement = Variable("slot.retirement", Retirement, Slot)
+must_retire_for = Variable("slot.must_retire_for", Cause, Slot)
+"""Set once retirement cannot be undone."""
+preempt_was_true = Variable("slot.preempt_was_true", bool, Slot)
+suspended_by_command = Variable("slot.suspended_by_command", bool, Slot)
+true_rank = Variable("slot.true_rank", Rank, Slot)
+"""The RANK of the claim's job. Only properties read it."""
+
+# The preempting claim that waits for the slot.
+pending = Variable("slot.pending", Autocluster, Slot)
+pending_rank = Variable("slot.pending_rank", Rank, Slot)
+has_next_id = Variable("slot.has_next_id", bool, Slot)
+
+match_timer = Variable("slot.match_timer", Id, Slot)
+"""The id whose MATCH_TIMEOUT is running."""
+
+# On their way to the startd.
+notice = Variable("in_flight.match_notice", Id, Slot)
+farewell = Variable("in_flight.farewell", Farewell, Slot)
+hang_up = Variable("in_flight.hang_up", bool, Slot)
+"""The pending claim's connection is closed, and the startd has yet to notice."""
+
+
+_ACTIVITIES = {
+    State.CLAIMED: (Activity.IDLE, Activity.BUSY, Activity.RETIRING, Activity.SUSPENDED),
+    State.PREEMPTING: (Activity.VACATING, Activity.KILLING),
+    State.DRAINED: (Activity.IDLE, Activity.RETIRING),
+}
+
+
+def state_and_activity(s: Expr) -> tuple[State, Activity]:
+    now = state[s].which(State)
+    return now, activity[s].which(_ACTIVITIES.get(now, [Activity.IDLE]))
+
+
+def is_in(s: Expr, in_state: State, *activities: Activity) -> Truth:
+    return state[s] == in_state and (not activities or activity[s].among(*activities))
+
+
+def has_claim(s: Expr) -> Expr:
+    return state[s].among(State.CLAIMED, State.PREEMPTING)
+
+
+def fits(s: Expr, job: Expr, free_cpus: Expr) -> Truth:
+    """WithinResourceLimits. Every job fits a static slot."""
+    return laid_out(s, Layout.STATIC) or request_cpus[job] <= free_cpus

@@ -1,0 +1,41 @@
+"""What a slot says of itself. (Resource.cpp: publish; Reqexp.cpp: publish_requirements)"""
+
+from protocol_model.protocol import claim_ids, machine, policy, slot
+from protocol_model.protocol.ads import Ad
+from protocol_model.protocol.vocabulary import Retirement, State
+from protocol_model.spec import Expr, Truth, holds, ite, rule
+
+
+@rule
+def is_available(s: Expr) -> Truth:
+    """Whether Requirements is START, rather than plain false."""
+    return state_allows_matches(s) and not machine.is_draining() and not machine.is_shutting_down()
+
+
+def state_allows_matches(s: Expr) -> Expr:
+    return slot.state[s].among(State.OWNER, State.UNCLAIMED, State.CLAIMED)
+
+
+@rule
+def claim_to_beat(s: Expr) -> tuple[Expr, Expr]:
+    """The job and rank of the pending claim, else of the current one."""
+    pending = slot.pending[s]
+    rank = ite(pending, slot.pending_rank[s], slot.current_rank[s])
+    return ite(pending, pending, slot.client[s]), rank
+
+
+@rule
+def ad_of(s: Expr) -> Ad:
+    available = holds(lambda: is_available(s))
+    job, rank = claim_to_beat(s)
+    offer = Ad(
+        available=True,
+        user=policy.submitter[job],
+        rank=rank,
+        retirement_left=slot.retirement[s] != Retirement.OVER,
+        cpus=slot.cpus[s],
+        same_claim=slot.state[s] == State.CLAIMED,
+    )
+    # Nothing reads the details of an ad that cannot match, so leaving them out saves states.
+    ad = offer.only_if(available)._replace(state=slot.state[s], claim_id=claim_ids.advertised(s))
+    return ad.only_if(slot.state[s] != State.ABSENT)

@@ -1,0 +1,81 @@
+"""The startd's claim objects: how they begin and end, and what the schedd hears of it.
+
+A reply or a RELEASE_CLAIM reaches a connected schedd in the same step. A delay would only keep
+the job from being offered, which no rule relies on.
+"""
+
+from protocol_model.protocol import claim_ids, events, match_record, slot
+from protocol_model.protocol.vocabulary import Cause, Farewell, Job, Stage
+from protocol_model.spec import Expr, Value, each, ite, log
+
+
+def begin_current(s: Expr, job: Expr, rank: Expr) -> None:
+    slot.client[s] = job
+    slot.current_rank[s] = slot.true_rank[s] = rank
+
+
+def grant(j: Expr, rank: Expr) -> None:
+    match_record.stage[j] = Stage.GRANTED
+    match_record.ad_rank[j] = rank
+
+
+def forget_job(s: Expr) -> None:
+    """(claim.cpp: resetClaim)"""
+    for variable in (
+        slot.has_starter,
+        slot.retirement,
+        slot.must_retire_for,
+        slot.preempt_was_true,
+        slot.suspended_by_command,
+    ):
+        variable.reset(s)
+
+
+def end_current(s: Expr) -> None:
+    """The schedd deletes its record. A job that was running on it is Idle again."""
+    for j in each(Job, lambda j: match_record.holds_claim(j, s) and match_record.is_connected(j)):
+        match_record.delete(j)
+    claim_ids.destroy_current(s)
+    forget_job(s)
+    for variable in (slot.client, slot.current_rank, slot.true_rank, slot.was_activated):
+        variable.reset(s)
+
+
+def _forget_pending(s: Expr) -> None:
+    for variable in (slot.pending, slot.pending_rank, slot.hang_up):
+        variable.reset(s)
+
+
+def turn_away_pending(s: Expr, cause: Value) -> None:
+    if not slot.pending[s]:
+        return
+    events.pending_claim_dropped(s, cause)
+    if cause is not Cause.RELEASE:
+        log("Refusing request to claim Resource")
+    for j in each(Job, lambda j: match_record.waits_for(j, s) and match_record.is_connected(j)):
+        match_record.delete(j)
+    _forget_pending(s)
+
+
+def remove_pending(s: Expr, cause: Cause) -> None:
+    """Both preempting ids go, and the pending claim with them. (Resource.cpp: remove_pre)"""
+    turn_away_pending(s, cause)
+    claim_ids.destroy_preempting(s)
+    claim_ids.destroy_next(s)
+
+
+def promote_pending(s: Expr) -> None:
+    for j in each(Job, where=lambda j: match_record.waits_for(j, s)):
+        grant(j, slot.pending_rank[s])
+    begin_current(s, slot.pending[s], slot.pending_rank[s])
+    slot.farewell[s] = ite(slot.hang_up[s], Farewell.ABANDONED, Farewell.NONE)
+    _forget_pending(s)
+    claim_ids.promote_preempting(s)
+    claim_ids.discard_leftover_next(s)
+
+
+def vanish(s: Expr) -> None:
+    end_current(s)
+    _forget_pending(s)
+    claim_ids.destroy_preempting(s)
+    claim_ids.destroy_next(s)

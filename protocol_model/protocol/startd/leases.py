@@ -1,0 +1,81 @@
+"""How a startd learns that a schedd has done with a claim, or is gone."""
+
+from protocol_model.protocol import events, machine, match_record, policy, slot
+from protocol_model.protocol.pool import Feature
+from protocol_model.protocol.startd import claims, starter, state_machine
+from protocol_model.protocol.startd.state_machine import state_change
+from protocol_model.protocol.vocabulary import STARTD, Activity, Cause, Farewell, Job, Slot, State
+from protocol_model.spec import Expr, Fairness, Truth, action, exists, log, require, rule, tell
+
+
+@action(Slot, by=STARTD, fair=Fairness.WEAK)
+def release_arrives(s: Expr) -> None:
+    """The startd checks the id, not the sender. (command.cpp: command_release_claim)"""
+    require(slot.farewell[s].among(Farewell.RELEASE, Farewell.STRANGERS_RELEASE))
+    require(machine.is_reachable(), slot.state[s].among(State.CLAIMED, State.MATCHED))
+    tell(f"RELEASE_CLAIM reaches {s}.")
+    events.release_obeyed(s)
+    state_change("received RELEASE_CLAIM command")
+    if slot.state[s] == State.CLAIMED and not policy.since(23):
+        state_machine.preempt(s, Cause.RELEASE)
+    else:
+        state_machine.kill_claim(s, Cause.RELEASE)
+
+
+@action(Slot, by=STARTD, fair=Fairness.WEAK)
+def hang_up_is_noticed(s: Expr) -> None:
+    """The job can unretire at the next poll. (claim.cpp: requestClaimSockClosed)"""
+    require(slot.hang_up[s], machine.is_reachable())
+    log("Request claim socket closed prematurely for claim <id>. This probably means the schedd "
+        "gave up.")  # fmt: skip
+    tell(f"{s} sees that the pending claim's connection is closed, and drops that claim.")
+    claims.remove_pending(s, Cause.RELEASE)
+
+
+def _is_orphaned(s: Expr) -> Truth:
+    return not exists(
+        Job, lambda j: match_record.holds_claim(j, s) and match_record.is_connected(j)
+    )
+
+
+def _failures_occur() -> bool:
+    return policy.has(Feature.SCHEDD_FAILURE) or policy.has(Feature.STARTD_FAILURE)
+
+
+@action(Slot, by=STARTD, fair=Fairness.WEAK)
+def claim_is_disowned(s: Expr) -> None:
+    """The schedd answers an idle claim's ALIVE with "unknown". (sendAliveResponseHandler)"""
+    require(policy.has(Feature.REQUEST_TIMEOUT) or policy.has(Feature.CONDOR_RM))
+    require(slot.is_in(s, State.CLAIMED, Activity.IDLE), machine.is_reachable())
+    require(not exists(Job, lambda j: match_record.holds_claim(j, s)))
+    tell(f"{s} sends ALIVE for a claim that its schedd does not know.")
+    state_change("claim no longer recognized by the schedd - removing claim")
+    state_machine.kill_claim(s, Cause.RELEASE)
+
+
+@action(Slot, by=STARTD, fair=Fairness.WEAK)
+def lease_expires(s: Expr) -> None:
+    require(_failures_occur(), slot.has_claim(s), slot.activity[s] != Activity.KILLING)
+    require(_is_orphaned(s))
+    tell(f"The lease of the claim on {s} runs out.")
+    expire_lease(s)
+
+
+def expire_lease(s: Expr) -> None:
+    """(claim.cpp: leaseExpired)"""
+    state_change("claim lease expired (condor_schedd gone?), evicting claim")
+    state_machine.kill_claim(s, Cause.LEASE_EXPIRED)
+
+
+@action(Slot, by=STARTD)
+def starter_loses_shadow(s: Expr) -> None:
+    """The starter has a lease of its own, which may run out first."""
+    require(_failures_occur(), slot.has_starter[s], _is_orphaned(s))
+    tell(f"The starter on {s} gives up on its shadow, kills the job and exits.")
+    exit_without_shadow(s)
+
+
+@rule
+def exit_without_shadow(s: Expr) -> None:
+    """The claim's lease expires afterwards, if the claim is still there. (claim.cpp)"""
+    starter.starter_exited(s)

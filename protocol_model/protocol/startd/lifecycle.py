@@ -1,0 +1,30 @@
+"""A slot's start, and the timer that evaluates its policy."""
+
+from protocol_model.protocol import ads, events, machine, policy, slot
+from protocol_model.protocol.startd import advertising, policy_rows, state_machine
+from protocol_model.protocol.vocabulary import STARTD, Activity, Collector, Layout, Slot, State
+from protocol_model.spec import Expr, Fairness, action, each, require, tell
+
+
+@action(Slot, by=STARTD, fair=Fairness.WEAK, urgent=True)
+def slot_starts(s: Expr) -> None:
+    """A slot comes up, and every collector learns of it. Until then nothing can match it."""
+    require(slot.state[s] == State.ABSENT, machine.is_running())
+    require(not policy.laid_out(s, Layout.DYNAMIC))
+    tell(f"The startd brings up {s} and advertises it.")
+    events.state_changes(s, State.ABSENT, Activity.IDLE, State.OWNER, Activity.IDLE)
+    slot.state[s], slot.cpus[s] = State.OWNER, policy.slot_cpus[policy.slot_type[s]]
+    state_machine.evaluate_policy(s)
+    ad = advertising.ad_of(s)
+    for c in each(Collector):
+        ads.stored[s, c] = ad
+
+
+@action(Slot, by=STARTD, fair=Fairness.WEAK)
+def policy_is_polled(s: Expr) -> None:
+    """POLLING_INTERVAL or UPDATE_INTERVAL has passed. (ResMgr.cpp: eval_all)"""
+    suggestion = policy_rows.suggest(s)
+    require(suggestion is not None)
+    assert suggestion
+    tell(f"The startd evaluates the policy of {s}: {suggestion.reason or 'it is not needed'}.")
+    state_machine.follow(s, suggestion)

@@ -1,0 +1,198 @@
+"""The rows of the startd's policy. In each state the first that holds decides.
+
+(ResState.cpp: eval_policy)
+"""
+
+from typing import NamedTuple
+
+from protocol_model.protocol import machine, policy, slot
+from protocol_model.protocol.startd import retirement
+from protocol_model.protocol.vocabulary import Activity, Cause, Layout, Slot, State
+from protocol_model.spec import Expr, Truth, Value, choose, forall, rule
+
+ACTIVATION_IS_OVERDUE = "the claim is older than MAX_DRAINING_ACTIVATION_DELAY"
+
+
+class Suggestion(NamedTuple):
+    """Where a row sends the slot, and the reason that the startd logs."""
+
+    reason: str
+    state: State
+    activity: Activity | None = None
+    cause: Value = Cause.NONE
+    rechecks_preempt: bool = False
+
+
+def _when(condition: Value, suggestion: Suggestion) -> Suggestion | None:
+    return suggestion if condition else None
+
+
+@rule
+def delete_unused_dynamic_slot(s: Expr) -> Suggestion | None:
+    return _when(policy.laid_out(s, Layout.DYNAMIC), Suggestion("", State.ABSENT))
+
+
+@rule
+def drain_free_slot(s: Expr) -> Suggestion | None:
+    if not machine.is_draining():
+        return None
+    origin = f" (from {slot.state[s].which(State).value.lower()})" if policy.since(9) else ""
+    return Suggestion(f"entering Drained state{origin}", State.DRAINED, Activity.RETIRING)
+
+
+@rule
+def owner_leaves(s: Expr) -> Suggestion | None:
+    return _when(not policy.IS_OWNER(s), Suggestion("IS_OWNER is false", State.UNCLAIMED))
+
+
+@rule
+def owner_returns(s: Expr) -> Suggestion | None:
+    return _when(policy.IS_OWNER(s), Suggestion("IS_OWNER is TRUE", State.OWNER))
+
+
+@rule
+def retirement_expires(s: Expr) -> Suggestion | None:
+    if not (retirement.in_retirement(s) and retirement.has_expired(s)):
+        return None
+    reason = "claim retirement ended/expired"
+    return Suggestion(reason, State.PREEMPTING, None, retirement.cause(s), policy.since(9))
+
+
+@rule
+def preempt_expression_fires(s: Expr) -> Suggestion | None:
+    """While WANT_SUSPEND is true, a job must be suspended before PREEMPT is looked at."""
+    job = slot.client[s]
+    return _when(
+        slot.has_starter[s]
+        and not slot.preempt_was_true[s]
+        and (slot.activity[s] == Activity.SUSPENDED or not policy.WANT_SUSPEND(s, job))
+        and policy.PREEMPT(s, job),
+        Suggestion("PREEMPT is TRUE", State.CLAIMED, Activity.RETIRING, Cause.PREEMPT_EXPRESSION),
+    )
+
+
+@rule
+def unretire(s: Expr) -> Suggestion | None:
+    return _when(
+        slot.activity[s] == Activity.RETIRING and not retirement.in_retirement(s),
+        Suggestion("unretiring because no preempting claim exists", State.CLAIMED, Activity.BUSY),
+    )
+
+
+@rule
+def suspend(s: Expr) -> Suggestion | None:
+    return _when(
+        slot.activity[s].among(Activity.BUSY, Activity.RETIRING)
+        and policy.WANT_SUSPEND(s, slot.client[s])
+        and policy.SUSPEND(s, slot.client[s]),
+        Suggestion("SUSPEND is TRUE", State.CLAIMED, Activity.SUSPENDED),
+    )
+
+
+@rule
+def resume(s: Expr) -> Suggestion | None:
+    if not (
+        slot.activity[s] == Activity.SUSPENDED
+        and not slot.suspended_by_command[s]
+        and policy.CONTINUE(s, slot.client[s])
+    ):
+        return None
+    activity = Activity.RETIRING if retirement.in_retirement(s) else Activity.BUSY
+    return Suggestion("CONTINUE is TRUE", State.CLAIMED, activity)
+
+
+@rule
+def retire_for_pending_claim(s: Expr) -> Suggestion | None:
+    return _when(
+        slot.activity[s] == Activity.BUSY and slot.pending[s],
+        Suggestion("retiring due to preempting claim", State.CLAIMED, Activity.RETIRING),
+    )
+
+
+def _end_idle_claim(reason: str) -> Suggestion:
+    return Suggestion(reason, State.PREEMPTING, cause=Cause.IDLE_CLAIM)
+
+
+def _is_idle(s: Expr) -> Truth:
+    return slot.activity[s] == Activity.IDLE
+
+
+@rule
+def preempt_idle_claim(s: Expr) -> Suggestion | None:
+    return _when(_is_idle(s) and slot.pending[s], _end_idle_claim("preempting idle claim"))
+
+
+@rule
+def owner_ends_idle_claim(s: Expr) -> Suggestion | None:
+    if policy.since(10, 1):
+        return _when(_is_idle(s) and policy.IS_OWNER(s), _end_idle_claim("IS_OWNER is true"))
+    refuses = _is_idle(s) and policy.START_IS_FALSE(s, slot.client[s])
+    return _when(refuses, _end_idle_claim("START is false"))
+
+
+@rule
+def worklife_ends_idle_claim(s: Expr) -> Suggestion | None:
+    return _when(
+        _is_idle(s) and slot.was_activated[s] and policy.WORKLIFE_OVER(s),
+        _end_idle_claim("idle claim shutting down due to CLAIM_WORKLIFE"),
+    )
+
+
+@rule
+def drain_ends_idle_claim(s: Expr) -> Suggestion | None:
+    return _when(
+        _is_idle(s)
+        and machine.is_draining()
+        and (not policy.since(9) or choose(ACTIVATION_IS_OVERDUE, s)),
+        _end_idle_claim("idle claim shutting down due to draining of this slot"),
+    )
+
+
+@rule
+def kill_expression_fires(s: Expr) -> Suggestion | None:
+    return _when(
+        slot.activity[s] == Activity.VACATING and policy.KILL(s, slot.client[s]),
+        Suggestion("KILL is TRUE", State.PREEMPTING, Activity.KILLING),
+    )
+
+
+@rule
+def drain_is_over(s: Expr) -> Suggestion | None:
+    return _when(not machine.is_draining(), Suggestion("slot is no longer draining", State.OWNER))
+
+
+@rule
+def drain_completes(s: Expr) -> Suggestion | None:
+    return _when(
+        slot.activity[s] == Activity.RETIRING
+        and forall(Slot, lambda other: slot.state[other].among(State.DRAINED, State.ABSENT)),
+        Suggestion("draining is complete", State.DRAINED, Activity.IDLE),
+    )
+
+
+ROWS = {
+    State.OWNER: (delete_unused_dynamic_slot, drain_free_slot, owner_leaves),
+    State.UNCLAIMED: (delete_unused_dynamic_slot, drain_free_slot, owner_returns),
+    State.CLAIMED: (
+        retirement_expires,
+        preempt_expression_fires,
+        unretire,
+        suspend,
+        resume,
+        retire_for_pending_claim,
+        preempt_idle_claim,
+        owner_ends_idle_claim,
+        worklife_ends_idle_claim,
+        drain_ends_idle_claim,
+    ),
+    State.PREEMPTING: (kill_expression_fires,),
+    State.DRAINED: (drain_is_over, drain_completes),
+}
+
+
+def suggest(s: Expr, *, just_entered: bool = False) -> Suggestion | None:
+    for row in ROWS.get(slot.state[s].which(State), ()):
+        # A slot enters Unclaimed only on finding IS_OWNER false. Asking again could go on for ever.
+        if not (just_entered and row is owner_returns) and (suggestion := row(s)):
+            return suggestion
+    return None

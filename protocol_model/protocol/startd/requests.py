@@ -1,0 +1,181 @@
+"""REQUEST_CLAIM. (command.cpp: command_request_claim, request_claim)
+
+The startd never asks what the negotiator approved or believed: the advertised id of a Claimed
+slot and an equal rank are enough to preempt.
+"""
+
+from protocol_model.protocol import claim_ids, events, machine, match_record, policy, schedd, slot
+from protocol_model.protocol.startd import advertising, claims, state_machine
+from protocol_model.protocol.startd.state_machine import state_change
+from protocol_model.protocol.vocabulary import (
+    STARTD,
+    Activity,
+    Cause,
+    Id,
+    Job,
+    Layout,
+    Slot,
+    Stage,
+    State,
+)
+from protocol_model.spec import Expr, Fairness, Truth, action, forall, log, require, rule, tell
+
+
+@action(Slot, Job, by=STARTD, fair=Fairness.WEAK)
+def request_arrives(s: Expr, j: Expr) -> None:
+    """A static or dynamic slot, or a partitionable one that refuses, answers a request."""
+    _receive(s, j)
+    if obstacle := _obstacle(s, j):
+        _refuse(s, j, obstacle)
+    elif not is_willing(s, policy.autocluster[j]):
+        _refuse(s, j, "its Requirements are not met")
+        _abort_claim(s)
+    elif slot.state[s] == State.CLAIMED:
+        _request_preemption(s, j)
+    elif policy.laid_out(s, Layout.PARTITIONABLE):
+        require(forall(Slot, lambda d: not _is_spare(d)))
+        _refuse(s, j, "this pool has room for no more dynamic slots")
+    else:
+        log("Request accepted.")
+        _accept(s, j)
+        tell(f"{s} grants the claim.")
+        _claim(s, j)
+
+
+@action(Slot, Job, Slot, by=STARTD, fair=Fairness.WEAK, fair_per=["s", "j"])
+def request_cuts_dynamic_slot(s: Expr, j: Expr, d: Expr) -> None:
+    """A partitionable slot cuts a dynamic one, which takes over the id. (create_dslot)"""
+    job = policy.autocluster[j]
+    require(policy.laid_out(s, Layout.PARTITIONABLE), _is_spare(d))
+    _receive(s, j)
+    require(not _obstacle(s, j), is_willing(s, job))
+    if not (policy.START(d, job) and _job_accepts(d, job)):
+        log("Request to create dslot resource refused.")
+        _refuse(s, j, f"{d}, cut to the job's size, and the job do not match")
+        _abort_claim(s)
+        return
+    log("Request accepted.")
+    _accept(s, j)
+    tell(f"{s} cuts {d} for it.")
+    events.state_changes(d, State.ABSENT, Activity.IDLE, State.OWNER, Activity.IDLE)
+    slot.state[d], slot.cpus[d] = State.OWNER, policy.request_cpus[job]
+    slot.cpus[s] -= policy.request_cpus[job]
+    match_record.slot[j] = d
+    claim_ids.destroy_current(s)  # Other copies of the id can win nothing now.
+    match_record.has_leftovers[j] = policy.pool().claims_leftovers
+    if slot.state[s] == State.MATCHED:
+        state_machine.change(s, State.UNCLAIMED)
+    _claim(d, j)
+
+
+def _is_spare(d: Expr) -> Truth:
+    return policy.laid_out(d, Layout.DYNAMIC) and slot.state[d] == State.ABSENT
+
+
+def _receive(s: Expr, j: Expr) -> None:
+    require(match_record.stage[j] == Stage.REQUESTED, match_record.slot[j] == s)
+    require(match_record.is_connected(j))
+    tell(f"The request for job {j} reaches {s}, with its {match_record.claim_id[j]} claim id.")
+    events.request_arrives(s, j)
+
+
+def _obstacle(s: Expr, j: Expr) -> str | None:
+    """Why the request is refused without harm to any claim, if it is."""
+    if match_record.claim_id[j] != claim_ids.expected(s):
+        return "that id is not the one that it expects"
+    if slot.state[s].among(State.ABSENT, State.PREEMPTING):
+        return f"it is {slot.state[s]}"
+    if machine.is_shutting_down():
+        return "the startd is shutting down"
+    return "it is drained" if slot.state[s] == State.DRAINED else None
+
+
+@rule
+def is_willing(s: Expr, job: Expr) -> Truth:
+    """(Resource.cpp: willingToRun)"""
+    if policy.laid_out(s, Layout.DYNAMIC) and policy.since(23):
+        return True
+    return (
+        (slot.state[s] == State.MATCHED or advertising.is_available(s))
+        and slot.fits(s, job, slot.cpus[s])
+        and policy.START(s, job)
+        and _job_accepts(s, job)
+    )
+
+
+def _job_accepts(s: Expr, job: Expr) -> bool:
+    return policy.since(23) or policy.REQUIREMENTS(s, job)
+
+
+def _refuse(s: Expr, j: Expr, reason: str) -> None:
+    events.request_refused(s, j)
+    tell(f"{s} refuses, as {reason}.")
+    schedd.hear_refusal(j)
+
+
+def _abort_claim(s: Expr) -> None:
+    """A refused id that was the right one is replaced. (command.cpp: abort_claim)"""
+    if slot.state[s] == State.CLAIMED:
+        log("Claiming protocol failed")
+        replace_advertised_id(s)
+    elif slot.state[s] != State.OWNER:
+        state_machine.claiming_fails(s)
+
+
+def replace_advertised_id(s: Expr) -> None:
+    if slot.has_next_id[s]:
+        claim_ids.destroy_next(s)
+        claim_ids.make_next(s)
+    else:
+        claims.remove_pending(s, Cause.START_FALSE)
+
+
+def _accept(s: Expr, j: Expr) -> None:
+    events.request_accepted(s, j)
+    if slot.match_timer[s] == match_record.claim_id[j]:
+        slot.match_timer[s] = Id.DEAD
+
+
+def _claim(s: Expr, j: Expr) -> None:
+    rank = policy.rank_of(s, policy.autocluster[j])
+    claims.begin_current(s, policy.autocluster[j], rank)
+    claims.grant(j, rank)
+    match_record.forget_approval(j)
+    state_machine.accept_claim(s)
+
+
+@rule
+def may_displace(s: Expr, rank: Expr) -> Truth:
+    """An equal rank is enough to replace the pending claim."""
+    return rank >= slot.pending_rank[s]
+
+
+def _request_preemption(s: Expr, j: Expr) -> None:
+    rank = policy.rank_of(s, policy.autocluster[j])
+    if (slot.pending[s] and not may_displace(s, rank)) or rank < slot.current_rank[s]:
+        _refuse(s, j, "the job's rank is too low")
+        _abort_claim(s)
+        return
+    _accept(s, j)
+    events.claim_preempted(s, j, rank)
+    if slot.pending[s]:
+        grounds, cause = _grounds(rank, slot.pending_rank[s])
+        log(f"Replacing existing preempting claim with new preempting claim based on {grounds}.")
+        tell(f"It displaces the pending claim of {slot.pending[s]}.")
+        claims.turn_away_pending(s, cause)
+    if slot.has_next_id[s]:
+        claim_ids.promote_next(s)
+    grounds, _ = _grounds(rank, slot.current_rank[s])
+    log("Preempting claim has correct ClaimId.")
+    log("New claim has sufficient rank, preempting current claim.")
+    state_change(f"preempting claim based on {grounds}")
+    tell(f"{s} takes it as a preemption of {slot.client[s]}, based on {grounds}.")
+    slot.pending[s], slot.pending_rank[s] = policy.autocluster[j], rank
+    match_record.stage[j] = Stage.WAITING
+    match_record.forget_approval(j)
+    claim_ids.make_next(s)
+    state_machine.evaluate_policy(s)
+
+
+def _grounds(rank: Expr, beaten: Expr) -> tuple[str, Cause]:
+    return ("machine rank", Cause.RANK) if rank > beaten else ("user priority", Cause.USER_PRIORITY)

@@ -1,0 +1,99 @@
+"""When a claim is in retirement, and when that retirement has expired."""
+
+from protocol_model.protocol import machine, policy, slot
+from protocol_model.protocol.vocabulary import (
+    STARTD,
+    Activity,
+    Cause,
+    Pace,
+    Retirement,
+    Slot,
+    State,
+)
+from protocol_model.spec import (
+    Expr,
+    Fairness,
+    Truth,
+    action,
+    choose,
+    exists,
+    holds,
+    ite,
+    require,
+    rule,
+    tell,
+)
+
+HAS_RETIREMENT_LEFT = "the job has retirement time left"
+OUTLASTS_VACATE_TIME = "the retirement time left is longer than the vacate time"
+
+
+def in_retirement(s: Expr) -> Expr:
+    """(Resource.cpp: inRetirement)"""
+    return holds(
+        lambda: slot.pending[s] or machine.is_draining() or slot.must_retire_for[s] != Cause.NONE
+    )
+
+
+def cause(s: Expr) -> Expr:
+    """Why a claim in retirement is so."""
+    outranked = slot.pending_rank[s] > slot.current_rank[s]
+    reversible = ite(slot.pending[s], ite(outranked, Cause.RANK, Cause.USER_PRIORITY), Cause.DRAIN)
+    return ite(slot.must_retire_for[s] == Cause.NONE, reversible, slot.must_retire_for[s])
+
+
+@rule
+def has_expired(s: Expr) -> Truth:
+    """No more retirement time is left than the vacate time. (Resource.cpp: retirementExpired)"""
+    if slot.has_starter[s] and machine.shutdown.value == Pace.PEACEFUL:
+        return False
+    if machine.is_draining() and _keeps_pace_with_drain(s):
+        return machine.drain.value != Pace.GRACEFUL or not exists(
+            Slot, lambda other: slot.retirement[other] == Retirement.PROTECTED
+        )
+    return slot.retirement[s] != Retirement.PROTECTED
+
+
+def _keeps_pace_with_drain(s: Expr) -> Truth:
+    if not slot.has_starter[s]:
+        return True
+    return slot.retirement[s] != Retirement.OVER and policy.START(s, slot.client[s])
+
+
+def _varies(s: Expr) -> Truth:
+    table = policy.retirement_varies
+    return table.always(True) or table[policy.slot_type[s], slot.client[s]]
+
+
+def _any_retirement(s: Expr) -> Retirement:
+    if not choose(HAS_RETIREMENT_LEFT, s):
+        return Retirement.OVER
+    protected = choose(OUTLASTS_VACATE_TIME, s)
+    return Retirement.PROTECTED if protected else Retirement.WITHIN_VACATE_TIME
+
+
+def start_clock(s: Expr) -> None:
+    """Retirement time counts from the job's activation, not from its preemption."""
+    fixed = policy.first_retirement[policy.slot_type[s], slot.client[s]]
+    slot.retirement[s] = _any_retirement(s) if _varies(s) else fixed
+
+
+@action(Slot, by=STARTD, fair=Fairness.WEAK)
+def retirement_time_passes(s: Expr) -> None:
+    """A job ages while it is not suspended. (claim.cpp: getJobTotalRunTime)"""
+    require(slot.retirement[s] != Retirement.OVER, not _varies(s))
+    require(slot.is_in(s, State.CLAIMED, Activity.BUSY, Activity.RETIRING))
+    if slot.retirement[s] == Retirement.PROTECTED:
+        tell(f"The job on {s} has run for its retirement time less the vacate time.")
+        slot.retirement[s] = Retirement.WITHIN_VACATE_TIME
+    else:
+        tell(f"The job on {s} has run for all of its retirement time.")
+        slot.retirement[s] = Retirement.OVER
+
+
+@action(Slot, by=STARTD)
+def retirement_time_changes(s: Expr) -> None:
+    """A MAXJOBRETIREMENTTIME that the pool does not decide comes to a new value."""
+    require(_varies(s), slot.state[s] == State.CLAIMED, slot.has_starter[s])
+    slot.retirement[s] = _any_retirement(s)
+    tell(f"The retirement of the job on {s} is now {slot.retirement[s]}.")

@@ -1,0 +1,76 @@
+"""Starting a job on a claim, and the ways in which its starter exits."""
+
+from protocol_model.protocol import events, match_record, policy, slot
+from protocol_model.protocol.startd import claims, retirement, state_machine
+from protocol_model.protocol.startd.state_machine import state_change
+from protocol_model.protocol.vocabulary import STARTD, Activity, Job, JobStatus, Slot, Stage, State
+from protocol_model.spec import Expr, Fairness, action, each, exists, log, require, rule, tell
+
+
+@rule
+def activate_claim(s: Expr, j: Expr) -> bool:
+    """Start the job, unless START refuses it. (command.cpp: activate_claim)"""
+    job = policy.autocluster[j]
+    require(slot.is_in(s, State.CLAIMED, Activity.IDLE))
+    if not policy.START(s, job):
+        log("Machine Requirements check failed!")
+        tell(f"{s} refuses to start it.")
+        return False
+    events.job_starts(s, j)
+    slot.client[s] = job
+    slot.true_rank[s] = policy.rank_of(s, job)
+    update_current_rank(s)
+    slot.has_starter[s] = slot.was_activated[s] = True
+    retirement.start_clock(s)
+    match_record.stage[j] = Stage.RUNNING
+    starter = ", Starter <pid>" if policy.since(23) else ""
+    state_change(f"claim-activation protocol successful{starter}")
+    state_machine.change(s, State.CLAIMED, Activity.BUSY)
+    return True
+
+
+@rule
+def update_current_rank(s: Expr) -> None:
+    """Each activation recomputes the claim's rank."""
+    slot.current_rank[s] = slot.true_rank[s]
+
+
+@rule
+def starter_exited(s: Expr) -> None:
+    """(Resource.cpp: starterExited)"""
+    state_change("starter exited")
+    claims.forget_job(s)
+    for j in each(Job, lambda j: match_record.runs_on(j, s) and match_record.is_connected(j)):
+        match_record.stage[j] = Stage.FINISHED
+    if slot.state[s] == State.PREEMPTING:
+        state_machine.leave_preempting(s)
+    elif slot.activity[s] == Activity.RETIRING:
+        state_machine.change(s, State.PREEMPTING, Activity.VACATING)
+    else:
+        state_machine.change(s, State.CLAIMED, Activity.IDLE)
+
+
+@action(Slot, Job, by=STARTD)
+def job_completes(s: Expr, j: Expr) -> None:
+    """A job ends by itself. Nothing says that it ever must."""
+    require(match_record.runs_on(j, s), match_record.is_queued(j), match_record.is_connected(j))
+    require(slot.state[s] == State.CLAIMED, slot.has_starter[s])
+    events.job_completes(j)
+    if policy.pool().endless_jobs:
+        tell(f"Job {j} completes on {s}, and another like it takes its place in the queue.")
+    else:
+        tell(f"Job {j} completes on {s}.")
+        match_record.job_status[j] = JobStatus.COMPLETED
+    starter_exited(s)
+
+
+@action(Slot, by=STARTD, fair=Fairness.WEAK)
+def stopped_job_exits(s: Expr) -> None:
+    """A job that was evicted or removed exits, or is killed when its vacate time is up."""
+    require(slot.has_starter[s])
+    if slot.state[s] == State.PREEMPTING:
+        tell(f"The evicted job leaves {s}.")
+    else:
+        require(exists(Job, lambda j: match_record.runs_on(j, s) and not match_record.is_queued(j)))
+        tell(f"The removed job leaves {s}.")
+    starter_exited(s)

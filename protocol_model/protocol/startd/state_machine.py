@@ -1,0 +1,227 @@
+"""Changes of state and activity, and what each sets off. (ResState.cpp: change, enter_action)"""
+
+from protocol_model.protocol import claim_ids, events, match_record, policy, slot
+from protocol_model.protocol.startd import claims, policy_rows, retirement
+from protocol_model.protocol.startd.policy_rows import Suggestion
+from protocol_model.protocol.vocabulary import (
+    Activity,
+    Cause,
+    Job,
+    JobStatus,
+    Layout,
+    Pace,
+    Slot,
+    State,
+)
+from protocol_model.spec import Expr, Value, choose, each, log, rule, tell
+
+REPLY_FAILS = "the reply finds the connection closed"
+
+
+def state_change(reason: str) -> None:
+    log(f"State change: {reason}")
+
+
+def change(s: Expr, state: State, activity: Activity = Activity.IDLE) -> None:
+    if _move(s, state, activity):
+        _enter(s, state, activity)
+
+
+def _move(s: Expr, state: State, activity: Activity, verb: str = "Changing") -> bool:
+    old_state, old_activity = slot.state_and_activity(s)
+    if (old_state, old_activity) == (state, activity):
+        return False
+    if old_activity is activity:
+        log(f"{verb} state: {old_state.value} -> {state.value}")
+    elif old_state is state:
+        log(f"{verb} activity: {old_activity.value} -> {activity.value}")
+    else:
+        old, new = f"{old_state.value}/{old_activity.value}", f"{state.value}/{activity.value}"
+        log(f"{verb} state and activity: {old} -> {new}")
+    events.state_changes(s, old_state, old_activity, state, activity)
+    slot.state[s], slot.activity[s] = state, activity
+    return True
+
+
+def _enter(s: Expr, state: State, activity: Activity) -> None:
+    match state, activity:
+        case State.OWNER, _:
+            _enter_owner(s)
+        case State.PREEMPTING, _:
+            _enter_preempting(s)
+        case State.CLAIMED, Activity.BUSY if retirement.in_retirement(s):
+            change(s, State.CLAIMED, Activity.RETIRING)
+        case State.CLAIMED, Activity.RETIRING if not slot.has_starter[s]:
+            preempt(s, retirement.cause(s))
+        case State.CLAIMED, Activity.RETIRING:
+            events.job_retires(s, retirement.cause(s))
+            tell(f"The job on {s} retires.")
+            _evaluate_again(s)
+        case _, Activity.IDLE | Activity.RETIRING:
+            _evaluate_again(s)
+
+
+def _evaluate_again(s: Expr) -> None:
+    follow(s, policy_rows.suggest(s, just_entered=True))
+
+
+def evaluate_policy(s: Expr) -> None:
+    follow(s, policy_rows.suggest(s))
+
+
+def follow(s: Expr, suggestion: Suggestion | None) -> None:
+    """(ResState.cpp: change_to_suggested_state)"""
+    if suggestion is None:
+        return
+    if suggestion.state is State.ABSENT:
+        delete_dynamic_slot(s)
+    elif suggestion.state is State.PREEMPTING and suggestion.activity is None:
+        _follow_into_preempting(s, suggestion)
+    else:
+        _log_reason(suggestion)
+        if suggestion.cause is Cause.PREEMPT_EXPRESSION:
+            slot.preempt_was_true[s] = True
+            retire_claim(s, Cause.PREEMPT_EXPRESSION)
+        else:
+            change(s, suggestion.state, suggestion.activity or Activity.IDLE)
+
+
+def _log_reason(suggestion: Suggestion) -> None:
+    state_change(suggestion.reason + ("." if policy.since(23) else ""))
+
+
+def _follow_into_preempting(s: Expr, suggestion: Suggestion) -> None:
+    if not policy.since(23):
+        _log_reason(suggestion)
+    activity = _preempting_activity(s)
+    if policy.since(23):
+        _log_reason(suggestion)
+    if suggestion.rechecks_preempt and slot.has_starter[s] and not slot.preempt_was_true[s]:
+        slot.preempt_was_true[s] = policy.PREEMPT(s, slot.client[s])
+    preempt(s, suggestion.cause, activity)
+
+
+def _preempting_activity(s: Expr) -> Activity:
+    """WANT_VACATE has a say only once PREEMPT has been true. (ResState.cpp)"""
+    if not slot.preempt_was_true[s]:
+        return Activity.VACATING
+    gently = policy.WANT_VACATE(s, slot.client[s])
+    state_change(f"WANT_VACATE is {str(gently).upper()}")
+    return Activity.VACATING if gently else Activity.KILLING
+
+
+def preempt(
+    s: Expr, cause: Value, activity: Activity = Activity.VACATING, pace: Pace = Pace.NONE
+) -> None:
+    """End the current claim. There is no way back."""
+    if slot.state[s] == State.CLAIMED and slot.has_starter[s]:
+        events.job_evicted(s, cause, pace)
+        tell(f"The job on {s} is evicted.")
+    change(s, State.PREEMPTING, activity)
+
+
+def retire_claim(s: Expr, irreversibly_for: Value = Cause.NONE) -> None:
+    """(Resource.cpp: retire_claim)"""
+    if slot.state[s] == State.CLAIMED:
+        if slot.must_retire_for[s] == Cause.NONE:
+            slot.must_retire_for[s] = irreversibly_for
+        change(s, State.CLAIMED, Activity.RETIRING)
+    elif slot.state[s] == State.MATCHED:
+        change(s, State.OWNER)
+
+
+def kill_claim(s: Expr, cause: Value, pace: Pace = Pace.NONE) -> None:
+    """(Resource.cpp: kill_claim)"""
+    if slot.has_claim(s):
+        preempt(s, cause, Activity.KILLING, pace)
+    elif slot.state[s] == State.MATCHED:
+        change(s, State.OWNER)
+
+
+def _enter_owner(s: Expr) -> None:
+    claims.end_current(s)
+    claim_ids.destroy_preempting(s)
+    claim_ids.discard_leftover_next(s)
+    if policy.IS_OWNER(s):
+        _evaluate_again(s)
+    else:
+        state_change("IS_OWNER is false")
+        change(s, State.UNCLAIMED)
+
+
+def _enter_preempting(s: Expr) -> None:
+    if not slot.has_starter[s]:
+        leave_preempting(s)
+        return
+    for unneeded in (slot.retirement, slot.must_retire_for, slot.suspended_by_command):
+        unneeded.reset(s)
+    if slot.preempt_was_true[s]:
+        hold = policy.WANT_HOLD(s, slot.client[s])
+        state_change(f"WANT_HOLD is {str(hold).upper()}")
+        for j in each(Job, where=lambda j: hold and match_record.runs_on(j, s)):
+            match_record.job_status[j] = JobStatus.HELD
+
+
+@rule
+def leave_preempting(s: Expr) -> None:
+    """(Resource.cpp: leave_preempting_state)"""
+    claims.end_current(s)
+    if not slot.pending[s]:
+        state_change("No preempting claim, returning to owner")
+    elif policy.START_IS_FALSE(s, slot.pending[s]):
+        state_change("preempting claim refused - START is false")
+    else:
+        state_change("preempting claim exists - START is true or undefined")
+        reply_fails = bool(slot.hang_up[s]) and choose(REPLY_FAILS, s)
+        tell(f"{s} goes to the pending claim of {slot.pending[s]}.")
+        claims.promote_pending(s)
+        accept_claim(s, reply_fails=reply_fails)
+        return
+    claims.remove_pending(s, Cause.START_FALSE)
+    tell(f"The claim on {s} ends.")
+    change(s, State.OWNER)
+
+
+def accept_claim(s: Expr, *, reply_fails: bool = False) -> None:
+    """Take the slot to Claimed for its new current claim. (command.cpp: accept_request_claim)"""
+    if not policy.since(23):
+        if reply_fails:
+            claiming_fails(s)
+        else:
+            state_change("claiming protocol successful")
+            change(s, State.CLAIMED)
+        return
+    before = slot.state_and_activity(s)
+    _move(s, State.CLAIMED, Activity.IDLE)
+    if objection := policy_rows.suggest(s):
+        state_change(f"{objection.reason} reverting to {before[0].value}/{before[1].value}")
+        _move(s, *before, verb="Reverting")
+    else:
+        state_change("claiming protocol successful")
+    if objection or reply_fails:
+        claiming_fails(s)
+
+
+def claiming_fails(s: Expr) -> None:
+    state_change("claiming protocol failed")
+    tell(f"Claiming {s} fails.")
+    claims.end_current(s)
+    if slot.state[s] == State.OWNER:
+        _evaluate_again(s)
+    else:
+        change(s, State.OWNER)
+
+
+def delete_dynamic_slot(s: Expr) -> None:
+    """Its resources return to the partitionable slot, whose id does not change."""
+    old_state = slot.state[s].which(State)
+    if policy.since(23):
+        log(f"Slot {s} no longer needed, deleting")
+    else:
+        log(f"Changing state: {old_state.value} -> Delete")
+    events.state_changes(s, old_state, Activity.IDLE, State.ABSENT, Activity.IDLE)
+    claim_ids.destroy_current(s)
+    returned = slot.cpus[s]
+    for parent in each(Slot, where=lambda p: policy.laid_out(p, Layout.PARTITIONABLE)):
+        slot.cpus[parent] += returned
+    slot.state[s], slot.cpus[s] = State.ABSENT, 0
