@@ -16,7 +16,7 @@ def instance_of(pool: Pool) -> Instance:
     treatments = [each for slot in pool.slot_classes for each in slot.treats.values()]
     members = {
         v.Slot: _slot_names(pool),
-        v.Job: [f"{number}.0 of {name}" for number, name in enumerate(pool.jobs, 1)],
+        v.Job: [f"{number}.0 ({name})" for number, name in enumerate(pool.jobs, 1)],
         v.Schedd: _numbered("schedd", pool.schedds),
         v.Collector: _numbered("collector", pool.collectors),
         v.Position: [str(place) for place in range(1, max(pool.in_flight, 2))],

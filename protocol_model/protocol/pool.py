@@ -133,7 +133,7 @@ DEFAULT_JOB_CLASSES = (
 )
 
 
-def default_pool() -> Pool:
+def default_pool(release: Release = Release.V25) -> Pool:
     """A static slot, a constant RANK, and priority preemption allowed within a group."""
     classes = DEFAULT_JOB_CLASSES
     treats = {
@@ -146,5 +146,16 @@ def default_pool() -> Pool:
         )
         for new in classes
     }
-    slot = SlotClass("static", Layout.STATIC, treats)
-    return Pool((slot,), classes, (slot.name,), tuple(each.name for each in classes))
+    worklife = Answer.EITHER if release.since(8, 1) else Answer.NO
+    slot = SlotClass(Layout.STATIC.value, Layout.STATIC, treats, {"CLAIM_WORKLIFE": worklife})
+    return Pool(
+        (slot,),
+        classes,
+        (slot.name,),
+        tuple(each.name for each in classes),
+        release=release,
+        fix=Fix.shipped_in(release),
+        updates=Updates.ORDERED if release.since(8, 3, 7) else Updates.REORDERED,
+        informs_startd=not release.since(8, 3, 7),
+        considers_early_preemption=not release.since(7, 9, 6),
+    )

@@ -1,0 +1,201 @@
+"""How claims begin and end, and whether both ends agree on them."""
+
+from protocol_model.protocol import (
+    ads,
+    claim_ids,
+    events,
+    match_record,
+    policy,
+    slot,
+)
+from protocol_model.protocol.startd import advertising
+from protocol_model.protocol.vocabulary import (
+    COLLECTOR,
+    NEGOTIATOR,
+    Cause,
+    Farewell,
+    Id,
+    Job,
+    Slot,
+    Stage,
+    State,
+)
+from protocol_model.spec import Expr, Liveness, Safety, Truth, at, exists, in_state
+
+
+@at(events.release_obeyed)
+def released_by_a_stranger(s: Expr) -> Truth:
+    """A claim ends through a release that its holder did not send."""
+    return slot.state[s] == State.CLAIMED and slot.farewell[s] != Farewell.RELEASE
+
+
+@at(events.pending_claim_dropped, Job)
+def pending_claim_dropped_unasked(s: Expr, cause: Expr, j: Expr) -> Truth:
+    """A pending claim is dropped, though its schedd still waits and nothing has replaced it."""
+    return match_record.waits_for(j, s) and cause.among(Cause.RELEASE, Cause.MATCH_TIMEOUT)
+
+
+@at(events.claim_preempted)
+def pending_claim_replaced_without_title(s: Expr, j: Expr, rank: Expr) -> Truth:
+    """A pending claim is replaced by a request of lower rank."""
+    return slot.pending[s] and rank < slot.pending_rank[s]
+
+
+@in_state(Slot)
+def slot_is_claimed(s: Expr) -> Truth:
+    """A slot is Claimed."""
+    return slot.state[s] == State.CLAIMED
+
+
+claims_end_for_a_reason = Safety(
+    "claims-end-for-a-reason",
+    "A granted or pending claim ends only through its holder, the slot's policy or administrator, "
+    "its lease, or a request entitled to replace it.",
+    never=[
+        released_by_a_stranger,
+        pending_claim_dropped_unasked,
+        pending_claim_replaced_without_title,
+    ],
+    matters_when=slot_is_claimed,
+)
+
+
+@at(events.match_sent)
+def id_stays_in_the_cycle(s: Expr) -> Truth:
+    """The negotiator has handed out a claim id, and can hand it out again in the same cycle."""
+    return ads.fetched.available[s] and ads.fetched.claim_id[s] != Id.DEAD
+
+
+@at(events.request_accepted)
+def spent_id_wins_again(s: Expr, j: Expr) -> Truth:
+    """The startd accepts a claim id that has already won a request."""
+    claim_id = match_record.claim_id[j]
+    return (claim_id == Id.CURRENT and slot.has_claim(s)) or (
+        claim_id == Id.PREEMPTING and slot.pending[s]
+    )
+
+
+@at(events.request_accepted)
+def request_is_accepted(s: Expr, j: Expr) -> Truth:
+    """The startd accepts a request."""
+    return True
+
+
+one_id_one_taker = Safety(
+    "one-id-one-taker",
+    "A cycle hands out each claim id at most once, and a startd accepts each at most once.",
+    never=[id_stays_in_the_cycle, spent_id_wins_again],
+    matters_when=request_is_accepted,
+)
+
+
+def _takes_up_the_present_offer(s: Expr, j: Expr) -> Truth:
+    job = policy.autocluster[j]
+    _, rank_to_beat = advertising.claim_to_beat(s)
+    return (
+        match_record.claim_id[j] == claim_ids.advertised(s)
+        and advertising.is_available(s)
+        and slot.fits(s, job, slot.cpus[s])
+        and policy.surely_accept_each_other(s, job)
+        and policy.least_rank[policy.slot_type[s], job] >= rank_to_beat
+    )
+
+
+@at(events.request_refused)
+def offer_is_not_kept(s: Expr, j: Expr) -> Truth:
+    """A request is refused, though the slot advertises this very id and offers to run the job."""
+    return _takes_up_the_present_offer(s, j)
+
+
+@at(events.request_arrives)
+def offer_is_taken_up(s: Expr, j: Expr) -> Truth:
+    """A request arrives with the advertised id, for a job that the slot offers to run."""
+    return _takes_up_the_present_offer(s, j)
+
+
+ads_are_honest = Safety(
+    "ads-are-honest",
+    "If a fresh ad offers a slot to a job, a request with the advertised id is accepted.",
+    never=[offer_is_not_kept],
+    matters_when=offer_is_taken_up,
+)
+
+
+@in_state(Job)
+def only_the_schedd_has_the_claim(j: Expr) -> Truth:
+    """A schedd holds a claim, or waits for one, that the startd does not have."""
+    s = match_record.slot[j]
+    if not match_record.is_connected(j):
+        return False
+    if match_record.stage[j] == Stage.WAITING:
+        return not (match_record.claim_id[j] == Id.PREEMPTING and slot.pending[s])
+    agreed = match_record.claim_id[j] == Id.CURRENT and slot.has_claim(s)
+    return match_record.was_granted(j) and not agreed
+
+
+@in_state(Slot)
+def only_the_startd_has_the_claim(s: Expr) -> Truth:
+    """A startd keeps a claim that no schedd knows of, and no word of that is on its way."""
+    held = exists(Job, lambda j: match_record.holds_claim(j, s))
+    awaited = exists(Job, lambda j: match_record.waits_for(j, s))
+    return (slot.has_claim(s) and not held and slot.farewell[s] == Farewell.NONE) or (
+        slot.pending[s] and not awaited and not slot.hang_up[s]
+    )
+
+
+both_ends_agree = Safety(
+    "both-ends-agree",
+    "With no message in transit, schedd and startd agree on every claim between them.",
+    never=[only_the_schedd_has_the_claim, only_the_startd_has_the_claim],
+    matters_when=slot_is_claimed,
+)
+
+
+def _is_stranded(s: Expr, j: Expr) -> Truth:
+    """One end or the other still has a claim across a connection that is gone."""
+    at_schedd = match_record.slot[j] == s and match_record.was_granted(j)
+    at_startd = slot.has_claim(s) and not exists(
+        Job, lambda k: match_record.holds_claim(k, s) and match_record.is_connected(k)
+    )
+    return not match_record.is_connected(j) and (at_schedd or at_startd)
+
+
+@in_state(Slot, Job)
+def claim_is_cut_off(s: Expr, j: Expr) -> Truth:
+    """A claim's schedd and startd can no longer talk."""
+    return _is_stranded(s, j)
+
+
+@in_state(Slot, Job)
+def both_ends_have_dropped_it(s: Expr, j: Expr) -> Truth:
+    """Both ends have dropped the claim."""
+    return not _is_stranded(s, j)
+
+
+cut_off_claims_end = Liveness(
+    "cut-off-claims-end",
+    "If schedd and startd are cut off from each other, both drop the claim when its lease ends.",
+    whenever=claim_is_cut_off,
+    eventually=[both_ends_have_dropped_it],
+)
+
+
+@in_state(Job)
+def claim_is_established(j: Expr) -> Truth:
+    """A schedd is granted a claim for a job."""
+    return match_record.stage[j] == Stage.GRANTED and match_record.is_queued(j)
+
+
+@in_state(Job)
+def claim_is_used_or_over(j: Expr) -> Truth:
+    """The job starts, or the claim or the job is gone."""
+    return match_record.stage[j] != Stage.GRANTED or not match_record.is_queued(j)
+
+
+claim_needs_no_central_manager = Liveness(
+    "claim-needs-no-central-manager",
+    "An established claim goes on to run its job even if negotiator and collector stop for good.",
+    whenever=claim_is_established,
+    eventually=[claim_is_used_or_over],
+    without=[NEGOTIATOR, COLLECTOR],
+)

@@ -1,0 +1,74 @@
+"""Puts into words what a verdict covers."""
+
+from protocol_model.analyses.pools import Setup
+from protocol_model.protocol import policy
+from protocol_model.protocol.pool import Answer, Pool
+from protocol_model.protocol.vocabulary import Layout
+
+TIMERS = (
+    "Timers such as NEGOTIATOR_CYCLE_DELAY change only the odds, never a verdict: "
+    "every order of events is explored."
+)
+FAIRNESS = (
+    "assuming that daemons go on working, and that delays, failures, commands, premature timeouts "
+    "and limits that withhold a match eventually stop"
+)
+
+
+def count(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'' if number == 1 else 's'}"
+
+
+def describe(setup: Setup) -> str:
+    return "; ".join([_rules(setup), _members(setup.pool), *_surroundings(setup.pool)])
+
+
+def describe_all_but_members(setup: Setup) -> str:
+    """For a verdict about any number of slots, jobs and schedds."""
+    return "; ".join([_rules(setup), *_surroundings(setup.pool)])
+
+
+def _rules(setup: Setup) -> str:
+    bugs = "".join(f", bug {variant.name}" for variant in setup.variants)
+    return f"HTCondor {setup.pool.release}, fix {setup.pool.fix}{bugs}"
+
+
+def _members(pool: Pool) -> str:
+    classes = [pool.slot_class(name) for name in pool.slots]
+    layouts = [each.layout for each in classes]
+    slots = [count(layouts.count(Layout.STATIC), "static slot")] * (Layout.STATIC in layouts)
+    slots += [
+        f"a partitionable slot of {count(each.cpus, 'CPU')}"
+        for each in classes
+        if each.layout is Layout.PARTITIONABLE
+    ]
+    jobs = count(len(pool.jobs), "job") + (" at a time" if pool.endless_jobs else "")
+    submitters = ", ".join(pool.submitters)
+    return f"{' and '.join(slots)}, {jobs} ({submitters}), {count(pool.schedds, 'schedd')}"
+
+
+def _surroundings(pool: Pool) -> list[str]:
+    relay = " behind a relay" if pool.tree else ""
+    parts = [
+        f"{count(pool.collectors, 'collector')}{relay}, {pool.updates} updates, "
+        f"up to {pool.in_flight} in flight on a link"
+    ]
+    features = sorted(pool.features) + ["match notices"] * pool.informs_startd
+    parts.append(f"with {', '.join(features)}" if features else "no commands or failures")
+    if free := free_choices(pool):
+        parts.append(f"free choices: {', '.join(free)}")
+    return parts
+
+
+def free_choices(pool: Pool) -> list[str]:
+    """The knobs whose value the pool does not decide."""
+    names = set()
+    for slot in pool.slot_classes:
+        answers = [(q.name, slot.answers.get(q.name, q.default)) for q in policy.ABOUT_SLOTS]
+        for treatment in (slot.treats[job.name] for job in pool.job_classes):
+            answers += treatment.answers.items()
+            answers += [("PREEMPTION_REQUIREMENTS", a) for a in treatment.may_preempt.values()]
+            if treatment.retirement is None:
+                names.add("MAXJOBRETIREMENTTIME")
+        names |= {name.removesuffix("_IS_FALSE") for name, a in answers if a is Answer.EITHER}
+    return sorted(names)

@@ -1,0 +1,137 @@
+"""A state of the protocol in an admin's words: what is so, and what each daemon believes."""
+
+from collections.abc import Iterator
+
+from protocol_model.analyses.results import Belief
+from protocol_model.protocol import ads, match_record, negotiator, policy, slot
+from protocol_model.protocol.vocabulary import Collector, Job, Position, Slot
+from protocol_model.spec.interpreter import State
+from protocol_model.spec.types import Declaration, Sort
+
+_SPOKEN_FOR = ("slot.", "match.", "collector.", "delayed.", "negotiator.", "job.status")
+
+
+class View:
+    def __init__(self, state: State) -> None:
+        self.state = state
+        self.instance = state.definition.instance
+
+    def __call__(self, variable: Declaration, *index: int) -> str:
+        return str(self.instance.label(variable.type, self.state.get(variable, *index)))
+
+    def members(self, sort: Sort) -> Iterator[tuple[int, str]]:
+        return enumerate(self.instance.members[sort], 1)
+
+    def name(self, sort: Sort, number: int) -> str:
+        return self.instance.members[sort][number - 1]
+
+    def schedd_of(self, j: int) -> str:
+        return self(policy.schedd, j)
+
+    def facts(self) -> dict[str, str]:
+        facts = {}
+        for s, name in self.members(Slot):
+            facts[name] = self._slot(s)
+            for c, collector in self.members(Collector):
+                delayed = [
+                    self._ad(ads.delayed, s, c, p)
+                    for p, _ in self.members(Position)
+                    if self.state.get(ads.is_delayed, s, c, p)
+                ]
+                facts[f"{name} on its way to {collector}"] = "; ".join(delayed) or "nothing"
+                facts[f"{name} at {collector}"] = self._ad(ads.stored, s, c)
+            facts[f"{name} at the negotiator"] = self._ad(ads.fetched, s)
+        facts |= {f"job {name}": self._job(j) for j, name in self.members(Job)}
+        for variable, index in self.state.values:
+            if not variable.name.startswith(_SPOKEN_FOR):
+                facts[self.instance.cell_name(variable, index)] = self(variable, *index)
+        return facts
+
+    def _ranked(self, rank: Declaration, *index: int) -> str:
+        return f" at rank {self(rank, *index)}" if rank in self.state.definition.variables else ""
+
+    def _slot(self, s: int) -> str:
+        get = self.state.get
+        if not get(slot.state, s):
+            return "absent"
+        text = f"{self(slot.state, s)}/{self(slot.activity, s)}"
+        if get(slot.client, s):
+            text += f" for {self(slot.client, s)}{self._ranked(slot.current_rank, s)}"
+        if get(slot.retirement, s):
+            text += f", retirement {self(slot.retirement, s)}"
+        if get(slot.pending, s):
+            text += f", {self(slot.pending, s)} pending{self._ranked(slot.pending_rank, s)}"
+        if self(policy.layout, get(policy.slot_type, s)) != "static":
+            text += f", Cpus {self(slot.cpus, s)}"
+        return text
+
+    def _ad(self, place: ads.Ads, *index: int) -> str:
+        get = self.state.get
+        claim_id = f"the {self(place.claim_id, *index)} id".replace("the dead", "a dead")
+        if not get(place.state, *index):
+            return f"only {claim_id}" if get(place.claim_id, *index) else "nothing"
+        text = self(place.state, *index)
+        if get(place.user, *index):
+            text += f" by {self(place.user, *index)}{self._ranked(place.rank, *index)}"
+        if get(place.cpus, *index):
+            text += f", Cpus {self(place.cpus, *index)}"
+        if not get(place.available, *index):
+            text += ", unavailable"
+        awaited = place is ads.fetched and self.state.get(negotiator.phase)
+        return text if awaited and not get(place.claim_id, *index) else f"{text}, with {claim_id}"
+
+    def _job(self, j: int) -> str:
+        status, where = self(match_record.job_status, j), self(match_record.slot, j)
+        match self(match_record.stage, j):
+            case "none":
+                return "idle" if status == "queued" else status
+            case "requested":
+                text = f"requesting {where} with the {self(match_record.claim_id, j)} id"
+            case "waiting for the slot":
+                text = f"waiting for {where}"
+            case stage:
+                text = f"{stage} on {where}" if stage == "running" else f"claim on {where} {stage}"
+        return text if status == "queued" else f"{status}, {text}"
+
+    def beliefs(self) -> Iterator[Belief]:
+        for s, name in self.members(Slot):
+            yield from self._negotiators_belief(s, name)
+            for c, collector in self.members(Collector):
+                yield from self._belief(collector, name, ads.stored, s, c)
+        for j, job in self.members(Job):
+            if self(match_record.stage, j) not in ("none", "requested"):
+                s, stale = (
+                    self.state.get(match_record.slot, j),
+                    not self.state.get(match_record.claim_id, j),
+                )
+                yield Belief(self.schedd_of(j), f"job {job}", self._job(j), self._slot(s), stale)
+
+    def _negotiators_belief(self, s: int, name: str) -> Iterator[Belief]:
+        yield from self._belief("negotiator", name, ads.fetched, s)
+        for j, job in self.members(Job):
+            if self.state.get(match_record.slot, j) == s and self.state.get(
+                match_record.approval, j
+            ):
+                approval = self(match_record.approval, j)
+                free = approval == "a free slot"
+                stale = (
+                    self.state.get(slot.client, s)
+                    if free
+                    else not self.state.get(match_record.same_claim, j)
+                )
+                believed = (
+                    f"{'Unclaimed' if free else 'Claimed'}: it matched job {job} as {approval}"
+                )
+                yield Belief("negotiator", name, believed, self._slot(s), bool(stale))
+
+    def _belief(self, daemon: str, name: str, place: ads.Ads, s: int, *c: int) -> Iterator[Belief]:
+        get = self.state.get
+        if get(place.state, s, *c):
+            job = get(slot.pending, s) or get(slot.client, s)
+            rank = get(slot.pending_rank if get(slot.pending, s) else slot.current_rank, s)
+            told = (get(place.user, s, *c), get(place.rank, s, *c), get(place.cpus, s, *c))
+            stale = get(place.state, s, *c) != get(slot.state, s) or (
+                bool(get(place.available, s, *c))
+                and told != (get(policy.submitter, job), rank, get(slot.cpus, s))
+            )
+            yield Belief(daemon, name, self._ad(place, s, *c), self._slot(s), stale)

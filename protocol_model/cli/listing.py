@@ -1,0 +1,52 @@
+"""check-protocol list"""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from protocol_model.allocation import bugs as allocation_bugs
+from protocol_model.allocation import properties as allocation_properties
+from protocol_model.cli.options import Format, FormatOption
+from protocol_model.cli.pool_options import PropertiesOption
+from protocol_model.inputs.python_files import (
+    builtin_properties,
+    builtin_questions,
+    read_properties,
+)
+from protocol_model.inputs.scenario import builtin_scenarios
+from protocol_model.protocol.bugs import BUGS
+from protocol_model.protocol.fixes import FIXES
+from protocol_model.report.terminal import console, plain
+from protocol_model.report.verdicts import say
+
+
+def _entries(things: Iterable[Any], *more: str) -> list[dict[str, str]]:
+    """The protocol model and the allocation share some names. Each is listed once."""
+    entries: dict[str, dict[str, str]] = {}
+    for thing in things:
+        entry = {key: str(getattr(thing, key)) for key in ("name", "description", *more)}
+        entries.setdefault(entry["name"], entry)
+    return list(entries.values())
+
+
+def command(property_files: PropertiesOption = None, output: FormatOption = Format.TEXT) -> None:
+    """Name the properties, scenarios, fixes and bugs."""
+    own = [each for path in property_files or () for each in read_properties(path)]
+    sections = {
+        "properties": _entries([*builtin_properties(), *own, *allocation_properties.PROPERTIES]),
+        "questions": _entries(builtin_questions()),
+        "scenarios": _entries(builtin_scenarios().values()),
+        "fixes": _entries(FIXES.values()),
+        "bugs": _entries([*BUGS.values(), *allocation_bugs.BUGS.values()], "scenario"),
+    }
+    if output is Format.JSON:
+        print(json.dumps(sections, indent=2))
+        return
+    out = console()
+    for title, entries in sections.items():
+        out.print(plain(title.title(), "bold underline"))
+        for entry in entries:
+            where = f" (--scenario {entry['scenario']})" if "scenario" in entry else ""
+            out.print(plain(f"  {entry['name']}", "bold") + plain(where))
+            say(out, entry["description"], indent=" " * 6)
+        out.print()

@@ -1,0 +1,26 @@
+"""Shows on standard error that a long search is getting on."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from protocol_model.report.terminal import console
+
+_SECONDS_BETWEEN_LINES = 3
+
+
+@contextmanager
+def searching() -> Iterator[Callable[[int, int], None]]:
+    errors = console(stderr=True)
+    due = time.monotonic() + _SECONDS_BETWEEN_LINES
+
+    def report(states: int, depth: int) -> None:
+        nonlocal due
+        text = f"{states:,} states, depth {depth}"
+        status.update(text)
+        if not errors.is_terminal and time.monotonic() > due:
+            due = time.monotonic() + _SECONDS_BETWEEN_LINES
+            errors.print(text)
+
+    with errors.status("Checking") as status:
+        yield report

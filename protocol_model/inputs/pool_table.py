@@ -1,0 +1,87 @@
+"""The `[pool]` table of a scenario file."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from protocol_model.errors import BadInput
+from protocol_model.inputs.scenario import Scenario
+from protocol_model.protocol.pool import Feature, Fix, JobClass, Updates
+
+Count = Annotated[int, Field(strict=True, ge=1, le=1024)]
+Name = Annotated[str, Field(min_length=1, max_length=200)]
+
+
+class JobSpec(BaseModel):
+    """Some equal jobs."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    submitter: Name
+    name: Name | None = None
+    """Tells a submitter's kinds of job apart."""
+    count: Count = 1
+    cpus: Count = 1
+    requirements: str = "true"
+    attributes: dict[str, str | bool | int | float] = {}
+    """Each a ClassAd expression."""
+    is_known: bool = True
+    """False for a stand-in: any job, of anybody."""
+
+    @property
+    def label(self) -> str:
+        return f"{self.submitter}/{self.name}" if self.name else self.submitter
+
+    @property
+    def group(self) -> str | None:
+        return self.submitter.rpartition(".")[0] or None
+
+    @property
+    def job_class(self) -> JobClass:
+        return JobClass(self.label, self.submitter, self.group, self.cpus)
+
+    @property
+    def ad(self) -> dict[str, str]:
+        from protocol_model.inputs.classad.syntax import spell
+
+        if not self.is_known:
+            return {}
+        user = spell(self.submitter.rpartition(".")[2])
+        return {
+            "Owner": user,
+            "AcctGroupUser": user,
+            "AcctGroup": spell(self.group) if self.group else "undefined",
+            "AccountingGroup": spell(self.submitter),
+            "RequestCpus": str(self.cpus),
+        } | {name: str(value) for name, value in self.attributes.items()}
+
+
+class PoolTable(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    fix: Fix | None = None
+    slots: Count | None = None
+    cpus: Count | None = None
+    schedds: Count | None = None
+    collectors: Count | None = None
+    tree: bool | None = None
+    updates: Updates | None = None
+    in_flight: Count | None = None
+    features: list[Feature] = []
+    endless_jobs: bool = True
+    properties: list[str] = []
+    job: list[JobSpec] = []
+
+
+def read_pool_table(scenario: Scenario) -> PoolTable:
+    try:
+        table = PoolTable.model_validate(scenario.pool)
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+        key = ".".join(part for part in error["loc"] if isinstance(part, str))
+        cause = "unknown key" if error["type"] == "extra_forbidden" else error["msg"]
+        raise BadInput(f"pool.{key}: {cause}", scenario.path) from None
+    labels = [job.label for job in table.job]
+    if len(set(labels)) < len(labels):
+        raise BadInput("pool.job: two entries of one submitter need a name each", scenario.path)
+    return table

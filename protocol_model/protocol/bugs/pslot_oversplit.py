@@ -1,0 +1,17 @@
+from protocol_model.protocol import policy
+from protocol_model.protocol.bugs.bug import Bug
+from protocol_model.protocol.startd import requests
+from protocol_model.protocol.vocabulary import Layout
+from protocol_model.spec import Expr, Truth
+
+bug = Bug(
+    "pslot-oversplit",
+    "A partitionable slot is split even if its Requirements are false for the request.",
+    scenario="last-cpu-of-a-partitionable-slot",
+    fixed_in="7.6.7",
+)
+
+
+@bug.replaces(requests.is_willing)
+def false_does_not_refuse(s: Expr, job: Expr) -> Truth:
+    return policy.laid_out(s, Layout.PARTITIONABLE) or requests.is_willing.original(s, job)

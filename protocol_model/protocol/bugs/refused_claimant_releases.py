@@ -1,0 +1,22 @@
+from protocol_model.protocol import match_record, schedd, slot
+from protocol_model.protocol.bugs.bug import Bug
+from protocol_model.protocol.vocabulary import Farewell, Id
+from protocol_model.spec import Expr, tell
+
+bug = Bug(
+    "refused-claimant-releases",
+    "A schedd releases the claim id even after a refusal, and the startd checks only the id.",
+    scenario="two-schedds-one-id",
+    fixed_in="6.9.2 and 7.4.2",
+)
+
+
+@bug.replaces(schedd.hear_refusal)
+def release_anyway(j: Expr) -> None:
+    s = match_record.slot[j]
+    tell("The schedd sends RELEASE_CLAIM for that id.")
+    if match_record.claim_id[j] == Id.CURRENT and slot.farewell[s] == Farewell.NONE:
+        slot.farewell[s] = Farewell.STRANGERS_RELEASE
+    elif match_record.claim_id[j] == Id.PREEMPTING and slot.pending[s]:
+        slot.hang_up[s] = True
+    schedd.hear_refusal.original(j)

@@ -1,0 +1,15 @@
+from protocol_model.protocol import schedd
+from protocol_model.protocol.bugs.bug import Bug
+from protocol_model.spec import Expr, require
+
+bug = Bug(
+    "request-outlives-job",
+    "Removing a job leaves its claim request in place.",
+    scenario="preemptor-is-removed",
+    fixed_in="7.7.1",
+)
+
+
+@bug.replaces(schedd.reassign_request)
+def leave_the_request(j: Expr, heir: Expr) -> None:
+    require(heir == j)

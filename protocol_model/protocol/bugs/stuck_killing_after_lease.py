@@ -1,0 +1,16 @@
+from protocol_model.protocol.bugs.bug import Bug
+from protocol_model.protocol.startd import claims, leases
+from protocol_model.spec import Expr
+
+bug = Bug(
+    "stuck-killing-after-lease",
+    "When a starter exits for loss of its shadow, the lease expires in place of the exit step.",
+    scenario="schedd-fails",
+    fixed_in="8.3.3",
+)
+
+
+@bug.replaces(leases.exit_without_shadow)
+def expire_the_lease_instead(s: Expr) -> None:
+    claims.forget_job(s)
+    leases.expire_lease(s)

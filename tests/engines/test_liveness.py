@@ -1,0 +1,159 @@
+import networkx as nx
+import pytest
+from hypothesis import given, settings
+
+from protocol_model.engines import graph, replay
+from protocol_model.engines.liveness import Judge
+from protocol_model.engines.search import Limits
+from protocol_model.spec import (
+    Fairness,
+    Instance,
+    Liveness,
+    Model,
+    NeverStuck,
+    Variable,
+    action,
+    choose,
+    in_state,
+    only_finitely_often,
+    require,
+)
+from protocol_model.spec.definition import define
+from protocol_model.spec.interpreter import State
+from protocol_model.spec.system import System
+from tests.engines.random_models import random_system, seeds
+
+door, inside = Variable("door", bool), Variable("inside", bool)
+outside = in_state()(lambda: not inside.value)
+got_in = in_state()(lambda: inside.value)
+gets_in = Liveness("gets-in", "", outside, [got_in])
+can_get_in = NeverStuck("can-get-in", "", outside, [got_in])
+
+
+def decide(actions, claim=gets_in):
+    system = System(define(Model(actions), Instance({}), [claim]))
+    lasso = (
+        Judge(graph.search(system, keep_graph=True).graph, Limits()).decide(claim).counterexample
+    )
+    if lasso:
+        assert replay.failure(system, claim, replay.perform(system, lasso.moves, lasso.loop))
+    return lasso
+
+
+def swinging(*, rarely=False):
+    @action(by="wind", fair=Fairness.WEAK)
+    def swing():
+        if rarely and door.value:
+            only_finitely_often()
+        door.value = not door.value
+
+    return swing
+
+
+def entering(fairness, willing=lambda: True):
+    @action(by="guest", fair=fairness)
+    def enter():
+        require(door.value, willing())
+        inside.value = True
+
+    return enter
+
+
+@pytest.mark.parametrize(("fairness", "starves"), [(Fairness.WEAK, True), (Fairness.STRONG, False)])
+def test_only_strong_fairness_gets_through_a_swinging_door(fairness, starves):
+    lasso = decide([swinging(), entering(fairness)])
+    assert bool(lasso) == starves
+    assert not lasso or (len(lasso.moves), lasso.loop) == (2, 0)
+
+
+def test_a_rare_step_makes_no_cycle():
+    assert not decide([swinging(rarely=True), entering(Fairness.WEAK)])
+
+
+def test_a_run_may_stop_where_no_fair_action_is_possible():
+    lasso = decide([swinging(rarely=True), entering(Fairness.NONE)])
+    assert (len(lasso.moves), lasso.loop) == (1, 1)
+
+
+def test_fairness_does_not_force_the_answer_to_a_free_choice():
+    assert decide([swinging(), entering(Fairness.STRONG, lambda: choose("willing"))])
+
+
+def test_an_actor_that_may_stop_has_no_fairness():
+    claim = Liveness("alone", "", outside, [got_in], without=["wind"])
+    assert decide([swinging(), entering(Fairness.STRONG)], claim)
+
+
+def test_stuck_is_told_apart_from_finished_and_from_slow():
+    assert not decide([swinging(), entering(Fairness.NONE)], can_get_in)
+    assert decide([swinging(), entering(Fairness.WEAK, lambda: False)], can_get_in).loop is None
+
+
+def naive_graph(system):
+    first = State.first(system.definition)
+    found, queue = nx.MultiDiGraph(), [first]
+    found.add_node(tuple(first.values.values()), state=first)
+    for state in queue:
+        for firing in state.all_firings():
+            before, after = (tuple(each.values.values()) for each in (state, firing.after))
+            if after not in found:
+                found.add_node(after, state=firing.after)
+                queue.append(firing.after)
+            if after != before:
+                found.add_edge(before, after, firing=firing)
+    return found
+
+
+def has_fair_cycle(part, recurs):
+    for nodes in nx.strongly_connected_components(part):
+        inner = part.subgraph(nodes)
+        firings = [firing for _, _, firing in inner.edges(data="firing")]
+        met = {replay.obligation(each.action, each.arguments) for each in firings}
+        unmet = {node: set(replay._due(part.nodes[node]["state"])) - met for node in nodes}
+        doomed = {n for n in nodes if any(a.fairness is Fairness.STRONG for a, _ in unmet[n])}
+        if doomed:
+            if has_fair_cycle(inner.subgraph(nodes - doomed), recurs):
+                return True
+        elif not any(a.fairness is Fairness.WEAK for a, _ in set.intersection(*unmet.values())):
+            if recurs(inner):
+                return True
+    return False
+
+
+def naively_starves(whole, claim, subjects):
+    premise, goal = claim.watches
+
+    def states(part, watch):
+        return {node for node, state in part.nodes(data="state") if state.shows(watch, subjects)}
+
+    def edges(part, watch):
+        found = part.edges(keys=True, data="firing")
+        return [e[:3] for e in found if watch.situation.event and e[3].shows(watch, subjects)]
+
+    part = whole.copy()
+    part.remove_edges_from(edges(whole, goal))
+    part.remove_nodes_from(states(whole, goal))
+    starts = (states(whole, premise) | {e[1] for e in edges(whole, premise)}) & set(part)
+    part = part.subgraph(starts.union(*(nx.descendants(part, node) for node in starts))).copy()
+    rare = [e[:3] for e in part.edges(keys=True, data="firing") if e[3].path.effects.rare]
+    part.remove_edges_from(rare)
+    return has_fair_cycle(
+        part, lambda c: not claim.again_and_again or states(c, premise) or edges(c, premise)
+    )
+
+
+@settings(max_examples=50)
+@given(seeds)
+def test_random_models_agree_with_a_search_written_with_networkx(seed):
+    system = random_system(seed)
+    found = graph.search(system, Limits(max_states=100), keep_graph=True)
+    if found.cut:
+        return
+    whole, judge = naive_graph(system), Judge(found.graph, Limits())
+    for claim in system.definition.properties[2:]:
+        lasso = judge.decide(claim).counterexample
+        if lasso:
+            assert replay.failure(system, claim, replay.perform(system, lasso.moves, lasso.loop))
+        if isinstance(claim, Liveness):
+            cases = system.instance.indices(sort for _, sort in claim.subjects)
+            assert bool(lasso) == any(naively_starves(whole, claim, case) for case in cases)
