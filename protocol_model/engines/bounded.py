@@ -107,7 +107,8 @@ class _Unrolling:
             *(step.circuit.holds(goal.in_state) for goal in goals),
             *map(step.meets_in_move, goals),
         ]
-        first, self._rules, *meets = step.circuit.formulas(wires, self._context)
+        script = step.circuit.script(wires, set())
+        first, self._rules, *meets = z3.parse_smt2_string(script, ctx=self._context)
         self._in_state = dict(zip(goals, meets, strict=False))
         self._in_move = dict(zip(goals, meets[len(goals) :], strict=True))
         self._inputs = [z3.Bool(name, self._context) for name in step.circuit.inputs]

@@ -1,11 +1,10 @@
 """Ground terms as a Boolean circuit for Z3, with one wire for each value of each cell."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from itertools import product
-
-import z3
 
 from protocol_model.spec.knowledge import BINARY
 from protocol_model.spec.terms import Among, Apply, Const, Op, Read, Term
@@ -16,6 +15,7 @@ Options = Mapping[int, Wire]
 """For each value that a term can have, the wire that is on when it has it."""
 
 ON, OFF = "true", "false"
+_WIRE = re.compile(r"[gi]\d+")
 
 
 def opposite(wire: Wire) -> Wire:
@@ -29,7 +29,9 @@ class Circuit:
 
     def __init__(self, cells: Mapping[Read, Sequence[int]]) -> None:
         self.inputs: list[Wire] = []
-        self._gates: dict[tuple[Wire, ...], Wire] = {}
+        self.gates: dict[Wire, tuple[Wire, ...]] = {}
+        """Each is on when all of its parts are."""
+        self._named: dict[tuple[Wire, ...], Wire] = {}
         self.cells = {read: self.new_options(values) for read, values in cells.items()}
         self.options = cache(self._options)
 
@@ -39,6 +41,8 @@ class Circuit:
 
     def new_options(self, values: Sequence[int]) -> Options:
         """The caller must see to it that exactly one is on."""
+        if len(values) == 1:
+            return {values[0]: ON}
         if len(values) == 2:
             wire = self.new_input()
             return {values[0]: opposite(wire), values[1]: wire}
@@ -50,7 +54,9 @@ class Circuit:
             return OFF
         if len(parts) < 2:
             return parts[0] if parts else ON
-        return self._gates.setdefault(parts, f"g{len(self._gates)}")
+        gate = self._named.setdefault(parts, f"g{len(self.gates)}")
+        self.gates[gate] = parts
+        return gate
 
     def any_of(self, wires: Iterable[Wire]) -> Wire:
         return opposite(self.all_of(map(opposite, wires)))
@@ -94,20 +100,33 @@ class Circuit:
                 chosen = self.select(((self.holds(test), yes), (opposite(self.holds(test)), no)))
                 return _truth(chosen.get(1, OFF)) if term.type is bool else chosen
         assert isinstance(term, Apply)
-        pairs = product(*(self.options(arg).items() for arg in term.args))
-        cases = [(BINARY[term.op](a, b), (one, other)) for (a, one), (b, other) in pairs]
-        if term.type is bool:
+        return self.combine(term.op, *map(self.options, term.args))
+
+    def combine(self, op: Op, left: Options, right: Options) -> Options:
+        cases = [(BINARY[op](a, b), (left[a], right[b])) for a, b in product(left, right)]
+        if op in (Op.EQUAL, Op.LESS):
             return _truth(self.any_of(self.all_of(both) for true, both in cases if true))
         return self.merge((value, self.all_of(both)) for value, both in cases)
 
-    def formulas(self, wires: Sequence[str], context: z3.Context) -> list[z3.BoolRef]:
-        """Z3's term for each wire, or for any SMT-LIB formula over wires."""
-        text = [
-            *(f"(declare-const {name} Bool)" for name in self.inputs),
-            *(f"(define-const {g} Bool (and {' '.join(of)}))" for of, g in self._gates.items()),
-            *(f"(assert {wire})" for wire in wires),
-        ]
-        return list(z3.parse_smt2_string("\n".join(text), ctx=context))
+    def script(self, formulas: Iterable[str], known: set[Wire]) -> str:
+        """Asserts formulas over wires. It first defines the wires that are not yet `known`."""
+        lines: list[str] = []
+
+        def define(text: str) -> None:
+            for wire in _WIRE.findall(text):
+                if wire not in known:
+                    known.add(wire)
+                    if wire in self.gates:
+                        parts = " ".join(self.gates[wire])
+                        define(parts)
+                        lines.append(f"(define-const {wire} Bool (and {parts}))")
+                    else:
+                        lines.append(f"(declare-const {wire} Bool)")
+
+        for formula in formulas:
+            define(formula)
+            lines.append(f"(assert {formula})")
+        return "\n".join(lines)
 
 
 def at_most_one(wires: Iterable[Wire]) -> str:

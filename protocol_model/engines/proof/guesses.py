@@ -1,0 +1,143 @@
+"""Guesses a lemma: the fewest facts of a pattern that no known state shows together."""
+
+import heapq
+from collections.abc import Iterator, Mapping
+from itertools import starmap
+
+from protocol_model.engines.proof import patterns
+from protocol_model.engines.proof.claims import Claim
+from protocol_model.engines.proof.lanes import Lanes
+from protocol_model.engines.proof.miniature import Miniature
+from protocol_model.engines.proof.patterns import Pattern, Placing, members_of, placings
+from protocol_model.engines.proof.reasons import Fact
+from protocol_model.engines.proof.samples import Samples
+from protocol_model.spec import terms
+from protocol_model.spec.terms import Param, Quantified
+from protocol_model.spec.types import Sort
+
+_MOST_ATTEMPTS = 5000
+"""To find the fewest facts. After that, a pattern from which none can be dropped will do."""
+
+
+class Guesser:
+    def __init__(self, model: Miniature, samples: Samples) -> None:
+        self._model = model
+        self._samples = samples
+        self._origins: dict[Claim, Pattern] = {}
+        self._unprovable: list[Pattern] = []
+        self._given_up: set[Claim] = set()
+
+    def give_up(self, claim: Claim) -> None:
+        """Never again guess this claim, or a stronger one, though no sample refutes it."""
+        self._given_up.add(claim)
+        if claim in self._origins:
+            self._unprovable.append(self._origins[claim])
+
+    def guesses(self, pattern: Pattern) -> Iterator[Claim]:
+        """Claims that rule the pattern out, simplest first. None if it is known to occur."""
+        # A fact about all members makes a lemma that says "for some", which Z3 may not decide.
+        plain = [fact for fact in pattern if not isinstance(fact.term, Quantified)]
+        unseen = next((facts for facts in (plain, pattern) if self._lacking(facts, ()) is None), ())
+        for core in map(self._widen, self._fewest(unseen) if unseen else ()):
+            body = patterns.condition(core)
+            claim = patterns.claim_against(body)
+            self._origins[claim] = core
+            for index in patterns.bounded_indices(body):
+                wider = patterns.claim_against(patterns.for_any(index, body))
+                if wider not in self._given_up and not self._samples.refute(wider):
+                    claim, body = wider, patterns.for_any(index, body)
+            yield claim
+
+    def occurrences(
+        self, pattern: Pattern, members: list[Param]
+    ) -> Iterator[tuple[Placing, Lanes, int]]:
+        for placing in placings(members, self._model.sizes):
+            for batch in self._samples.batches:
+                lanes = batch.all
+                for fact in pattern:
+                    lanes &= self._where(batch, fact, placing)
+                    if not lanes:
+                        break
+                else:
+                    yield placing, batch, lanes
+
+    def _where(self, batch: Lanes, fact: Fact, placing: Placing) -> int:
+        return batch[self._model.holds(terms.among(terms.bind(fact.term, placing), fact.values))]
+
+    def _lacking(self, part: Pattern, whole: Pattern) -> list[Fact] | None:
+        """If `part` occurs: the few facts of `whole` that are missing in one such place."""
+        for placing, batch, lanes in self.occurrences(part, members_of(part)):
+            completed = patterns.complete(placing, members_of(whole))
+            missing = []
+            for fact in whole:
+                if narrowed := lanes & self._where(batch, fact, completed):
+                    lanes = narrowed
+                else:
+                    missing.append(fact)
+            return missing
+        if any(_implies(known, part, self._model.sizes) for known in self._unprovable):
+            return [fact for fact in whole if fact not in part]
+        return None
+
+    def _fewest(self, pattern: Pattern) -> Iterator[Pattern]:
+        """Cheapest first. Each occurrence of too few facts names others, one of which is needed."""
+        needs: list[set[int]] = []
+        enough: list[set[int]] = []
+        queue: list[tuple[int, tuple[int, ...]]] = [(0, ())]
+        queued: set[tuple[int, ...]] = set()
+        while queue and len(queued) < _MOST_ATTEMPTS:
+            _, chosen = heapq.heappop(queue)
+            if any(known.issubset(chosen) for known in enough):
+                continue
+            if not (unmet := [need for need in needs if need.isdisjoint(chosen)]):
+                part = [pattern[place] for place in chosen]
+                lacking = self._lacking(part, pattern)
+                if lacking is None:
+                    enough.append(set(chosen))
+                    yield part
+                    continue
+                needs += (unmet := [set(map(pattern.index, lacking))])
+            for place in min(unmet, key=len):
+                if (more := tuple(sorted((*chosen, place)))) not in queued:
+                    queued.add(more)
+                    heapq.heappush(queue, (_cost([pattern[each] for each in more]), more))
+        if not enough:
+            yield self._drop_facts(pattern)
+
+    def _drop_facts(self, pattern: Pattern) -> Pattern:
+        for fact in reversed(pattern):
+            part = [other for other in pattern if other != fact]
+            if self._lacking(part, part) is None:
+                pattern = part
+        return pattern
+
+    def _widen(self, pattern: Pattern) -> Pattern:
+        first = patterns.complete({}, members_of(pattern))
+        facts = patterns.merged(pattern)
+        for term in [*facts]:
+            possible = frozenset(self._model.options(terms.bind(term, first)))
+            for value in sorted(possible - facts[term]):
+                wider = {**facts, term: facts[term] | {value}}
+                if self._lacking([*starmap(Fact, wider.items())], ()) is None:
+                    facts = wider
+            if facts[term] >= possible:
+                del facts[term]
+        return [*starmap(Fact, facts.items())]
+
+
+def _cost(pattern: Pattern) -> int:
+    """A fact about one particular submitter, say, is likely to need a lemma for each other one."""
+    particular = sum(isinstance(fact.term.type, Sort) and 0 not in fact.values for fact in pattern)
+    return 4 * len(pattern) + 3 * len(members_of(pattern)) + particular
+
+
+def _implies(known: Pattern, part: Pattern, sizes: Mapping[Sort, int]) -> bool:
+    first = patterns.complete({}, members_of(known))
+    facts = {terms.bind(term, first): values for term, values in known}
+    return any(
+        all(
+            (placed := terms.bind(term, placing)) in facts and facts[placed] <= values
+            for term, values in part
+        )
+        for placing in placings(members_of(part), sizes)
+    )

@@ -1,0 +1,156 @@
+"""Finds lemmas that make some claims inductive in a miniature.
+
+Each step that breaks a claim gives rise to a guess that rules it out, which is then a claim too.
+A wrong guess leads back, step by step, to a state that is known to be reachable, and is dropped.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from protocol_model.engines.bounded_solver import Undecided
+from protocol_model.engines.proof import patterns
+from protocol_model.engines.proof.claims import Claim, in_order
+from protocol_model.engines.proof.guesses import Guesser
+from protocol_model.engines.proof.induction import Breach, Induction
+from protocol_model.engines.proof.miniature import Miniature
+from protocol_model.engines.proof.patterns import Pattern
+from protocol_model.engines.proof.reasons import details, reasons
+from protocol_model.engines.proof.samples import Samples
+from protocol_model.engines.search import Limits
+from protocol_model.spec.model import Action
+from protocol_model.spec.terms import FALSE, Term
+from protocol_model.spec.types import is_open
+
+MOST_GUESSES = 600
+_RIVALS = 6
+"""The guesses that are compared for one breach."""
+_MOST_WORK = 4
+"""Guesses that leave this many actions to be dealt with, or more, are as bad as each other."""
+_ATTEMPTS_TO_FOLLOW = 3
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Where induction fails: this action can break this claim, from a state like this."""
+
+    action: Action
+    claim: Claim | None = None
+    when: Term | None = None
+
+
+class LemmaSearch:
+    def __init__(
+        self, model: Miniature, watched: Sequence[Claim], seed: int, limits: Limits
+    ) -> None:
+        self.samples = Samples(model, watched, seed, limits)
+        self.gap: Gap | None = None
+        """The latest."""
+        self._lemmas: list[Claim] = []
+        """Not refuted so far. Each is checked only once a proof rests on it."""
+        self._induction = Induction(model, seed, limits)
+        self._guesser = Guesser(model, self.samples)
+        self._rests_on: dict[Claim, list[Claim]] = {}
+
+    def suggest(self, claims: Sequence[Claim]) -> None:
+        for claim in claims:
+            if not (claim.never is FALSE or claim in self._lemmas or self.samples.refute(claim)):
+                self._lemmas.append(claim)
+
+    def support(self, goals: Sequence[Claim]) -> list[Claim] | None:
+        """The goals and the lemmas that they need; none if a goal is false or cannot be proved."""
+        self.gap = None
+        self.suggest(goals)
+        for _ in range(MOST_GUESSES):
+            if any(map(self.samples.refute, goals)):
+                return None
+            breach = self._next_breach(goals)
+            if breach is None:
+                return self._prune(goals)
+            if not self._mend(breach) and breach.claim in goals:
+                return None
+        raise Undecided(f"the limit of {MOST_GUESSES} guesses")
+
+    def _needed(self, goals: Sequence[Claim]) -> list[Claim]:
+        needed = list(goals)
+        for claim in needed:
+            needed += [lemma for lemma in self._rests_on.get(claim, ()) if lemma not in needed]
+        return needed
+
+    def _next_breach(self, goals: Sequence[Claim]) -> Breach | None:
+        while claim := next((c for c in self._needed(goals) if c not in self._rests_on), None):
+            answer = self._induction.check(claim, self._lemmas)
+            if isinstance(answer, Breach):
+                return answer
+            self._rests_on[claim] = answer
+        return None
+
+    def _mend(self, breach: Breach) -> bool:
+        """Add a lemma that rules the breach out, or else drop the claim."""
+        facts = reasons(breach)
+        pattern = patterns.as_pattern(facts)
+        self.gap = Gap(breach.way.action, breach.claim, patterns.condition(pattern))
+        if guess := self._best_guess(breach, patterns.as_pattern(details(breach, facts))):
+            self._lemmas.append(guess)
+            return True
+        self._follow(breach, pattern)
+        if not self.samples.refute(breach.claim):
+            self._guesser.give_up(breach.claim)
+        dropped = {breach.claim, *filter(self.samples.refute, self._lemmas)}
+        self._lemmas = [lemma for lemma in self._lemmas if lemma not in dropped]
+        self._rests_on = {
+            claim: lemmas
+            for claim, lemmas in self._rests_on.items()
+            if dropped.isdisjoint((claim, *lemmas))
+        }
+        return False
+
+    def _best_guess(self, breach: Breach, pattern: Pattern) -> Claim | None:
+        """Many guesses are true by coincidence, and proving one of these takes dozens more."""
+        best, least = None, _MOST_WORK + 1
+        for guess in islice(self._guesser.guesses(pattern), _RIVALS):
+            work = self._work_left(breach, guess, min(least, _MOST_WORK))
+            if work < least:
+                best, least = guess, work
+            if not least:
+                break
+        return best
+
+    def _work_left(self, breach: Breach, guess: Claim, enough: int) -> int:
+        """How many actions break the guess, and one more if the breach's still breaks its claim."""
+        lemmas = [*self._lemmas, guess]
+        others = [a for a in breach.model.definition.paths if a is not breach.way.action]
+        still_broken = isinstance(self._induction.check(breach.claim, lemmas, others), Breach)
+        breaking: list[Action] = []
+        while still_broken + len(breaking) < enough:
+            answer = self._induction.check(guess, lemmas, breaking)
+            if not isinstance(answer, Breach):
+                break
+            breaking.append(answer.way.action)
+        return still_broken + len(breaking)
+
+    def _follow(self, breach: Breach, pattern: Pattern) -> None:
+        """Take the breach's step from the known states that fit its pattern."""
+        arguments = breach.arguments
+        named = {p: patterns.stand_in(p.type, n) for p, n in arguments.items() if is_open(p.type)}
+        members = in_order([*patterns.members_of(pattern), *named.values()])
+        found = self._guesser.occurrences(pattern, members)
+        for placing, batch, lanes in islice(found, _ATTEMPTS_TO_FOLLOW):
+            placed = arguments | {p: placing[member].value for p, member in named.items()}
+            self.samples.follow(batch, lanes, breach.way, placed)
+            if self.samples.refute(breach.claim):
+                return
+
+    def _prune(self, goals: Sequence[Claim]) -> list[Claim]:
+        """Leave out each lemma that the rest can do without, the latest first."""
+        for spare in reversed(self._lemmas):
+            needed = self._needed(goals)
+            if spare in goals or spare not in needed:
+                continue
+            others = [lemma for lemma in needed if lemma != spare]
+            for claim in (claim for claim in others if spare in self._rests_on[claim]):
+                answer = self._induction.check(claim, others)
+                if isinstance(answer, Breach):
+                    break
+                self._rests_on[claim] = answer
+        return self._needed(goals)

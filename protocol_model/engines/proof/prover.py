@@ -1,0 +1,120 @@
+"""Settles whether situations never arise, for any number of members of the open sorts."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import z3
+
+from protocol_model.engines.bounded_solver import Undecided, satisfiable
+from protocol_model.engines.proof.claims import Claim, open_sorts
+from protocol_model.engines.proof.lemmas import Gap, LemmaSearch
+from protocol_model.engines.proof.miniature import Miniature
+from protocol_model.engines.proof.obligations import Obligation, obligations
+from protocol_model.engines.search import Limits
+from protocol_model.spec.definition import Definition
+from protocol_model.spec.properties import Safety, Situation
+from protocol_model.spec.types import Sort
+
+_BYSTANDERS = (2, 3)
+"""A miniature has this many members of each sort besides those that one action can name. What the
+lemmas owe to the size of one miniature is mended in the next."""
+_EFFORT = 20_000_000
+"""Z3's limit for one obligation, in units that do not depend on the machine's speed."""
+
+
+@dataclass(frozen=True)
+class Proof:
+    lemmas: Sequence[Claim]
+    obligations: Sequence[Obligation]
+    """Z3 has found each unsatisfiable."""
+
+
+@dataclass(frozen=True)
+class Arises:
+    """A run reaches the situation, with sorts of these sizes and some choice of the tables."""
+
+    sizes: Mapping[Sort, int]
+
+
+@dataclass(frozen=True)
+class Stuck:
+    cause: str
+    gap: Gap | None
+
+
+class Prover:
+    """What it learns on the way to one proof, it uses for the next.
+
+    Hints, like goals, are situations of the definition's safety properties. None is assumed: a
+    hint is proved along with any goal that needs it.
+    """
+
+    def __init__(
+        self,
+        definition: Definition,
+        hints: Sequence[Situation] = (),
+        seed: int = 0,
+        limits: Limits | None = None,
+    ) -> None:
+        self._definition = definition
+        self._hints = [Claim.against(hint, definition) for hint in hints]
+        self._seed = seed
+        self._limits = limits or Limits()
+        self._searches: dict[int, LemmaSearch] = {}
+
+    def rule_out(self, situations: Sequence[Situation]) -> Proof | Arises | Stuck:
+        goals = [Claim.against(situation, self._definition) for situation in situations]
+        claims: list[Claim] | None = []
+        for bystanders in _BYSTANDERS:
+            search = None
+            try:
+                search = self._search(bystanders)
+                search.suggest([*self._hints, *(claims or ())])
+                claims = search.support(goals)
+                if any(map(search.samples.refute, goals)):
+                    return Arises(self._sizes(bystanders))
+                if claims is None:
+                    return Stuck("no lemma was found that rules this step out", search.gap)
+                duties = list(obligations(self._definition, claims))
+                failed = next((duty for duty in duties if not self._is_met(duty)), None)
+            except Undecided as limit:
+                return Stuck(f"the search was ended by {limit}", search.gap if search else None)
+            if failed is None:
+                return Proof([claim for claim in claims if claim not in goals], duties)
+        gap = Gap(failed.action) if failed and failed.action else None
+        return Stuck("Z3 did not confirm for every size what holds for small ones", gap)
+
+    def has_seen(self, situation: Situation) -> bool:
+        """Whether any search so far has reached the situation."""
+        claim = Claim.against(situation, self._definition)
+        return any(search.samples.refute(claim) for search in self._searches.values())
+
+    def _sizes(self, bystanders: int) -> dict[Sort, int]:
+        named = [[member.type for member in action.params] for action in self._definition.paths]
+        return {
+            sort: max((sorts.count(sort) for sorts in named), default=0) + bystanders
+            for sort in open_sorts(self._definition)
+        }
+
+    def _search(self, bystanders: int) -> LemmaSearch:
+        if bystanders not in self._searches:
+            watched = [
+                Claim.against(watch.situation, self._definition)
+                for each in self._definition.properties
+                if isinstance(each, Safety)
+                for watch in each.watches
+            ]
+            model = Miniature(self._definition, self._sizes(bystanders))
+            self._searches[bystanders] = LemmaSearch(model, watched, self._seed, self._limits)
+        return self._searches[bystanders]
+
+    def _is_met(self, obligation: Obligation) -> bool:
+        solver = z3.SimpleSolver(ctx=z3.Context())
+        solver.set(random_seed=self._seed, rlimit=_EFFORT)
+        solver.from_string(f"{obligation.assumptions}\n{obligation.failure}")
+        try:
+            return not satisfiable(solver, [], self._limits)
+        except Undecided:
+            if self._limits.late:
+                raise
+            return False

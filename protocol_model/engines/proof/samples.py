@@ -1,0 +1,149 @@
+"""Reachable states of a miniature, from random walks. A guess must hold in all of them."""
+
+import heapq
+import random
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from protocol_model.engines.bounded_circuit import OFF, Options, Wire
+from protocol_model.engines.bounded_solver import Undecided
+from protocol_model.engines.proof.claims import Claim
+from protocol_model.engines.proof.lanes import Lanes, pack, unpack
+from protocol_model.engines.proof.miniature import Miniature, Way
+from protocol_model.engines.search import TIME_LIMIT, Limits
+from protocol_model.spec.terms import Param
+
+_WALKERS = 8192
+_MOST_ROUNDS = 16
+_STEPS_PER_ROUND = 12
+_STEPS_PER_SAMPLE = 3
+_FOLLOWERS = 2048
+"""The walkers that look around a state which the first walks missed."""
+_COPIES = 16
+"""Of the walkers that show something rare."""
+
+
+class Samples:
+    def __init__(
+        self, model: Miniature, watched: Sequence[Claim], seed: int, limits: Limits
+    ) -> None:
+        self._model = model
+        self._limits = limits
+        self._random = random.Random(seed)
+        self._numpy = np.random.default_rng(seed)
+        self._watched = watched
+        self._broken: set[Claim] = set()
+        self._seen: Counter[tuple[Wire, Wire]] = Counter()
+        self._next = {
+            wire: model.computed[cell].get(value, OFF)
+            for cell in model.computed
+            for value, wire in model.state[cell].items()
+        }
+        self.batches = [self._join(self._explore())]
+        """The first is large and stays as it is. The second has what `follow` has found."""
+
+    def refute(self, claim: Claim) -> bool:
+        wire = self._model.holds(claim.never)
+        return claim in self._broken or any(batch[wire] for batch in self.batches)
+
+    def follow(self, batch: Lanes, lanes: int, way: Way, arguments: Mapping[Param, int]) -> None:
+        """Make this step from some of a batch's states, and look around where it leads."""
+        now = self._select(batch, self._among(batch, lanes, _FOLLOWERS))
+        for member, options in self._model.params.items():
+            now.update(
+                {wire: now.all * (n == arguments.get(member, 1)) for n, wire in options.items()}
+            )
+        now.update({other.taken: 0 for other in self._model.ways})
+        now[way.taken] = now[way.possible]
+        start = self._successors(now)
+        self.batches[1:] = [self._join([*self.batches[1:], self._bare(start), *self._round(start)])]
+
+    def _explore(self) -> list[Lanes]:
+        """Walk for twice as long as it takes for new pairs of values to stop turning up."""
+        visited, last_news = [self._first_states()], 0
+        for number in range(1, _MOST_ROUNDS + 1):
+            known = len(self._seen)
+            visited += self._round(self._favour_the_rare(visited[-1]))
+            last_news = number if len(self._seen) > known else last_news
+            if number > 2 * last_news:
+                break
+        return visited
+
+    def _first_states(self) -> Lanes:
+        inputs: dict[Wire, int] = {}
+        for cell, options in self._model.state.items():
+            possible = [*options] if cell.variable.constant else [cell.variable.initial]
+            values = self._numpy.choice(possible, _WALKERS)
+            inputs |= {wire: pack(values == value) for value, wire in options.items()}
+        return Lanes(self._model, _WALKERS, inputs)
+
+    def _round(self, states: Lanes) -> list[Lanes]:
+        if self._limits.late:
+            raise Undecided(TIME_LIMIT)
+        # A walker that leaves out some actions gets much further with the others.
+        liked = {a: self._coins(states) | self._coins(states) for a in self._model.definition.paths}
+        visited = []
+        for number in range(1, _STEPS_PER_ROUND + 1):
+            for options in self._model.params.values():
+                states.update(self._pick(options, states))
+            idle = states.all
+            for way in self._random.sample(self._model.ways, len(self._model.ways)):
+                willing = idle & liked[way.action] & self._coins(states)
+                states[way.taken] = willing & states[way.possible]
+                idle ^= states[way.taken]
+            states = self._successors(states)
+            if number % _STEPS_PER_SAMPLE == 0:
+                visited.append(self._bare(states))
+        return visited
+
+    def _successors(self, now: Lanes) -> Lanes:
+        self._broken.update(claim for claim in self._watched if now[self._model.broken(claim)])
+        later = {wire: now[self._next.get(wire, wire)] for wire in self._model.state_inputs}
+        return Lanes(self._model, now.width, later)
+
+    def _coins(self, states: Lanes) -> int:
+        return self._random.getrandbits(states.width)
+
+    def _pick(self, options: Options, states: Lanes) -> dict[Wire, int]:
+        """The first members are picked most often, so that more happens to each of them."""
+        *others, last = options.values()
+        picked, left = {}, states.all
+        for wire in others:
+            picked[wire] = left & self._coins(states)
+            left ^= picked[wire]
+        return picked | {last: left}
+
+    def _favour_the_rare(self, states: Lanes) -> Lanes:
+        """Move up to half of the walkers to those that show the pairs of values seen least."""
+        shown = {}
+        for one, other in combinations(self._model.state_inputs, 2):
+            if lanes := states[one] & states[other]:
+                shown[one, other] = lanes
+                self._seen[one, other] += lanes.bit_count()
+        rare = heapq.nsmallest(states.width // 2 // _COPIES, shown, key=self._seen.__getitem__)
+        moved = [self._among(states, shown[pair], _COPIES) for pair in rare]
+        stay = self._numpy.permutation(states.width)[len(rare) * _COPIES :]
+        return self._select(states, np.concatenate([*moved, stay]))
+
+    def _among(self, states: Lanes, lanes: int, count: int) -> NDArray[np.int64]:
+        return self._numpy.choice(np.flatnonzero(unpack(lanes, states.width)), count)
+
+    def _select(self, states: Lanes, chosen: NDArray[np.int64]) -> Lanes:
+        wires = self._model.state_inputs
+        inputs = {wire: pack(unpack(states[wire], states.width)[chosen]) for wire in wires}
+        return Lanes(self._model, len(chosen), inputs)
+
+    def _bare(self, states: Lanes) -> Lanes:
+        """Without the gates that a step from these states works out."""
+        return Lanes(self._model, states.width, {w: states[w] for w in self._model.state_inputs})
+
+    def _join(self, batches: Sequence[Lanes]) -> Lanes:
+        inputs = {
+            wire: int.from_bytes(b"".join(b[wire].to_bytes(b.width // 8) for b in batches))
+            for wire in self._model.state_inputs
+        }
+        return Lanes(self._model, sum(batch.width for batch in batches), inputs)
