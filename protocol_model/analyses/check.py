@@ -207,7 +207,7 @@ class _Judgement:
         budget = None if depth else time.monotonic() + CROSS_CHECK_SECONDS
         deadline = min(filter(None, (budget, limits.deadline)), default=None)
         second = bounded.search(self.system, depths, replace(limits, deadline=deadline))
-        words = {}
+        words: dict[Property, str] = {}
         for query in (each for each in self.system.queries if each.violation in depths):
             goal, searched = query.violation, second.searched[query.violation]
             ours, theirs = reached.get(goal), second.reached.get(goal)

@@ -39,7 +39,7 @@ def enumerate_states(
     reduce: bool,
 ) -> Enumerated:
     if engine is not Engine.COMPILED:
-        # A small pool is searched to the end, so its count of states does not depend on what is asked.
+        # A small pool is searched to the end, so that its size does not depend on what is asked.
         trial = replace(limits, max_states=min(SMALL_POOL, limits.max_states or SMALL_POOL))
         found = graph.search(system, trial, keep_graph=True)
         outgrown = found.cut == state_limit(SMALL_POOL) and limits.max_states != SMALL_POOL

@@ -45,7 +45,7 @@ _OPTIONS = {
 
 
 def takes_pool(*but: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Give a command the pool's options, other than those named, in place of its first parameter."""
+    """Give a command the pool's options, but for those named, in place of its first parameter."""
     names = [each.name for each in fields(PoolOptions) if each.name not in but]
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:

@@ -6,13 +6,17 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from protocol_model.engines.state_graph import StateGraph
+from protocol_model.engines.state_graph import Flags, StateGraph
 from protocol_model.spec.instance import Index
 from protocol_model.spec.model import Action, Fairness
 
 Bits = NDArray[np.uint64]
 """Sets of obligations, one to a row of words."""
 Obligation = tuple[Action, Index]
+
+
+def any_bit(rows: Bits) -> Flags:
+    return np.asarray(rows.any(axis=1))
 
 
 def obligation(action: Action, arguments: Index) -> Obligation:
@@ -60,7 +64,7 @@ class Obligations:
         """
         graph, moves = self.graph, self.graph.system.moves
         weights = np.array([0.5 ** len(move.path.answers) for move in moves])
-        counts = self.met_by_move.any(axis=1)[graph.move] & ~graph.rare
+        counts = any_bit(self.met_by_move)[graph.move] & ~graph.rare
         certain = np.flatnonzero(counts & (weights == 1)[graph.move])
         chosen = np.flatnonzero(counts & (weights < 1)[graph.move])
         numbers: dict[Obligation, int] = {}

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from protocol_model.engines.fairness import Bits, Obligations
+from protocol_model.engines.fairness import Bits, Obligations, any_bit
 from protocol_model.engines.search import Limits, Moves
 from protocol_model.engines.state_graph import Flags, StateGraph
 from protocol_model.engines.subgraph import Edges, Subgraph, only
@@ -149,12 +149,12 @@ class _Cycles:
             usable &= component[graph.source] == component[graph.target]
             home = component[graph.source[usable]]
             met = _union_by(home, self._met(usable), len(graph) + 1)
-            doomed = region & (due & self.strong & ~met[component]).any(axis=1)
+            doomed = region & any_bit(due & self.strong & ~met[component])
             if not doomed.any():
                 break
             region = region & ~doomed
         excused = _union_by(component[region], ~due[region], len(graph) + 1)
-        fair = ~(self.weak & ~met & ~excused).any(axis=1)
+        fair = ~any_bit(self.weak & ~met & ~excused)
         if self.recurring is not None:
             recurs = np.zeros_like(fair)
             recurs[component[self.recurring.states & region]] = True
@@ -170,7 +170,7 @@ class _Cycles:
         graph = self.obligations.graph
         inside = Subgraph(graph, inner)
         home = np.arange(len(graph)) == entry
-        here, walk = entry, []
+        here, walk = entry, Edges()
         while True:
             cycle = walk + inside.path(here, home)[1]
             if (wanted := self._still_wanted(entry, cycle)) is None:

@@ -57,9 +57,9 @@ class Subgraph:
         """From the states whose cost is finite: each state's distance, and its predecessor."""
         entries = np.flatnonzero(np.isfinite(costs))
         distances, before = dijkstra(
-            self._matrix(entries, costs[entries]), indices=len(costs), return_predecessors=True
+            self._matrix(entries, costs[entries]), indices=[len(costs)], return_predecessors=True
         )
-        return distances[:-1] - 1, before[:-1]
+        return distances[0, :-1] - 1, before[0, :-1]
 
     def trace_back(self, before: NDArray[Any], state: int) -> tuple[int, Edges]:
         """The entry from which `distances` reached a state, and the edges between them."""

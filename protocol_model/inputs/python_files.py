@@ -69,5 +69,5 @@ def blaming(paths: list[Path]) -> Iterator[None]:
             cause = f"{type(error).__name__}: {error}"
             raise BadInput(cause, theirs[-1].filename, theirs[-1].lineno) from None
         if isinstance(error, ModelError):
-            raise BadInput(str(error), *paths[:1]) from None
+            raise BadInput(str(error), paths[0] if paths else None) from None
         raise

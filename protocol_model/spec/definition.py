@@ -52,7 +52,7 @@ def define(
     reachable or not.
     """
     domains = Domains(instance, unconstrained=unconstrained)
-    context = Context(domains, model.replacements(), lambda _: {})
+    context = Context(Knowledge(domains), model.replacements(), lambda _: {})
     if not unconstrained:
         _widen_until_stable(model.actions, context)
     watches = list(dict.fromkeys(watch for each in properties for watch in each.watches))
@@ -71,7 +71,7 @@ def evaluate_purely(definition: Definition, model: Model, function: Callable[[],
     """The term for a function that only reads the state, such as a user's lemma."""
     domains = Domains(definition.instance)
     domains.found.update(definition.domains)
-    return Run(Context(domains, model.replacements(), lambda _: {}), ()).merge(function)
+    return Run(Context(Knowledge(domains), model.replacements(), lambda _: {}), ()).merge(function)
 
 
 def _refuse_namesakes(names: list[str], what: str) -> None:
@@ -105,7 +105,7 @@ def _widen_until_stable(actions: Sequence[Action], context: Context) -> None:
                 domains.consulted = consulted[action] = set()
                 widened = {
                     variable
-                    for path in _paths(action, context)
+                    for path in _paths(action, replace(context, knowledge=Knowledge(domains)))
                     for variable, value in path.effects.updates.items()
                     if domains.widen(variable, Knowledge(domains).values(value))
                 }

@@ -92,7 +92,7 @@ def as_term(value: Value, kind: Type | None = None) -> Term:
         term = terms.const(NOTHING if value is None else type(value), encode(value))
     else:
         raise ModelError(f"{value!r} is no value of the model")
-    if kind is not None and not _fits(term.type, kind):
+    if kind is not None and kind is not term.type and not _fits(term.type, kind):
         raise ModelError(f"expected {type_name(kind)}, not {type_name(term.type)}")
     return term
 

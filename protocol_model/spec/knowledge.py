@@ -68,10 +68,20 @@ class Domains:
 
 
 class Knowledge:
+    """It lasts only as long as the domains stay as they are."""
+
     def __init__(self, domains: Domains, facts: Mapping[Term, Values] | None = None) -> None:
         self.domains = domains
         self.facts = dict(facts or {})
         self._memo: dict[Term, Values] = {}
+        self._branches: dict[tuple[Term, bool], Knowledge] = {}
+
+    def given(self, test: Term, outcome: bool) -> "Knowledge":
+        """Runs that make the same tests get the same object, and so share its work."""
+        if (test, outcome) not in self._branches:
+            branch = self._branches[test, outcome] = Knowledge(self.domains, self.facts)
+            branch._learn(test, outcome)
+        return self._branches[test, outcome]
 
     def values(self, term: Term) -> Values:
         if term not in self._memo:
@@ -88,14 +98,14 @@ class Knowledge:
         values = self.values(term)
         return const(term.type, *values) if len(values) == 1 else term
 
-    def learn(self, test: Term, outcome: bool) -> None:
+    def _learn(self, test: Term, outcome: bool) -> None:
         self._narrow(test, YES if outcome else NO)
         match test:
             case Apply(op=Op.NOT, args=(inner,)):
-                self.learn(inner, not outcome)
+                self._learn(inner, not outcome)
             case Apply(op=op, args=parts) if op is (Op.AND if outcome else Op.OR):
                 for part in parts:
-                    self.learn(part, outcome)
+                    self._learn(part, outcome)
             case Among(term=term, values=listed) if self.values(term) != UNLIMITED:
                 self._narrow(term, listed if outcome else self.values(term) - listed)
 

@@ -28,12 +28,16 @@ class Blocked(Exception):
 
 @dataclass(frozen=True)
 class Context:
-    """What all runs for one definition share."""
+    """What the runs of one action share."""
 
-    domains: Domains
+    knowledge: Knowledge
     replacements: Mapping[object, Callable[..., Any]]
     watch: Callable[[Occurrence], Mapping[object, Term]]
     """Looks for the watched situations at an event."""
+
+    @property
+    def domains(self) -> Domains:
+        return self.knowledge.domains
 
 
 def current() -> "Run":
@@ -49,9 +53,7 @@ class Run:
     ) -> None:
         self.context = context
         self.decisions: list[Decision] = []
-        self.knowledge: Knowledge = Knowledge(
-            context.domains, outer.knowledge.facts if outer else {}
-        )
+        self.knowledge: Knowledge = (outer or context).knowledge
         self.store: dict[Declaration, Term] = outer.store if outer else {}
         self.records: list[Said | Occurrence] = []
         self.sightings: dict[object, Term] = {}
@@ -84,7 +86,7 @@ class Run:
         if not test.free.isdisjoint(self.loops):
             raise ModelError("inside each(...), use where= or ite(...) to tell members apart")
         outcome = self._fork(test)
-        self.knowledge.learn(test, outcome)
+        self.knowledge = self.knowledge.given(test, outcome)
         return outcome
 
     def choose(self, question: object, arguments: tuple[Term, ...]) -> bool:

@@ -114,9 +114,10 @@ def has_fair_cycle(part, recurs):
         if doomed:
             if has_fair_cycle(inner.subgraph(nodes - doomed), recurs):
                 return True
-        elif not any(a.fairness is Fairness.WEAK for a, _ in set.intersection(*unmet.values())):
-            if recurs(inner):
-                return True
+        elif recurs(inner) and not any(
+            a.fairness is Fairness.WEAK for a, _ in set.intersection(*unmet.values())
+        ):
+            return True
     return False
 
 
