@@ -14,21 +14,21 @@ from typing import Generic, Protocol, TypeVar
 
 from protocol_model.allocation.progress import Count, Counts, Progress, distinct
 from protocol_model.allocation.ties import LimitReached, Ties
+from protocol_model.allocation.view import View
 
 Actor = TypeVar("Actor", bound=Hashable)
 
-MAX_TIED = 200
+MAX_TIED = 100
 """More than this many, if their order matters, is past any budget."""
 
 
 class Pass(Protocol[Actor]):
     """One trip down a sorted list of groups or of submitters."""
 
+    view: View
+
     def act(self, actor: Actor, progress: Progress) -> list[Progress]:
         """Every way in which its turn can end."""
-
-    def is_over(self, progress: Progress) -> bool:
-        """Whether no slot is left in the cycle."""
 
     def is_inert(self, actor: Actor, progress: Progress) -> bool:
         """Whether it can match nothing, whatever the others do first."""
@@ -78,11 +78,11 @@ class _Search(Generic[Actor]):
     def __init__(self, order: Order, one_pass: Pass[Actor]) -> None:
         self.order = order
         self.ties = order.ties
-        self.one_pass = one_pass
+        self.one_pass, self.view = one_pass, one_pass.view
         self.known: dict[Hashable, list[Progress]] = {}
 
     def ends(self, tied: Sequence[Actor], start: Progress) -> list[Progress]:
-        if self.one_pass.is_over(start):
+        if self.view.is_over(start):
             return [start]
         if len(tied) == 1 or self.ties.first_only:
             return self._as_listed(tied, [start])
@@ -96,13 +96,17 @@ class _Search(Generic[Actor]):
 
     def _as_listed(self, actors: Sequence[Actor], reached: list[Progress]) -> list[Progress]:
         for actor in actors:
-            reached = distinct(end for each in reached for end in self.one_pass.act(actor, each))
+            reached = distinct(end for each in reached for end in self._act(actor, each))
         return reached
+
+    def _act(self, actor: Actor, start: Progress) -> list[Progress]:
+        self.ties.spend(1 if self.ties.depth else 0)
+        return self.one_pass.act(actor, start)
 
     def _each_first(self, tied: Sequence[Actor], start: Progress) -> list[Progress]:
         if len(tied) > MAX_TIED:
             raise LimitReached(f"the ties are too many to list ({len(tied):,} tie for a turn)")
-        self.ties.spend(len(tied))
+        self.ties.depth += 1
         ends = []
         for first in tied:
             rest = [actor for actor in tied if actor != first]
@@ -111,11 +115,12 @@ class _Search(Generic[Actor]):
             chosen = start.plus({})
             if self.order.remember:
                 chosen.counts |= {(Count.PRECEDES, self.order, first, actor): 1 for actor in rest}
-            for reached in self.one_pass.act(first, chosen):
+            for reached in self._act(first, chosen):
                 key = (tuple(rest), reached.identity())
                 if key not in self.known:
                     self.known[key] = self.ends(rest, reached)
                 ends += self.known[key]
+        self.ties.depth -= 1
         return distinct(ends)
 
     def _side_by_side(self, tied: Sequence[Actor], start: Progress) -> list[Progress] | None:
@@ -155,25 +160,38 @@ class _Search(Generic[Actor]):
         after_all = start.plus({})
         for key, amount in (item for own in most for item in own.items()):
             after_all.add(key, amount)
-        return all(
-            self._does_the_same(part, own_changes, start, after_all.plus(own, sign=-1))
-            for part, own_changes, own in zip(parts, changes, most, strict=True)
+        # If no slot is left however the ties fall, it does not matter who is still on a list.
+        ends_the_cycle = self.view.is_over(after_all) and all(
+            _slots_taken(one) == _slots_taken(each[0]) for each in changes for one in each
         )
+        ignored = (Count.DONE, Count.PRECEDES) if ends_the_cycle else ()
+        for part, alone, own in zip(parts, changes, most, strict=True):
+            last = after_all.plus(own, sign=-1)
+            extremes = [last]
+            # A lower limit keeps a submitter on its list, and a lack of slots takes it off.
+            if not ends_the_cycle and self.view.classes_left(after_all) < self.view.classes_left(
+                start
+            ):
+                taken = _slots_taken(last.since(start))
+                extremes += [start.plus(taken), last.plus(taken, sign=-1)]
+            if self.one_pass.limits(part, start) != self.one_pass.limits(part, last):
+                return False
+            for extreme in extremes:
+                there = [end.since(extreme) for end in self.ends(part, extreme)]
+                if _effects(there, ignored) != _effects(alone, ignored):
+                    return False
+        return True
 
-    def _does_the_same(
-        self, part: list[Actor], changes: list[Counts], first: Progress, last: Progress
-    ) -> bool:
-        if self.one_pass.limits(part, first) != self.one_pass.limits(part, last):
-            return False
-        ends = self.ends(part, last)
-        # With no slot left, it no longer matters who is still on a list.
-        over = all(map(self.one_pass.is_over, ends))
-        ignored = (Count.DONE, Count.PRECEDES) if over else ()
 
-        def effects(each: list[Counts]) -> set[Hashable]:
-            return {frozenset(i for i in one.items() if i[0][0] not in ignored) for one in each}
+def _slots_taken(changes: Counts) -> Counts:
+    return {key: amount for key, amount in changes.items() if key[0] is Count.SLOTS_TAKEN}
 
-        return effects(changes) == effects([end.since(last) for end in ends])
+
+def _effects(alternatives: list[Counts], ignored: tuple[Count, ...]) -> set[Hashable]:
+    return {
+        frozenset((key, amount) for key, amount in changes.items() if key[0] not in ignored)
+        for changes in alternatives
+    }
 
 
 def _envelope(alternatives: list[Counts]) -> Counts:

@@ -3,7 +3,7 @@
 import sys
 from enum import Enum
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from protocol_model.allocation import ads
 from protocol_model.allocation.ads import Injected
@@ -13,6 +13,8 @@ from protocol_model.allocation.pool import NOBODY, Ad, Pool, Slot, SlotType
 from protocol_model.allocation.rules import PRIORITY_DELTA, Rules, Way
 from protocol_model.allocation.ties import single
 from protocol_model.inputs.classad.syntax import spell
+
+T = TypeVar("T")
 
 WORST = -sys.float_info.max
 
@@ -51,10 +53,17 @@ class Policy:
         self.slot_ad = cache(self._slot_ad)
         self.slot_weight = cache(self._slot_weight)
         self.job_weight = cache(self._job_weight)
-        self.matches = cache(self._matches)
+        self._matching = list(definitions.reads("Requirements + Rank + CurrentRank").attributes)
+        self._firsts: dict[object, Any] = {}
+        self._like_slot = cache(lambda slot: self._first_like(slot, self.slot_ad(slot)))
+        self._like_batch = cache(lambda batch: self._first_like(batch, self._job(batch)))
+        self._fit = cache(self._fit_of)
+        self._negotiated_slot = cache(self._slot_as_negotiated)
+        self._negotiated_job = cache(self._job_as_negotiated)
         self.candidate = cache(self._candidate)
         self.retirement = cache(self._retirement)
         self.carve = cache(self._carve)
+        self.can_preempt = cache(self._can_preempt)
 
     def _job(self, batch: int) -> Ad:
         return self.pool.batches[batch].ad
@@ -89,24 +98,37 @@ class Policy:
         weight = self._number(None, self.pool.kinds[0].ad["slotweight"], guess, {})
         return cpus if weight is None else int(weight)
 
-    def _matches(self, slot: Slot, batch: int) -> bool:
-        return self._starts(slot, batch) and self._suits(slot, batch)
+    def _first_like(self, owner: T, ad: Ad) -> T:
+        """The first slot or batch that Requirements and Rank cannot tell from this one."""
+        first: T = self._firsts.setdefault((type(owner), *map(ad.get, self._matching)), owner)
+        return first
+
+    def matches(self, slot: Slot, batch: int) -> bool:
+        return self._fit(self._like_slot(slot), self._like_batch(batch)) is not Refusal.REQUIREMENTS
+
+    def _fit_of(self, slot: Slot, batch: int) -> Way | Refusal:
+        """The way that would be open if the slot were claimed, as far as the two ads decide it."""
+        ad, job = self.slot_ad(slot), self._job(batch)
+        if not self._starts(slot, batch):
+            return Refusal.REQUIREMENTS
+        if not self._number("a job's requirements", "MY.Requirements", job, ad):
+            return Refusal.REQUIREMENTS
+        if self._value("RANK", "MY.Rank > MY.CurrentRank", ad, job) is True:
+            return Way.RANK
+        no_worse = self._value("RANK", "MY.Rank >= MY.CurrentRank", ad, job) is True
+        return Way.PRIORITY if no_worse else Refusal.RANK
 
     def _starts(self, slot: Slot, batch: int) -> bool:
         return bool(self._number("START", "MY.Requirements", self.slot_ad(slot), self._job(batch)))
 
-    def _suits(self, slot: Slot, batch: int) -> bool:
-        job, ad = self._job(batch), self.slot_ad(slot)
-        return bool(self._number("a job's requirements", "MY.Requirements", job, ad))
-
     def _candidate(self, slot: Slot, batch: int, injected: Injected) -> Candidate | Refusal:
         """matchmakingAlgorithm, for one slot and before the submitter's limits."""
-        if not self.matches(slot, batch):
-            return Refusal.REQUIREMENTS
-        ad, job = self._as_negotiated(slot, batch, injected)
-        way = Way.FREE if slot.is_free else self._preemption(slot, batch, ad, job)
+        way = self._way(slot, batch)
         if isinstance(way, Refusal):
             return way
+        ad, job = self._negotiated_slot(slot, injected), self._negotiated_job(batch, injected)
+        if way is Way.PRIORITY and not self._allows_preemption(ad, job):
+            return Refusal.PREEMPTION_REQUIREMENTS
 
         def rank(knob: str) -> float:
             expression = self.knobs.expressions[knob]
@@ -122,35 +144,48 @@ class Policy:
             WORST if slot.is_free else rank("PREEMPTION_RANK"),
         )
 
-    def _preemption(self, slot: Slot, batch: int, ad: Ad, job: Ad) -> Way | Refusal:
-        submitter, remote = (self.pool.batches[each].submitter for each in (batch, slot.to_beat))
-        if self._value("RANK", "MY.Rank > MY.CurrentRank", ad, job) is True:
-            return Way.RANK
+    def _allows_preemption(self, ad: Ad, job: Ad) -> bool:
+        """Set to nothing, the test is skipped. Before 8.0 the integer 1 was true as well."""
+        test = self.knobs.expressions["PREEMPTION_REQUIREMENTS"] or "true"
+        value = self._value("PREEMPTION_REQUIREMENTS", test, ad, job)
+        is_one = type(value) is int and value == 1
+        return value is True or (is_one and not self.rules.release.since(8, 0, 0))
+
+    def _way(self, slot: Slot, batch: int) -> Way | Refusal:
+        fit = self._fit(self._like_slot(slot), self._like_batch(batch))
+        if fit is Refusal.REQUIREMENTS:
+            return fit
+        if slot.is_free or fit is Way.RANK:
+            return Way.FREE if slot.is_free else fit
+        submitter = self.pool.batches[batch].submitter
+        remote = self.pool.batches[slot.to_beat].submitter
         if remote is submitter:
             return Refusal.OWN_JOB
-        if self._value("RANK", "MY.Rank >= MY.CurrentRank", ad, job) is not True:
-            return Refusal.RANK
-        if self.rules.compares_priorities and remote.priority < submitter.priority + PRIORITY_DELTA:
-            return Refusal.PRIORITY
-        test = self.knobs.expressions["PREEMPTION_REQUIREMENTS"]
-        if test and self._value("PREEMPTION_REQUIREMENTS", test, ad, job) is not True:
-            return Refusal.PREEMPTION_REQUIREMENTS
-        return Way.PRIORITY
+        too_close = remote.priority < submitter.priority + PRIORITY_DELTA
+        refused = fit is Way.PRIORITY and too_close and self.rules.compares_priorities
+        return Refusal.PRIORITY if refused else fit
 
-    def _as_negotiated(self, slot: Slot, batch: int, injected: Injected) -> tuple[Ad, Ad]:
-        """The two ads with what `negotiate` and `addRemoteUserPrios` put in them."""
-        names_groups = self.rules.has_two_limits and bool(self.pool.root.children)
+    @property
+    def _names_groups(self) -> bool:
+        return self.rules.has_two_limits and bool(self.pool.root.children)
+
+    def _job_as_negotiated(self, batch: int, injected: Injected) -> Ad:
+        """With what `negotiate` puts in a request."""
         submitter = self.pool.batches[batch].submitter
         job = {**self._job(batch), **injected.attributes("Submitter")}
         job["submitteruserprio"] = job["submittorprio"] = spell(submitter.priority)
-        if names_groups:
+        if self._names_groups:
             job["submittergroup"] = spell(submitter.group.name)
+        return job
+
+    def _slot_as_negotiated(self, slot: Slot, injected: Injected) -> Ad:
+        """With what addRemoteUserPrios puts in it, and what the startd kept from the match."""
         if slot.is_free:
-            return self.slot_ad(slot), job
+            return self.slot_ad(slot)
         remote = self.pool.batches[slot.to_beat].submitter
         ad = {**self.slot_ad(slot), **injected.attributes("Remote")}
         ad["remoteuserprio"] = spell(single(remote.priority))
-        if names_groups:
+        if self._names_groups:
             ad["remotegroup"] = spell(remote.group.name)
         if self.rules.release.since(7, 7, 6):
             group = self.pool.batches[slot.holder].submitter.group
@@ -159,7 +194,7 @@ class Policy:
             ad["remoteautoregroup"] = spell(
                 slot.regrouped and not self.rules.release.since(8, 9, 1)
             )
-        return ad, job
+        return ad
 
     def _retirement(self, slot: Slot) -> tuple[float, float]:
         """evalRetirementRemaining and evalMaxVacateTime, in seconds."""
@@ -180,12 +215,12 @@ class Policy:
         early = self.knobs.consider_early_preemption or not self.rules.release.since(7, 9, 6)
         return early or self.retirement(slot)[0] <= 0
 
-    def can_preempt(self) -> bool:
+    def _can_preempt(self) -> bool:
         """False if no job can ever displace another, which spares comparing each pair."""
         reads = self.evaluator.definitions.reads
         test = self.knobs.expressions["PREEMPTION_REQUIREMENTS"] or "true"
         ranks_vary = any(any(reads(kind.ad["rank"])) for kind in self.pool.kinds)
-        return ranks_vary or any(reads(test)) or self._value(None, test, {}, {}) is True
+        return ranks_vary or any(reads(test)) or self._allows_preemption({}, {})
 
     def wants_claiming(self, slot: Slot, batch: int) -> bool:
         """The job's WantClaiming, which counts only if the slot has none."""

@@ -49,27 +49,26 @@ def _capped_group_has_jobs(pool: Standing) -> bool:
 
 
 def _left_below_quota(pool: Standing) -> Iterator[Finding]:
-    claimed = [slot for slot in pool.view.slots if not slot.is_free]
-    for batch in pool.waiting:
-        for group in list(pool.group_of(batch).lineage())[:-1]:
-            for slot in claimed if pool.has_room(group, pool.view.least_weight) else ():
-                excess = pool.excess(pool.group_of(slot.holder), group)
-                fits = pool.has_room(group, pool.cost(slot, batch))
-                if (
-                    excess
-                    and fits
-                    and pool.policy.matches(slot, batch)
-                    and pool.quota_allows(slot, batch)
-                ):
-                    rival, holds, part = excess
-                    yield Finding(
-                        group,
-                        f"group {group.name} has idle jobs and holds"
-                        f" {figure(pool.view.subtree_usage(group))} of its quota of"
-                        f" {figure(pool.quota(group))}, while {rival.name} holds {figure(holds)}"
-                        f" on a quota of {figure(part)}",
-                    )
-                    break
+    for group in pool.groups:
+        waiting = pool.waiting_below[group]
+        for slot in (
+            pool.view.slots if waiting and pool.has_room(group, pool.view.least_weight) else ()
+        ):
+            if slot.is_free or not pool.has_room(group, pool.policy.weight(slot)):
+                continue
+            excess = pool.excess(pool.group_of(slot.holder), group)
+            if excess and any(
+                pool.policy.matches(slot, batch) and pool.quota_allows(slot, batch)
+                for batch in waiting
+            ):
+                yield Finding(
+                    group,
+                    f"group {group.name} has idle jobs and holds"
+                    f" {figure(pool.view.subtree_usage(group))} of its quota of"
+                    f" {figure(pool.quota(group))}, while {excess.group.name} holds"
+                    f" {figure(excess.holds)} on a quota of {figure(excess.quota)}",
+                )
+                break
 
 
 def _group_waits(pool: Standing) -> bool:

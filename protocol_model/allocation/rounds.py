@@ -68,7 +68,7 @@ class Round:
         return Setting(group, self.published_quotas, remote)
 
     def target(self, group: Group) -> float:
-        if self.release.since(8, 8, 0):
+        if self.release.since(8, 7, 10):
             return max(self.allocated[group], self.quotas[group].own)
         return self._aim(group)
 
@@ -180,9 +180,6 @@ class _GroupPass:
         return negotiate_with_group(
             self.view, self.ties, self.round.setting(actor), limit, progress
         )
-
-    def is_over(self, progress: Progress) -> bool:
-        return self.view.is_over(progress)
 
     def is_inert(self, actor: Group, progress: Progress) -> bool:
         if not self._waiting(actor, progress):

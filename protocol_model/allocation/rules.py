@@ -1,4 +1,8 @@
-"""The rules that differ between releases, and those that a historical bug replaces."""
+"""The rules that differ between releases, and those that a historical bug replaces.
+
+Here and elsewhere in this package, `since(X, Y, 0)` only says which of the modelled releases have a
+change; a full version is the one that brought it.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -105,7 +105,7 @@ class Spin:
         return submitter.priority, usage / deserved if deserved > 0 else math.inf
 
     def halts(self) -> bool:
-        if not self.submitters or self.is_over(self.start) or self._group_is_full(self.start):
+        if not self.submitters or self.view.is_over(self.start) or self._group_is_full(self.start):
             return True
         return not self.knobs.consider_preemption and self.pie <= 0
 
@@ -159,9 +159,6 @@ class Spin:
         return f"group {self.group.name} holds {usage} of {figure(self.group_limit)}, {text}"
 
     # What `order` needs to tell whether the order of tied submitters matters.
-
-    def is_over(self, progress: Progress) -> bool:
-        return self.view.is_over(progress)
 
     def is_inert(self, actor: Submitter, progress: Progress) -> bool:
         return False

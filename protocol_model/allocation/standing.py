@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 from protocol_model.allocation.cycle import first_round
 from protocol_model.allocation.groups import Group
@@ -16,6 +17,12 @@ ROUNDING = 1e-6
 """A quota of 0.29 * 100 is 29 to an admin, although HTCondor truncates it to 28."""
 
 
+class Excess(NamedTuple):
+    group: Group
+    holds: float
+    quota: float
+
+
 class Standing:
     def __init__(self, view: View) -> None:
         self.view, self.policy, self.root = view, view.policy, view.pool.root
@@ -27,6 +34,20 @@ class Standing:
     @cached_property
     def allocation(self) -> Round:
         return first_round(self.view)
+
+    @cached_property
+    def waiting_below(self) -> dict[Group, list[int]]:
+        batches: dict[Group, list[int]] = {group: [] for group in self.root.subtree()}
+        for batch in self.waiting:
+            for group in self.group_of(batch).lineage():
+                batches[group].append(batch)
+        return batches
+
+    @cached_property
+    def _settings(self) -> dict[Group, Setting]:
+        if not self.groups:
+            return {self.root: Setting(self.root, {}, {})}
+        return {group: self.allocation.setting(group) for group in self.root.subtree()}
 
     def group_of(self, batch: int) -> Group:
         return self.view.submitter(batch).group
@@ -70,9 +91,7 @@ class Standing:
         return all(group in around_holder for group in full)
 
     def way(self, slot: Slot, batch: int) -> Way | Refusal:
-        group = self.group_of(batch)
-        setting = self.allocation.setting(group) if self.groups else Setting(group, {}, {})
-        found = self.view.candidate(slot, batch, setting)
+        found = self.view.candidate(slot, batch, self._settings[self.group_of(batch)])
         return found.way if isinstance(found, Candidate) else found
 
     def openings(self, way: Way) -> Iterator[tuple[Slot, int]]:
@@ -83,7 +102,7 @@ class Standing:
             if slot.is_free == (way is Way.FREE) and self.policy.is_offered(slot):
                 yield from ((slot, b) for b in self.waiting if self.way(slot, b) is way)
 
-    def excess(self, holder: Group, beside: Group) -> tuple[Group, float, float] | None:
+    def excess(self, holder: Group, beside: Group) -> Excess | None:
         """The group around `holder` that competes with `beside`, if it holds more than its part."""
         above = list(beside.lineage())
         if beside in holder.lineage():
@@ -94,4 +113,4 @@ class Standing:
         else:
             rival = next(group for group in holder.lineage() if group.parent in above)
             holds, part = self.view.subtree_usage(rival), self.quota(rival)
-        return (rival, holds, part) if holds > part + ROUNDING else None
+        return Excess(rival, holds, part) if holds > part + ROUNDING else None

@@ -20,7 +20,7 @@ class LimitReached(Exception):
 @dataclass(frozen=True)
 class Limits:
     max_states: int = 20_000
-    max_branches: int = 100_000
+    max_branches: int = 50_000
     timeout: float = 120.0
 
 
@@ -33,6 +33,8 @@ class Ties:
         """Follow one branch of each tie, which gives one possible run."""
         self.reduce = reduce
         """Do not branch on an order that cannot change the result."""
+        self.depth = 0
+        """How many orders of turns are being tried. Inside one, every turn counts as a branch."""
         self._branches = 0
         self._deadline = time.monotonic() + limits.timeout
 

@@ -159,6 +159,9 @@ class View:
     def left(self, slot: Slot, progress: Progress) -> int:
         return max(0, self.offers[slot] - int(progress[Count.SLOTS_TAKEN, slot]))
 
+    def classes_left(self, progress: Progress) -> int:
+        return sum(self.left(slot, progress) > 0 for slot in self.offers)
+
     def is_over(self, progress: Progress) -> bool:
         return not any(self.left(slot, progress) for slot in self.offers)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from protocol_model.allocation import ads
@@ -40,6 +40,8 @@ class Prediction:
     scope: str
     states: int
     transitions: int
+    pool: Pool = field(repr=False, compare=False)
+    rules: Rules = field(repr=False, compare=False)
     cut: str | None = None
     """The limit that cut the search, if one did."""
     example: Outcome | None = None
@@ -135,10 +137,12 @@ def predict(pool: Pool, rules: Rules, limits: Limits, scope: str) -> Prediction:
         scope=scope,
         states=len(graph.edges) if graph else 0,
         transitions=len(list(graph.all_edges())) if graph else 0,
+        pool=pool,
+        rules=rules,
         cut=cut,
         example=found[0] if cut and found else None,
         doubts=tuple(doubts),
-        notes=pool.notes,
+        notes=(*pool.notes, *_idle_bug(pool, rules)),
     )
 
 
@@ -173,6 +177,13 @@ def _doubt_running(graph: Graph) -> list[str]:
     running = (sum(n for slot, n in state.slots if not slot.is_free) for state in graph.edges)
     if most is not None and max(running) >= most:
         return ["MAX_JOBS_RUNNING is reached, and is not modelled"]
+    return []
+
+
+def _idle_bug(pool: Pool, rules: Rules) -> list[str]:
+    put_back = rules.sends_null_claim(False) and not Rules.of(rules.release).sends_null_claim(False)
+    if put_back and not any("wantclaiming" in batch.ad for batch in pool.batches):
+        return ["only jobs with +WantClaiming = False get a null claim id, and there are none"]
     return []
 
 

@@ -1,7 +1,7 @@
 """Runs that violate a property: finding, telling and replaying them."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from protocol_model.allocation.policy import Policy
@@ -148,10 +148,10 @@ def _arguments(pool: Pool, edge: Edge) -> dict[str, str]:
     return {"matches": "; ".join(sorted(matches))}
 
 
-def replays(policy: Policy, ties: Ties, checked: Property, trace: Trace) -> bool:
-    """Whether computing each cycle afresh can give the trace's matches, and then its violation."""
+def follow(policy: Policy, ties: Ties, steps: Iterable[Step]) -> Iterator[list[list[Edge]]]:
+    """After each step, the runs that make the same matches when each cycle is computed afresh."""
     runs: list[list[Edge]] = [[]]
-    for step in trace.steps:
+    for step in steps:
         runs = [
             [*edges, edge]
             for edges in runs
@@ -159,6 +159,12 @@ def replays(policy: Policy, ties: Ties, checked: Property, trace: Trace) -> bool
             if _arguments(policy.pool, edge) == dict(step.arguments)
         ]
         ties.spend(max(len(runs) - 1, 0))
+        yield runs
+
+
+def replays(policy: Policy, ties: Ties, checked: Property, trace: Trace) -> bool:
+    """Whether the trace's steps are possible and end in the violation."""
+    *_, runs = [[], *follow(policy, ties, trace.steps)]
     return any(failure(policy, checked, Run(edges, trace.loop)) for edges in runs)
 
 

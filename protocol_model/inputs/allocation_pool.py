@@ -1,6 +1,7 @@
 """From a scenario, its configs and its submit files to the pool that `outcomes` explores."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import repeat
 from pathlib import Path
 
 from protocol_model.allocation import ads
@@ -31,6 +32,11 @@ def read_pool(
     """`configs` and `settings` come after the scenario's own."""
     if not scenario.phases:
         raise BadInput('no jobs: add a [[phase]] with submit = "FILE"', scenario.path)
+
+    if scenario.pool:
+        raise BadInput(
+            "[pool] is for `check`; with [[phase]] the config describes the pool", scenario.path
+        )
 
     def config_of(machines: Machines) -> Config:
         paths = [*scenario.configs, *machines.configs, *configs]
@@ -64,6 +70,13 @@ def read_pool(
     for daemon in (negotiator, schedd):
         daemon.doubt_the_unmodelled()
     doubts += _doubt_expressions(definitions, knobs) + _doubt_sizes(config, found, queue)
+    texts = [*chosen, *(text for name in read for text in definitions.texts.get(name, ()))]
+    if config.depends_on("UID_DOMAIN", "SCHEDD") and any(
+        map(_names_a_domain, texts, repeat(knobs))
+    ):
+        doubts.append(
+            "a policy names a user's domain, which is left to the machine: set UID_DOMAIN"
+        )
     unused = {*factors, *real} - {each.name for each in submitters}
     notes += [f"{name} has a priority in the scenario, but no jobs" for name in sorted(unused)]
     caps_running = config.is_set("MAX_JOBS_RUNNING", "SCHEDD") and not schedd.is_default(
@@ -77,7 +90,7 @@ def read_pool(
         submitters,
         batches,
         phases=tuple(phase.submit.name for phase in scenario.phases),
-        guessed=_guessed(config, queue),
+        guessed=_guessed(queue),
         doubts=tuple(dict.fromkeys(doubts)),
         notes=tuple(notes),
         max_jobs_running=config.integer("MAX_JOBS_RUNNING", None, "SCHEDD")
@@ -90,17 +103,19 @@ def _read_by(definitions: Definitions, expressions: Iterable[str | None]) -> set
     return {name for text in expressions if text for name in definitions.reads(text).attributes}
 
 
+def _names_a_domain(text: str | None, knobs: Knobs) -> bool:
+    return "@" in (text or "").replace(f'@{knobs.domain}"', "")
+
+
 def _without_domain(by_user: Mapping[str, float]) -> dict[str, float]:
     return {user.partition("@")[0]: number for user, number in by_user.items()}
 
 
-def _guessed(config: Config, queue: Sequence[Queued]) -> dict[str, str]:
+def _guessed(queue: Sequence[Queued]) -> dict[str, str]:
     guessed = dict.fromkeys(ads.CLOCKS, ads.CLOCK_CURE)
     guessed["kflops"] = "benchmarks are not modelled"
     if not all("ImageSize" in queued.jobs.ad for queued in queue):
         guessed["imagesize"] = "set +ImageSize in the submit files"
-    if config.depends_on("UID_DOMAIN", "SCHEDD"):
-        guessed["user"] = "set UID_DOMAIN"
     return guessed
 
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from protocol_model.allocation import ads
@@ -77,7 +78,10 @@ def _ad(settings: Settings, layout: config_slots.SlotType) -> dict[str, str]:
     ad["totalslotmemory"] = str(layout.memory or MEMORY_PER_CORE * (layout.cpus or 1))
     extras = settings.items("STARTD_ATTRS", "STARTD_EXPRS", f"{prefix}STARTD_ATTRS")
     for name in filter(str.isidentifier, extras):
-        ad[name.lower()] = lookup(name) or "undefined"
+        # One whose value is not known is left out, and raises a doubt only if a policy reads it.
+        if not any(settings.config.depends_on(knob, "STARTD") for knob in (prefix + name, name)):
+            with suppress(BadInput):
+                ad[name.lower()] = lookup(name) or "undefined"
         if name.lower() in _CHANGE_THE_PROTOCOL:
             settings.doubt(name, "in STARTD_ATTRS is not modelled")
     ad |= {name: lookup(knob) or default for name, (knob, default) in _POLICY.items()}

@@ -55,7 +55,9 @@ class _Reader:
         self.descriptions = 0
 
     def read(self, path: Path, including: tuple[Path, ...]) -> None:
-        rest = statements(_text(path).split("\n"))
+        text = _text(path)
+        self.macros.note_mentions(text)
+        rest = statements(text.split("\n"))
         for statement in rest:
             line = Line(statement.text, path, statement.first)
             if assignment := _ASSIGNMENT.fullmatch(line.text):
@@ -97,7 +99,7 @@ class _Reader:
             description = Description(self.macros, variables | numbers, line)
             ad = job_ad(description, self.owner)
             left_out = unmodelled(description)
-            equal = 1 if description.used & numbers.keys() else count
+            equal = 1 if description.used & numbers.keys() else count - step
             self.append(Jobs(ad, equal, line.file, line.number, left_out))
             step += equal
             self.processes += equal

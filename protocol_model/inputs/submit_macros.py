@@ -32,12 +32,15 @@ class Macros:
         self.spellings: dict[str, str] = {}
         self.mentioned: set[str] = set()
 
+    def note_mentions(self, text: str) -> None:
+        """A name that is used as $(NAME) anywhere is a macro, not a mistyped command."""
+        self.mentioned.update(map(_key, re.findall(r"\$[A-Za-z_]*\(([\w.+]+)", text)))
+
     def define(self, name: str, line: Line) -> None:
         key = _key(name)
 
         def earlier_value(found: re.Match[str]) -> str:
             if _key(found[1]) != key:
-                self.mentioned.add(_key(found[1]))
                 return found[0]
             return self.lines[key].text if key in self.lines else found[2] or ""
 
@@ -57,7 +60,6 @@ class Macros:
                     raise line.fault(f"cannot honour {function[0]}...), whose value is not known")
                 return text
             key = _key(found[1])
-            self.mentioned.add(key)
             if used is not None:
                 used.add(key)
             defined = self.lines[key].text if key in self.lines else _ALWAYS_DEFINED.get(key)

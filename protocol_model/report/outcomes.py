@@ -1,6 +1,6 @@
 """A prediction for the terminal, and as JSON."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from rich.console import Console
@@ -10,15 +10,8 @@ from rich.table import Table
 from protocol_model.allocation.wording import counted
 from protocol_model.analyses.outcomes import Outcome, Prediction
 from protocol_model.analyses.outcomes_tables import GroupRow, UserRow
-from protocol_model.analyses.results import Result, Trace, Verdict
 from protocol_model.report.terminal import plain
-
-_STYLES = {
-    Verdict.HOLDS: "green",
-    Verdict.VIOLATED: "bold red",
-    Verdict.VACUOUS: "dim",
-    Verdict.UNKNOWN: "yellow",
-}
+from protocol_model.report.verdicts import result_as_json, say, show_traces, show_verdicts
 
 
 def as_json(prediction: Prediction) -> dict[str, Any]:
@@ -26,7 +19,7 @@ def as_json(prediction: Prediction) -> dict[str, Any]:
         "settles": prediction.settles,
         "complete": prediction.complete,
         "outcomes": [_outcome_json(outcome) for outcome in prediction.outcomes],
-        "results": [asdict(result) for result in prediction.results],
+        "results": [result_as_json(result) for result in prediction.results],
         "scope": prediction.scope,
         "states": prediction.states,
         "transitions": prediction.transitions,
@@ -56,15 +49,13 @@ def show(prediction: Prediction, console: Console) -> None:
         _show_outcome(outcome, f"Outcome {number}" if several else None, console)
     if prediction.example:
         _show_outcome(prediction.example, "One way in which the ties can fall", console)
+    show_traces(console, prediction.results)
     console.print()
-    width = max(len(result.property) for result in prediction.results)
-    for result in prediction.results:
-        verdict = plain(f"{result.verdict:9}", _STYLES[result.verdict])
-        console.print(verdict + plain(f" {result.property:{width}}  {result.description}"))
-    for result in prediction.results:
-        if result.trace:
-            _show_trace(result, result.trace, console)
-    console.print(plain(f"\nScope: {prediction.scope}.", "dim"))
+    say(console, f"Scope: {prediction.scope}.", "dim")
+    # The reasons for an unknown verdict stand at the top already.
+    show_verdicts(
+        console, [replace(each, notes=()) for each in prediction.results], prediction.scope
+    )
 
 
 def _headline(prediction: Prediction) -> str:
@@ -118,17 +109,3 @@ def _cells(row: UserRow | GroupRow) -> list[str]:
 
 def _number(value: float) -> str:
     return f"{value:,.2f}".rstrip("0").rstrip(".")
-
-
-def _show_trace(result: Result, trace: Trace, console: Console) -> None:
-    console.print(plain(f"\n{result.property}: {trace.failure}", "bold"))
-    for index, step in enumerate(trace.steps):
-        if index == trace.loop:
-            console.print(plain("  and then, for ever:"))
-        console.print(plain(f"  {index + 1:2}. {step.text}"))
-        for line in step.log:
-            console.print(plain(f"        {line}", "dim"))
-        for change in step.changes:
-            if change.variable.endswith(" demand") and int(change.after) < int(change.before):
-                text = f"{change.variable} falls from {change.before} to {change.after}"
-                console.print(plain(f"        {text}", "dim"))

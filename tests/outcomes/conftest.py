@@ -1,0 +1,41 @@
+import pytest
+
+from protocol_model.analyses.outcomes import outcomes
+from protocol_model.inputs import allocation_knobs, allocation_pool
+from protocol_model.inputs.scenario import Phase, Scenario, load_scenario
+from protocol_model.protocol.release import Release
+
+from .pools import quick_config, submit_text
+
+
+@pytest.fixture
+def scenario(tmp_path, monkeypatch):
+    """Makes a scenario of knobs and, for each phase, the users' jobs."""
+    for module in (allocation_pool, allocation_knobs):
+        monkeypatch.setattr(module, "read_config", quick_config)
+
+    def make(knobs, *phases, factors=None, **more):
+        files = [tmp_path / f"{number}.sub" for number in range(len(phases))]
+        for file, jobs in zip(files, phases, strict=True):
+            file.write_text(jobs if isinstance(jobs, str) else submit_text(jobs))
+        return Scenario(
+            "test",
+            tmp_path / "scenario.toml",
+            settings=tuple(f"{knob} = {value}" for knob, value in knobs.items()),
+            priority_factors=factors or {},
+            phases=tuple(map(Phase, files)),
+            **more,
+        )
+
+    return make
+
+
+@pytest.fixture
+def predict(scenario):
+    return lambda *arguments, **options: outcomes(scenario(*arguments, **options))
+
+
+@pytest.fixture(scope="session")
+def recorded_pools(shared):
+    folders = sorted(path.parent for path in shared.glob("recordings/*/outcome.json"))
+    return {each: allocation_pool.read_pool(load_scenario(each), Release.V25) for each in folders}

@@ -1,0 +1,97 @@
+"""Small pools written in a line or two, and random ones."""
+
+import random
+from dataclasses import replace
+from functools import cache
+
+from protocol_model.inputs.config import read_config
+from protocol_model.inputs.config_table import Knob, Origin
+
+PRIORITY_TEST = "RemoteUserPrio > SubmitterUserPrio * 1.2"
+SAME_GROUP = "SubmitterGroup =?= RemoteGroup"
+QUOTA_TEST = (
+    "SubmitterGroupResourcesInUse < SubmitterGroupQuota"
+    " && RemoteGroupResourcesInUse > RemoteGroupQuota"
+)
+
+_defaults = cache(lambda release: read_config([], [], release))
+
+
+def quick_config(paths, settings, release):
+    """`read_config` for settings without macros, which spares a child process for each pool."""
+    if paths:
+        return read_config(paths, settings, release)
+    pairs = [[part.strip() for part in setting.split("=", 1)] for setting in settings]
+    knobs = {name.upper(): Knob(name, text, Origin("--set", 1), ()) for name, text in pairs}
+    tables = _defaults(release)._tables.items()
+    tables = {name: table._replace(knobs=table.knobs | knobs) for name, table in tables}
+    return replace(_defaults(release), _tables=tables)
+
+
+def static(slots):
+    return {"NUM_CPUS": slots, "NUM_SLOTS": slots, "SLOT_TYPE_0_PARTITIONABLE": False}
+
+
+def partitionable(cpus, memory=8192):
+    return {"NUM_CPUS": cpus, "MEMORY": memory, "SLOT_TYPE_0_PARTITIONABLE": True}
+
+
+def groups(**quotas):
+    """A whole number is a static quota, a float a dynamic one; `a_x` stands for a.x."""
+    quotas = {name.replace("_", "."): quota for name, quota in quotas.items()}
+    return {"GROUP_NAMES": ", ".join(quotas)} | {
+        f"GROUP_QUOTA_{'DYNAMIC_' if isinstance(quota, float) else ''}{name}": quota
+        for name, quota in quotas.items()
+    }
+
+
+def submit_text(jobs):
+    """From a user's name to a count, or to a count and lines of a submit file."""
+    text = "executable = /bin/sleep\n"
+    for user, wanted in jobs.items():
+        count, *lines = wanted if isinstance(wanted, tuple) else (wanted,)
+        text += "\n".join([f'+AccountingGroup = "{user}"', *lines, f"queue {count}\n"])
+    return text
+
+
+def random_pool(seed):
+    """Knobs, phases and factors, with many ties."""
+    draw = random.Random(seed)
+
+    def now_and_then(chance, **knobs):
+        return knobs if draw.random() < chance else {}
+
+    size = draw.randint(2, 9)
+    mixed = {"NUM_CPUS": size + 4, "SLOT_TYPE_1": "cpus=1", "NUM_SLOTS_TYPE_1": size}
+    mixed |= {"SLOT_TYPE_2": "cpus=2", "NUM_SLOTS_TYPE_2": 2}
+    machine = draw.choice([static(size)] * 4 + [partitionable(size), mixed])
+    names = draw.choice([[], ["x", "y"], ["x", "y", "z"], ["x", "x_p", "x_q", "y"]])
+    quotas = draw.choice([[0, 1, 2, 3, 4], [0.25, 0.3, 0.5, 0.75]])
+    users = [
+        f"{draw.choice(names).replace('_', '.')}.u{n}" if names and draw.random() < 0.9 else f"u{n}"
+        for n in range(draw.randint(2, 5))
+    ]
+    policies = ["False", "False", "True", PRIORITY_TEST, f"{PRIORITY_TEST} && {SAME_GROUP}"]
+    knobs = {
+        **machine,
+        **groups(**{name: draw.choice(quotas) for name in names}),
+        "PREEMPTION_REQUIREMENTS": draw.choice([*policies, QUOTA_TEST]),
+        **now_and_then(0.5, GROUP_ACCEPT_SURPLUS=True),
+        **now_and_then(0.2, GROUP_ACCEPT_SURPLUS_x=False),
+        **now_and_then(0.1, GROUP_AUTOREGROUP=True),
+        **now_and_then(0.3, NEGOTIATOR_ALLOW_QUOTA_OVERSUBSCRIPTION=False),
+        **now_and_then(0.1, NEGOTIATOR_CONSIDER_PREEMPTION=False),
+        **now_and_then(0.1, NEGOTIATOR_USE_SLOT_WEIGHTS=False),
+        **now_and_then(0.1, GROUP_QUOTA_ROUND_ROBIN_RATE=1),
+        **now_and_then(0.1, NEGOTIATOR_MATCHLIST_CACHING=False),
+        **now_and_then(0.1, NEGOTIATOR_PRE_JOB_RANK=0, NEGOTIATOR_POST_JOB_RANK=0),
+        **now_and_then(0.1, MAXJOBRETIREMENTTIME=86400, NEGOTIATOR_CONSIDER_EARLY_PREEMPTION=True),
+        **now_and_then(0.15, RANK=f'TARGET.AccountingGroup =?= "{draw.choice(users)}"'),
+        **now_and_then(0.1, START=f'Cpus == 1 || TARGET.AccountingGroup =!= "{users[0]}"'),
+    }
+    cpus = [1] if "NUM_SLOTS" in machine else [1, 1, 2]
+    jobs = [(user, (draw.randint(1, 6), f"request_cpus = {draw.choice(cpus)}")) for user in users]
+    first = draw.randint(1, len(users))
+    phases = [dict(phase) for phase in (jobs[:first], jobs[first:]) if phase]
+    factors = {user: draw.choice([100, 1000, 1000, 1000, 3700]) for user in users}
+    return knobs, phases, factors

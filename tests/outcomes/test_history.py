@@ -1,0 +1,72 @@
+"""Red Hat bug 748053 and the historical bugs, and the replay of their traces."""
+
+from dataclasses import replace
+
+import pytest
+
+from protocol_model.allocation.bugs import BUGS
+from protocol_model.analyses.outcomes import outcomes, replay
+from protocol_model.inputs.scenario import load_scenario
+from protocol_model.protocol.release import Release
+
+from .pools import groups, static
+
+BREAKS = {
+    "rank-blocked-by-share": "rank-wins",
+    "shares-round-to-zero": "no-slot-left-idle",
+    "parent-quota-overshoot": "quota-respected",
+    "null-claim-match": "quota-reachable",
+}
+pytestmark = pytest.mark.usefixtures("scenario")
+
+
+def traces(prediction):
+    return {result.property: result.trace for result in prediction.results if result.trace}
+
+
+def red_hat(release, *settings):
+    prediction = outcomes(load_scenario("newcomers-in-full-groups"), release, settings=settings)
+    running = [[user.running for user in outcome.users] for outcome in prediction.outcomes]
+    return running, list(traces(prediction))
+
+
+def test_7_8_gives_the_three_results_of_the_report():
+    assert red_hat(Release.V7_8) == ([[3, 2, 3, 2]], [])
+    assert red_hat(Release.V7_8, "PREEMPTION_REQUIREMENTS = False") == ([[4, 1, 4, 1]], [])
+    without_groups = [[4, 2, 2, 2], [3, 2, 3, 2], [2, 2, 4, 2]]
+    assert red_hat(Release.V7_8, "GROUP_NAMES =") == (without_groups, [])
+
+
+def test_7_6_gives_the_bug():
+    assert red_hat(Release.V7_6) == ([[4, 1, 4, 1]], ["full-group-can-preempt"])
+    assert red_hat(Release.V7_6, "PREEMPTION_REQUIREMENTS = False") == ([[4, 1, 4, 1]], [])
+
+
+@pytest.mark.parametrize("name", BUGS)
+def test_each_bug_breaks_its_property_and_its_trace_needs_the_bug(name):
+    scenario, broken = load_scenario(BUGS[name].scenario), BREAKS[name]
+    assert not traces(outcomes(scenario))
+    found = traces(outcomes(scenario, bugs=[name]))
+    assert list(found) == [broken]
+    trace = found[broken]
+    assert replay(scenario, broken, trace, bugs=[name]) is True
+    assert replay(scenario, broken, trace) is False
+    assert replay(scenario, broken, replace(trace, steps=trace.steps[:-1]), bugs=[name]) is False
+    assert replay(scenario, "preemption-settles", trace, bugs=[name]) is False
+
+
+@pytest.mark.parametrize("options", [{"bugs": ["null-claim-match"]}, {"release": Release.V9_0}])
+def test_lost_matches_shrink_the_demand_until_the_group_starves(options):
+    prediction = outcomes(load_scenario("group-loses-its-matches"), **options)
+    states = traces(prediction)["quota-reachable"].states
+    assert [state["a.alice demand"] for state in states[1:4]] == [6, 3, 0]
+    group = prediction.outcomes[0].groups[1]
+    assert (group.name, group.quota, group.demand, group.running, group.idle) == ("a", 3, 0, 0, 6)
+
+
+def test_borrowed_surplus_passes_the_parents_quota_only_before_strict_enforcement(scenario):
+    knobs = static(3) | groups(g=2, g_a=1, g_b=1) | {"PREEMPTION_REQUIREMENTS": False}
+    knobs |= {"GROUP_ACCEPT_SURPLUS": True, "GROUP_ACCEPT_SURPLUS_g": False}
+    pool = scenario(knobs, {"g.a.u": 2}, {"g.b.u": 1})
+    overshoots = [each for each in Release if "quota-respected" in traces(outcomes(pool, each))]
+    assert overshoots == [Release.V7_6, Release.V7_8]

@@ -1,0 +1,101 @@
+"""The model against a real 25.7.2 pool: where each run ended, and what each cycle matched."""
+
+import json
+import re
+from collections import Counter
+
+import pytest
+
+from protocol_model.allocation.policy import Policy
+from protocol_model.allocation.rules import Rules
+from protocol_model.allocation.ties import Limits, Ties
+from protocol_model.analyses.outcomes import predict
+from protocol_model.analyses.outcomes_graph import Graph
+from protocol_model.protocol.release import Release
+
+RULES = Rules.of(Release.V25)
+MATCHED = re.compile(r"Matched \S+ (\S+)@.* preempting (?:none|\S+ \(AccountingGroup=(\S+)@)")
+
+# Groups that all start at no usage, and victims of equal priority.
+REAL_TIES = {"nested-dynamic-quotas-surplus": 5, "bz748053-no-groups-priority-test": 3}
+
+
+@pytest.fixture(scope="module")
+def predictions(recorded_pools):
+    return {folder: predict(pool, RULES, Limits(), "") for folder, pool in recorded_pools.items()}
+
+
+def test_the_recorded_outcome_is_predicted_and_is_the_only_one_but_for_ties(predictions):
+    never_settle = 0
+    for folder, prediction in predictions.items():
+        recorded = json.loads((folder / "outcome.json").read_text())
+        assert prediction.complete, folder.name
+        assert prediction.settles is recorded.get("settles", True), folder.name
+        never_settle += not prediction.settles
+        if prediction.settles:
+            assert recorded["jobs"] in [each.jobs for each in prediction.outcomes], folder.name
+            assert len(prediction.outcomes) == REAL_TIES.get(folder.name, 1), folder.name
+    assert (len(predictions), never_settle) == (42, 3)
+
+
+def test_the_violations_are_those_that_the_recordings_show(predictions):
+    violated = {}
+    for folder, prediction in predictions.items():
+        for result in prediction.results:
+            if result.trace:
+                violated.setdefault(result.property, set()).add(folder.name)
+    assert violated == {
+        "quota-respected": {
+            "at-quota-newcomer",
+            "at-quota-newcomer-large-demand",
+            "at-quota-newcomer-priority-test",
+            "quota-overshoot-free-slots",
+        },
+        "quota-reachable": {
+            "at-quota-newcomer-large-demand",
+            "at-quota-newcomer-priority-test",
+            "nested-dynamic-quotas-surplus",
+            "random-3",
+            "surplus-reclaim-same-group",
+        },
+        "preemption-settles": {
+            "at-quota-newcomer-large-demand",
+            "bz748053-no-groups",
+            "priority-preemption-true",
+        },
+    }
+
+
+def test_every_user_with_idle_jobs_is_told_why(predictions):
+    users = [user for each in predictions.values() for end in each.outcomes for user in end.users]
+    assert all(bool(user.limits) == bool(user.idle) for user in users)
+
+
+def matched(pool, edge):
+    found = Counter()
+    for (batch, slot, _), number in edge.matches:
+        victim = "" if slot.is_free else pool.batches[slot.holder].submitter.name
+        found[pool.batches[batch].submitter.name, victim] += number
+    return found
+
+
+def after_quiet_steps(graph, states):
+    for state in (states := list(states)):
+        states += {e.target for e in graph.edges[state] if not e.matches} - set(states)
+    return states
+
+
+def test_the_logged_cycles_are_a_path_through_the_graph(recorded_pools):
+    checked = 0
+    for folder, pool in recorded_pools.items():
+        graph = Graph(Policy(pool, RULES, age=0), Ties(Limits()))
+        cycles = (folder / "NegotiatorLog").read_text().split("Started Negotiation Cycle")
+        states = {graph.start}
+        for logged in filter(None, (Counter(MATCHED.findall(cycle)) for cycle in cycles)):
+            edges = [
+                edge for state in after_quiet_steps(graph, states) for edge in graph.edges[state]
+            ]
+            states = {edge.target for edge in edges if matched(pool, edge) == logged}
+            assert states, (folder.name, logged, [matched(pool, edge) for edge in edges])
+            checked += 1
+    assert checked > 90

@@ -1,0 +1,168 @@
+"""Rules that no recording shows. The expected figures are worked out from HTCondor's source."""
+
+import pytest
+
+from protocol_model.inputs.scenario import Machines
+from protocol_model.protocol.release import Release
+
+from .pools import PRIORITY_TEST, QUOTA_TEST, groups, partitionable, static
+
+BY_PRIORITY = {"PREEMPTION_REQUIREMENTS": PRIORITY_TEST}
+SURPLUS = {"GROUP_ACCEPT_SURPLUS": True}
+
+
+def running(prediction):
+    assert prediction.complete, (prediction.cut, prediction.doubts)
+    return [[user.running for user in outcome.users] for outcome in prediction.outcomes]
+
+
+def verdicts(prediction):
+    return {result.property: result.verdict for result in prediction.results}
+
+
+def test_a_group_limit_is_truncated_after_floating_point_arithmetic(predict):
+    assert running(predict(static(100) | groups(a=0.29), {"a.u": 50})) == [[28]]
+
+
+def test_fractions_of_quotas_leave_a_slot_idle(predict):
+    prediction = predict(static(5) | groups(a=0.5, b=0.5) | SURPLUS, {"a.u": 9, "b.u": 9})
+    assert running(prediction) == [[2, 2]]
+    assert verdicts(prediction)["no-slot-left-idle"] == "violated"
+
+
+def test_without_slot_weights_the_fractions_are_dealt_out(predict):
+    knobs = static(5) | groups(a=0.5, b=0.5) | SURPLUS | {"NEGOTIATOR_USE_SLOT_WEIGHTS": False}
+    assert running(predict(knobs, {"a.u": 9, "b.u": 9})) == [[3, 2], [2, 3]]
+
+
+def test_before_9_0_a_fractional_limit_is_rounded_up_only_for_nearly_a_slot(predict):
+    knobs = static(5) | groups(a=0.5, b=0.5)
+    assert running(predict(knobs, {"a.u": 9, "b.u": 9}, release=Release.V8_0)) == [[2, 2]]
+
+
+def test_a_round_robin_rate_shares_an_oversubscribed_pool(predict):
+    knobs, jobs = static(6) | groups(a=6, b=6), {"a.u": 9, "b.u": 9}
+    assert running(predict(knobs, jobs)) == [[6, 0], [0, 6]]
+    assert running(predict(knobs | {"GROUP_QUOTA_ROUND_ROBIN_RATE": 1}, jobs)) == [[3, 3]]
+
+
+def test_a_later_round_passes_on_what_a_group_cannot_use(predict):
+    knobs = static(6) | groups(a=3, b=3) | SURPLUS
+    jobs = {"b.u": 9, "a.u": (9, "requirements = false")}
+    assert running(predict(knobs, jobs)) == [[0, 6]]
+    assert running(predict(knobs | {"GROUP_QUOTA_MAX_ALLOCATION_ROUNDS": 1}, jobs)) == [[0, 3]]
+
+
+def test_group_sort_expr_breaks_the_tie(predict):
+    knobs = static(6) | groups(a=6, b=5) | {"GROUP_SORT_EXPR": "GroupQuota"}
+    assert running(predict(knobs, {"a.u": 9, "b.u": 9})) == [[1, 5]]
+
+
+def test_group_names_are_case_blind_and_unknown_groups_have_what_is_left(predict):
+    prediction = predict(static(5) | groups(Physics=3), {"physics.sub.u": 9, "other.u": 9})
+    assert [(u.group, u.running) for u in prediction.outcomes[0].users] == [
+        ("<none>", 2),
+        ("Physics", 3),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("knobs", "taken"),
+    [
+        ({}, 4),
+        ({"NEGOTIATOR_MATCHLIST_CACHING": False}, 2),
+        ({"PREEMPTION_REQUIREMENTS_STABLE": False}, 2),
+    ],
+)
+def test_the_cache_does_not_look_at_the_policy_again(predict, knobs, taken):
+    policy = {"PREEMPTION_REQUIREMENTS": f"SubmitterUserResourcesInUse < 2 && {PRIORITY_TEST}"}
+    prediction = predict(static(6) | policy | knobs, {"a": 6}, {"b": 4}, factors={"b": 10})
+    assert running(prediction) == [[6 - taken, taken]]
+
+
+def test_a_group_takes_back_its_quota_by_the_injected_attributes(predict):
+    knobs = static(6) | groups(a=3, b=3) | SURPLUS | {"PREEMPTION_REQUIREMENTS": QUOTA_TEST}
+    knobs["NEGOTIATOR_ALLOW_QUOTA_OVERSUBSCRIPTION"] = False
+    factors = {"a.u": 1000, "b.u": 10}
+    for release in Release:
+        prediction = predict(knobs, {"a.u": 6}, {"b.u": 4}, factors=factors, release=release)
+        # 7.8 gives RemoteGroupQuota the last allocation of the cycle before, surplus and all.
+        assert running(prediction) == [[6, 0] if release is Release.V7_8 else [3, 3]], release
+
+
+@pytest.mark.parametrize(("release", "settles"), [(Release.V8_0, True), (Release.V9_0, False)])
+def test_the_priority_test_went_in_8_7_9(predict, release, settles):
+    knobs = static(4) | {"PREEMPTION_REQUIREMENTS": True}
+    prediction = predict(knobs, {"a": 4}, {"b": 2}, factors={"a": 1000, "b": 10}, release=release)
+    assert prediction.settles is settles
+
+
+def test_real_priorities_count_like_factors(predict):
+    prediction = predict(static(4), {"a": 9, "b": 9}, real_priorities={"a": 1.5})
+    assert running(prediction) == [[1, 3]]
+    assert "as the scenario gives them" in prediction.scope
+
+
+def test_a_slot_costs_its_weight(predict):
+    knobs = {"NUM_CPUS": 8, "SLOT_TYPE_1": "cpus=2", "NUM_SLOTS_TYPE_1": 4} | groups(a=4)
+    assert running(predict(knobs, {"a.u": 9})) == [[2]]
+
+
+def test_leftovers_take_a_group_past_its_quota(predict):
+    knobs = partitionable(8) | groups(a=2)
+    prediction = predict(knobs, {"a.u": 9})
+    assert (running(prediction), verdicts(prediction)["quota-respected"]) == ([[8]], "violated")
+    assert running(predict(knobs | {"CLAIM_PARTITIONABLE_LEFTOVERS": False}, {"a.u": 9})) == [[2]]
+
+
+def test_memory_is_rounded_up_and_runs_out(predict):
+    assert running(predict(partitionable(8, 1000), {"u": (8, "request_memory = 130")})) == [[4]]
+
+
+def test_a_preempted_dynamic_slot_keeps_its_size(predict):
+    phases = {"a": (2, "request_cpus = 2")}, {"b": 3}
+    prediction = predict(partitionable(4) | BY_PRIORITY, *phases, factors={"b": 1})
+    assert running(prediction) == [[0, 2]]
+
+
+def test_a_dynamic_slot_may_refuse_the_job_for_ever(predict):
+    knobs = partitionable(2) | {"START": "MY.Memory >= 1024"}
+    prediction = predict(knobs, {"u": (1, "request_memory = 512")})
+    assert prediction.settles
+    assert prediction.outcomes[0].users[0].limits[0].code == "dynamic-slot"
+
+
+def test_machines_have_their_own_settings(predict):
+    machines = (Machines(3), Machines(2, settings=('START = TARGET.AccountingGroup == "b"',)))
+    assert running(predict(static(2), {"a": 20}, machines=machines)) == [[6]]
+
+
+def test_a_policy_may_tell_slots_apart_by_their_id(predict):
+    assert running(predict(static(5) | {"START": "SlotID > 3"}, {"a": 9})) == [[2]]
+
+
+def test_jobs_of_higher_priority_are_offered_first(predict):
+    jobs = "request_cpus = 1\nqueue 4\nrequest_cpus = 4\npriority = 5\nqueue\n"
+    assert running(predict(partitionable(4), jobs)) == [[1]]
+
+
+def test_a_nice_user_has_no_retirement(predict):
+    knobs = static(1) | BY_PRIORITY | {"MAXJOBRETIREMENTTIME": 86400}
+    assert running(predict(knobs, "nice_user = true\nqueue", {"alice": 1})) == [[1, 0]]
+
+
+@pytest.mark.parametrize(
+    ("knobs", "code"),
+    [
+        ({}, "preemption-requirements"),
+        ({"START": 'TARGET.AccountingGroup != "g.late"'}, "requirements"),
+        ({"RANK": 'TARGET.AccountingGroup == "early"'}, "rank"),
+        ({"NEGOTIATOR_CONSIDER_PREEMPTION": False}, "no-preemption"),
+        ({"MAXJOBRETIREMENTTIME": 86400}, "retirement"),
+        (groups(g=0), "group-quota"),
+        (groups(g=0.1) | SURPLUS | {"PREEMPTION_REQUIREMENTS": True}, "group-limit"),
+    ],
+)
+def test_the_limit_that_stops_a_user_is_named(predict, knobs, code):
+    late = predict(static(2) | knobs, {"early": 2}, {"g.late": 1}).outcomes[0].users[1]
+    assert [limit.code for limit in late.limits] == [code]
