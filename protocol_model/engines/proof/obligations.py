@@ -1,8 +1,9 @@
 """What must be unsatisfiable for some claims to hold whatever the sizes of the open sorts."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 from protocol_model.engines.proof.claims import (
     Claim,
@@ -17,8 +18,11 @@ from protocol_model.spec import terms
 from protocol_model.spec.definition import Definition
 from protocol_model.spec.model import Action
 from protocol_model.spec.paths import Path
-from protocol_model.spec.terms import FALSE, Op, Quantified, Term
+from protocol_model.spec.terms import FALSE, Op, Param, Quantified, Term
 from protocol_model.spec.types import Declaration, Sort, is_open
+
+Invariant = Mapping[Term, str]
+"""Conditions that are never true, each with words for that."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +30,7 @@ class Obligation:
     action: Action | None
     """None for the first state."""
     assumptions: str
-    """SMT-LIB: the claims hold, and the action makes a step."""
+    """SMT-LIB: the invariant holds, and the action makes a step."""
     failure: str
     """SMT-LIB: some claim is broken."""
 
@@ -38,14 +42,13 @@ class Obligation:
 def obligations(definition: Definition, claims: Sequence[Claim]) -> Iterator[Obligation]:
     # The paths were simplified for the variables' domains, so these are proved along with the rest.
     invariant = {
-        f"{variable.name} keeps to its values": _strays(definition, variable)
+        _strays(definition, variable): f"{variable.name} keeps to its values"
         for variable in definition.variables
-    }
-    stated = [*invariant.items(), *((state_claim(c, definition), c.never) for c in claims)]
-    nevers = [(" ".join(words.split()), never) for words, never in stated if never is not FALSE]
-    yield _first_state(definition, nevers)
+    } | {claim.never: state_claim(claim, definition) for claim in claims}
+    invariant.pop(FALSE, None)
+    yield _first_state(definition, invariant)
     for action in definition.paths:
-        yield _step(definition, action, nevers, claims)
+        yield _step(definition, action, invariant, claims)
 
 
 def _strays(definition: Definition, variable: Declaration) -> Term:
@@ -56,93 +59,105 @@ def _strays(definition: Definition, variable: Declaration) -> Term:
     return terms.exists(formals, terms.negate(terms.among(cell, domain)))
 
 
-def _begin(definition: Definition, title: str) -> Script:
+def _begin(definition: Definition, title: str, members: Iterable[Param]) -> Script:
     script = Script(definition)
-    script.lines += ["(set-logic UFDTLIA)", f"; {title}"]
+    script.comment(title)
     for table in arbitrary_tables(definition):
-        _assume(script, f"{table.name} is any table of its values", _strays(definition, table))
+        _deny(script, _strays(definition, table), f"{table.name} is any table of its values")
+    for member in members:
+        script.declare_member(member)
     return script
 
 
-def _assume(script: Script, words: str, never: Term) -> None:
+def _deny(script: Script, never: Term, words: str) -> None:
     if never is not FALSE:
-        script.lines += [f"; {words}", f"(assert {script.term(terms.negate(never))})"]
+        denial = script.term(terms.negate(never))
+        script.comment(words)
+        script.lines.append(f"(assert {denial})")
 
 
-def _first_state(definition: Definition, nevers: Sequence[tuple[str, Term]]) -> Obligation:
-    script = _begin(definition, "The invariant holds in the first state, here called next.")
+def _first_state(definition: Definition, invariant: Invariant) -> Obligation:
+    witnesses, broken = _witnessed(afterwards(never, definition.variables) for never in invariant)
+    script = _begin(definition, "The invariant holds in the first state, called next.", witnesses)
     for variable in definition.variables:
         _define_next(script, variable, script.value(variable.type, variable.initial))
-    later = [afterwards(never, definition.variables) for _, never in nevers]
-    return _finish(script, None, _witnessed(script, later))
+    return _finish(script, None, [*map(script.term, broken)])
 
 
 def _step(
-    definition: Definition,
-    action: Action,
-    nevers: Sequence[tuple[str, Term]],
-    claims: Sequence[Claim],
+    definition: Definition, action: Action, invariant: Invariant, claims: Sequence[Claim]
 ) -> Obligation:
-    script = _begin(definition, f"No step of {action.name} breaks the invariant or the property.")
-    for words, never in nevers:
-        _assume(script, words, never)
-    script.lines += [
-        "; The step: for any members, along any of its paths.",
-        "(declare-const the.path Int)",
-    ]
-    for member in action.params:
-        script.declare_member(member)
     paths = {f"(= the.path {n})": path for n, path in enumerate(definition.paths[action])}
-    guards = [f"(and {on} {script.term(terms.conjoin(path.guard))})" for on, path in paths.items()]
-    script.lines.append(f"(assert {joined('or', guards)})")
-    changed = [
-        v for v in definition.variables if any(v in p.effects.updates for p in paths.values())
-    ]
-    for variable in changed:
-        _define_next(script, variable, _next_value(script, variable, paths))
-    later = [after for _, never in nevers if (after := afterwards(never, changed)) is not never]
-    broken = _witnessed(script, later)
-    broken += [
-        f"(and {on} {script.term(claim.during(path))})"
-        for on, path in paths.items()
-        for claim in claims
+    written = {variable for path in paths.values() for variable in path.effects.updates}
+    changed = [variable for variable in definition.variables if variable in written]
+    later = (after for never in invariant if (after := afterwards(never, changed)) is not never)
+    witnesses, broken = _witnessed(later)
+    members = [*action.params, *witnesses]
+    script = _begin(definition, f"No step of {action.name} breaks a claim.", members)
+    for never, words in invariant.items():
+        _deny(script, _decidable(never, members), words)
+    _take_a_path(script, paths, changed)
+    at_events = [
+        f"(and {taken} {script.term(claim.during(path))})"
+        for (taken, path), claim in product(paths.items(), claims)
         if claim.during(path) is not FALSE
     ]
-    return _finish(script, action, broken)
+    return _finish(script, action, [*map(script.term, broken), *at_events])
 
 
-def _witnessed(script: Script, conditions: Sequence[Term]) -> list[str]:
-    """The same few constants stand for "some member" in all, as only one need be true."""
-    texts, witnesses = [], set()
-    for condition in conditions:
-        used: Counter[Sort] = Counter()
-        while isinstance(condition, Quantified) and condition.op is Op.OR:
-            sort = condition.param.type
-            used[sort] += 1
-            witness = terms.param(sort, f"witness {used[sort]}")
-            witnesses.add(witness)
-            condition = terms.substitute(condition.body, condition.param, witness)
-        texts.append(script.term(condition))
-    for witness in in_order(witnesses):
-        script.declare_member(witness)
-    return texts
-
-
-def _next_value(script: Script, variable: Declaration, paths: dict[str, Path]) -> str:
-    text = script.term(terms.read(variable, terms.formals(variable)))
-    for on, path in paths.items():
-        if variable in path.effects.updates:
-            text = (
-                f"(ite {on} {script.typed(path.effects.updates[variable], variable.type)} {text})"
-            )
-    return text
+def _take_a_path(script: Script, paths: Mapping[str, Path], changed: Sequence[Declaration]) -> None:
+    script.comment("The step takes any path whose guard is true.")
+    script.lines.append("(declare-const the.path Int)")
+    guards = [f"(and {on} {script.term(terms.conjoin(path.guard))})" for on, path in paths.items()]
+    script.lines.append(f"(assert {joined('or', guards)})")
+    for variable in changed:
+        value = script.term(terms.read(variable, terms.formals(variable)))
+        for taken, path in paths.items():
+            if variable in path.effects.updates:
+                new = script.typed(path.effects.updates[variable], variable.type)
+                value = f"(ite {taken} {new} {value})"
+        _define_next(script, variable, value)
 
 
 def _define_next(script: Script, variable: Declaration, value: str) -> None:
     script.define(script.function(next_of(variable)), terms.formals(variable), variable.type, value)
 
 
+def _opened(condition: Term) -> tuple[list[Param], Term]:
+    """A condition of the form "for some members...", with parameters in place of these."""
+    members, used = [], Counter[Sort]()
+    while isinstance(condition, Quantified) and condition.op is Op.OR:
+        sort = condition.param.type
+        used[sort] += 1
+        members.append(terms.param(sort, f"witness {used[sort]}"))
+        condition = terms.substitute(condition.body, condition.param, members[-1])
+    return members, condition
+
+
+def _witnessed(conditions: Iterable[Term]) -> tuple[list[Param], list[Term]]:
+    """The same few constants can be the witnesses of all, as only one condition need be true."""
+    opened = [_opened(condition) for condition in conditions]
+    return in_order(m for members, _ in opened for m in members), [body for _, body in opened]
+
+
+def _decidable(never: Term, known: Sequence[Param]) -> Term:
+    """A claim "for all..., for some..." is assumed of the known members only, which is weaker."""
+    inner = terms.subterms([_opened(never)[1]])
+    alternates = any(isinstance(part, Quantified) and is_open(part.param.type) for part in inner)
+    return _among_known(never, known) if alternates else never
+
+
+def _among_known(never: Term, known: Sequence[Param]) -> Term:
+    if not (isinstance(never, Quantified) and never.op is Op.OR):
+        return never
+    if not is_open(never.param.type):
+        return terms.rebuild(never, [_among_known(never.body, known)])
+    members = (member for member in known if member.type is never.param.type)
+    cases = (terms.substitute(never.body, never.param, member) for member in members)
+    return terms.disjoin(_among_known(case, known) for case in cases)
+
+
 def _finish(script: Script, action: Action | None, broken: Sequence[str]) -> Obligation:
-    ways = "".join(f"\n  {way}" for way in ("false", "false", *broken)[min(len(broken), 2) :])
-    failure = f"; One of the claims that this can affect is broken.\n(assert (or{ways}))"
+    ways = joined("or", [f"\n  {way}" for way in broken])
+    failure = f"; One of the claims that this can affect is broken.\n(assert {ways})"
     return Obligation(action, "\n".join(script.lines), failure)

@@ -44,7 +44,7 @@ class Script:
     """Whatever a term needs is declared in `lines` when the term is first written."""
 
     def __init__(self, definition: Definition) -> None:
-        self.lines: list[str] = []
+        self.lines: list[str] = ["(set-logic UFDTLIA)"]
         self._instance = definition.instance
         self._changing = set(definition.variables)
         self._symbols: dict[object, str] = {}
@@ -60,6 +60,9 @@ class Script:
                 symbol += "_"
             self._symbols[thing] = symbol
         return self._symbols[thing]
+
+    def comment(self, words: str) -> None:
+        self.lines.append(f"; {words.encode('unicode_escape').decode()}")
 
     def sort(self, kind: Type) -> str:
         if kind not in self._sorts:

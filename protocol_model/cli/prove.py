@@ -1,0 +1,57 @@
+"""check-protocol prove"""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from protocol_model.analyses.pools import PoolOptions
+from protocol_model.analyses.prove import ProveOptions, prove
+from protocol_model.analyses.results import exit_status
+from protocol_model.cli.options import Format, FormatOption, OutOption
+from protocol_model.cli.pool_options import PropertiesOption, PropertyOption, takes_pool
+from protocol_model.report.proof import as_json, show, write_obligations
+from protocol_model.report.terminal import console, plain
+
+PROOF = "The proof"
+
+
+@takes_pool()
+def command(
+    pool: PoolOptions,
+    properties: PropertyOption = None,
+    property_files: PropertiesOption = None,
+    lemma_files: Annotated[
+        list[Path] | None,
+        Option(
+            "--lemmas",
+            metavar="FILE",
+            help="A Python file of situations that never arise. Repeatable.",
+            rich_help_panel=PROOF,
+        ),
+    ] = None,
+    seed: Annotated[
+        int,
+        Option(min=0, max=2**31, metavar="N", help="For the search and Z3.", rich_help_panel=PROOF),
+    ] = 0,
+    timeout: Annotated[
+        float | None, Option(min=0, metavar="SECONDS", help="Default: none.", rich_help_panel=PROOF)
+    ] = None,
+    out: OutOption = None,
+    output: FormatOption = Format.TEXT,
+) -> None:
+    """Settle each safety property for every number of slots, jobs and schedds."""
+    options = ProveOptions(properties or (), property_files or (), lemma_files or (), seed, timeout)
+    errors = console(stderr=True)
+    with errors.status("Reading the model") as status:
+        tell = status.update if errors.is_terminal else errors.print
+        proved = prove(pool, options, lambda doing: tell(plain(doing)))
+    if out:
+        write_obligations(proved, out)
+    if output is Format.JSON:
+        print(json.dumps(as_json(proved), indent=2))
+    else:
+        show(proved, console())
+    raise typer.Exit(exit_status(proved.results))
