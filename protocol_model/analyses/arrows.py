@@ -7,7 +7,16 @@ from dataclasses import replace
 from protocol_model.analyses.results import Message
 from protocol_model.analyses.views import View
 from protocol_model.protocol import ads, events, match_record, slot
-from protocol_model.protocol.vocabulary import NEGOTIATOR, STARTD, Collector, Job, Schedd, Slot
+from protocol_model.protocol.vocabulary import (
+    ADMIN,
+    NEGOTIATOR,
+    STARTD,
+    Cause,
+    Collector,
+    Job,
+    Schedd,
+    Slot,
+)
 from protocol_model.spec.interpreter import Firing
 from protocol_model.spec.paths import Occurrence
 
@@ -53,6 +62,8 @@ class _Step:
         self.seen: set[object] = set()
 
     def deliver(self) -> None:
+        if self.firing.action.actor == ADMIN:
+            self._command()
         for record in self.firing.path.effects.records:
             if isinstance(record, Occurrence):
                 self.seen.add(record.event)
@@ -61,6 +72,16 @@ class _Step:
             self._for_job(j)
         for s, name in self.after.members(Slot):
             self._for_slot(s, name)
+
+    def _command(self) -> None:
+        about_job = any(member.type is Job for member in self.firing.action.params)
+        receiver = schedd_in(self.firing) if about_job else STARTD
+        self.post.pass_on(ADMIN, receiver, self.firing.action.name)
+
+    def _deed(self, text: str, cause: int | None = None) -> None:
+        """What the startd does by itself is a message to itself."""
+        why = f" ({self.after.instance.label(Cause, cause)})" if cause else ""
+        self.post.pass_on(STARTD, STARTD, text + why)
 
     def _at_event(self, event: object, arguments: list[int]) -> None:
         post, after = self.post, self.after
@@ -87,6 +108,18 @@ class _Step:
                 post.end(("notice", s))
             case [s] if event is events.release_obeyed:
                 post.end(("release", s))
+            case [s, *_] if event is events.claim_preempted:
+                self._deed(f"preempts the claim on {after.name(Slot, s)}")
+            case [_, cause] if event is events.job_retires:
+                self._deed("retires the job", cause)
+            case [_, cause, _] if event is events.job_evicted:
+                self._deed("evicts the job", cause)
+            case [_, cause] if event is events.pending_claim_dropped:
+                self._deed("drops the pending claim", cause)
+            case [j] if event is events.job_completes:
+                self._deed(f"job {after.name(Job, j)} completes")
+            case _ if event is events.startd_aborts:
+                self._deed("aborts")
 
     def _answer(self, c: int, public: bool) -> str:
         field = ads.stored.state if public else ads.stored.claim_id
@@ -125,11 +158,11 @@ class _Step:
 
     def _for_slot(self, s: int, name: str) -> None:
         was, now = self.before.state.get, self.after.state.get
-        if not was(slot.state, s) and now(ads.stored.state, s, 1) != was(ads.stored.state, s, 1):
-            if events.state_changes in self.seen:
-                for c, collector in self.after.members(Collector):
-                    text = f"update: {name} {self.after(ads.stored.state, s, c)}"
-                    self.post.pass_on(STARTD, collector, text)
+        is_new = not was(slot.state, s) and events.state_changes in self.seen
+        if is_new and now(ads.stored.state, s, 1) != was(ads.stored.state, s, 1):
+            for c, collector in self.after.members(Collector):
+                text = f"update: {name} {self.after(ads.stored.state, s, c)}"
+                self.post.pass_on(STARTD, collector, text)
         if events.matched in self.seen and now(slot.notice, s) != was(slot.notice, s):
             self.post.lose_all(("notice", s))
             self.post.send(("notice", s), NEGOTIATOR, STARTD, "MATCH_INFO")

@@ -4,7 +4,15 @@ from collections.abc import Iterator
 
 from protocol_model.analyses.results import Belief
 from protocol_model.protocol import ads, match_record, negotiator, policy, slot
-from protocol_model.protocol.vocabulary import Collector, Job, Position, Slot
+from protocol_model.protocol.vocabulary import (
+    NEGOTIATOR,
+    STARTD,
+    Approval,
+    Collector,
+    Job,
+    Position,
+    Slot,
+)
 from protocol_model.spec.interpreter import State
 from protocol_model.spec.types import Declaration, Sort
 
@@ -94,35 +102,32 @@ class View:
         return text if status == "queued" else f"{status}, {text}"
 
     def beliefs(self) -> Iterator[Belief]:
+        """The startd is never wrong about its own slots."""
+        get = self.state.get
         for s, name in self.members(Slot):
-            yield from self._negotiators_belief(s, name)
+            if get(slot.state, s):
+                yield Belief(STARTD, name, self._slot(s), self._slot(s), stale=False)
             for c, collector in self.members(Collector):
                 yield from self._belief(collector, name, ads.stored, s, c)
+            yield from self._belief(NEGOTIATOR, name, ads.fetched, s)
+            yield from self._approvals(s, name)
         for j, job in self.members(Job):
             if self(match_record.stage, j) not in ("none", "requested"):
-                s, stale = (
-                    self.state.get(match_record.slot, j),
-                    not self.state.get(match_record.claim_id, j),
-                )
-                yield Belief(self.schedd_of(j), f"job {job}", self._job(j), self._slot(s), stale)
+                actual = self._slot(get(match_record.slot, j))
+                stale = not get(match_record.claim_id, j)
+                yield Belief(self.schedd_of(j), f"job {job}", self._job(j), actual, stale)
 
-    def _negotiators_belief(self, s: int, name: str) -> Iterator[Belief]:
-        yield from self._belief("negotiator", name, ads.fetched, s)
+    def _approvals(self, s: int, name: str) -> Iterator[Belief]:
+        """What the negotiator took the slot for, in each match that is still under way."""
+        get = self.state.get
         for j, job in self.members(Job):
-            if self.state.get(match_record.slot, j) == s and self.state.get(
-                match_record.approval, j
-            ):
+            if get(match_record.slot, j) == s and get(match_record.approval, j):
                 approval = self(match_record.approval, j)
-                free = approval == "a free slot"
-                stale = (
-                    self.state.get(slot.client, s)
-                    if free
-                    else not self.state.get(match_record.same_claim, j)
-                )
-                believed = (
-                    f"{'Unclaimed' if free else 'Claimed'}: it matched job {job} as {approval}"
-                )
-                yield Belief("negotiator", name, believed, self._slot(s), bool(stale))
+                free = approval == Approval.FREE_SLOT.value
+                stale = get(slot.client, s) if free else not get(match_record.same_claim, j)
+                state = "Unclaimed" if free else "Claimed"
+                believed = f"{state}: it matched job {job} as {approval}"
+                yield Belief(NEGOTIATOR, name, believed, self._slot(s), bool(stale))
 
     def _belief(self, daemon: str, name: str, place: ads.Ads, s: int, *c: int) -> Iterator[Belief]:
         get = self.state.get
@@ -135,3 +140,5 @@ class View:
                 and told != (get(policy.submitter, job), rank, get(slot.cpus, s))
             )
             yield Belief(daemon, name, self._ad(place, s, *c), self._slot(s), stale)
+        elif get(place.claim_id, s, *c):
+            yield Belief(daemon, name, self._ad(place, s, *c), self._slot(s), stale=False)

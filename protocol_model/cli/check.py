@@ -65,4 +65,9 @@ def command(
         print(json.dumps(as_json(checked), indent=2))
     else:
         show(checked, console())
+    if out:
+        from protocol_model.analyses.counterexamples import in_pool
+        from protocol_model.report.folder import write_reports  # Jinja takes a while to load.
+
+        write_reports(out, in_pool(checked.setup, checked.results), checked.setup.remarks)
     raise typer.Exit(exit_status(checked.results))

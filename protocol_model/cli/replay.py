@@ -1,0 +1,37 @@
+"""check-protocol replay"""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from protocol_model.analyses.replay import replay
+from protocol_model.cli.options import POOL, BugOption, Format, FormatOption, OutOption
+from protocol_model.cli.pool_options import PropertiesOption
+from protocol_model.protocol.pool import Fix
+from protocol_model.report.replay import as_json, show
+from protocol_model.report.terminal import console
+
+
+def command(
+    trace: Annotated[Path, typer.Argument(metavar="TRACE", help="A .trace.json file.")],
+    property_files: PropertiesOption = None,
+    bugs: BugOption = None,
+    fix: Annotated[
+        Fix | None, typer.Option(help="In place of the trace's own.", rich_help_panel=POOL)
+    ] = None,
+    out: OutOption = None,
+    output: FormatOption = Format.TEXT,
+) -> None:
+    """Run a stored trace against the model, and see that it still ends in its violation."""
+    replayed = replay(trace, property_files or (), bugs or (), fix)
+    if out and not replayed.problem:
+        from protocol_model.report.folder import write_reports
+
+        write_reports(out, [replayed.finding])
+    if output is Format.JSON:
+        print(json.dumps(as_json(replayed), indent=2))
+    else:
+        show(replayed, console())
+    raise typer.Exit(3 if replayed.is_cut else 1 if replayed.problem else 0)
