@@ -1,0 +1,19 @@
+"""Audits a config: can a job be evicted, by what, and how soon? docs/audit.md has the method."""
+
+from protocol_model.analyses.audit.analysis import audit
+from protocol_model.analyses.audit.duration import parse_duration, spell_duration
+from protocol_model.analyses.audit.results import (
+    UNPROVOKED,
+    Audit,
+    Cause,
+    Difference,
+    Eviction,
+    Finding,
+    Severity,
+    Witness,
+)
+
+__all__ = [
+    "UNPROVOKED", "Audit", "Cause", "Difference", "Eviction", "Finding", "Severity", "Witness",
+    "audit", "parse_duration", "spell_duration",
+]  # fmt: skip

@@ -1,0 +1,71 @@
+"""Whether a pool's collectors and transport allow the stale-ad race. The protocol model decides."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+from protocol_model.analyses.audit.site import NEGOTIATOR, STARTD, Site
+from protocol_model.analyses.check import CheckOptions, check
+from protocol_model.analyses.pools import PoolOptions, Setup
+from protocol_model.analyses.results import Result
+from protocol_model.inputs.pool_config import COLLECTOR, collectors
+from protocol_model.protocol.pool import (
+    Fix,
+    JobClass,
+    Pool,
+    SlotClass,
+    Treatment,
+    Updates,
+    default_pool,
+)
+from protocol_model.protocol.vocabulary import Layout
+from protocol_model.spec import Variant
+
+PROPERTY = "no-preempting-secret-on-unclaimed"
+
+# Negotiating and advertising; the audit brings its own slots, jobs and policy.
+_SURROUNDINGS = (
+    "release", "fix", "collectors", "tree", "updates", "relays_claimed_private_ads",
+    "considers_preemption", "considers_early_preemption", "informs_startd",
+)  # fmt: skip
+
+
+def surroundings(site: Site, options: PoolOptions) -> Pool:
+    config, release = site.config, site.config.release
+    tree = bool(config.get("CONDOR_VIEW_HOST", COLLECTOR)) if options.tree is None else options.tree
+    links = [("UPDATE_COLLECTOR_WITH_TCP", STARTD)]
+    links += [("UPDATE_VIEW_COLLECTOR_WITH_TCP", COLLECTOR)] * tree
+    by_tcp = all(site.is_surely_on(knob, daemon) for knob, daemon in links)
+    return replace(
+        default_pool(release),
+        fix=options.fix or Fix.shipped_in(release),
+        collectors=options.collectors or len(collectors(config)) or 1,
+        tree=tree,
+        updates=options.updates or (Updates.ORDERED if by_tcp else Updates.REORDERED),
+        relays_claimed_private_ads=not release.since(8, 9)
+        or site.may_be_on("COLLECTOR_FORWARD_CLAIMED_PRIVATE_ADS", True, COLLECTOR),
+        considers_preemption=site.may_be_on("NEGOTIATOR_CONSIDER_PREEMPTION", True),
+        considers_early_preemption=not release.since(7, 9, 6)
+        or site.may_be_on("NEGOTIATOR_CONSIDER_EARLY_PREEMPTION", False),
+        informs_startd=site.may_be_on("NEGOTIATOR_INFORM_STARTD", False, NEGOTIATOR),
+    )
+
+
+def race(pool: Pool, layout: Layout, variants: Sequence[Variant]) -> Result:
+    """Two jobs and one slot are all that the race needs, and no query asks more than two collectors."""
+    pool = replace(pool, collectors=min(pool.collectors, 2))
+    return _race(tuple(getattr(pool, name) for name in _SURROUNDINGS), layout, tuple(variants))
+
+
+@lru_cache(maxsize=64)
+def _race(settings: tuple[object, ...], layout: Layout, variants: tuple[Variant, ...]) -> Result:
+    layouts = [layout] if layout is Layout.STATIC else [Layout.PARTITIONABLE, layout]
+    classes = tuple(
+        SlotClass(each.value, each, {"user": Treatment()}, cpus=int(each is Layout.PARTITIONABLE))
+        for each in layouts
+    )
+    pool = Pool(
+        classes, (JobClass("user", "user"),), tuple(each.name for each in classes), ("user",) * 2
+    )
+    pool = replace(pool, **dict(zip(_SURROUNDINGS, settings, strict=True)))  # type: ignore[arg-type]
+    return check(Setup(pool, variants), CheckOptions([PROPERTY], cross_check=False)).results[0]
