@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from protocol_model.allocation.pool import NOBODY, Ad, Pool, Slot, SlotType
+from protocol_model.allocation.pool import NOBODY, Pool, Slot, SlotType
 from protocol_model.inputs.classad.syntax import spell
 
 SLOT = {
@@ -42,7 +42,7 @@ MODELLED = frozenset(
     cpus memory slottype partitionableslot dynamicslot state activity currentrank offline
     remoteuser remoteowner accountinggroup acctgroup acctgroupuser remotegroup wantclaiming
     preemptinguser preemptingowner preemptingaccountinggroup preemptingrank
-    maxjobretirementtime machinemaxvacatetime jobmaxvacatetime killsigtimeout rank
+    maxjobretirementtime machinemaxvacatetime jobmaxvacatetime killsigtimeout rank niceuser
     """.split()  # noqa: SIM905
 ).union(INJECTED, NEGOTIATED_IN)
 """Where an ad lacks one of these, the real ad lacks it too."""
@@ -87,7 +87,7 @@ def slot_ad(pool: Pool, slot: Slot, age: int) -> dict[str, str]:
     return ad
 
 
-def _claimant(pool: Pool, batch: int, user_prefix: str, group_prefix: str) -> Ad:
+def _claimant(pool: Pool, batch: int, user_prefix: str, group_prefix: str) -> dict[str, str]:
     job, domain = pool.batches[batch].ad, f"@{pool.knobs.domain}"
     ad = dict.fromkeys((f"{user_prefix}user", f"{user_prefix}owner"), job["user"])
     if "accountinggroup" in job:

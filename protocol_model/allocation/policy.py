@@ -44,7 +44,7 @@ class Policy:
 
     def __init__(self, pool: Pool, rules: Rules, age: int) -> None:
         self.pool, self.rules, self.age, self.knobs = pool, rules, age, pool.knobs
-        definitions = Definitions(each.ad for each in (*pool.kinds, *pool.batches))
+        definitions = Definitions([kind.ad for kind in pool.kinds] + [b.ad for b in pool.batches])
         self.evaluator = Evaluator(definitions, set(ads.MODELLED), pool.guessed)
         self._value, self._number = self.evaluator.value, self.evaluator.number
         texts = self.knobs.expressions.values()

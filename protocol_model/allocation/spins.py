@@ -26,9 +26,10 @@ def negotiate_with_group(
     sorted_submitters = tiers(first.submitters, first.sort_key)
 
     def spins(order: Order) -> list[Progress]:
-        ends, spinning = [], [first]
+        ends: list[Progress] = []
+        spinning = [first]
         while spinning:
-            again = []
+            again: list[Progress] = []
             for spin in spinning:
                 for end in spin.run(order, sorted_submitters):
                     (again if spin.has_changed(end) else ends).append(end)

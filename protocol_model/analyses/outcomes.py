@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from protocol_model.allocation import ads
@@ -124,16 +124,19 @@ def predict(pool: Pool, rules: Rules, limits: Limits, scope: str) -> Prediction:
             doubts.append(
                 "MAXJOBRETIREMENTTIME may run out as the pool settles; time is not modelled"
             )
+    found = _distinct((each.policy, state) for each in graphs for state in each.settled)
+    results = [_judge(graph, each, cut, scope, limits) for each in PROPERTIES]
+    # Judging asks the policy about pairs that no cycle met, so it can raise doubts too.
     for each in graphs:
         doubts += [*each.policy.evaluator.doubts.values(), *_doubt_running(each)]
-    doubts = list(dict.fromkeys(doubts))
-    results = {each: _judge(graph, each, cut, doubts, scope, limits) for each in PROPERTIES}
-    found = _distinct((each.policy, state) for each in graphs for state in each.settled)
+    if doubts := list(dict.fromkeys(doubts)):
+        notes = (*doubts, *filter(None, [cut]))
+        results = [replace(r, verdict=Verdict.UNKNOWN, trace=None, notes=notes) for r in results]
     looping = any(edge.served for each in graphs for edge in each.looping)
     return Prediction(
         settles=None if doubts or (cut and not looping) else not looping,
         outcomes=() if cut else found,
-        results=tuple(results.values()),
+        results=tuple(results),
         scope=scope,
         states=len(graph.edges) if graph else 0,
         transitions=len(list(graph.all_edges())) if graph else 0,
@@ -201,24 +204,24 @@ def _judge(
     graph: Graph | None,
     checked: Property,
     cut: str | None,
-    doubts: Sequence[str],
     scope: str,
     limits: Limits,
 ) -> Result:
     def result(verdict: Verdict, trace: Trace | None = None, notes: Sequence[str] = ()) -> Result:
         return Result(checked.name, checked.description, verdict, scope, trace, tuple(notes))
 
-    if graph is None or doubts:
-        return result(Verdict.UNKNOWN, notes=[*doubts, *filter(None, [cut])])
-    policy = graph.policy
-    if run := violation(graph, checked):
+    if graph and (run := violation(graph, checked)):
+        policy = graph.policy
         trace = tell(policy, run, failure(policy, checked, run) or "")
-        if _replay(policy.pool, policy.rules, checked, trace, limits) is False:
+        if (
+            _replay(policy.pool, policy.rules, checked, trace, limits) is False
+            and not policy.evaluator.doubts
+        ):
             raise CheckerFault(f"the trace that violates {checked.name} does not replay")
         return result(Verdict.VIOLATED, trace)
-    if cut:
-        return result(Verdict.UNKNOWN, notes=[cut])
-    occurs = any(checked.occurs(Standing(View(policy, state))) for state in graph.edges)
+    if cut or not graph:
+        return result(Verdict.UNKNOWN, notes=[cut or ""])
+    occurs = any(checked.occurs(Standing(View(graph.policy, state))) for state in graph.edges)
     return result(Verdict.HOLDS if occurs else Verdict.VACUOUS)
 
 

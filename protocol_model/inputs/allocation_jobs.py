@@ -13,6 +13,7 @@ from protocol_model.inputs.classad.decide import decide
 from protocol_model.inputs.classad.syntax import spell
 from protocol_model.inputs.scenario import Phase
 from protocol_model.inputs.submit import Jobs, read_submit
+from protocol_model.protocol.release import Release
 
 _NOT_HONOURED = re.compile(
     r"""(?ix)concurrencylimits|(pre|post)jobprio[12]|periodic(hold|remove|vacate)|jobstatus
@@ -35,11 +36,21 @@ def read_queue(phases: Sequence[Phase], schedd: Settings, domain: str) -> list[Q
         knob = f"JOB_DEFAULT_REQUEST{resource.upper()}"
         given = not schedd.is_default(knob) and schedd.expression(knob)
         defaults[f"request{resource}"] = given or default
-    return [
+    queue = (
         _queued(jobs, defaults | {"user": spell(f"{phase.owner}@{domain}")}, number, phase.owner)
         for number, phase in enumerate(phases, start=1)
         for jobs in read_submit(phase.submit, phase.owner)
-    ]
+    )
+    return [_as_nice_as(schedd.config.release, queued) for queued in queue]
+
+
+def _as_nice_as(release: Release, queued: Queued) -> Queued:
+    """By 9.0 a nice user is just an accounting group. Before, it was an attribute and a prefix."""
+    if release.since(9, 0, 0):
+        return queued._replace(ad={n: text for n, text in queued.ad.items() if n != "niceuser"})
+    if queued.ad["niceuser"].lower() == "true":
+        return queued._replace(submitter=f"nice-user.{queued.submitter.removeprefix('nice-user.')}")
+    return queued
 
 
 def _queued(jobs: Jobs, defaults: Ad, phase: int, owner: str) -> Queued:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from protocol_model.errors import BadInput
+from protocol_model.inputs.config_text import tidy
 from protocol_model.protocol.release import Release
 
 FORMAT_VERSION = 1
@@ -95,9 +96,9 @@ def _read(name: str, path: Path) -> Scenario:
 
 def _parse(path: Path) -> "_Table":
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise BadInput(f"a scenario file may have at most {MAX_BYTES:,} bytes", path)
-        text = path.read_text(encoding="utf-8-sig")
+        if path.stat().st_size > MAX_BYTES or not path.is_file():
+            raise BadInput(f"expected a regular file of at most {MAX_BYTES:,} bytes", path)
+        text = tidy(path.read_text(encoding="utf-8"))
         return _Table(tomllib.loads(text), path, text)
     except OSError as error:
         raise BadInput(error.strerror or str(error), path) from None
