@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from protocol_model.protocol import collector, failures, negotiator, schedd
+from protocol_model.protocol import collector, failures, negotiator, schedd, slot
 from protocol_model.protocol.fixes import FIXES
 from protocol_model.protocol.instance import instance_of
 from protocol_model.protocol.pool import Pool
@@ -29,7 +29,7 @@ ACTIONS = [
 
 
 def model_of(pool: Pool, variants: Sequence[Variant] = ()) -> Model:
-    return Model(ACTIONS, (FIXES[pool.fix], *variants))
+    return Model(ACTIONS, (FIXES[pool.fix], *variants), slot.CONTROL)
 
 
 def define_pool(

@@ -51,6 +51,11 @@ farewell = Variable("in_flight.farewell", Farewell, Slot)
 hang_up = Variable("in_flight.hang_up", bool, Slot)
 """The pending claim's connection is closed, and the startd has yet to notice."""
 
+CONTROL = (
+    state, activity, client, was_activated, has_starter, retirement, must_retire_for,
+    preempt_was_true, suspended_by_command, pending, has_next_id, hang_up,
+)  # fmt: skip
+"""The variables that steer the state machine."""
 
 _ACTIVITIES = {
     State.CLAIMED: (Activity.IDLE, Activity.BUSY, Activity.RETIRING, Activity.SUSPENDED),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 from protocol_model.spec import terms
 from protocol_model.spec.expressions import Expr, as_condition
@@ -11,8 +12,10 @@ from protocol_model.spec.model import Action, Model
 from protocol_model.spec.paths import Decision, Effects, Occurrence, Path, explore, flatten
 from protocol_model.spec.properties import Property, Watch
 from protocol_model.spec.run import Blocked, Context, Run, current
+from protocol_model.spec.simplify import simplify
 from protocol_model.spec.terms import Param, Term
 from protocol_model.spec.types import Declaration, ModelError, Sort
+from protocol_model.spec.widening import trace_until_stable
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,14 +54,17 @@ def define(
     the instance does not switch on cost nothing. With `unconstrained`, the paths cover every state,
     reachable or not.
     """
-    domains = Domains(instance, unconstrained=unconstrained)
-    context = Context(Knowledge(domains), model.replacements(), lambda _: {})
-    if not unconstrained:
-        _widen_until_stable(model.actions, context)
+    domains = Domains(instance, model.related, unconstrained=unconstrained)
     watches = list(dict.fromkeys(watch for each in properties for watch in each.watches))
-    context = replace(context, watch=lambda occurrence: _sight(watches, occurrence))
-    paths = _yield_to_urgent({action: _paths(action, context) for action in model.actions})
-    in_state = Run(context, ()).call(
+    replacements = model.replacements()
+
+    def context() -> Context:
+        return Context(Knowledge(domains), replacements, lambda event: _sight(watches, event))
+
+    paths = _yield_to_urgent(
+        trace_until_stable(model.actions, domains, lambda action: _paths(action, context()))
+    )
+    in_state = Run(context(), ()).call(
         lambda: {watch: _arises(watch, ()) for watch in watches if watch.situation.event is None}
     )
     definition = Definition(instance, properties, paths, domains.found, in_state)
@@ -94,27 +100,17 @@ def _paths(action: Action, context: Context) -> list[Path]:
     return list(flatten(explore(attempt)))
 
 
-def _widen_until_stable(actions: Sequence[Action], context: Context) -> None:
-    domains = context.domains
-    consulted: dict[Action, set[Declaration]] = {}
-    due = set(actions)
-    while due:
-        for action in actions:
-            if action in due:
-                due.remove(action)
-                domains.consulted = consulted[action] = set()
-                widened = {
-                    variable
-                    for path in _paths(action, replace(context, knowledge=Knowledge(domains)))
-                    for variable, value in path.effects.updates.items()
-                    if domains.widen(variable, Knowledge(domains).values(value))
-                }
-                due.update(other for other, read in consulted.items() if read & widened)
+def _enabled(paths: Sequence[Path], tested: int = 0) -> Term:
+    """When some path can be taken. Tests that go both ways cancel out."""
+    ways = []
+    for tests, alike in groupby(paths, lambda path: path.guard[tested : tested + 1]):
+        ways.append(terms.conjoin((*tests, _enabled(list(alike), tested + 1)) if tests else ()))
+    return simplify(terms.disjoin(ways))
 
 
 def _yield_to_urgent(paths: Mapping[Action, list[Path]]) -> dict[Action, list[Path]]:
     urgent = terms.disjoin(
-        terms.exists(action.params, terms.disjoin(terms.conjoin(path.guard) for path in found))
+        terms.exists(action.params, _enabled(found))
         for action, found in paths.items()
         if action.urgent
     )

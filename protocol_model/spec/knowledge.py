@@ -1,7 +1,7 @@
 """Which values a term can have, given the tests that a run has made so far."""
 
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from protocol_model.spec.instance import Instance
 from protocol_model.spec.terms import (
@@ -18,6 +18,8 @@ from protocol_model.spec.terms import (
 from protocol_model.spec.types import Declaration, Sort, Type, is_open
 
 Values = frozenset[int]
+Row = tuple[int, ...]
+"""Values that one member's related variables have together. Of a sort, 1 stands for any member."""
 NO, YES, BOTH = frozenset({0}), frozenset({1}), frozenset({0, 1})
 SEVERAL = frozenset({1, 2})
 """Stands for the members of an open sort, so that nothing is concluded from their number."""
@@ -35,8 +37,16 @@ BINARY: Mapping[Op, Callable[[int, int], int]] = {
 class Domains:
     """The values that each variable is known to keep to, in any state."""
 
-    def __init__(self, instance: Instance, *, unconstrained: bool = False) -> None:
+    def __init__(
+        self,
+        instance: Instance,
+        related: Sequence[Declaration] = (),
+        *,
+        unconstrained: bool = False,
+    ) -> None:
         self.instance = instance
+        self.related = () if unconstrained else related
+        self.rows: set[Row] = {tuple(variable.initial for variable in related)}
         self.unconstrained = unconstrained
         self.found: dict[Declaration, Values] = {}
         self.consulted: set[Declaration] = set()
@@ -70,16 +80,23 @@ class Domains:
 class Knowledge:
     """It lasts only as long as the domains stay as they are."""
 
-    def __init__(self, domains: Domains, facts: Mapping[Term, Values] | None = None) -> None:
+    def __init__(
+        self,
+        domains: Domains,
+        facts: Mapping[Term, Values] | None = None,
+        rows: Mapping[Term, Sequence[Row]] | None = None,
+    ) -> None:
         self.domains = domains
         self.facts = dict(facts or {})
+        self.rows = dict(rows or {})
+        """By member, the rows that the facts still allow."""
         self._memo: dict[Term, Values] = {}
         self._branches: dict[tuple[Term, bool], Knowledge] = {}
 
     def given(self, test: Term, outcome: bool) -> "Knowledge":
         """Runs that make the same tests get the same object, and so share its work."""
         if (test, outcome) not in self._branches:
-            branch = self._branches[test, outcome] = Knowledge(self.domains, self.facts)
+            branch = self._branches[test, outcome] = Knowledge(self.domains, self.facts, self.rows)
             branch._learn(test, outcome)
         return self._branches[test, outcome]
 
@@ -112,6 +129,20 @@ class Knowledge:
     def _narrow(self, term: Term, values: Values) -> None:
         self.facts[term] = self.facts.get(term, values) & values
         self._memo.clear()
+        if isinstance(term, Read) and self._has_row(term):
+            place, (member,) = self.domains.related.index(term.variable), term.index
+            self.rows[member] = [
+                row
+                for row in self.rows.get(member, self.domains.rows)
+                if not values.isdisjoint(self._in_row(term.variable, row[place]))
+            ]
+
+    def _has_row(self, term: Read) -> bool:
+        return term.variable in self.domains.related and isinstance(term.index[0], Param)
+
+    def _in_row(self, variable: Declaration, entry: int) -> Values:
+        any_member = entry and isinstance(variable.type, Sort)
+        return self.domains[variable] - NO if any_member else frozenset({entry})
 
     def is_member(self, term: Term, sort: Sort) -> bool:
         return self.values(term) <= self.domains.members(sort)
@@ -134,6 +165,10 @@ class Knowledge:
     def _read(self, term: Read) -> Values:
         variable = term.variable
         values = self.domains[variable]
+        if self._has_row(term):
+            place = self.domains.related.index(variable)
+            entries = {row[place] for row in self.rows.get(term.index[0], self.domains.rows)}
+            return frozenset().union(*(self._in_row(variable, entry) for entry in entries))
         if (
             variable.constant
             and len(values) > 1

@@ -8,7 +8,7 @@ from typing import Any, Generic, ParamSpec, TypeVar, cast
 
 from protocol_model.spec.run import current
 from protocol_model.spec.terms import Param, param
-from protocol_model.spec.types import ModelError, Sort
+from protocol_model.spec.types import Declaration, ModelError, Sort
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -118,6 +118,9 @@ class Variant:
 class Model:
     base: Sequence[Action]
     variants: Sequence[Variant] = ()
+    related: Sequence[Declaration] = ()
+    """Variables, all indexed by one sort, of whose combinations few occur. Naming them changes no
+    behaviour: it spares the definition the paths for the other combinations."""
 
     @property
     def actions(self) -> list[Action]:

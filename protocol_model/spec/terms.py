@@ -171,6 +171,8 @@ def equal(left: Term, right: Term) -> Term:
         return among(left, frozenset((right.value,)))
     if isinstance(left, Const):
         return equal(right, left)
+    if isinstance(left, Param) and isinstance(right, Param) and right.name < left.name:
+        return equal(right, left)
     return _apply(bool, Op.EQUAL, left, right)
 
 

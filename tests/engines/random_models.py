@@ -122,7 +122,9 @@ def situation(rng):
 
 def random_parts(seed):
     rng = random.Random(seed)
-    model = Model([random_action(rng, number) for number in range(rng.randint(3, 5))])
+    model = Model(
+        [random_action(rng, number) for number in range(rng.randint(3, 5))], related=[colour, flag]
+    )
     nodes, marked = rng.choice([2, 2, 3]), rng.randrange(2)
     instance = Instance(
         {Node: [f"n{n}" for n in range(nodes)]}, {Level: 2}, {special: lambda n: n == marked}

@@ -192,7 +192,7 @@ ROWS = {
 
 def suggest(s: Expr, *, just_entered: bool = False) -> Suggestion | None:
     for row in ROWS.get(slot.state[s].which(State), ()):
-        # A slot enters Unclaimed only on finding IS_OWNER false. Asking again could go on for ever.
-        if not (just_entered and row is owner_returns) and (suggestion := row(s)):
+        # IS_OWNER has just decided between these two states. Asking again could go on for ever.
+        if not (just_entered and row in (owner_returns, owner_leaves)) and (suggestion := row(s)):
             return suggestion
     return None

@@ -46,7 +46,7 @@ def request_arrives(s: Expr, j: Expr) -> None:
 def request_cuts_dynamic_slot(s: Expr, j: Expr, d: Expr) -> None:
     """A partitionable slot cuts a dynamic one, which takes over the id. (create_dslot)"""
     job = policy.autocluster[j]
-    require(policy.laid_out(s, Layout.PARTITIONABLE), _is_spare(d))
+    require(policy.laid_out(s, Layout.PARTITIONABLE), d != s, _is_spare(d))
     _receive(s, j)
     require(not _obstacle(s, j), is_willing(s, job))
     if not (policy.START(d, job) and _job_accepts(d, job)):
