@@ -13,7 +13,7 @@ from protocol_model.spec import terms
 from protocol_model.spec.definition import Definition
 from protocol_model.spec.instance import Index
 from protocol_model.spec.system import System
-from protocol_model.spec.terms import Among, Const, Read, Term
+from protocol_model.spec.terms import Among, Const, Term
 from protocol_model.spec.types import Sort, Type
 
 Member = tuple[Type, int]
@@ -98,16 +98,14 @@ class _Facts:
     def __init__(self, definition: Definition) -> None:
         self.instance = definition.instance
         self.rows: set[tuple[object, tuple[Member, ...]]] = set()
-        tables = set()
         for term in terms.subterms(_terms(definition)):
             match term:
-                case Read(variable=table) if table.constant:
-                    tables.add(table)
                 case Const(type=Sort()):
                     self.rows.add((term, ((term.type, term.value),)))
                 case Among(term=inner, values=values) if isinstance(inner.type, Sort):
                     self.rows.update((values, ((inner.type, value),)) for value in values)
-        for table in tables:
+        # Also those that no term reads, so that the reduction is the same for every property.
+        for table in self.instance.tables:
             for index, value in self.instance.entries(table).items():
                 self.rows.add((table, (*zip(table.per, index, strict=True), (table.type, value))))
         self.about: dict[Member, list[tuple[object, tuple[Member, ...]]]] = {}

@@ -22,7 +22,6 @@ from protocol_model.spec.system import System
 Desk, Task, Team = Sort("Desk"), Sort("Task"), Sort("Team", bounded=True)
 team = Table("team", Team, Task)
 welcome = Table("welcome", bool, Desk, Team)
-boss = Table("boss", Team)
 seat = Variable("seat", Desk, Task)
 busy = Variable("busy", bool, Desk)
 used = Variable("used", bool, Desk, Team)
@@ -38,7 +37,6 @@ CONDITIONS = [
     lambda d, t: used[d, team[t]],
     lambda d, t: welcome[d, team[t]],
     lambda d, t: turn.value == team[t],
-    lambda d, t: turn.value == boss.value,
     lambda d, t: exists(Task, lambda other: other != t and seat[other] == d),
 ]
 EFFECTS = [
@@ -72,7 +70,7 @@ def office(actions, desks, teams, properties=(), unwelcome=()):
     sizes = {Desk: desks, Task: len(teams), Team: max(teams)}
     members = {sort: [f"{sort.name}{n}" for n in range(size)] for sort, size in sizes.items()}
     tables = {team: lambda t: teams[t - 1], welcome: lambda *pair: pair not in unwelcome}
-    instance = Instance(members, tables=tables | {boss: lambda: 1})
+    instance = Instance(members, tables=tables)
     return System(define(Model(actions), instance, properties))
 
 

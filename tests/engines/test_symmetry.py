@@ -5,7 +5,8 @@ from hypothesis import given, settings
 
 from protocol_model.engines import compiled, symmetry
 from protocol_model.engines.compiled import representatives
-from tests.engines.linked_models import CONDITIONS, EFFECTS, linked_system, office, step
+from protocol_model.spec import Expr, terms
+from tests.engines.linked_models import CONDITIONS, EFFECTS, Team, linked_system, office, step, turn
 from tests.engines.random_models import random_system, seeds, violates
 from tests.engines.test_compiled import lengths
 from tests.engines.two_phase import hasty, two_phase
@@ -91,10 +92,11 @@ def test_members_that_a_table_tells_apart_are_not_exchanged():
     assert {sort.name for sort in joint.sorts} == {"Desk", "Task", "Team"}
 
 
-def test_a_member_that_a_table_was_folded_to_stays_put():
-    obedient = step(0, CONDITIONS[7], [EFFECTS[2]])
-    found = symmetry.families(office([obedient, take_turn], 1, (1, 2)))
-    assert not found
+def test_a_member_that_a_rule_names_stays_put():
+    first_team = Expr(terms.const(Team, 1))
+    partial = step(0, lambda d, t: turn.value == first_team, [EFFECTS[2]])
+    assert symmetry.families(office([toggle, take_turn], 1, (1, 2)))
+    assert not symmetry.families(office([partial, take_turn], 1, (1, 2)))
 
 
 def test_a_run_among_many_managers_is_real_and_shortest():

@@ -24,7 +24,7 @@ from protocol_model.engines.state_graph import StateGraph
 from protocol_model.spec.system import Goal, System
 
 MEMORY_LIMIT = "the limit of memory"
-_CHUNK = 8 * kernels.BATCH
+_CHUNK = 16 * kernels.BATCH
 _SPARE_BYTES = 200 << 20
 _BYTES_PER_EDGE = 12
 _SECONDS_BETWEEN_REPORTS = 0.05
@@ -138,18 +138,21 @@ class _Enumeration:
         found.expand(self.store.states, chunk)
         found.reduce()
         found.hash()
+        doubtful = self.store.sift(found)
         if before:
             before.result()
         self._need(0)
         self._note_goals(found)
-        self.store.add(found, self._need)
+        self.store.add(found, doubtful, self._need)
         self.transitions += found.count
         if self.store.count > self._most:
             raise _Cut(state_limit(self._most))
         if self.keep_graph:
             sources = found.sources
             order = np.argsort((sources - chunk.start).astype(np.uint16), kind="stable")
-            for column, part in zip(self._edges, (sources, found.hashes, found.moves), strict=True):
+            for column, part in zip(
+                self._edges, (sources, found.targets, found.moves), strict=True
+            ):
                 column.append(part[order].astype(np.int32))
 
     def _note_goals(self, found: Expansion) -> None:

@@ -5,15 +5,29 @@ One gate then does its work for the whole batch, in a few instructions and witho
 """
 
 from protocol_model.engines.compiled.circuit import FIRST_INPUT
-from protocol_model.engines.compiled.primitives import LANES, Numbers, Vectors, Words, machine
+from protocol_model.engines.compiled.primitives import (
+    LANES,
+    WINDOW,
+    Numbers,
+    Vectors,
+    Words,
+    machine,
+)
 
 WORDS = 1
 """The words of a state. `native` puts in the true number."""
 BATCH = 64 * LANES
 NO_ROOM = -1
 NOWHERE = 1 << 62
-AHEAD = 16
+AHEAD = 64
 """So many look-ups before a part of memory is needed, it is asked for."""
+WORTH_TRANSPOSING = 800
+"""From so many computed bits on, a word is quicker to turn upright than to gather bit by bit."""
+
+# The fields of a plan, of each move in it, and of each word of a move. See `moves._plan`.
+MOVES, GOALS, SPARE, FIRST_MOVE = range(4)
+GATES_END, GUARD, NEXT_MOVE, FIRST_WORD = range(4)
+KEPT, SET, COMPUTED, BITS_START, BITS_END, WORD_FIELDS = range(6)
 
 
 def _transpose(registers: Vectors, first: int) -> None:
@@ -32,12 +46,17 @@ def _transpose(registers: Vectors, first: int) -> None:
         mask ^= mask << size
 
 
+def _upright(square: int, n: int) -> int:
+    """Where a word of a batch's state n is, in 64 registers that are not on their side."""
+    return (square + (n & 63)) * LANES + (n >> 6)
+
+
 def load(registers: Words, states: Words, first: int, count: int) -> None:
     """Put a batch into the inputs: its state n goes to bit n % 64 of lane n // 64."""
     for word in range(WORDS):
         square = FIRST_INPUT + 64 * word
         for n in range(count):
-            registers[(square + (n & 63)) * LANES + (n >> 6)] = states[(first + n) * WORDS + word]
+            registers[_upright(square, n)] = states[(first + n) * WORDS + word]
         _transpose(machine.as_vectors(registers), square)
 
 
@@ -70,68 +89,105 @@ def expand(
     """Write the successors of some states, and return how many there are.
 
     An origin is the state's number, then 32 bits for the move's. `met` is lowered to the first
-    state that meets each goal. `moves._plan` describes the plan.
+    state that meets each goal.
     """
     made = 0
     for first in range(start, end, BATCH):
         count = min(BATCH, end - first)
         load(registers, states, first, count)
         done = 0
-        at = 2
-        for move in range(plan[0]):
-            if made + count > room:
+        at = FIRST_MOVE
+        for move in range(plan[MOVES]):
+            if made + count >= room:
                 return NO_ROOM
-            run_gates(machine.as_vectors(registers), gates, done, plan[at])
-            done = plan[at]
-            guard = plan[at + 1]
-            lanes = machine.nonzero_lanes(machine.as_vectors(registers)[guard])
-            while lanes:
-                lane = machine.trailing_zeros(lanes)
-                lanes &= lanes - 1
-                enabled = registers[guard * LANES + lane]
-                while enabled:
-                    bit = machine.trailing_zeros(enabled)
-                    enabled &= enabled - 1
-                    source = first + 64 * lane + bit
-                    if source < end:
-                        origins[made] = source << 32 | move
-                        made += _step(
-                            registers, lane, bit, plan, at, states, source, successors, made
-                        )
-            at = plan[at + 2]
-        for goal in range(plan[1]):
-            run_gates(machine.as_vectors(registers), gates, done, plan[at + 2 * goal])
-            done = plan[at + 2 * goal]
-            found = _first_set(registers, plan[at + 2 * goal + 1])
+            run_gates(machine.as_vectors(registers), gates, done, plan[at + GATES_END])
+            done = plan[at + GATES_END]
+            listed = _list_enabled(registers, plan[at + GUARD], count, origins, made)
+            if listed > made:
+                for word in range(WORDS):
+                    fields = at + FIRST_WORD + word * WORD_FIELDS
+                    _compute(registers, plan, fields, origins, made, listed, successors, word)
+                made = _finish(plan, at, move, states, first, origins, made, listed, successors)
+            at = plan[at + NEXT_MOVE]
+        for goal in range(plan[GOALS]):
+            run_gates(machine.as_vectors(registers), gates, done, plan[at + 2 * goal + GATES_END])
+            done = plan[at + 2 * goal + GATES_END]
+            found = _first_set(registers, plan[at + 2 * goal + GUARD])
             if found < count:
                 met[goal] = min(met[goal], first + found)
     return made
 
 
-def _step(
+def _list_enabled(registers: Words, guard: int, count: int, sources: Words, end: int) -> int:
+    """Append the places in the batch at which a register is set, and return the new end."""
+    lanes = machine.nonzero_lanes(machine.as_vectors(registers)[guard])
+    while lanes:
+        lane = machine.trailing_zeros(lanes)
+        lanes &= lanes - 1
+        enabled = registers[guard * LANES + lane]
+        while enabled:
+            place = 64 * lane + machine.trailing_zeros(enabled)
+            enabled &= enabled - 1
+            sources[end] = place
+            end += place < count
+    return end
+
+
+def _compute(
     registers: Words,
-    lane: int,
-    bit: int,
+    plan: Words,
+    fields: int,
+    sources: Words,
+    start: int,
+    end: int,
+    successors: Words,
+    word: int,
+) -> None:
+    """Write the bits of one word that a move computes. Its other bits are left undefined."""
+    bits_start = plan[fields + BITS_START]
+    bits_end = plan[fields + BITS_END]
+    if (bits_end - bits_start) * (end - start) > 2 * WORTH_TRANSPOSING:
+        square = plan[SPARE]
+        vectors = machine.as_vectors(registers)
+        for bit in range(bits_start, bits_end, 2):
+            vectors[square + plan[bit + 1]] = vectors[plan[bit]]
+        _transpose(vectors, square)
+        for n in range(start, end):
+            successors[n * WORDS + word] = registers[_upright(square, sources[n])]
+    elif bits_end > bits_start:
+        for n in range(start, end):
+            value = 0
+            for bit in range(bits_start, bits_end, 2):
+                lane = registers[plan[bit] * LANES + (sources[n] >> 6)]
+                value |= (lane >> (sources[n] & 63) & 1) << plan[bit + 1]
+            successors[n * WORDS + word] = value
+
+
+def _finish(
     plan: Words,
     at: int,
+    move: int,
     states: Words,
-    source: int,
-    successors: Words,
+    first: int,
+    origins: Words,
     made: int,
+    listed: int,
+    successors: Words,
 ) -> int:
-    """Write one successor, and say whether it differs from its source."""
-    changed = 0
-    start = at + 3 + 3 * WORDS
-    for word in range(WORDS):
-        before = states[source * WORDS + word]
-        after = before & plan[at + 3 + 3 * word] | plan[at + 4 + 3 * word]
-        end = plan[at + 5 + 3 * word]
-        for computed in range(start, end, 2):
-            after |= -(registers[plan[computed] + lane] >> bit & 1) & plan[computed + 1]
-        start = end
-        successors[made * WORDS + word] = after
-        changed |= before ^ after
-    return changed != 0
+    """Add the bits that a move keeps or sets, and drop each successor that equals its source."""
+    for n in range(made, listed):
+        source = first + origins[n]
+        changed = 0
+        for word in range(WORDS):
+            fields = at + FIRST_WORD + word * WORD_FIELDS
+            before = states[source * WORDS + word]
+            after = before & plan[fields + KEPT] | plan[fields + SET]
+            after |= successors[n * WORDS + word] & plan[fields + COMPUTED]
+            successors[made * WORDS + word] = after
+            changed |= before ^ after
+        origins[made] = source << 32 | move
+        made += changed != 0
+    return made
 
 
 def rewrite(
@@ -146,9 +202,7 @@ def rewrite(
             square = spare + 64 * word
             _transpose(machine.as_vectors(registers), square)
             for n in range(count):
-                states[(first + n) * WORDS + word] = registers[
-                    (square + (n & 63)) * LANES + (n >> 6)
-                ]
+                states[(first + n) * WORDS + word] = registers[_upright(square, n)]
 
 
 def hash_states(states: Words, count: int, hashes: Words) -> None:
@@ -164,17 +218,53 @@ def _tag(hashed: int, bits: int) -> int:
     return hashed & 0xFFFFFFFF & -1 << bits
 
 
+def _differ(states: Words, number: int, others: Words, n: int) -> int:
+    difference = 0
+    for word in range(WORDS):
+        difference |= states[number * WORDS + word] ^ others[n * WORDS + word]
+    return difference != 0
+
+
+def sift(
+    table: Numbers,
+    bits: int,
+    states: Words,
+    stored: int,
+    successors: Words,
+    hashes: Words,
+    count: int,
+    targets: Numbers,
+    doubtful: Numbers,
+) -> int:
+    """Find the numbers of most successors that are among the first `stored` states.
+
+    The rest are listed in `doubtful`, and counted. One guess for each, with no branch, keeps many
+    reads of memory under way at once. No guess is trusted, so the table may change meanwhile.
+    """
+    mask = (1 << bits) - 1
+    for n in range(count):
+        machine.prefetch(table, hashes[n + AHEAD] >> 64 - bits)
+        machine.prefetch(table, (hashes[n + AHEAD] >> 64 - bits) + WINDOW - 1)
+        place = hashes[n] >> 64 - bits
+        place += machine.first_below(table, place, _tag(hashes[n], bits), mask)
+        targets[n] = min((table[place] ^ _tag(hashes[n], bits)) - 1 & 0xFFFFFFFF, stored - 1)
+    left = 0
+    for n in range(count):
+        machine.prefetch(states, targets[n + AHEAD] * WORDS)
+        machine.prefetch(states, targets[n + AHEAD] * WORDS + WORDS - 1)
+        doubtful[left] = n
+        left += _differ(states, targets[n], successors, n)
+    return left
+
+
 def _place(table: Numbers, bits: int, states: Words, wanted: Words, n: int, hashed: int) -> int:
     """Where a state is in the table, or else the empty place at which it belongs."""
     mask = (1 << bits) - 1
     place = hashed >> 64 - bits
     while table[place]:
         number = table[place] ^ _tag(hashed, bits)
-        if number <= mask:
-            difference = 0
-            for word in range(WORDS):
-                difference |= states[(number - 1) * WORDS + word] ^ wanted[n * WORDS + word]
-            if difference == 0:
+        if number <= mask:  # noqa: SIM102
+            if _differ(states, number - 1, wanted, n) == 0:
                 return place
         place = place + 1 & mask
     return place
@@ -190,17 +280,18 @@ def insert(
     successors: Words,
     origins: Words,
     hashes: Words,
+    targets: Numbers,
+    doubtful: Numbers,
     count: int,
 ) -> int:
-    """Store the new ones among some successors, up to `most` states, and return the new total.
+    """Store the new ones among the doubtful, up to `most` states, and return the new total.
 
     The table has 2**bits entries. One that is in use holds a state's number plus one, below a tag
-    from its hash. Each hash is replaced by its state's number.
+    from its hash.
     """
-    mask = (1 << bits) - 1
-    for n in range(count):
-        machine.prefetch(table, hashes[n + 2 * AHEAD] >> 64 - bits)
-        machine.prefetch(states, ((table[hashes[n + AHEAD] >> 64 - bits] & mask) - 1) * WORDS)
+    for turn in range(count):
+        machine.prefetch(table, hashes[doubtful[min(turn + AHEAD, count - 1)]] >> 64 - bits)
+        n = doubtful[turn]
         place = _place(table, bits, states, successors, n, hashes[n])
         if table[place] == 0:
             if stored == most:
@@ -210,14 +301,14 @@ def insert(
             parents[stored] = origins[n] >> 32
             stored += 1
             table[place] = _tag(hashes[n], bits) | stored
-        hashes[n] = (table[place] & mask) - 1
+        targets[n] = (table[place] & (1 << bits) - 1) - 1
     return stored
 
 
 def index(table: Numbers, bits: int, hashes: Words, first: int, count: int) -> None:
     """Enter states that are stored already, and known to differ, into a new table."""
     for n in range(count):
-        machine.prefetch(table, hashes[n + 2 * AHEAD] >> 64 - bits)
+        machine.prefetch(table, hashes[n + AHEAD] >> 64 - bits)
         place = hashes[n] >> 64 - bits
         while table[place]:
             place = place + 1 & (1 << bits) - 1

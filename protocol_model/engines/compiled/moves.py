@@ -1,6 +1,6 @@
 """A system's moves and goals as a program for the kernels, and a worker's space to run it in."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -8,7 +8,6 @@ from protocol_model.engines.compiled import kernels
 from protocol_model.engines.compiled.circuit import OFF, ON, Wire
 from protocol_model.engines.compiled.logic import Logic
 from protocol_model.engines.compiled.native import Array, compiled
-from protocol_model.engines.compiled.primitives import LANES
 from protocol_model.engines.compiled.representatives import Representatives
 from protocol_model.engines.compiled.schedule import Schedule
 from protocol_model.engines.symmetry import Family
@@ -41,33 +40,36 @@ class Program:
 
 
 def _plan(schedule: Schedule, changes: Sequence[Mapping[int, Wire]], words: int) -> Array:
-    """What `kernels.expand` does between gates.
-
-    First the numbers of moves and of goals. Each move has: the end of its gates, its guard's
-    register, and where the next move starts; for each word, the bits to keep, the bits to set, and
-    the end of its computed bits; and for each computed bit, its register's start and its mask.
-    Each goal has the end of its gates and its register.
-    """
-    plan = [len(changes), len(schedule.ends) - len(changes)]
-    for bits, end, (guard, *registers) in zip(
-        changes, schedule.ends, schedule.outputs, strict=False
+    """What `kernels.expand` does between gates: the moves, then the goals."""
+    plan = [len(changes), len(schedule.ends) - len(changes), schedule.registers]
+    for stage, (end, (test, *registers)) in enumerate(
+        zip(schedule.ends, schedule.outputs, strict=True)
     ):
-        masks: list[dict[int, int]] = [{} for _ in range(words)]
-        for place, register in zip(bits, registers, strict=True):
-            word = masks[place // WORD_BITS]
-            word[register] = word.get(register, 0) | 1 << place % WORD_BITS
-        start = len(plan) + 3 + 3 * words
-        fixed: list[int] = []
-        computed: list[int] = []
-        for word in masks:
-            kept, on = _ALL_BITS - sum(word.values()), word.pop(ON, 0)
-            word.pop(OFF, None)
-            computed += [n for r, mask in word.items() for n in (r * LANES, mask)]
-            fixed += kept, on, start + len(computed)
-        plan += end, guard, start + len(computed), *fixed, *computed
-    for stage in range(len(changes), len(schedule.ends)):
-        plan += schedule.ends[stage], *schedule.outputs[stage]
+        plan += end, test
+        if stage < len(changes):
+            plan += _effects(dict(zip(changes[stage], registers, strict=True)), words, len(plan))
     return np.array(plan, np.uint64)
+
+
+def _effects(registers: Mapping[int, int], words: int, at: int) -> list[int]:
+    """A move's fields for each word, then the register and the place of each computed bit."""
+    by_word: list[dict[int, int]] = [{} for _ in range(words)]
+    for place, register in registers.items():
+        by_word[place // WORD_BITS][place % WORD_BITS] = register
+    start = at + 1 + kernels.WORD_FIELDS * words
+    fields: list[int] = []
+    bits: list[int] = []
+    for word in by_word:
+        computed = [place for place, register in word.items() if register not in (OFF, ON)]
+        on = (place for place, register in word.items() if register == ON)
+        fields += _ALL_BITS - _mask(word), _mask(on), _mask(computed), start + len(bits)
+        bits += [number for place in computed for number in (word[place], place)]
+        fields.append(start + len(bits))
+    return [start + len(bits), *fields, *bits]
+
+
+def _mask(places: Iterable[int]) -> int:
+    return sum(1 << place for place in places)
 
 
 class Expansion:
@@ -79,7 +81,7 @@ class Expansion:
         self.met = np.empty((len(program.goals), 2), np.int64)
         """For each goal, the first state that meets it, and the first with a move that does."""
         self._native = compiled(program.system.words)
-        self._registers = program.schedule.new_registers()
+        self._registers = program.schedule.new_registers(spare=WORD_BITS)
         if program.representatives:
             self._renaming_registers = program.representatives.new_registers()
         self._make_room(16 * kernels.BATCH)
@@ -87,7 +89,9 @@ class Expansion:
     def _make_room(self, room: int) -> None:
         self.successors = np.empty((room, self.program.system.words), np.uint64)
         self.origins = np.empty(room, np.int64)
-        self.hashes = np.empty(room + 2 * kernels.AHEAD, np.uint64)
+        self.hashes = np.empty(room + kernels.AHEAD, np.uint64)
+        self.targets = np.empty(room + kernels.AHEAD, np.uint32)
+        self.doubtful = np.empty(room, np.uint32)
 
     def expand(self, states: Array, numbers: range) -> None:
         self.met.fill(kernels.NOWHERE)

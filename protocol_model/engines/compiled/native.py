@@ -34,7 +34,9 @@ class Native:
         )
         module.data_layout = str(machine.target_data)
         module.verify()
-        builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(1))
+        tuning = llvm.create_pipeline_tuning_options(1)
+        tuning.loop_unrolling = False  # It doubles the time to compile.
+        builder = llvm.create_pass_builder(machine, tuning)
         builder.getModulePassManager().run(module, builder)
         self._engine = llvm.create_mcjit_compiler(module, machine)
         self._engine.finalize_object()

@@ -6,16 +6,18 @@ import numpy as np
 
 from protocol_model.engines.compiled import kernels
 from protocol_model.engines.compiled.moves import Expansion
-from protocol_model.engines.compiled.native import compiled
+from protocol_model.engines.compiled.native import Array, compiled
+from protocol_model.engines.compiled.primitives import WINDOW
 from protocol_model.spec.system import System
 
 MOST_STATES = 2**31 - 1
+_FIRST_BITS = 12
 _SLICE = 1 << 16
 
 
 def bytes_per_state(system: System) -> int:
-    """At worst: the state, its parent, and its share of a table that has just doubled."""
-    return 8 * system.words + 4 + 16
+    """At worst: the state, its parent, and its share of a table while that doubles."""
+    return 8 * system.words + 4 + 24
 
 
 class Store:
@@ -30,25 +32,35 @@ class Store:
         self.states[0] = np.frombuffer(system.initial.to_bytes(8 * system.words, "little"), "<u8")
         self.count = 1
         self._native = compiled(system.words)
-        self._bits = 0
-        self._table = np.zeros(0, np.uint32)
+        self._table = _empty_table(1)
+        self._grow(_FIRST_BITS, lambda _: None)
 
-    def add(self, found: Expansion, before_growing: Callable[[int], None]) -> None:
+    def sift(self, found: Expansion) -> int:
+        """Count the successors that may be new. Workers may do this at any time."""
+        stored, table = self.count, self._table
+        return self._native(
+            kernels.sift,
+            *(table, _bits(table), self.states, stored),
+            *(found.successors, found.hashes, found.count, found.targets, found.doubtful),
+        )
+
+    def add(self, found: Expansion, doubtful: int, before_growing: Callable[[int], None]) -> None:
         """Store the new successors. `before_growing` is told of the bytes that a step will take."""
-        needed = (2 * min(self.count + found.count, len(self.states)) - 1).bit_length()
-        if needed > self._bits:
+        needed = (2 * min(self.count + doubtful, len(self.states)) - 1).bit_length()
+        if needed > _bits(self._table):
             self._grow(needed, before_growing)
         self.count = self._native(
             kernels.insert,
-            *(self._table, self._bits, self.states, self.parents, self.count, len(self.states)),
-            *(found.successors, found.origins, found.hashes, found.count),
+            *(self._table, _bits(self._table)),
+            *(self.states, self.parents, self.count, len(self.states)),
+            *(found.successors, found.origins, found.hashes, found.targets),
+            *(found.doubtful, doubtful),
         )
 
     def _grow(self, bits: int, before_growing: Callable[[int], None]) -> None:
-        before_growing((4 << bits) - self._table.nbytes)
-        del self._table
-        self._bits, self._table = bits, np.zeros(1 << bits, np.uint32)
-        hashes = np.empty(_SLICE + 2 * kernels.AHEAD, np.uint64)
+        before_growing(4 << bits)
+        self._table = _empty_table(bits)
+        hashes = np.empty(_SLICE + kernels.AHEAD, np.uint64)
         for first in range(0, self.count, _SLICE):
             before_growing(0)
             count = min(_SLICE, self.count - first)
@@ -61,3 +73,11 @@ class Store:
         while way[-1]:
             way.append(int(self.parents[way[-1]]))
         return way[::-1]
+
+
+def _empty_table(bits: int) -> Array:
+    return np.zeros((1 << bits) + WINDOW - 1, np.uint32)
+
+
+def _bits(table: Array) -> int:
+    return (len(table) - WINDOW + 1).bit_length() - 1

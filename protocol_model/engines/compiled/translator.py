@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import count
 from typing import NamedTuple
 
-from protocol_model.engines.compiled.primitives import LANES
+from protocol_model.engines.compiled.primitives import LANES, WINDOW
 
 _WORD, _VECTOR = "i64", f"<{LANES} x i64>"
 _ITEMS = {"Words": _WORD, "Numbers": "i32", "Vectors": _VECTOR}
@@ -79,8 +79,7 @@ class _Function:
                 self.assign(name, self.value(value))
             case ast.Assign([ast.Subscript(array, index)], value):
                 stored, place = self.value(value), self.address(array, index)
-                if place.item == "i32":
-                    stored = self.emit("i32", f"trunc {stored} to i32")
+                stored = self.narrowed(stored) if place.item == "i32" else stored
                 self.lines.append(f"store {stored}, {place}, align 4")
             case ast.AugAssign(target, op, value):
                 self.execute(ast.Assign([target], ast.BinOp(target, op, value)))
@@ -158,17 +157,32 @@ class _Function:
     def widened(self, value: _Value) -> _Value:
         return self.emit(_WORD, f"zext {value} to i64")
 
-    def spread(self, word: _Value) -> _Value:
-        first = self.emit(_VECTOR, f"insertelement {_VECTOR} poison, {word}, i32 0")
-        everywhere = f"<{LANES} x i32> zeroinitializer"
-        return self.emit(_VECTOR, f"shufflevector {first}, {_VECTOR} poison, {everywhere}")
+    def spread(self, item: _Value, lanes: int = LANES) -> _Value:
+        kind = f"<{lanes} x {item.type}>"
+        first = self.emit(kind, f"insertelement {kind} poison, {item}, i32 0")
+        everywhere = f"<{lanes} x i32> zeroinitializer"
+        return self.emit(kind, f"shufflevector {first}, {kind} poison, {everywhere}")
+
+    def narrowed(self, word: _Value) -> _Value:
+        return self.emit("i32", f"trunc {word} to i32")
+
+    def lanes_where(self, comparison: str, lanes: int) -> _Value:
+        flags = self.emit(f"<{lanes} x i1>", f"icmp {comparison}")
+        return self.widened(self.emit(f"i{lanes}", f"bitcast {flags} to i{lanes}"))
+
+    def first_below(self, array: ast.expr, index: ast.expr, *operands: ast.expr) -> _Value:
+        tag, most = (self.spread(self.narrowed(self.value(each)), WINDOW) for each in operands)
+        items = self.emit(tag.type, f"load {tag.type}, {self.address(array, index)}, align 4")
+        untagged = self.emit(tag.type, f"xor {items}, {tag.name}")
+        m = self.lanes_where(f"ule {untagged}, {most.name}", WINDOW)
+        m = self.emit(_WORD, f"or {m}, {1 << WINDOW - 1}")
+        return self.emit(_WORD, f"call i64 @llvm.cttz.i64({m}, i1 false)")
 
     def trailing_zeros(self, word: ast.expr) -> _Value:
         return self.emit(_WORD, f"call i64 @llvm.cttz.i64({self.value(word)}, i1 false)")
 
     def nonzero_lanes(self, vector: ast.expr) -> _Value:
-        flags = self.emit(f"<{LANES} x i1>", f"icmp ne {self.value(vector)}, zeroinitializer")
-        return self.widened(self.emit(f"i{LANES}", f"bitcast {flags} to i{LANES}"))
+        return self.lanes_where(f"ne {self.value(vector)}, zeroinitializer", LANES)
 
     def prefetch(self, array: ast.expr, index: ast.expr) -> _Value:
         place = self.address(array, index)
