@@ -25,9 +25,10 @@ _INDENT = " " * 14
 
 
 def as_json(audit: Audit, required: int | None = None) -> dict[str, Any]:
-    found = {
+    found: dict[str, Any] = {
         "causes": {
-            cause: _figures(each) | {"witness": each.witness and asdict(each.witness)}
+            cause: _figures(each)
+            | {"approximate": each.approximate, "witness": each.witness and asdict(each.witness)}
             for cause, each in audit.causes.items()
         },
         "guaranteed_runtime": audit.guaranteed_runtime,
@@ -50,11 +51,9 @@ def as_json(audit: Audit, required: int | None = None) -> dict[str, Any]:
 
 
 def _figures(eviction: Eviction) -> dict[str, Any]:
-    exact = not eviction.undecided and not (eviction.witness and eviction.witness.relies_on)
     return {
         "possible": eviction.possible,
         "earliest": eviction.earliest,
-        "exact": exact,
         "undecided": eviction.undecided,
     }
 
@@ -87,8 +86,7 @@ def _when(eviction: Eviction) -> str:
         return "impossible"
     if eviction.undecided:
         return f"not before {spell_duration(eviction.earliest)}; undecided, as {eviction.undecided}"
-    approximate = eviction.witness and eviction.witness.relies_on
-    return f"from {spell_duration(eviction.earliest)}" + (", or later" if approximate else "")
+    return f"from {spell_duration(eviction.earliest)}" + (", at worst" * eviction.approximate)
 
 
 def _show_causes(audit: Audit, out: Console) -> None:
@@ -118,6 +116,13 @@ def _show_witness(out: Console, heading: str, witness: Witness) -> None:
                 "dim",
                 _INDENT,
             )
+    if witness.unknowns:
+        say(
+            out,
+            "Relies on the attribute values shown, which the config does not decide.",
+            "dim",
+            "  ",
+        )
     for doubt in witness.relies_on:
         say(out, f"Relies on: {doubt}.", "dim", "    ", "  ")
 

@@ -39,7 +39,7 @@ def audit(
     `against` takes the place of the configs and settings in a second audit, to compare with.
     `variants` change the model's rules, as `pool.bugs` do.
     """
-    if not 1 <= (pool.collectors or 1) <= MAX_BOUNDS["collectors"] or pool.collectors == 0:
+    if pool.collectors is not None and not 1 <= pool.collectors <= MAX_BOUNDS["collectors"]:
         raise BadInput(f"--collectors must be from 1 to {MAX_BOUNDS['collectors']}")
     pool = _with_scenario(pool)
     bugs, files = load_variants(pool.bugs)
@@ -60,7 +60,7 @@ def audit(
                 daemon: {knob: study.site.config.get(knob, daemon) for knob in knobs}
                 for daemon, knobs in _REPORTED.items()
             },
-            old and tuple(differences(study, old)),
+            tuple(differences(study, old)) if old else None,
         )
 
 

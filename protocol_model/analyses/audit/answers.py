@@ -93,7 +93,7 @@ def has_retirement_left(scene: Scene, moment: Moment, run_time: Number) -> Test:
 
 
 def outlasts_vacate_time(scene: Scene, moment: Moment, run_time: Number, pledged: Amount) -> Test:
-    """A job may have a longer vacate time out of its retirement. (Resource.cpp: evalMaxVacateTime)"""
+    """A job may take a longer one out of its retirement. (Resource.cpp: evalMaxVacateTime)"""
     left = retirement_left(scene, moment, run_time)
     new, old = (
         scene.read(_of_job(name), moment) for name in ("JobMaxVacateTime", "KillSigTimeout")

@@ -25,10 +25,12 @@ def _declare(
 
 
 _COUNT = Kind.INTEGER | Kind.UNDEFINED
+_FIGURE = Kind.REAL | Kind.UNDEFINED
 _TEXT = Kind.STRING | Kind.UNDEFINED
 
 OF_ANY_DAEMON = {
-    **_declare("Name Machine MyAddress MyType CondorVersion CondorPlatform", Kind.STRING, steady=True),
+    **_declare("Name Machine MyAddress MyType", Kind.STRING, steady=True),
+    **_declare("CondorVersion CondorPlatform", Kind.STRING, steady=True),
     **_declare("DaemonStartTime DetectedCpus DetectedMemory", Kind.INTEGER, steady=True, least=1),
     **_declare("CurrentTime MyCurrentTime", Kind.INTEGER, steady=False, least=1),
     **_declare(
@@ -41,7 +43,8 @@ OF_ANY_DAEMON = {
 OF_A_CLAIM = {
     **_declare("RemoteUser RemoteOwner ClientMachine", Kind.STRING, steady=True),
     **_declare("AccountingGroup RemoteScheddName", _TEXT, steady=True),
-    **_declare("RemoteGroup RemoteNegotiatingGroup RemoteProject JobId GlobalJobId", _TEXT, steady=False),
+    **_declare("RemoteGroup RemoteNegotiatingGroup RemoteProject", _TEXT, steady=False),
+    **_declare("JobId GlobalJobId", _TEXT, steady=False),
     **_declare("RemoteAutoregroup ConcurrencyLimits NumPids ClaimEndTime", Kind.ANY, steady=False),
     **_declare("PreemptingOwner PreemptingUser PreemptingAccountingGroup", _TEXT, steady=False),
     **_declare("PreemptingRank LastPeriodicCheckpoint PublicClaimId", Kind.ANY, steady=False),
@@ -50,10 +53,10 @@ OF_A_CLAIM = {
         _COUNT, steady=False, least=1,
     ),
     # The negotiator adds these.
-    **_declare("RemoteUserPrio", Kind.REAL, steady=False, least=0),
+    **_declare("RemoteUserPrio", _FIGURE, steady=False, least=0),
     **_declare(
         "RemoteUserResourcesInUse RemoteGroupResourcesInUse RemoteGroupQuota RemoteUserFloor",
-        Kind.REAL | Kind.UNDEFINED, steady=False, least=0,
+        _FIGURE, steady=False, least=0,
     ),
 }  # fmt: skip
 
@@ -127,7 +130,7 @@ OF_A_JOB = {
     **_declare("JobUniverse RequestCpus ClusterId QDate", Kind.INTEGER, steady=True, least=1),
     **_declare("JobPrio ProcId", Kind.INTEGER, steady=True),
     **_declare("RequestGPUs ExecutableSize", _COUNT, steady=True, least=0),
-    **_declare("RequestMemory RequestDisk", _COUNT, steady=False, least=0),
+    **_declare("RequestMemory RequestDisk", _COUNT | Kind.REAL, steady=False, least=0),
     **_declare("Cmd Iwd GlobalJobId", Kind.STRING, steady=True),
     **_declare(
         """AllowedExecuteDuration AllowedJobDuration Args Arguments AuthTokenGroups AuthTokenIssuer
@@ -154,16 +157,17 @@ OF_A_JOB = {
         CumulativeSlotTime BlockReadKbytes BlockWriteKbytes BlockReads BlockWrites BytesSent
         BytesRecvd IOWait ImageSize_RAW DiskUsage_RAW ResidentSetSize_RAW JobState JobPid NumPids
         RemoteHost CpusProvisioned MemoryProvisioned DiskProvisioned TransferringInput
-        TransferringOutput LastCheckpointTime JobCheckpointNumber ServerTime NetworkIn NetworkOut""",
+        TransferringOutput LastCheckpointTime JobCheckpointNumber ServerTime NetworkIn
+        NetworkOut""",
         Kind.ANY, steady=False,
     ),
     # The negotiator adds these.
-    **_declare("SubmitterUserPrio SubmittorPrio", Kind.REAL, steady=True, least=0),
+    **_declare("SubmitterUserPrio SubmittorPrio", _FIGURE, steady=True, least=0),
     **_declare("SubmitterGroup SubmitterNegotiatingGroup", _TEXT, steady=True),
     **_declare("SubmitterAutoregroup", Kind.BOOLEAN | Kind.UNDEFINED, steady=True),
     **_declare(
         "SubmitterUserResourcesInUse SubmitterGroupResourcesInUse SubmitterGroupQuota",
-        Kind.REAL | Kind.UNDEFINED, steady=True, least=0,
+        _FIGURE, steady=True, least=0,
     ),
 }  # fmt: skip
 

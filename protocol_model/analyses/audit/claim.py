@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import z3
@@ -30,6 +31,8 @@ class Episode:
     story: str = ""
     answers: tuple[tuple[Asked, bool], ...] = ()
     doubt: str | None = None
+    earlier: int = 0
+    """Of episodes in the same second, one with a greater number comes first."""
 
 
 Alternatives = Sequence[Episode]
@@ -69,7 +72,7 @@ def if_positive(seconds: Number) -> Term:
 
 
 def in_order(*times: Number) -> Condition:
-    return all_of(*(early <= late for early, late in zip(times, times[1:], strict=False)))
+    return all_of(*(early <= late for early, late in pairwise(times)))
 
 
 class Claim:
@@ -111,14 +114,16 @@ class Claim:
         sane = all_of(self.earlier_run >= 0, self.earlier_suspension >= 0, self.began >= 1)
         times = in_order(self.began + used, self.idle_since, self.last_poll, JOB_START)
         new = all_of(negate(self.reused), self.idle_since == self.began, used == 0)
-        found = [Episode(Test(all_of(sane, times, new)), self.began, "The slot is claimed")]
+        found = [
+            Episode(Test(all_of(sane, times, new)), self.began, "The slot is claimed", earlier=2)
+        ]
         interval = self.scene.site.seconds("POLLING_INTERVAL", _DEFAULT_POLLING_INTERVAL)
         polled = interval is None or self.last_poll + max(interval, 0) >= JOB_START
         oracle = self.oracle(self._idle("between jobs", self.last_poll), z3.IntVal(0))
         story = "The slot is claimed, and runs other jobs of the same submitter"
         for test, _ in self.rules.ways(steps.keep_used_claim, oracle).get(True, ()):
             holds = all_of(sane, times, self.reused, polled, test.holds)
-            found.append(Episode(test._replace(holds=holds), self.began, story))
+            found.append(Episode(test._replace(holds=holds), self.began, story, earlier=2))
         return found
 
     def _idle(self, instant: str, now: Number) -> Moment:

@@ -90,7 +90,7 @@ def _counterparts(slot: SlotPolicy, study: Study, other: Study) -> Sequence[Slot
 
 
 def _step_for_step(cause: Cause, one: Timelines, other: Timelines) -> bool:
-    """Whether the other config can take every step that leads to the cause, just when this one can."""
+    """Whether each step that leads to the cause is possible just when the other config's is."""
     problem, theirs = one.ending_in(cause), {step.name: step for step in other.steps}
     if {step.name for step in one.steps} != theirs.keys():
         return False

@@ -140,15 +140,15 @@ class Match:
             sent.run_time <= sent.now - self._started,
             self._retirement_left >= 0,
         )
-        stories = (
-            (Test(current, left.readings), "The slot sends an ad"),
-            (
-                Test(all_of(earlier, idle)),
-                "The slot sends an ad that says Claimed/Idle, with no retirement time left",
+        story = "The slot sends an ad"
+        says_idle = f"{story} that says Claimed/Idle, with no retirement time left"
+        return [
+            Episode(Test(current, left.readings), sent.now, story),
+            Episode(Test(all_of(earlier, idle)), sent.now, says_idle, earlier=1),
+            Episode(
+                Test(all_of(earlier, busy)), sent.now, f"{story} about an earlier job", earlier=1
             ),
-            (Test(all_of(earlier, busy)), "The slot sends an ad about the job before this one"),
-        )
-        return [Episode(test, sent.now, story) for test, story in stories]
+        ]
 
     def _approvals(self, races: bool) -> dict[Approval, list[Alternatives]]:
         found = defaultdict(list)
@@ -159,7 +159,9 @@ class Match:
         approvals = {approval: [timely, ads, matches] for approval, matches in found.items()}
         if races:
             story = "The slot sends an ad that says Unclaimed"
-            stale = [Episode(Test(self.sent.now <= self.claim.began), self.sent.now, story)]
+            stale = [
+                Episode(Test(self.sent.now <= self.claim.began), self.sent.now, story, earlier=3)
+            ]
             approvals[Approval.FREE_SLOT] = [timely, stale, list(self._from_unclaimed_ad())]
         return approvals
 

@@ -52,7 +52,7 @@ def surroundings(site: Site, options: PoolOptions) -> Pool:
 
 
 def race(pool: Pool, layout: Layout, variants: Sequence[Variant]) -> Result:
-    """Two jobs and one slot are all that the race needs, and no query asks more than two collectors."""
+    """The race needs one slot and two jobs, and a cycle asks at most two collectors."""
     pool = replace(pool, collectors=min(pool.collectors, 2))
     return _race(tuple(getattr(pool, name) for name in _SURROUNDINGS), layout, tuple(variants))
 

@@ -54,6 +54,8 @@ class Happening:
 class Witness:
     slot: str
     steps: tuple[Happening, ...]
+    unknowns: tuple[str, ...] = ()
+    """The attributes whose values were chosen freely."""
     relies_on: tuple[str, ...] = ()
     """Where the timeline may be one that HTCondor cannot follow."""
 
@@ -69,6 +71,11 @@ class Eviction:
     @property
     def possible(self) -> bool:
         return self.earliest is not None
+
+    @property
+    def approximate(self) -> bool:
+        """No witness shows that HTCondor can reach `earliest`."""
+        return bool(self.undecided or (self.witness and self.witness.relies_on))
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ through it comes back with the answers that it needs.
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from protocol_model.analyses.audit.scene import Test, both
 from protocol_model.errors import CheckerFault
@@ -106,7 +106,7 @@ class Rules:
             except _Eviction as eviction:
                 return run.decisions, Evicted(eviction.args[0])
 
-        found = defaultdict(list)
+        found: dict[Any, list[Way]] = defaultdict(list)
         for outcome, answers in _leaves(explore(attempt), ()):
             needed = (tests[asked] if yes else tests[asked].negated() for asked, yes in answers)
             found[outcome].append(Way(both(*needed), answers))
@@ -120,8 +120,8 @@ def _stop_at_eviction(occurrence: Occurrence) -> dict[object, Term]:
 
 
 def _leaves(
-    tree: Fork[Outcome | None] | Outcome | None, answers: tuple[tuple[Asked, bool], ...]
-) -> Iterator[tuple[Outcome, tuple[tuple[Asked, bool], ...]]]:
+    tree: object, answers: tuple[tuple[Asked, bool], ...]
+) -> Iterator[tuple[object, tuple[tuple[Asked, bool], ...]]]:
     if isinstance(tree, Fork):
         if not (isinstance(tree.test, Choice) and isinstance(tree.test.question, Asked)):
             raise CheckerFault("a rule tests a variable that the audit has not given")

@@ -1,4 +1,4 @@
-"""One type of slot and one job: the ads at any moment, and what expressions come to between them."""
+"""One type of slot and one job: their ads at any moment, and what expressions come to."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -175,7 +175,7 @@ class Scene:
         job, name, steady = self.job if whose == JOB else OTHER_JOB, whose, known.is_steady_in_job
         if whose == EARLIER_JOB:  # A claim serves one submitter.
             job = Job({k: v for k, v in self.job.attributes.items() if k in OF_A_SUBMITTER})
-            name, steady = JOB, OF_A_SUBMITTER.__contains__
+            name, steady = JOB, lambda key: key in OF_A_SUBMITTER
         given = {**_kinds(OF_A_JOB, mentions), **job.attributes}
         given["submittorprio"] = "MY.SubmitterUserPrio"
         return Ad(name, given, instant=instant, steady=steady, lacks=job.lacks)
@@ -211,14 +211,15 @@ def _kinds(table: Mapping[str, known.Attribute], mentions: frozenset[str]) -> di
 
 def _shape(slot: SlotPolicy) -> dict[str, str]:
     """What the layout says of a slot that runs a job."""
+    whole = dict.fromkeys(("partitionableslot", "numdynamicslots"), "undefined")
     if slot.type.partitionable:
-        return {"slottype": '"Dynamic"', "dynamicslot": "true", "partitionableslot": "undefined"}
+        return {"slottype": '"Dynamic"', "dynamicslot": "true", **whole}
     sizes = {"cpus": slot.type.cpus, "memory": slot.type.memory}
     return {
         "slottype": '"Static"',
         "slottypeid": str(slot.type.number),
         "dynamicslot": "undefined",
-        "partitionableslot": "undefined",
+        **whole,
         **{key: str(size) for key, size in sizes.items() if size},
     }
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 
 from protocol_model.analyses.audit import witnesses
@@ -22,6 +23,7 @@ from protocol_model.protocol.release import Release
 from protocol_model.spec import Variant
 
 MAX_KINDS_OF_JOB = 50
+_GAVE_UP = "Z3 reached its step limit"
 _READ_BY_THE_STARTD = {"jobuniverse", "maxjobretirementtime", "jobmaxvacatetime", "killsigtimeout"}
 
 
@@ -76,10 +78,16 @@ class Study:
         return race(self.pool, slot.layout, self.variants).verdict
 
     @cached_property
+    def _bounds(self) -> dict[tuple[SlotPolicy, Job, Cause], Eviction]:
+        cases = product(self.site.slots, self.kinds_of_job, Cause)
+        return {case: self._bound(*case) for case in cases}
+
+    @cached_property
     def by_slot(self) -> dict[str, dict[Cause, Eviction]]:
+        """Without witnesses."""
         return {
             slot.name: {
-                cause: soonest(self._eviction(slot, job, cause) for job in self.kinds_of_job)
+                cause: soonest(self._bounds[slot, job, cause] for job in self.kinds_of_job)
                 for cause in Cause
             }
             for slot in self.site.slots
@@ -87,25 +95,32 @@ class Study:
 
     @cached_property
     def causes(self) -> dict[Cause, Eviction]:
-        return {cause: soonest(each[cause] for each in self.by_slot.values()) for cause in Cause}
+        return {cause: self._witnessed(cause) for cause in Cause}
 
-    def _eviction(self, slot: SlotPolicy, job: Job, cause: Cause) -> Eviction:
+    def _bound(self, slot: SlotPolicy, job: Job, cause: Cause) -> Eviction:
         timelines = self.timelines(slot, job)
         problem = timelines.ending_in(cause)
-        solver = timelines.solver(problem)
-        if not problem.ends or (least := solver.least(RUN_TIME)) is None:
+        if not problem.ends or (least := timelines.solver(problem).least(RUN_TIME)) is None:
             return Eviction(None)
         if least.model is None:
-            return Eviction(least.bound, undecided="Z3 reached its step limit")
-        solver.add(least.bound == RUN_TIME)
-        eviction = Eviction(least.bound, witnesses.tell(timelines, problem, solver, least.model))
+            return Eviction(least.bound, undecided=_GAVE_UP)
         if cause is Cause.STALE_AD_RACE and self.race_verdict(slot) is Verdict.UNKNOWN:
-            return replace(eviction, undecided="the search of the protocol model was cut short")
-        return eviction
+            return Eviction(least.bound, undecided="the search of the protocol model was cut short")
+        return Eviction(least.bound)
+
+    def _witnessed(self, cause: Cause) -> Eviction:
+        bounds = {case[:2]: each for case, each in self._bounds.items() if case[2] is cause}
+        best = soonest(bounds.values())
+        if not best.possible or best.undecided:
+            return best
+        timelines = self.timelines(*next(case for case, each in bounds.items() if each is best))
+        problem = timelines.ending_in(cause)
+        solver = timelines.solver(problem, best.earliest == RUN_TIME)
+        if (model := solver.example()) is None:
+            return replace(best, undecided=_GAVE_UP)
+        return replace(best, witness=witnesses.tell(timelines, problem, solver, model))
 
 
 def soonest(evictions: Iterable[Eviction]) -> Eviction:
-    def order(each: Eviction) -> tuple[int | None, bool, bool]:
-        return each.earliest, bool(each.undecided), bool(each.witness and each.witness.relies_on)
-
-    return min((each for each in evictions if each.possible), key=order, default=Eviction(None))
+    possible = (each for each in evictions if each.possible)
+    return min(possible, key=lambda e: (e.earliest, bool(e.undecided)), default=Eviction(None))

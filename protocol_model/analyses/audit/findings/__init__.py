@@ -12,6 +12,7 @@ _CHECKS = (
     firing.restart_loops,
     preemption.unfair_preemption,
     preemption.claim_age,
+    preemption.schedd_clock,
     preemption.stale_ad_race,
     slots.layout,
     slots.swallowed_retirement,

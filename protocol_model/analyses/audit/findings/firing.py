@@ -81,9 +81,12 @@ def _why_no_preempt(timelines: Timelines) -> Why:
     if not _can_pass(timelines, "PREEMPT", Activity.BUSY):
         return Severity.WARNING, "it is true only in an activity that no job reaches", None
     reason = (
-        "while WANT_SUSPEND is true the startd looks at PREEMPT only once the job is suspended, "
-        "and SUSPEND never gets it there (condor_suspend could)"
+        "while WANT_SUSPEND is true the startd looks at it only once the job is suspended, and "
     )
+    if _suspends(timelines):
+        reason += "then it is not true"
+    else:
+        reason += "SUSPEND never gets it there (only condor_suspend would)"
     return Severity.WARNING, reason, "Set WANT_SUSPEND = False."
 
 
@@ -236,7 +239,7 @@ def restart_loops(study: Study) -> Iterator[Finding]:
 
 
 def _loops(timelines: Timelines) -> bool:
-    """Whether PREEMPT can be true whatever the machine does, of a job that may then start again."""
+    """Whether PREEMPT can be true whatever the machine does, of a job that may start again."""
     scene = timelines.scene
     moment, clocks = while_running(timelines.claim, Activity.BUSY)
     preempt = answers.passes(scene, "PREEMPT", moment)
@@ -267,6 +270,8 @@ def _restart(scene: Scene) -> z3.BoolRef:
     figures = {**dict.fromkeys(OF_A_CLAIM, "undefined"), "State": spell("Unclaimed")}
     moment = Moment("any time", CLOCKS.now, figures, None)
     counts = " && ".join(f"TARGET.{name} >= 1" for name in _COUNTS_OF_STARTS)
+    if "jobuniverse" not in scene.job.attributes:  # HTCondor's templates spare checkpointing ones.
+        counts += f" && TARGET.JobUniverse == {UNIVERSES['VANILLA']}"
     started = scene.read(Expression("having started", counts), moment)
     start = scene.read("START", moment)
     return all_of(started.value.is_true, start.value.is_true, not start.doubts)

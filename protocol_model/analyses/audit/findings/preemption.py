@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 
 from protocol_model.analyses.audit import answers
+from protocol_model.analyses.audit.attributes import OF_A_JOB
 from protocol_model.analyses.audit.findings.common import example, finding, while_running
 from protocol_model.analyses.audit.findings.firing import preempts_on_priority
+from protocol_model.analyses.audit.jobs import ANY_JOB
 from protocol_model.analyses.audit.results import Cause, Finding, Severity
-from protocol_model.analyses.audit.scene import Test, both
+from protocol_model.analyses.audit.scene import Scene, Test, both
 from protocol_model.analyses.audit.site import NEGOTIATOR, STARTD, Expression
 from protocol_model.analyses.audit.study import Study
 from protocol_model.analyses.audit.timelines import Timelines
@@ -15,6 +17,7 @@ from protocol_model.protocol.pool import Fix
 from protocol_model.protocol.vocabulary import Activity
 
 _RIVAL = "new job"
+_SCHEDD_CLOCKS = {"jobcurrentstartdate", "jobcurrentstartexecutingdate", "enteredcurrentstatus"}
 _QUOTAS = {"submittergroupquota", "remotegroupquota"}
 _CLAIM_CLOCKS = {
     "enteredcurrentstate": "EnteredCurrentState",
@@ -73,6 +76,19 @@ def claim_age(study: Study) -> Iterator[Finding]:
                 yield finding(
                     "claim-age-is-not-job-age", Severity.WARNING, expression, message, fix
                 )
+
+
+def schedd_clock(study: Study) -> Iterator[Finding]:
+    for slot in study.site.slots:
+        expression, scene = slot.expressions["preempt"], Scene(study.site, slot, ANY_JOB)
+        if study.by_slot[slot.name][Cause.PREEMPT_EXPRESSION].possible:
+            for key in sorted(_SCHEDD_CLOCKS & scene.mentions(expression)):
+                message = (
+                    f"{expression.knob} tests {OF_A_JOB[key].name}, a date in the job's ad that "
+                    "may lie before this run's start by any amount, so it guarantees no run time."
+                )
+                fix = "Test the startd's own TotalJobRunTime or JobStart."
+                yield finding("date-is-not-job-age", Severity.INFO, expression, message, fix)
 
 
 def stale_ad_race(study: Study) -> Iterator[Finding]:

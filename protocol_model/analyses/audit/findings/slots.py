@@ -16,7 +16,7 @@ from protocol_model.analyses.audit.study import Study
 from protocol_model.analyses.audit.timelines import DEFAULT_GRACEFUL_TIMEOUT
 from protocol_model.inputs.classad.logic import Condition, Number, all_of, either, negate
 from protocol_model.inputs.classad.syntax import references, spell
-from protocol_model.inputs.classad.translate import Ad, translate
+from protocol_model.inputs.classad.translate import Ad, Kind, translate
 from protocol_model.protocol.vocabulary import Activity
 
 _RESOURCES = ("Cpus", "Memory", "Disk")
@@ -103,7 +103,7 @@ def dynamic_slot_refusals(study: Study) -> Iterator[Finding]:
                     f"dynamic slot that is cut for it{sizes}. The job stays idle, and is matched "
                     "again in every cycle."
                 )
-                fix = "Test the job's request or the machine's total, or add: DynamicSlot =?= True || ..."
+                fix = "Test the job's request, or the machine's total, in place of the slot's size."
                 yield finding("dynamic-slot-refuses-job", Severity.WARNING, start, message, fix)
                 break
 
@@ -142,7 +142,7 @@ def _is_cut_to_size(scene: Scene, resource: str, size: Number, moment: Moment) -
     text = attribute if rounding.doubt else rounding.text
     rounded = translate(text, job, Ad("parent", lacks=lambda _: True)).value
     return all_of(
-        request.is_number,
+        request.is_a(Kind.INTEGER),
         size >= 1,
         size == either(rounded.is_number, rounded.as_integer, request.as_integer),
         request.constant is not None or size == request.as_integer,
