@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from itertools import cycle, islice
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from protocol_model.errors import BadInput
 from protocol_model.inputs.python_files import read_variants
@@ -101,11 +101,12 @@ def _first(*values: T | None) -> T | None:
 
 def _overridden(pool: Pool, options: PoolOptions) -> Pool:
     jobs = tuple(islice(cycle(pool.jobs), options.jobs or len(pool.jobs)))
+    classes = tuple(each for each in pool.job_classes if each.name in jobs)
     return replace(
         pool,
         jobs=jobs,
-        job_classes=tuple(each for each in pool.job_classes if each.name in jobs),
-        schedds=options.schedds or min(pool.schedds, len(jobs)),
+        job_classes=classes,
+        schedds=options.schedds or min(pool.schedds, len({job.submitter for job in classes})),
         fix=options.fix or pool.fix,
         collectors=options.collectors or pool.collectors,
         updates=options.updates or pool.updates,
@@ -123,11 +124,8 @@ def _from_config(options: PoolOptions, scenario: Scenario | None) -> Setup:
     scenario = scenario or Scenario("", Path())
     table = read_pool_table(scenario)
     shared = {each.name for each in fields(options)} & PoolTable.model_fields.keys() - {"features"}
-    options = replace(
-        options,
-        features=[*table.features, *options.features],
-        **{name: _first(getattr(options, name), getattr(table, name)) for name in shared},
-    )
+    merged: dict[str, Any] = {n: _first(getattr(options, n), getattr(table, n)) for n in shared}
+    options = replace(options, features=[*table.features, *options.features], **merged)
     paths = [*scenario.configs, *options.configs]
     specs = table.job or [
         JobSpec(submitter=each.submitter, is_known=not paths) for each in DEFAULT_JOB_CLASSES

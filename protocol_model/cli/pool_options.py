@@ -34,7 +34,7 @@ _OPTIONS = {
     "settings": SetOption,
     "slots": _option(int, "--slots", "Static slots, or room for dynamic ones. Default: 1.", "N"),
     "jobs": _option(int, "--jobs", "Jobs in the queue at a time. Default: 3.", "N"),
-    "schedds": _option(int, "--schedds", "Default: 2.", "N"),
+    "schedds": _option(int, "--schedds", "Default: 2, or 1 for a lone submitter.", "N"),
     "collectors": _option(int, "--collectors", "Side by side. Default: the config's, or 1.", "N"),
     "tree": _option(bool, "--tree/--no-tree", "Updates pass a relay. Default: from the config."),
     "updates": _option(Updates, "--updates", "Default: from the release and the config."),

@@ -194,7 +194,7 @@ def close_connection(s: Expr) -> None:
     slot.hang_up[s] = True
 
 
-@action(Job, by=SCHEDD, fair=Fairness.WEAK)
+@action(Job, by=SCHEDD, fair=Fairness.STRONG)
 def request_times_out(j: Expr) -> None:
     """(check_claim_request_timeouts)"""
     require(policy.has(Feature.REQUEST_TIMEOUT), is_unanswered(j), match_record.is_connected(j))

@@ -58,6 +58,7 @@ CONTROL = (
 """The variables that steer the state machine."""
 
 _ACTIVITIES = {
+    State.UNCLAIMED: (Activity.IDLE, Activity.BENCHMARKING),
     State.CLAIMED: (Activity.IDLE, Activity.BUSY, Activity.RETIRING, Activity.SUSPENDED),
     State.PREEMPTING: (Activity.VACATING, Activity.KILLING),
     State.DRAINED: (Activity.IDLE, Activity.RETIRING),

@@ -45,6 +45,7 @@ class Activity(Enum):
     VACATING = "Vacating"
     SUSPENDED = "Suspended"
     KILLING = "Killing"
+    BENCHMARKING = "Benchmarking"
 
 
 class Layout(Enum):

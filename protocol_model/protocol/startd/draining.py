@@ -107,6 +107,14 @@ def daemon_shuts_itself_down(s: Expr) -> None:
     machine.shuts_itself_down.value = True
 
 
+@action(by=STARTD)
+def graceful_shutdown_times_out() -> None:
+    """It cuts retirement short. (daemon_core_main.cpp: handle_dc_sigterm)"""
+    require(machine.shutdown.value == Pace.GRACEFUL)
+    tell("SHUTDOWN_GRACEFUL_TIMEOUT passes, and the shutdown turns fast.")
+    _start_shutdown(Pace.FAST)
+
+
 @action(Slot, by=STARTD, fair=Fairness.WEAK, urgent=True)
 def slot_obeys_order(s: Expr) -> None:
     """(Resource.cpp: shutdownAllClaims)"""

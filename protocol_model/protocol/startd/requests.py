@@ -14,11 +14,24 @@ from protocol_model.protocol.vocabulary import (
     Id,
     Job,
     Layout,
+    Pace,
+    Retirement,
     Slot,
     Stage,
     State,
 )
-from protocol_model.spec import Expr, Fairness, Truth, action, forall, log, require, rule, tell
+from protocol_model.spec import (
+    Expr,
+    Fairness,
+    Truth,
+    action,
+    choose,
+    forall,
+    log,
+    require,
+    rule,
+    tell,
+)
 
 
 @action(Slot, Job, by=STARTD, fair=Fairness.WEAK)
@@ -87,7 +100,15 @@ def _obstacle(s: Expr, j: Expr) -> str | None:
         return f"it is {slot.state[s]}"
     if machine.is_shutting_down():
         return "the startd is shutting down"
-    return "it is drained" if slot.state[s] == State.DRAINED else None
+    return "its drain is nearly over" if machine.is_draining() and _drain_ends_soon(s) else None
+
+
+def _drain_ends_soon(s: Expr) -> Truth:
+    return (
+        machine.drain.value != Pace.GRACEFUL
+        or forall(Slot, lambda other: slot.retirement[other] == Retirement.OVER)
+        or choose("less than 20 seconds of the drain are left", s)
+    )
 
 
 @rule
