@@ -3,7 +3,9 @@
 import math
 import sys
 from collections.abc import Sequence
+from copy import copy
 from functools import cached_property, partial
+from itertools import permutations
 
 from protocol_model.allocation.order import Order, in_one_order
 from protocol_model.allocation.pool import Submitter
@@ -15,6 +17,9 @@ from protocol_model.allocation.turn import Turn
 from protocol_model.allocation.view import Setting, View
 from protocol_model.allocation.wording import figure
 
+MAX_PERMUTED = 4
+LAST_BITS = 1e-9
+
 
 def negotiate_with_group(
     view: View, ties: Ties, setting: Setting, group_limit: float, start: Progress
@@ -24,10 +29,11 @@ def negotiate_with_group(
     if view.is_over(start) or first.halts():
         return [start]
     sorted_submitters = tiers(first.submitters, first.sort_key)
+    firsts = first.roundings()
 
     def spins(order: Order) -> list[Progress]:
         ends: list[Progress] = []
-        spinning = [first]
+        spinning = firsts
         while spinning:
             again: list[Progress] = []
             for spin in spinning:
@@ -70,6 +76,7 @@ class Spin:
             if not start[Count.DONE, self.group, submitter]
             and (self.knobs.consider_preemption or view.reports_idle(submitter))
         ]
+        self.submitters.sort(key=lambda submitter: submitter.priority)
         # Read once for the whole spin, so several submitters can each take "the last" slot.
         room = single(single(group_limit) - single(view.usage(self.group, start)))
         self.headroom = max(room, 0.0) if self.has_quota else math.inf
@@ -96,6 +103,32 @@ class Spin:
         """calculatePieLeft."""
         pie = total([self.submitter_limits(each, self.start)[0] for each in self.submitters])
         return pie if self.rules.has_two_limits else min(pie, self.headroom)
+
+    def roundings(self) -> list["Spin"]:
+        """The first spin adds up its pie before it sorts, in whatever order the collector gave.
+
+        If a whole pie comes out a last bit too large, a crumb of it buys one more slot.
+        """
+        if self.ties.first_only or not self._order_may_round():
+            return [self]
+        if len(self.submitters) > MAX_PERMUTED:
+            spins = [copy(self) for _ in range(3)]
+            for spin, error in zip(spins, (-LAST_BITS, 0, LAST_BITS), strict=True):
+                spin.pie = round(self.pie) + error
+            return [self, *spins]
+        variants = {}
+        for order in permutations(self.submitters):
+            spin = Spin(self.view, self.ties, self.setting, self.group_limit, self.start, 1)
+            spin.submitters = list(order)
+            variants[spin.pie, *map(spin.shares.get, self.submitters)] = spin
+        return list(variants.values())
+
+    def _order_may_round(self) -> bool:
+        if len(self.submitters) < 3 or abs(math.remainder(min(self.pie, 2**53), 1)) > LAST_BITS:
+            return False
+        limits = {self.submitter_limits(each, self.start)[0] for each in self.submitters} - {0}
+        all_alike = len(limits) == len({each.priority for each in self.submitters}) == 1
+        return not all_alike and any(limit % 2**-20 for limit in limits)
 
     def sort_key(self, submitter: Submitter) -> tuple[float, float | str]:
         """submitterLessThan, whose last key is in effect arbitrary."""

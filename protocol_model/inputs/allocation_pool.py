@@ -1,5 +1,6 @@
 """From a scenario, its configs and its submit files to the pool that `outcomes` explores."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import repeat
 from pathlib import Path
@@ -17,6 +18,7 @@ from protocol_model.protocol.release import Release
 
 LEAST_PRIORITY = 0.5
 
+_WIRE_SCALE = 2**31 - 1
 _MATCHING = "Requirements + Rank + SlotWeight"
 _ALSO_ASKED = (
     "RequestCpus + RequestMemory + ModifyRequestCpus + ModifyRequestMemory + WantClaiming"
@@ -59,7 +61,7 @@ def read_pool(
     chosen = [text for knob, text in knobs.expressions.items() if knob not in knobs.at_default]
     by_id = "slotid" in _read_by(definitions, [_MATCHING, _ALSO_ASKED, *chosen])
     kinds, slots = count_slots(found, read, by_id)
-    factors, real = map(_without_domain, (scenario.priority_factors, scenario.real_priorities))
+    factors, real = map(_by_name, (scenario.priority_factors, scenario.real_priorities))
 
     def submitter(name: str) -> Submitter:
         group = root.assigned_to(name)
@@ -107,8 +109,17 @@ def _names_a_domain(text: str | None, knobs: Knobs) -> bool:
     return "@" in (text or "").replace(f'@{knobs.domain}"', "")
 
 
-def _without_domain(by_user: Mapping[str, float]) -> dict[str, float]:
-    return {user.partition("@")[0]: number for user, number in by_user.items()}
+def _by_name(by_user: Mapping[str, float]) -> dict[str, float]:
+    return {user.partition("@")[0]: as_stored(number) for user, number in by_user.items()}
+
+
+def as_stored(number: float) -> float:
+    """A number from condor_userprio, sent with 31 bits (Stream::put) and kept with six decimals.
+
+    10000 becomes 9999.999997, and the last bit of a limit can decide a match.
+    """
+    fraction, exponent = math.frexp(number)
+    return round(math.ldexp(int(fraction * _WIRE_SCALE) / _WIRE_SCALE, exponent), 6)
 
 
 def _guessed(queue: Sequence[Queued]) -> dict[str, str]:

@@ -11,6 +11,7 @@ from protocol_model.allocation.rules import Rules
 from protocol_model.allocation.ties import Limits, Ties
 from protocol_model.analyses.outcomes import predict
 from protocol_model.analyses.outcomes_graph import Graph
+from protocol_model.inputs.allocation_pool import as_stored
 from protocol_model.protocol.release import Release
 
 RULES = Rules.of(Release.V25)
@@ -69,6 +70,13 @@ def test_the_violations_are_those_that_the_recordings_show(predictions):
 def test_every_user_with_idle_jobs_is_told_why(predictions):
     users = [user for each in predictions.values() for end in each.outcomes for user in end.users]
     assert all(bool(user.limits) == bool(user.idle) for user in users)
+
+
+def test_factors_lose_the_digits_that_the_negotiator_logs(recorded_pools):
+    logs = "".join((folder / "NegotiatorLog").read_text() for folder in recorded_pools)
+    logged = set(map(float, re.findall(r"Setting the priority factor of \S+ to (\S+)", logs)))
+    assert 9999.999997 in logged
+    assert {as_stored(round(factor)) for factor in logged} == logged
 
 
 def matched(pool, edge):

@@ -75,3 +75,9 @@ def test_a_real_quota_tree_on_a_large_pool_needs_no_branch(shared, scenario, slo
     assert len(outcome.groups) == 1 + 37
     assert outcome.jobs["group_ALICE.alice.user"]["running"] == slots // 100
     assert outcome.jobs["group_NONLHC.zeus.user"]["running"] == 0
+
+
+def test_the_order_of_a_sum_can_decide_whether_a_crumb_of_pie_buys_a_slot(predict):
+    factors = dict(zip(["a.u1", "a.u2", "a.u3"], (100, 200, 1800), strict=True))
+    prediction = predict(static(3) | groups(a=1), dict.fromkeys(factors, 1), factors=factors)
+    assert [outcome.groups[1].running for outcome in prediction.outcomes] == [2, 1]
