@@ -10,6 +10,7 @@ from protocol_model.analyses.check import Checked, definition_of, select_propert
 from protocol_model.analyses.pools import PoolOptions, Setup, set_up
 from protocol_model.analyses.prove_pools import check_given_pool, check_growing_pools
 from protocol_model.analyses.results import Result, Verdict
+from protocol_model.engines.proof.claims import Claim, sums_over_all
 from protocol_model.engines.proof.obligations import Obligation
 from protocol_model.engines.proof.prover import Arises, Proof, Prover, Stuck
 from protocol_model.engines.proof.wording import state_claim, state_condition
@@ -45,8 +46,8 @@ class Proved:
     remarks: tuple[str, ...] = ()
     certificates: Mapping[str, Certificate] = field(default_factory=dict)
     """By the name of each property that holds or is vacuous."""
-    counterexamples: Mapping[str, Checked] = field(default_factory=dict)
-    """By the name of each that is violated: the check of a pool that shows it."""
+    setups: Mapping[str, Setup] = field(default_factory=dict)
+    """By the name of each that is violated: the pool that its trace belongs to."""
 
 
 def prove(
@@ -86,7 +87,7 @@ def prove(
             for (claim, attempt), result in zip(attempts.items(), results, strict=True)
             if isinstance(attempt.outcome, Proof) and result.verdict is not Verdict.UNKNOWN
         },
-        checks,
+        {name: checked.setup for name, checked in checks.items()},
     )
 
 
@@ -154,7 +155,10 @@ class _Judge:
         return Result(claim.name, claim.description, verdict, f"{describe(self.setup)}. {how}")
 
     def _verdict(self, claim: Safety, attempt: _Attempt) -> tuple[Verdict, str]:
+        goals = (Claim.against(situation, self.definition) for situation in claim.never)
         match attempt.outcome:
+            case Stuck() | Arises() if any(sums_over_all(g, self.definition) for g in goals):
+                return Verdict.UNKNOWN, "No proof: it takes a total, which is beyond the method."
             case Stuck() as stuck:
                 return Verdict.UNKNOWN, f"No proof: {stuck.cause}.{self._gap(stuck)}"
             case Arises(sizes=sizes):

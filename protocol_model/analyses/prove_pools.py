@@ -13,7 +13,7 @@ from protocol_model.analyses.results import Verdict
 from protocol_model.engines.search import Limits
 
 _MOST_SLOTS = 4
-_MOST_STATES = 8_000_000
+_MOST_STATES = 4_000_000
 """For each pool. The search is breadth first, so a short trace is found even in a large one."""
 
 Progress = Callable[[str], None]
@@ -47,19 +47,20 @@ def check_growing_pools(
 ) -> dict[str, Checked]:
     """For each property, the first of some ever larger pools that violates it."""
     found: dict[str, Checked] = {}
-    for larger in _growing(pool) if names else ():
-        left = [name for name in names if name not in found]
+    for larger in _growing(pool):
+        if not (left := [name for name in names if name not in found]):
+            break
         found |= check_given_pool(larger, left, files, limits, tell)
     return found
 
 
 def _growing(pool: PoolOptions) -> Iterator[PoolOptions]:
     yield pool
-    jobs = min(2 * len(set_up(replace(pool, jobs=None)).pool.jobs), MAX_BOUNDS["jobs"])
+    plain = replace(pool, slots=None, jobs=None, schedds=None)
     for slots in range(1, _MOST_SLOTS + 1):
-        sized = replace(pool, slots=slots, jobs=None, schedds=None)
-        if set_up(sized) != set_up(pool):
-            yield sized
-        # Two jobs of each class, at one schedd and at a schedd each.
-        yield replace(sized, jobs=jobs, schedds=1)
-        yield replace(sized, jobs=jobs, schedds=jobs)
+        if set_up(replace(plain, slots=slots)).pool != set_up(pool).pool:
+            yield replace(plain, slots=slots)
+    # Two jobs of each class: at one schedd, and each at its own.
+    jobs = min(2 * len(set_up(plain).pool.jobs), MAX_BOUNDS["jobs"])
+    yield replace(plain, jobs=jobs, schedds=1)
+    yield replace(plain, jobs=jobs, schedds=jobs, slots=2)

@@ -12,7 +12,7 @@ from protocol_model.analyses.prove import ProveOptions, prove
 from protocol_model.analyses.results import exit_status
 from protocol_model.cli.options import Format, FormatOption, OutOption
 from protocol_model.cli.pool_options import PropertiesOption, PropertyOption, takes_pool
-from protocol_model.report.proof import as_json, show, write_obligations
+from protocol_model.report.proof import as_json, show, write_proofs
 from protocol_model.report.terminal import console, plain
 
 PROOF = "The proof"
@@ -48,10 +48,10 @@ def command(
     with errors.status("Reading the model") as status:
         tell = status.update if errors.is_terminal else errors.print
         proved = prove(pool, options, lambda doing: tell(plain(doing)))
-    if out:
-        write_obligations(proved, out)
     if output is Format.JSON:
         print(json.dumps(as_json(proved), indent=2))
     else:
         show(proved, console())
+    if out:
+        write_proofs(proved, out)
     raise typer.Exit(exit_status(proved.results))

@@ -1,6 +1,5 @@
 """What `prove` prints and writes."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import groupby
@@ -9,8 +8,11 @@ from typing import Any
 
 from rich.console import Console
 
+from protocol_model.analyses.counterexamples import file_name, of_proof
 from protocol_model.analyses.prove import Proved, describe
 from protocol_model.analyses.results import Result
+from protocol_model.engines.proof.obligations import Obligation
+from protocol_model.report.files import write_files
 from protocol_model.report.verdicts import result_as_json, say, show_traces, show_verdicts
 
 _LEMMAS = "Lemmas. Each is proved of every reachable state, and of every slot, job and so on:"
@@ -58,18 +60,22 @@ def _ranges(numbers: Iterable[int]) -> str:
     return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in lists)
 
 
-def write_obligations(proved: Proved, folder: Path) -> None:
-    """`PROPERTY.proof/STEP.smt2`, in place of any that an earlier run left for these properties."""
-    for result in proved.results:
-        own = folder / f"{_file_name(result.property)}.proof"
-        for stale in own.glob("*.smt2"):
+def write_proofs(proved: Proved, folder: Path) -> None:
+    """What `check` writes, and each obligation as `PROPERTY.proof/NN-STEP.smt2`."""
+    from protocol_model.report.folder import reports  # Jinja takes a while to load.
+
+    folders = {r.property: folder / f"{file_name(r.property)}.proof" for r in proved.results}
+    texts = {
+        folders[name] / f"{number:02}-{_step_name(obligation)}.smt2": obligation.text
+        for name, certificate in proved.certificates.items()
+        for number, obligation in enumerate(certificate.obligations)
+    }
+    write_files(texts | reports(folder, of_proof(proved), proved.remarks))
+    # An earlier run's obligations would pass for part of this proof.
+    for own in folders.values():
+        for stale in set(own.glob("[0-9]*-*.smt2")) - texts.keys():
             stale.unlink()
-        certificate = proved.certificates.get(result.property)
-        for number, obligation in enumerate(certificate.obligations if certificate else ()):
-            own.mkdir(parents=True, exist_ok=True)
-            step = _file_name(obligation.action.name) if obligation.action else "first-state"
-            (own / f"{number:02}-{step}.smt2").write_text(obligation.text, "ascii")
 
 
-def _file_name(name: str) -> str:
-    return re.sub(r"[^\w-]", "_", name)
+def _step_name(obligation: Obligation) -> str:
+    return file_name(obligation.action.name) if obligation.action else "first-state"

@@ -1,6 +1,6 @@
 """A model's definition: every action as paths, for any number of members of the open sorts."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
@@ -71,13 +71,6 @@ def define(
     _refuse_namesakes([variable.name for variable in definition.variables], "variables")
     _refuse_namesakes([action.name for action in paths], "actions")
     return definition
-
-
-def evaluate_purely(definition: Definition, model: Model, function: Callable[[], Term]) -> Term:
-    """The term for a function that only reads the state, such as a user's lemma."""
-    domains = Domains(definition.instance)
-    domains.found.update(definition.domains)
-    return Run(Context(Knowledge(domains), model.replacements(), lambda _: {}), ()).merge(function)
 
 
 def _refuse_namesakes(names: list[str], what: str) -> None:

@@ -4,7 +4,7 @@ Each step that breaks a claim gives rise to a guess that rules it out, which is 
 A wrong guess leads back, step by step, to a state that is known to be reachable, and is dropped.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -52,15 +52,13 @@ class LemmaSearch:
         self._guesser = Guesser(model, self.samples)
         self._rests_on: dict[Claim, list[Claim]] = {}
 
-    def suggest(self, claims: Sequence[Claim]) -> None:
-        for claim in claims:
-            if not (claim.never is FALSE or claim in self._lemmas or self.samples.refute(claim)):
-                self._lemmas.append(claim)
-
-    def support(self, goals: Sequence[Claim]) -> list[Claim] | None:
+    def support(self, goals: Sequence[Claim], hints: Sequence[Claim]) -> list[Claim] | None:
         """The goals and the lemmas that they need; none if a goal is false or cannot be proved."""
         self.gap = None
-        self.suggest(goals)
+        self.samples.explore(goals)
+        known = dict.fromkeys((*self._lemmas, *hints, *goals))
+        self._lemmas = [claim for claim in known if claim.never is not FALSE]
+        self._drop(filter(self.samples.refute, known))
         for _ in range(MOST_GUESSES):
             if any(map(self.samples.refute, goals)):
                 return None
@@ -96,14 +94,17 @@ class LemmaSearch:
         self._follow(breach, pattern)
         if not self.samples.refute(breach.claim):
             self._guesser.give_up(breach.claim)
-        dropped = {breach.claim, *filter(self.samples.refute, self._lemmas)}
+        self._drop([breach.claim, *filter(self.samples.refute, self._lemmas)])
+        return False
+
+    def _drop(self, claims: Iterable[Claim]) -> None:
+        dropped = set(claims)
         self._lemmas = [lemma for lemma in self._lemmas if lemma not in dropped]
         self._rests_on = {
             claim: lemmas
             for claim, lemmas in self._rests_on.items()
             if dropped.isdisjoint((claim, *lemmas))
         }
-        return False
 
     def _best_guess(self, breach: Breach, pattern: Pattern) -> Claim | None:
         """Many guesses are true by coincidence, and proving one of these takes dozens more."""

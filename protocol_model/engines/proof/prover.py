@@ -18,7 +18,7 @@ from protocol_model.spec.types import Sort
 _BYSTANDERS = (2, 3)
 """A miniature has this many members of each sort besides those that one action can name. What the
 lemmas owe to the size of one miniature is mended in the next."""
-_EFFORT = 20_000_000
+_EFFORT = 400_000_000
 """Z3's limit for one obligation, in units that do not depend on the machine's speed."""
 
 
@@ -69,8 +69,7 @@ class Prover:
             search = None
             try:
                 search = self._search(bystanders)
-                search.suggest([*self._hints, *(claims or ())])
-                claims = search.support(goals)
+                claims = search.support(goals, [*self._hints, *(claims or ())])
                 if any(map(search.samples.refute, goals)):
                     return Arises(self._sizes(bystanders))
                 if claims is None:

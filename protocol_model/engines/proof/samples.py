@@ -3,7 +3,7 @@
 import heapq
 import random
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -43,8 +43,18 @@ class Samples:
             for cell in model.computed
             for value, wire in model.state[cell].items()
         }
-        self.batches = [self._join(self._explore())]
-        """The first is large and stays as it is. The second has what `follow` has found."""
+        self._rounds = self._walk()
+        self._visited: list[Lanes] = []
+        self.batches: list[Lanes] = []
+        """What `explore` has found, then what `follow` has."""
+
+    def explore(self, goals: Sequence[Claim]) -> None:
+        """Go on with the walks to their end, or until they break one of these watched claims."""
+        before = len(self._visited)
+        while self._broken.isdisjoint(goals) and (more := next(self._rounds, None)):
+            self._visited += more
+        if len(self._visited) > before:
+            self.batches[:1] = [self._join(self._visited)]
 
     def refute(self, claim: Claim) -> bool:
         wire = self._model.holds(claim.never)
@@ -62,16 +72,16 @@ class Samples:
         start = self._successors(now)
         self.batches[1:] = [self._join([*self.batches[1:], self._bare(start), *self._round(start)])]
 
-    def _explore(self) -> list[Lanes]:
-        """Walk for twice as long as it takes for new pairs of values to stop turning up."""
+    def _walk(self) -> Iterator[list[Lanes]]:
+        """For twice as many rounds as it takes for new pairs of values to stop turning up."""
         visited, last_news = [self._first_states()], 0
+        yield visited
         for number in range(1, _MOST_ROUNDS + 1):
             known = len(self._seen)
-            visited += self._round(self._favour_the_rare(visited[-1]))
+            yield (visited := self._round(self._favour_the_rare(visited[-1])))
             last_news = number if len(self._seen) > known else last_news
             if number > 2 * last_news:
-                break
-        return visited
+                return
 
     def _first_states(self) -> Lanes:
         inputs: dict[Wire, int] = {}
@@ -101,7 +111,9 @@ class Samples:
         return visited
 
     def _successors(self, now: Lanes) -> Lanes:
-        self._broken.update(claim for claim in self._watched if now[self._model.broken(claim)])
+        for claim in self._watched:
+            if now[self._model.broken(claim)] or now[self._model.holds(claim.never)]:
+                self._broken.add(claim)
         later = {wire: now[self._next.get(wire, wire)] for wire in self._model.state_inputs}
         return Lanes(self._model, now.width, later)
 
