@@ -5,10 +5,11 @@ from hypothesis import given, settings
 
 from protocol_model.engines import compiled, symmetry
 from protocol_model.engines.compiled import representatives
+from protocol_model.protocol.pool import Feature, Fix
 from protocol_model.spec import Expr, terms
 from tests.engines.linked_models import CONDITIONS, EFFECTS, Team, linked_system, office, step, turn
 from tests.engines.random_models import random_system, seeds, violates
-from tests.engines.test_compiled import lengths
+from tests.engines.test_compiled import lengths, pool_system
 from tests.engines.two_phase import hasty, two_phase
 
 sit, leave, toggle, use, take_turn, _ = (
@@ -105,3 +106,19 @@ def test_a_run_among_many_managers_is_real_and_shortest():
     moves = compiled.search(system).reached[query.violation]
     assert len(moves) == 3
     assert violates(system, query, moves)
+
+
+@pytest.mark.parametrize(
+    "pool",
+    [
+        {"fix": Fix.NONE, "slots": 2, "jobs": 2},
+        {"fix": Fix.NONE, "jobs": 5, "schedds": 3},
+        {"fix": Fix.PRIVATE_FIRST, "collectors": 2, "jobs": 2},
+        {"fix": Fix.ATOMIC_FETCH, "slots": 3, "jobs": 1},
+        {"fix": Fix.CLAIM_ID_JOIN, "jobs": 4, "schedds": 4, "features": [Feature.SCHEDD_FAILURE]},
+    ],
+)
+def test_reduced_and_unreduced_searches_agree_on_pools(pool):
+    system = pool_system(**pool)
+    assert symmetry.families(system)
+    assert_reduction_keeps_the_answers(system)

@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from itertools import cycle, pairwise
 
 import numpy as np
@@ -22,9 +22,12 @@ from protocol_model.engines.search import (
 )
 from protocol_model.engines.state_graph import StateGraph
 from protocol_model.spec.system import Goal, System
+from protocol_model.spec.terms import FALSE
 
 MEMORY_LIMIT = "the limit of memory"
 _CHUNK = 16 * kernels.BATCH
+_MOST_WORDS_PER_CHUNK = 1 << 25
+"""If every move were enabled. It bounds a worker's memory, and the wait after Ctrl-C."""
 _SPARE_BYTES = 200 << 20
 _BYTES_PER_EDGE = 12
 _SECONDS_BETWEEN_REPORTS = 0.05
@@ -84,22 +87,29 @@ class _Enumeration:
     def run(self, workers: int) -> str | None:
         spaces = [Expansion(self.program) for _ in range(workers)]
         level = range(1)
-        with ThreadPoolExecutor(workers) as pool:
-            try:
-                while level:
-                    self._visit_level(level, spaces, pool)
-                    level = range(level.stop, self.store.count)
-                    if level:
-                        if self._all_violated():
-                            return ALL_VIOLATED
-                        self.depth += 1
-            except _Cut as cut:
-                return str(cut)
-            except MemoryError:
-                return MEMORY_LIMIT
-            finally:
-                self._abandoned = True
-        return None
+        while True:
+            if cut := self._visit_level(level, spaces):
+                self._wind_up(level, spaces[0])
+                return cut
+            level = range(level.stop, self.store.count)
+            if not level:
+                return None
+            if self._all_violated():
+                return ALL_VIOLATED
+            self.depth += 1
+
+    def _wind_up(self, level: range, found: Expansion) -> None:
+        """Of the level that was cut short, some states have not been looked at."""
+        if any(g.in_state is not FALSE and run[0] > self.depth for g, run in self.met.items()):
+            for chunk in self._chunks(level):  # One of them may end a shorter run.
+                found.expand(self.store.states, chunk)
+                self._note_goals(found)
+        self.depth = max(0, self.depth - 1)
+
+    def _chunks(self, level: range) -> list[range]:
+        size = _MOST_WORDS_PER_CHUNK // (1 + len(self.system.moves) * self.system.words)
+        size = min(_CHUNK, 64 * max(1, size // 64))
+        return [level[start : start + size] for start in range(0, len(level), size)]
 
     def _all_violated(self) -> bool:
         queries = self.system.queries
@@ -107,19 +117,32 @@ class _Enumeration:
             q.violation in self.met for q in queries
         )
 
-    def _visit_level(self, level: range, spaces: list[Expansion], pool: ThreadPoolExecutor) -> None:
-        chunks = [level[start : start + _CHUNK] for start in range(0, len(level), _CHUNK)]
+    def _visit_level(self, level: range, spaces: list[Expansion]) -> str | None:
+        with ThreadPoolExecutor(len(spaces)) as pool:
+            try:
+                self._share_out(self._chunks(level), spaces, pool)
+            except _Cut as cut:
+                return str(cut)
+            except MemoryError:
+                return MEMORY_LIMIT
+        return None
+
+    def _share_out(self, chunks: list[range], spaces: list[Expansion], pool: Executor) -> None:
         busy: deque[Future[None]] = deque()
-        for chunk, space in zip(chunks, cycle(spaces)):
-            if len(busy) == len(spaces):
-                busy.popleft().result()
-            self._report()
-            if len(spaces) == 1 or len(chunks) == 1:
-                self._visit(chunk, space, None)
-            else:
-                busy.append(pool.submit(self._visit, chunk, space, busy[-1] if busy else None))
-        for task in busy:
-            task.result()
+        try:
+            for chunk, space in zip(chunks, cycle(spaces)):
+                if len(busy) == len(spaces):
+                    busy.popleft().result()
+                self._report()
+                if len(spaces) == 1 or len(chunks) == 1:
+                    self._visit(chunk, space, None)
+                else:
+                    busy.append(pool.submit(self._visit, chunk, space, busy[-1] if busy else None))
+            for task in busy:
+                task.result()
+        except BaseException:
+            self._abandoned = True
+            raise
 
     def _report(self) -> None:
         if time.monotonic() >= self._next_report:
