@@ -68,7 +68,9 @@ class _Step:
             if isinstance(record, Occurrence):
                 self.seen.add(record.event)
                 self._at_event(record.event, [self.firing.evaluate(a) for a in record.arguments])
-        for j, _ in self.after.members(Job):
+        # The old claim ends before the new one is granted.
+        jobs = self.after.instance.numbers(Job)
+        for j in sorted(jobs, key=lambda j: self.after.state.get(match_record.stage, j) != 0):
             self._for_job(j)
         for s, name in self.after.members(Slot):
             self._for_slot(s, name)
@@ -76,7 +78,7 @@ class _Step:
     def _command(self) -> None:
         about_job = any(member.type is Job for member in self.firing.action.params)
         receiver = schedd_in(self.firing) if about_job else STARTD
-        self.post.pass_on(ADMIN, receiver, self.firing.action.name)
+        self.post.pass_on(ADMIN, receiver, self.firing.action.name.replace("-", "_"))
 
     def _deed(self, text: str, cause: int | None = None) -> None:
         """What the startd does by itself is a message to itself."""
@@ -110,8 +112,9 @@ class _Step:
                 post.end(("release", s))
             case [s, *_] if event is events.claim_preempted:
                 self._deed(f"preempts the claim on {after.name(Slot, s)}")
-            case [_, cause] if event is events.job_retires:
-                self._deed("retires the job", cause)
+            case [s, cause] if event is events.job_retires:
+                if after(slot.state, s) == "Claimed":
+                    self._deed("lets the job retire", cause)
             case [_, cause, _] if event is events.job_evicted:
                 self._deed("evicts the job", cause)
             case [_, cause] if event is events.pending_claim_dropped:

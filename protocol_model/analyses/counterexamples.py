@@ -1,14 +1,19 @@
 """Pairs each violation with the trace that is stored for it."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from hashlib import sha256
+from typing import TYPE_CHECKING
 
-from protocol_model.allocation.pool import Pool as Queue
 from protocol_model.analyses.pools import Setup
 from protocol_model.analyses.results import Result
 from protocol_model.inputs.trace_file import AllocationTrace, ProtocolTrace, StoredTrace, steps_of
 from protocol_model.inputs.trace_queue import StoredQueue
-from protocol_model.protocol.release import Release
+
+if TYPE_CHECKING:
+    from protocol_model.analyses.outcomes import Prediction
+    from protocol_model.analyses.prove import Proved
 
 
 @dataclass(frozen=True)
@@ -19,36 +24,32 @@ class Finding:
 
 
 def in_pool(setup: Setup, results: Iterable[Result]) -> list[Finding]:
-    return [
-        Finding(
-            result,
-            result.trace
-            and ProtocolTrace(
-                property=result.property,
-                bugs=tuple(variant.name for variant in setup.variants),
-                pool=setup.pool,
-                steps=steps_of(result.trace),
-                loop=result.trace.loop,
-            ),
-        )
-        for result in results
-    ]
+    bugs = [variant.name for variant in setup.variants]
+    return [_finding(result, ProtocolTrace, setup.pool, bugs) for result in results]
 
 
-def in_queue(
-    queue: Queue, release: Release, bugs: Sequence[str], results: Iterable[Result]
-) -> list[Finding]:
-    return [
-        Finding(
-            result,
-            result.trace
-            and AllocationTrace(
-                property=result.property,
-                bugs=tuple(bugs),
-                pool=StoredQueue.of(queue, release),
-                steps=steps_of(result.trace),
-                loop=result.trace.loop,
-            ),
-        )
-        for result in results
-    ]
+def of_proof(proved: "Proved") -> list[Finding]:
+    """Each violation is in a pool of its own."""
+    return [in_pool(proved.setups.get(r.property, proved.setup), [r])[0] for r in proved.results]
+
+
+def of_prediction(prediction: "Prediction", bugs: Sequence[str]) -> list[Finding]:
+    queue = StoredQueue.of(prediction.pool, prediction.rules.release)
+    return [_finding(result, AllocationTrace, queue, bugs) for result in prediction.results]
+
+
+def _finding(result: Result, kind: type[StoredTrace], pool: object, bugs: Sequence[str]) -> Finding:
+    if (trace := result.trace) is None:
+        return Finding(result)
+    fields = {"property": result.property, "pool": pool, "bugs": bugs}
+    return Finding(
+        result, kind.model_validate(fields | {"steps": steps_of(trace), "loop": trace.loop})
+    )
+
+
+def file_name(name: str) -> str:
+    """The name itself if it is harmless; else its harmless part, kept apart by a digest."""
+    if re.fullmatch(r"\w[\w.+-]{0,119}", name) and name.lower() not in ("index", "readme"):
+        return name
+    digest = sha256(name.encode(errors="replace")).hexdigest()[:8]
+    return "-".join([*re.findall(r"\w+", name[:60], re.ASCII), digest])

@@ -58,7 +58,7 @@ def _actor(firing: Firing) -> str:
 
 
 def _log(firing: Firing) -> Iterator[str]:
-    """Only the negotiator and the startd log. A startd's line is about the slot that it last moved."""
+    """Only the negotiator and the startd log. A startd's line is about the slot it last moved."""
     subject = _member(firing, Slot)
     for record in firing.path.effects.records:
         if not isinstance(record, Said):

@@ -7,7 +7,7 @@ from protocol_model.allocation.rules import Rules
 from protocol_model.allocation.ties import LimitReached, Limits, Ties
 from protocol_model.allocation.wording import counted
 from protocol_model.analyses.outcomes_graph import Edge
-from protocol_model.analyses.outcomes_traces import Run, _arguments, _steps, failure, tell
+from protocol_model.analyses.outcomes_traces import Run, failure, follow, tell
 from protocol_model.analyses.replay import Replay
 from protocol_model.analyses.results import Step, Trace
 from protocol_model.errors import BadInput
@@ -42,19 +42,6 @@ def _attempt(policy: Policy, ties: Ties, checked: Property, stored: AllocationTr
         if (stored.loop or 0) >= 0 and (fails := failure(policy, checked, run)):
             return tell(policy, run, fails)
     return tell(policy, Run(runs[0]), "")
-
-
-def follow(policy, ties, steps):
-    runs = [[]]
-    for step in steps:
-        runs = [
-            [*edges, edge]
-            for edges in runs
-            for edge in _steps(policy, ties, edges[-1].target if edges else policy.pool.empty, step)
-            if _arguments(policy.pool, edge) == dict(step.arguments)
-        ]
-        ties.spend(max(len(runs) - 1, 0))
-        yield runs
 
 
 def _scope(stored: AllocationTrace) -> str:

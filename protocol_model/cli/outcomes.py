@@ -12,6 +12,7 @@ from protocol_model.cli.options import (
     ConfigOption,
     Format,
     FormatOption,
+    OutOption,
     ReleaseOption,
     SetOption,
 )
@@ -44,6 +45,7 @@ def command(
     timeout: Annotated[
         float, typer.Option(min=0, metavar="SECONDS", help="Time.", rich_help_panel=LIMITS)
     ] = Limits.timeout,
+    out: OutOption = None,
     output: FormatOption = Format.TEXT,
 ) -> None:
     """Predict every state that the queue can settle in, under group quotas and fair share."""
@@ -57,4 +59,9 @@ def command(
         print(json.dumps(as_json(prediction), indent=2))
     else:
         show(prediction, console())
+    if out:
+        from protocol_model.analyses.counterexamples import of_prediction
+        from protocol_model.report.folder import write_reports  # Jinja takes a while to load.
+
+        write_reports(out, of_prediction(prediction, bugs or ()), prediction.notes)
     raise typer.Exit(exit_status(prediction.results))

@@ -12,7 +12,7 @@ MAX_BYTES = 10_000_000
 class Record(BaseModel):
     """An unknown key is refused, since to ignore it could change a verdict."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, populate_by_name=True)
+    model_config = ConfigDict(extra="forbid", frozen=True)
 
 
 def read_text(path: Path) -> str:

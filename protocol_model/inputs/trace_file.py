@@ -9,7 +9,7 @@ from enum import Enum
 from pathlib import Path
 from typing import Literal
 
-from pydantic import StrictBool, StrictInt, ValidationError, field_validator
+from pydantic import Field, StrictBool, StrictInt, ValidationError, field_validator
 
 from protocol_model.analyses.results import Trace
 from protocol_model.errors import BadInput
@@ -26,7 +26,7 @@ MAX_NUMBER = 4096
 
 class StoredStep(Record):
     action: str
-    arguments: dict[str, str] = {}
+    arguments: dict[str, str] = Field(default_factory=dict)
     choices: tuple[tuple[str, StrictBool], ...] = ()
 
 

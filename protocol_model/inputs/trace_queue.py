@@ -50,7 +50,7 @@ class StoredQueue(Record):
     submitters: list[_Submitter]
     batches: list[_Batch]
     phases: tuple[str, ...]
-    guessed: list[str] = []
+    guessed: tuple[str, ...] = ()
 
     @model_validator(mode="after")
     def _is_sound(self) -> Self:
@@ -94,15 +94,15 @@ class StoredQueue(Record):
                 for b in pool.batches
             ],
             phases=pool.phases,
-            guessed=sorted(pool.guessed),
+            guessed=tuple(sorted(pool.guessed)),
         )
 
     def restored(self) -> Pool:
-        """A pool with doubts has no trace, and notes may name the user's files, so neither is kept."""
+        """Doubts and notes are not kept: they bear on no step, and may name the user's files."""
         groups: dict[str | None, Group] = {}
         for each in self.groups:
             parent = groups.get(each.parent)
-            groups[each.name] = Group(**each.model_dump() | {"parent": parent})
+            groups[each.name] = Group(parent=parent, **each.model_dump(exclude={"parent"}))
             if parent:
                 parent.children.append(groups[each.name])
         submitters = [

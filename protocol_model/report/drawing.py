@@ -11,7 +11,7 @@ from protocol_model.report import sequence
 from protocol_model.report.escaping import one_line
 from protocol_model.report.sequence import Arrow, Row
 
-GUTTER, LANE, LINE, LETTER, PAD = 128, 184, 14, 6.3, 6
+GUTTER, LANE, LINE, PAD = 112, 204, 14, 6
 _ROLES = {
     SCHEDD: "holds the jobs",
     STARTD: "the truth about the slots",
@@ -50,7 +50,7 @@ class Box:
 
     @property
     def width(self) -> int:
-        return round(max(map(len, [*self.lines, self.truth])) * LETTER) + 3 * PAD
+        return round(max(map(_width, [*self.lines, self.truth])) * 1.08) + 3 * PAD
 
     @property
     def height(self) -> int:
@@ -86,17 +86,22 @@ class Line:
     @property
     def tip(self) -> tuple[int, int]:
         if self.arrives_at is None:
-            return self.end - self.way * 44, self.y + 8
+            return self.end - self.way * 44, self.y + 10
         return self.end, self.arrives_at
 
     @property
     def path(self) -> str:
         """A slow message descends between its receiver's lane and the next."""
-        (x, y), gap = self.tip, self.end - self.way * (LANE // 2 - 8)
+        x, y = self.tip
         if y == self.y:
             return f"M{self.start} {y}H{x}"
-        bend = gap - self.way * 50
-        return f"M{self.start} {self.y}H{bend}C{gap + self.way * 16} {self.y} {gap - self.way * 30} {y} {x - self.way * 12} {y}H{x}"
+        bend, steep, back, level = (self.end - self.way * n for n in (140, 70, 116, 56))
+        return f"M{self.start} {self.y}H{bend}C{steep} {self.y} {back} {y} {level} {y}H{x}"
+
+    @property
+    def warning_at(self) -> int:
+        """A slow message is known to be overtaken only as it arrives."""
+        return self.y + 15 if self.arrives_at in (None, self.y) else self.tip[1] + 4
 
 
 @dataclass(frozen=True)
@@ -124,57 +129,57 @@ class Drawing:
         self._lines: dict[int, Line] = {}
         self._turns: list[int] = []
         self._y = 0
-        self.stripes = [self._stripe(row) for row in rows]
+        self.stripes = [self._stripe(row, n == trace.loop) for n, row in enumerate(rows)]
         self.bottom = self._y + PAD
         self.lines = list(self._lines.values())
         self.bands = self._bands(rows)
-        told = f"{sequence.ending(trace)} {trace.failure}"
+        told = f"{sequence.ending(trace)} {sequence.failure(trace)}"
         room = self.width - GUTTER - 6 * PAD
-        self.failure = _wrap(told, int(room / 7.6), most=8)
+        self.failure = _wrap(told, room * 0.76, most=8)
         self.height = self.bottom + len(self.failure) * 18 + 4 * PAD
 
     def _middle(self, place: int) -> int:
         return GUTTER + place * self._lane + self._lane // 2
 
-    def _stripe(self, row: Row) -> Stripe:
+    def _stripe(self, row: Row, begins_loop: bool) -> Stripe:
         top, boxes = self._y, []
-        self._y += PAD
+        self._y += 4 * PAD if begins_loop else PAD
         for arrow in row.arriving:
             self._lines[id(arrow)].arrives_at = self._y + PAD
             self._y += 2 * PAD
         for arrow in row.leaving:
             if arrow.is_local:
-                boxes.append(self._deed(arrow.message.sender, arrow.message.text))
+                boxes.append(self._deed(arrow.message.sender, arrow.message.text, "deed"))
             else:
                 self._send(arrow)
         if not row.arriving and not row.leaving:
-            boxes.append(self._deed(row.step.actor, row.title if row.views else row.step.text))
+            text = row.title if row.views else row.step.text
+            boxes.append(self._deed(row.step.actor, text, "aside"))
         self._turns.append(self._y)
         boxes += self._notes(row)
-        title = _wrap(row.title, 15, most=3)
+        title = _wrap(row.title, 90, most=3)
         self._y = max(self._y + PAD // 2, top + len(title) * 13 + 2 * PAD + 4)
         return Stripe(top, self._y - top, title, boxes)
 
-    def _deed(self, daemon: str, text: str) -> Box:
-        box = Box(self.lanes[daemon].x, self._y, _wrap(text, self._room, most=8), "deed")
+    def _deed(self, daemon: str, text: str, style: str) -> Box:
+        room = 1.4 * self._lane if daemon == STARTD else self._lane - 6 * PAD
+        box = Box(self.lanes[daemon].x, self._y, _wrap(text, room, most=8), style)
         self._y += box.height + PAD // 2
         return box
-
-    @property
-    def _room(self) -> int:
-        return int((self._lane - 4 * PAD) / LETTER)
 
     def _send(self, arrow: Arrow) -> None:
         sender, receiver = arrow.message.sender, arrow.message.receiver
         start, end = self.lanes[sender].x, self.lanes[receiver].x
         way = 1 if end > start else -1
         start, end = start + way * self._edge(sender), end - way * (self._edge(receiver) + 1)
-        label = _wrap(arrow.message.text, int((min(abs(end - start), 2 * LANE) - PAD) / 5.9), 4)
-        self._y += len(label) * 13 + 3
+        label = _wrap(arrow.message.text, min(abs(end - start), LANE - 3 * PAD) - PAD, most=4)
+        self._y += len(label) * 13
         self._lines[id(arrow)] = Line(
             arrow, start, end, self._y, label, self._y if arrow.is_prompt else None
         )
-        self._y += PAD + (16 if arrow.warning or arrow.message.arrives is None else 0)
+        self._y += PAD + (
+            14 if arrow.message.arrives is None or (arrow.warning and arrow.is_prompt) else 0
+        )
 
     def _notes(self, row: Row) -> list[Box]:
         boxes, free = [], dict.fromkeys(self.lanes, self._y)
@@ -185,23 +190,17 @@ class Drawing:
         return boxes
 
     def _note(self, belief: Belief, y: int) -> Box:
-        is_plain = (
-            len(self._subjects[belief.daemon]) == 1 and sequence.role(belief.daemon) != SCHEDD
-        )
-        text = sequence.gist(belief) if is_plain else f"{belief.subject}: {sequence.gist(belief)}"
-        style, truth = tone(sequence.gist(belief)), ""
+        text = sequence.gist(belief).replace(", with the ", ", ")
+        style, truth = tone(text), ""
+        if len(self._subjects[belief.daemon]) > 1 or sequence.role(belief.daemon) == SCHEDD:
+            text = f"{belief.subject}: {text}"
         if sequence.misleads(belief):
-            actual = belief.actual.split()[0].rstrip(",")
-            style, truth = f"{style} wrong", f"really {actual}"
-            if sequence.role(belief.daemon) == SCHEDD:
-                truth = "but its claim id is dead"
-            elif text.split()[0].rstrip(",") == actual.partition("/")[0]:
-                truth = "but that has changed"
-        lines = _wrap(text.replace(", with the ", ", "), self._room, most=4)
+            text, style, truth = f"believes {text}", f"{style} wrong", _truth(belief)
+        lines = _wrap(text, self._lane - 5 * PAD, most=4)
         return Box(self.lanes[belief.daemon].x, y, lines, style, truth)
 
     def _thickness(self, daemon: str) -> int:
-        return max(2, min(18, 40 // max(len(self._subjects[daemon]), 1)))
+        return max(3, min(19, 36 // max(len(self._subjects[daemon]), 1)))
 
     def _edge(self, daemon: str) -> int:
         return len(self._subjects[daemon]) * self._thickness(daemon) // 2
@@ -216,10 +215,34 @@ class Drawing:
                     width, place = self._thickness(daemon), [*self._subjects[daemon]].index(subject)
                     x = self.lanes[daemon].x - self._edge(daemon) + place * width
                     looks = tone(sequence.gist(belief)), belief.stale, sequence.misleads(belief)
-                    bands.append(Band(x, top, width, bottom - top, *looks))
+                    bands.append(Band(x, top, width - 1, bottom - top, *looks))
         return bands
 
 
-def _wrap(text: str, width: int, most: int) -> list[str]:
-    lines = textwrap.wrap(one_line(text), width, max_lines=most, placeholder=" …")
+def _truth(belief: Belief) -> str:
+    if sequence.role(belief.daemon) == SCHEDD:
+        return "but its claim id is dead"
+    believed, actual = map(sequence.state_in, (belief.believed, belief.actual))
+    return "but that has changed" if believed == actual else f"but it is {actual}"
+
+
+def _width(text: str) -> float:
+    """In pixels, about, at the size of a label."""
+    return sum(map(_letter_width, text))
+
+
+def _letter_width(letter: str) -> float:
+    if letter in " .,:/()fijlrtI":
+        return 3.4
+    return 12 if letter > "\u2e7f" else 8.8 if letter.isupper() or letter in "mw" else 6.6
+
+
+def _wrap(text: str, room: float, most: int) -> list[str]:
+    """At a comma, if that takes no more lines."""
+    text = one_line(text) or " "
+    letters = max(int(room * len(text) / _width(text)), 4)
+    lines = textwrap.wrap(text, letters, max_lines=most, placeholder=" …", break_on_hyphens=False)
+    clauses = re.split("(?<=,) ", text)
+    if len(clauses) == len(lines) and all(len(clause) <= letters for clause in clauses):
+        return clauses
     return lines or [""]

@@ -1,11 +1,10 @@
 """Keeps users' text as text in each format that has no library to do it."""
 
 import re
-from hashlib import sha256
 
 from protocol_model.report.terminal import plain
 
-_MARKDOWN = re.compile(r"[\\`*\[\]|~#$@!]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=^\d)[.)]|:(?=\S)")
+_MARKDOWN = re.compile(r"[\\`*\[\]|~#$@!]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|:(?=\S)")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
@@ -19,17 +18,10 @@ def one_line(text: object) -> str:
 
 
 def markdown(text: object) -> str:
-    return _MARKDOWN.sub(r"\\\g<0>", one_line(text)).translate(_ENTITIES)
+    escaped = _MARKDOWN.sub(r"\\\g<0>", one_line(text)).translate(_ENTITIES)
+    return re.sub(r"^(\d+)([.)](?: |$))", r"\1\\\2", escaped)  # It would begin a list.
 
 
 def mermaid(text: object) -> str:
     """Mermaid reads `#60;` as a character, and never as syntax."""
     return re.sub(r"[^\w .,/()'-](?<![:](?= ))", lambda found: f"#{ord(found[0])};", one_line(text))
-
-
-def file_name(name: str) -> str:
-    """The name itself if it is harmless; else its harmless part, kept apart by a digest."""
-    if re.fullmatch(r"\w[\w.+-]{0,119}", name) and name.lower() not in ("index", "readme"):
-        return name
-    digest = sha256(name.encode(errors="replace")).hexdigest()[:8]
-    return "-".join([*re.findall(r"\w+", name[:60], re.ASCII), digest])

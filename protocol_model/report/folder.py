@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from protocol_model.analyses.counterexamples import Finding
+from protocol_model.analyses.counterexamples import Finding, file_name
 from protocol_model.inputs.trace_file import as_text
 from protocol_model.report import markdown, page
-from protocol_model.report.escaping import file_name
 from protocol_model.report.files import write_files
 from protocol_model.report.itf import as_itf
 

@@ -23,7 +23,7 @@ def report(result: Result, trace: Trace, stem: str) -> str:
         [
             f"# {markdown(result.property)} is violated",
             markdown(result.description),
-            f"**Failure:** {markdown(trace.failure)} {sequence.ending(trace)}".rstrip(),
+            f"**Failure:** {markdown(sequence.failure(trace))} {sequence.ending(trace)}".rstrip(),
             diagram(trace),
             _counts(trace),
             "## Steps",

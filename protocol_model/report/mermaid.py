@@ -25,7 +25,9 @@ def diagram(trace: Trace) -> str:
     if loop < len(rows):
         lines += _block("loop for ever", _tinted(rows[loop:], told[loop:]))
     last = sequence.ending(trace) if trace.loop == len(rows) else ""
-    lines += _block(f"rect {_RED}", [_note(everyone, f"{last} Failure: {trace.failure}", 60)])
+    lines += _block(
+        f"rect {_RED}", [_note(everyone, f"{last} Failure: {sequence.failure(trace)}", 60)]
+    )
     return "\n".join(["```mermaid", "sequenceDiagram", *_indented(lines), "```"])
 
 

@@ -31,9 +31,11 @@ def report(result: Result, trace: Trace, stem: str) -> str:
         trace=trace,
         stem=stem,
         rows=rows,
+        clues=sequence.clues(rows),
         drawing=Drawing(trace, rows),
         counts=counts,
         most=max((max(each) for each in counts.values()), default=1),
+        failure=sequence.failure(trace),
         ending=sequence.ending(trace),
         tone=tone,
     )

@@ -82,6 +82,11 @@ def rows(trace: Trace) -> list[Row]:
     ]
 
 
+def clues(rows: Sequence[Row]) -> list[Arrow]:
+    """The last few messages with which something is amiss."""
+    return [arrow for row in rows for arrow in row.leaving if arrow.warning][-4:]
+
+
 def _views(step: Step) -> Views:
     """Of a daemon's beliefs about one subject, the first that is wrong, or else the first."""
     views: dict[tuple[str, str], Belief] = {}
@@ -95,20 +100,32 @@ def _views(step: Step) -> Views:
 def _news(before: Views, after: Views) -> Iterator[Belief]:
     for key, now in after.items():
         was = before.get(key)
+        is_new = _headline(now) not in ("", was and _headline(was))
         is_reminder = was and now.believed != gist(now) and was.believed.startswith(gist(now))
-        is_new = not was or (gist(was) != gist(now) and not is_reminder)
-        if is_new or (was and misleads(now) and not was.stale):
+        if (is_new and not is_reminder) or (misleads(now) and not (was and was.stale)):
             yield now
+
+
+def _headline(belief: Belief) -> str:
+    """A claim id is no news where it is merely kept, or is all that there is so far."""
+    if belief.believed.startswith("only "):
+        return ""
+    return (
+        gist(belief).partition(", with ")[0] if role(belief.daemon) == COLLECTOR else gist(belief)
+    )
 
 
 def _arrows(trace: Trace, views: Sequence[Views]) -> list[list[Arrow]]:
     def warning(n: int, message: Message) -> str:
+        known = _held_by(message.sender, views[n - 1]) if n else []
         if message.lost:
             return "lost"
         if _is_overtaken(trace, n, message):
             return "overtaken"
-        if n and any(b.stale for b in _about(views[n - 1], message.sender, message)):
-            return "out of date" if role(message.sender) == COLLECTOR else "on a wrong belief"
+        if any(belief.stale and _reports(message, belief) for belief in known):
+            return "out of date"
+        if any(misleads(belief) and belief.subject in message.text.split() for belief in known):
+            return "on a wrong belief"
         return "too early" if _is_too_early(trace, views, n, message) else ""
 
     return [
@@ -117,10 +134,17 @@ def _arrows(trace: Trace, views: Sequence[Views]) -> list[list[Arrow]]:
     ]
 
 
-def _about(views: Views, daemon: str, message: Message) -> list[Belief]:
-    """The daemon's beliefs about the slots that a message names."""
-    words = re.findall(r"\w+", message.text)
-    return [b for (who, subject), b in views.items() if who == daemon and subject in words]
+def _held_by(daemon: str, views: Views) -> list[Belief]:
+    return [belief for belief in views.values() if belief.daemon == daemon]
+
+
+def _reports(message: Message, belief: Belief) -> bool:
+    """Whether the message gives a slot the state that the belief gives it."""
+    return f" {belief.subject} {state_in(belief.believed)}" in message.text
+
+
+def state_in(text: str) -> str:
+    return re.split(r"\W", text)[0]
 
 
 def _is_overtaken(trace: Trace, n: int, message: Message) -> bool:
@@ -138,15 +162,13 @@ def _is_overtaken(trace: Trace, n: int, message: Message) -> bool:
 
 def _is_too_early(trace: Trace, views: Sequence[Views], n: int, message: Message) -> bool:
     """An answer that is true when given, and false before the negotiator has used it."""
-    if message.receiver != NEGOTIATOR:
-        return False
-    for told in _about(views[n], NEGOTIATOR, message):
-        state = re.split(r"\W", told.believed)[0]
-        if told.stale or not state.istitle() or state not in message.text:
+    for told in _held_by(NEGOTIATOR, views[n]) if message.receiver == NEGOTIATOR else ():
+        if told.stale or not _reports(message, told):
             continue
         for step, later in zip(trace.steps[n + 1 :], views[n + 1 :], strict=True):
             now = later.get((NEGOTIATOR, told.subject))
-            if not now or any(m.receiver == NEGOTIATOR and state in m.text for m in step.messages):
+            answers = [each for each in step.messages if each.receiver == NEGOTIATOR]
+            if not now or any(_reports(answer, now) for answer in answers):
                 break
             if now.stale:
                 return True
@@ -160,6 +182,11 @@ def counts(trace: Trace) -> dict[str, list[int]]:
     names = [name for name, value in trace.states[0].items() if type(value) is int]
     series = {name: [int(state[name]) for state in trace.states[1:]] for name in names}
     return {name: numbers for name, numbers in series.items() if any(numbers)}
+
+
+def failure(trace: Trace) -> str:
+    """As a sentence."""
+    return f"{trace.failure[:1].upper()}{trace.failure[1:].removesuffix('.')}."
 
 
 def ending(trace: Trace) -> str:

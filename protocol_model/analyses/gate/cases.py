@@ -1,0 +1,92 @@
+"""What a worker does: one cell of a matrix, or one committed counterexample."""
+
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+
+from protocol_model.analyses.check import CheckOptions, check
+from protocol_model.analyses.counterexamples import Finding, in_pool, of_prediction, of_proof
+from protocol_model.analyses.pools import PoolOptions
+from protocol_model.analyses.replay import replay
+from protocol_model.analyses.results import Result
+from protocol_model.errors import BadInput
+from protocol_model.inputs.gate_options import Command, Options
+from protocol_model.inputs.scenario import load_scenario
+
+RUNTIME = "required-runtime"
+"""The name of an audit's one verdict."""
+
+
+def run_case(options: Options) -> list[Finding]:
+    return _COMMANDS[options.command](options)
+
+
+def replay_problem(path: Path, options: Options) -> str | None:
+    try:
+        return replay(path, options.property_files, options.variant_files).problem
+    except BadInput as error:
+        return error.cause
+
+
+def _pool(options: Options) -> PoolOptions:
+    shared = {each.name for each in fields(PoolOptions)} & Options.model_fields.keys()
+    return PoolOptions(**{name: getattr(options, name) for name in shared})
+
+
+def _check(options: Options) -> list[Finding]:
+    search = CheckOptions(
+        properties=options.properties,
+        property_files=options.property_files,
+        workers=1,
+        max_states=options.max_states,
+        timeout=options.timeout,
+        cross_check=options.cross_check,
+    )
+    checked = check(_pool(options), search)
+    return in_pool(checked.setup, checked.results)
+
+
+def _prove(options: Options) -> list[Finding]:
+    from protocol_model.analyses.prove import ProveOptions, prove
+
+    proof = ProveOptions(
+        options.properties, options.property_files, options.lemma_files, timeout=options.timeout
+    )
+    return of_proof(prove(_pool(options), proof))
+
+
+def _outcomes(options: Options) -> list[Finding]:
+    from protocol_model.analyses.outcomes import Limits, outcomes
+
+    limits = Limits(
+        max_states=options.max_states or Limits.max_states,
+        timeout=Limits.timeout if options.timeout is None else options.timeout,
+    )
+    scenario, bugs = load_scenario(options.scenario or ""), options.bugs
+    found = outcomes(scenario, options.release, options.configs, options.settings, bugs, limits)
+    findings = {each.result.property: each for each in of_prediction(found, bugs)}
+    if unknown := [name for name in options.properties if name not in findings]:
+        raise BadInput(f"{unknown[0]} is no property of outcomes; those are {', '.join(findings)}")
+    return [findings[name] for name in dict.fromkeys(options.properties or findings)]
+
+
+def _audit(options: Options) -> list[Finding]:
+    from protocol_model.analyses.audit import audit, parse_duration, spell_duration
+
+    required = parse_duration(options.require_runtime or 0)
+    audited = audit(_pool(options), options.submit)
+    notes = tuple(
+        f"{cause} can evict a job after {spell_duration(audited.causes[cause].earliest or 0)}."
+        for cause in audited.short_of(required)
+    )
+    promise = f"Only a command or a failure evicts a job within {spell_duration(required)}."
+    verdict, scope = audited.guarantees(required), " ".join(audited.scope)
+    return [Finding(Result(RUNTIME, promise, verdict, scope, notes=notes))]
+
+
+_COMMANDS: dict[Command, Callable[[Options], list[Finding]]] = {
+    Command.CHECK: _check,
+    Command.PROVE: _prove,
+    Command.OUTCOMES: _outcomes,
+    Command.AUDIT: _audit,
+}

@@ -1,0 +1,118 @@
+"""Runs the gate's tasks on local cores, or on a Dask cluster. Results keep the tasks' order."""
+
+import multiprocessing
+import signal
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import dataclass
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from protocol_model.engines.compiled.resources import cores
+from protocol_model.errors import BadInput, CheckerFault
+
+CONNECT_SECONDS = 10
+_PACKAGE = Path(__file__).resolve().parents[2]
+_ONE_AT_A_TIME = threading.Lock()
+"""A Dask worker has threads, but neither Z3 nor HTCondor's library may be shared among them."""
+
+
+@dataclass(frozen=True)
+class Task:
+    work: Callable[[], Any]
+    files: Sequence[Path]
+    """Those that the gate file names for it."""
+
+
+def run_locally(
+    workers: int | None, tasks: Sequence[Task], progress: Callable[[int], None]
+) -> list[Any]:
+    workers = min(workers or cores(), len(tasks))
+    if workers > 1:
+        return _in_processes(workers, tasks, progress)
+    results = []
+    for task in tasks:
+        results.append(task.work())
+        progress(len(results))
+    return results
+
+
+def _in_processes(
+    workers: int, tasks: Sequence[Task], progress: Callable[[int], None]
+) -> list[Any]:
+    context, others = multiprocessing.get_context("spawn"), set(multiprocessing.active_children())
+    ignore_ctrl_c = (signal.SIGINT, signal.SIG_IGN)
+    with ProcessPoolExecutor(workers, context, signal.signal, ignore_ctrl_c) as executor:
+        try:
+            futures = [executor.submit(task.work) for task in tasks]
+            return _gather(futures, as_completed(futures), progress)
+        except BaseException as error:
+            for process in set(multiprocessing.active_children()) - others:
+                process.terminate()
+            if isinstance(error, BrokenProcessPool):
+                raise CheckerFault("a worker died; if memory ran out, lower --workers") from None
+            raise
+
+
+def _gather(
+    futures: Sequence[Any], as_done: Iterable[Any], progress: Callable[[int], None]
+) -> list[Any]:
+    results = {}
+    for future in as_done:
+        results[future] = future.result()
+        progress(len(results))
+    return [results[future] for future in futures]
+
+
+def run_on_cluster(
+    address: str, tasks: Sequence[Task], progress: Callable[[int], None]
+) -> list[Any]:
+    """The scheduler gives the tasks of a worker that dies to the others."""
+    try:
+        import distributed
+    except ImportError:
+        raise BadInput("--scheduler needs Dask: pip install 'check-protocol[dask]'") from None
+    dask: Any = distributed
+    try:
+        client = dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise BadInput(f"no Dask scheduler answers at {address}: {error}") from None
+    with client:
+        progress(0)
+        futures = [
+            client.submit(_if_alike, task, _digest_of_rules(), _digest(task.files), pure=False)
+            for task in tasks
+        ]
+        try:
+            return _gather(futures, dask.as_completed(futures, loop=client.loop), progress)
+        except (dask.KilledWorker, dask.CancelledError) as error:
+            raise CheckerFault(f"the cluster gave up on a check: {error}") from None
+
+
+def _if_alike(task: Task, rules: str, files: str) -> Any:
+    """A verdict from a worker with other rules or other files would be about something else."""
+    if _digest_of_rules() != rules:
+        raise BadInput("a worker has another version of check-protocol; restart it with this one")
+    if _digest(task.files) != files:
+        names = ", ".join(map(str, task.files))
+        raise BadInput(f"a worker does not see these files as they are here: {names}")
+    with _ONE_AT_A_TIME:
+        return task.work()
+
+
+@cache
+def _digest_of_rules() -> str:
+    """A wheel has the properties inside the package, and a checkout has them beside it."""
+    packed = _PACKAGE / "properties"
+    properties = packed if packed.is_dir() else _PACKAGE.parent / "properties"
+    sources = [path for path in sorted(_PACKAGE.rglob("*.py")) if packed not in path.parents]
+    return _digest([*sources, *sorted(properties.rglob("*.py")), _PACKAGE / "scenarios"])
+
+
+def _digest(paths: Iterable[Path]) -> str:
+    files = (each for path in paths for each in (sorted(path.rglob("*")) or [path]))
+    return sha256(b"\0".join(f.read_bytes() for f in files if f.is_file())).hexdigest()

@@ -1,0 +1,76 @@
+"""The index of the committed counterexamples: which faults are past, and which are still there."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from protocol_model.analyses.gate.running import TRACE, traces_of
+from protocol_model.inputs.gate_file import Case, Gate, Heading
+from protocol_model.inputs.trace_file import ProtocolTrace, StoredTrace, read_trace
+from protocol_model.protocol.bugs import BUGS
+from protocol_model.protocol.pool import Fix
+from protocol_model.protocol.release import Release
+from protocol_model.report.escaping import markdown
+from protocol_model.report.markdown import document, table
+
+NAME = "README.md"
+_TODAY = max(Release, key=lambda release: release.version)
+_CONFIRMED = f"In HTCondor {_TODAY}, and confirmed on a real pool", "Confirmed by"
+_UNCONFIRMED = f"In HTCondor {_TODAY}, on the model's word alone", ""
+_FIXED = "Fixed in HTCondor", "Fixed in"
+_OTHER = "Under other rules than today's", ""
+
+
+def signature(gate: Gate) -> str:
+    return f"<!-- Generated from {markdown(gate.path.name)} by check-protocol gate. -->"
+
+
+def index(gate: Gate) -> str:
+    sections: dict[tuple[str, str], list[list[str]]] = {
+        section: [] for section in (_CONFIRMED, _UNCONFIRMED, _FIXED, _OTHER)
+    }
+    for entry in gate.entries.values():
+        for path, case in traces_of(gate, entry).items():
+            stored = read_trace(path)
+            section, remark = _section(entry.heading, stored)
+            row = _row(entry.heading, case, path, stored)
+            sections[section].append(row + [markdown(remark)] * bool(section[1]))
+    return document(
+        [
+            signature(gate),
+            "# Counterexamples",
+            "Each fault has a report and a trace, which the gate replays on every run. "
+            "`check-protocol replay TRACE --out DIR` turns a trace into a page that you can step "
+            "through, and `check-protocol gate --update` rewrites this folder.",
+            *(part for section, rows in sections.items() if rows for part in _told(section, rows)),
+        ]
+    )
+
+
+def _told(section: tuple[str, str], rows: list[list[str]]) -> Iterator[str]:
+    title, last = section
+    yield f"## {title}"
+    yield table(["Fault", "What happens", "Violates", "Trace", *[last] * bool(last)], rows)
+
+
+def _section(heading: Heading, stored: StoredTrace) -> tuple[tuple[str, str], str]:
+    is_today = stored.pool.release is _TODAY and not stored.bugs
+    if isinstance(stored, ProtocolTrace):
+        is_today &= stored.pool.fix is Fix.shipped_in(_TODAY)
+    if is_today:
+        return _CONFIRMED if heading.confirmed_by else _UNCONFIRMED, heading.confirmed_by
+    known = [BUGS[name].fixed_in for name in stored.bugs if name in BUGS]
+    fixed_in = heading.fixed_in or ", ".join(known if len(known) == len(stored.bugs) else ())
+    return _FIXED if fixed_in else _OTHER, fixed_in
+
+
+def _row(heading: Heading, case: Case, path: Path, stored: StoredTrace) -> list[str]:
+    link = f"{heading.name}/{path.name.removesuffix(TRACE)}"
+    of_bugs = " ".join(BUGS[name].description for name in stored.bugs if name in BUGS)
+    is_only = len(list(path.parent.glob(f"*{TRACE}"))) == 1
+    steps = f"{len(stored.steps)} step{'s' * (len(stored.steps) != 1)}"
+    return [
+        f"[{markdown(heading.name if is_only else case.title)}]({link}.md)",
+        markdown(heading.description or of_bugs),
+        markdown(stored.property),
+        f"[{steps}{'' if stored.loop is None else ', endless'}]({link}{TRACE})",
+    ]
