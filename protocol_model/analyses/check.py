@@ -93,7 +93,10 @@ def select_properties(setup: Setup, names: Sequence[str], files: Sequence[Path])
     usual = setup.properties or [each.name for each in builtin_properties()]
     names = list(dict.fromkeys(names or [*usual, *(each.name for each in own)]))
     if unknown := [name for name in names if name not in known]:
-        raise BadInput(f"unknown property {unknown[0]}; `check-protocol list` names them all")
+        raise BadInput(
+            f"unknown property {unknown[0]}. `check-protocol list` names them all; those of quotas "
+            "and fair share need a scenario with submit files"
+        )
     return [known[name] for name in names]
 
 

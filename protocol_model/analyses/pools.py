@@ -84,7 +84,10 @@ def load_variants(bugs: Sequence[str]) -> tuple[tuple[Variant, ...], tuple[Path,
             files.append(Path(name))
             variants += read_variants(Path(name))
         else:
-            raise BadInput(f"unknown bug {name}; give a .py file, or one of {', '.join(BUGS)}")
+            raise BadInput(
+                f"unknown bug {name}. Give a .py file, or a name from `check-protocol list` with "
+                "the scenario that it needs"
+            )
     return tuple(variants), tuple(files)
 
 

@@ -8,6 +8,7 @@ from typer import Option
 
 from protocol_model.analyses.check import CheckOptions, check
 from protocol_model.analyses.enumeration import Engine
+from protocol_model.analyses.exact_check import by_exact_cycle
 from protocol_model.analyses.pools import PoolOptions
 from protocol_model.analyses.results import exit_status
 from protocol_model.cli.options import Format, FormatOption, OutOption
@@ -59,6 +60,10 @@ def command(
         max_states,
         timeout,
     )
+    if prediction := by_exact_cycle(pool, options):
+        from protocol_model.cli.outcomes import present
+
+        present(prediction, pool.bugs, out, output)
     with searching() as progress:
         checked = check(pool, options, progress)
     if output is Format.JSON:

@@ -1,11 +1,13 @@
 """check-protocol outcomes"""
 
 import json
-from typing import Annotated
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, NoReturn
 
 import typer
 
-from protocol_model.analyses.outcomes import Limits, outcomes
+from protocol_model.analyses.outcomes import Limits, Prediction, outcomes
 from protocol_model.analyses.results import exit_status
 from protocol_model.cli.options import (
     BugOption,
@@ -55,6 +57,12 @@ def command(
     prediction = outcomes(
         load_scenario(name), release, configs or (), settings or (), bugs or (), limits
     )
+    present(prediction, bugs or (), out, output)
+
+
+def present(
+    prediction: Prediction, bugs: Sequence[str], out: Path | None, output: Format
+) -> NoReturn:
     if output is Format.JSON:
         print(json.dumps(as_json(prediction), indent=2))
     else:
@@ -63,5 +71,5 @@ def command(
         from protocol_model.analyses.counterexamples import of_prediction
         from protocol_model.report.folder import write_reports  # Jinja takes a while to load.
 
-        write_reports(out, of_prediction(prediction, bugs or ()), prediction.notes)
+        write_reports(out, of_prediction(prediction, bugs), prediction.notes)
     raise typer.Exit(exit_status(prediction.results))

@@ -16,7 +16,7 @@ def searching() -> Iterator[Callable[[int, int], None]]:
 
     def report(states: int, depth: int) -> None:
         nonlocal due
-        text = f"{states:,} states, depth {depth}"
+        text = f"states: {states:,}, depth: {depth}"
         status.update(text)
         if not errors.is_terminal and time.monotonic() > due:
             due = time.monotonic() + _SECONDS_BETWEEN_LINES

@@ -50,7 +50,11 @@ class SlotPolicy:
         treats = {
             job.label: Treatment(
                 self._answers(job) | ({"RANK": Answer.EITHER} if None in ranks else {}),
-                {other.submitter: self._may_preempt(job, other) for other in self.jobs},
+                {
+                    o.submitter: self._may_preempt(job, o)
+                    for o in self.jobs
+                    if o.submitter != job.submitter
+                },
                 0 if None in ranks or rank is None else levels.index(rank),
                 self._retirement(job),
             )

@@ -1,0 +1,128 @@
+"""From a config to the pool that is checked."""
+
+from dataclasses import replace
+
+import pytest
+
+from protocol_model.analyses.pools import PoolOptions, set_up
+from protocol_model.errors import BadInput
+from protocol_model.protocol.instance import instance_of
+from protocol_model.protocol.pool import Answer, Feature, Updates
+from protocol_model.protocol.release import Release
+from protocol_model.protocol.vocabulary import Retirement
+
+STATIC = "NUM_CPUS = 1\nuse FEATURE : StaticSlots\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def setup(text, **options):
+        (tmp_path / "condor_config").write_text(text)
+        return set_up(PoolOptions(configs=[tmp_path / "condor_config"], **options))
+
+    return setup
+
+
+def treatment(setup, job="a.u1"):
+    return setup.pool.slot_classes[0].treats[job]
+
+
+@pytest.mark.parametrize("release", [Release.V7_8, Release.V8_0, Release.V9_0, Release.V25])
+def test_the_default_pool_is_what_its_config_gives(release):
+    built_in = set_up(PoolOptions(release=release)).pool
+    configured = set_up(PoolOptions(release=release, settings=["RANK = 0"])).pool
+    assert replace(built_in, slot_classes=()) == replace(configured, slot_classes=())
+    ours, theirs = instance_of(built_in), instance_of(configured)
+    assert all(ours.entries(table) == theirs.entries(table) for table in ours.tables)
+
+
+@pytest.mark.parametrize(
+    ("lines", "knob", "answer"),
+    [
+        ("PREEMPT = 1 > 2", "PREEMPT", Answer.NO),
+        ("PREEMPT = KeyboardIdle < 60", "PREEMPT", Answer.EITHER),
+        ("PREEMPT = KeyboardIdle < 60 && False", "PREEMPT", Answer.NO),
+        ("STARTD.PREEMPT = True", "PREEMPT", Answer.YES),
+        ("SCHEDD.PREEMPT = True", "PREEMPT", Answer.NO),
+        ("PREEMPT_VANILLA = True", "PREEMPT", Answer.EITHER),
+        ("SLOT_TYPE_1_PREEMPT = True", "PREEMPT", Answer.YES),
+        ("SLOT3_PREEMPT = True", "PREEMPT", Answer.EITHER),
+        ("PREEMPT = $RANDOM_INTEGER(0, 1)", "PREEMPT", Answer.EITHER),
+        ('START = Owner == "carol"', "START", Answer.EITHER),
+        ("START = undefined", "START", Answer.NO),
+        ("START = undefined", "START_IS_FALSE", Answer.NO),
+        ('RANK = Owner == "carol"', "RANK", Answer.EITHER),
+    ],
+)
+def test_policy_is_decided_or_free(read, lines, knob, answer):
+    assert treatment(read(STATIC + lines)).answers[knob] is answer
+
+
+SAME_GROUP = "PREEMPTION_REQUIREMENTS = SubmitterGroup =?= RemoteGroup"
+
+
+@pytest.mark.parametrize(
+    ("lines", "within", "across"),
+    [
+        ("", Answer.NO, Answer.NO),
+        ("PREEMPTION_REQUIREMENTS =", Answer.YES, Answer.YES),
+        ("PREEMPTION_REQUIREMENTS = 1", Answer.NO, Answer.NO),
+        (SAME_GROUP, Answer.YES, Answer.YES),
+        (f"GROUP_NAMES = x, y\n{SAME_GROUP}", Answer.YES, Answer.NO),
+        (f"GROUP_NAMES = x\n{SAME_GROUP} && RemoteUserPrio > 5", Answer.EITHER, Answer.NO),
+        (f'GROUP_NAMES = x, y, z\n{SAME_GROUP} || RemoteGroup == "z"', Answer.YES, Answer.EITHER),
+    ],
+)
+def test_preemption_requirements(read, lines, within, across):
+    answers = treatment(read(STATIC + lines)).may_preempt
+    assert (answers["a.u2"], answers["b.u1"]) == (within, across)
+
+
+@pytest.mark.parametrize(
+    ("limit", "retirement"),
+    [
+        ("0", Retirement.OVER),
+        ("600", Retirement.WITHIN_VACATE_TIME),
+        ("601", Retirement.PROTECTED),
+        ("TARGET.Wanted", None),
+    ],
+)
+def test_the_vacate_time_comes_out_of_the_retirement_time(read, limit, retirement):
+    assert treatment(read(f"{STATIC}MAXJOBRETIREMENTTIME = {limit}")).retirement is retirement
+
+
+@pytest.mark.parametrize(
+    ("lines", "updates"),
+    [
+        ("", Updates.ORDERED),
+        ("UPDATE_COLLECTOR_WITH_TCP = false", Updates.REORDERED),
+        ("CONDOR_VIEW_HOST = top", Updates.REORDERED),
+        ("CONDOR_VIEW_HOST = top\nUPDATE_VIEW_COLLECTOR_WITH_TCP = true", Updates.ORDERED),
+    ],
+)
+def test_udp_on_any_hop_can_reorder(read, lines, updates):
+    assert read(STATIC + lines).pool.updates is updates
+
+
+def test_the_bounds_that_stand_in_for_a_large_config_are_stated(read):
+    setup = read("NUM_CPUS = 64\nuse FEATURE : StaticSlots\nCOLLECTOR_HOST = a, b, c\n")
+    assert "describes 64 slots; the bound used is 1" in setup.remarks[0]
+    assert "lists 3 collectors; the bound used is 2" in setup.remarks[1]
+
+
+def test_htcondors_default_layout_is_one_partitionable_slot(read):
+    assert read("RANK = 0", slots=2).pool.slots == ("partitionable", "dynamic", "dynamic")
+
+
+def test_a_defrag_daemon_drains(read):
+    assert Feature.DRAIN in read("DAEMON_LIST = MASTER, defrag").pool.features
+
+
+def test_a_policy_that_is_no_expression_is_refused_with_its_line(read):
+    with pytest.raises(BadInput, match=r"condor_config:3: PREEMPT .*not a ClassAd expression"):
+        read(STATIC + "PREEMPT = ($(UNSET) > 5)")
+
+
+def test_every_recorded_config_gives_a_pool(shared):
+    for config in sorted(shared.glob("recordings/*/condor_config"))[::4]:
+        assert not set_up(PoolOptions(configs=[config])).unmodelled
