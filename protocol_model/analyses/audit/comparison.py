@@ -5,6 +5,8 @@ differ if, in some world, one can evict for a cause at a run time at which the o
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any
 
 import z3
 
@@ -14,29 +16,31 @@ from protocol_model.analyses.audit.jobs import Job
 from protocol_model.analyses.audit.matches import NEVER_SUSPENDED, SUSPENDABLE_FROM
 from protocol_model.analyses.audit.results import UNPROVOKED, Cause, Difference, Eviction
 from protocol_model.analyses.audit.site import SlotPolicy
-from protocol_model.analyses.audit.solving import GaveUp, Solver, integer
+from protocol_model.analyses.audit.solving import GaveUp, Model, Solver, integer
+from protocol_model.analyses.audit.steps import Moved
 from protocol_model.analyses.audit.study import Study, soonest
-from protocol_model.analyses.audit.timelines import RUN_TIME, Timelines
-from protocol_model.inputs.classad.logic import Condition, all_of, formula
+from protocol_model.analyses.audit.timelines import RUN_TIME, Problem, Timelines
+from protocol_model.inputs.classad.logic import all_of, formula, negate
+
+# A change to PREEMPT or a shutdown shows in the other causes too, but most plainly in its own.
+_FINER_FIRST = dict.fromkeys((Cause.PREEMPT_EXPRESSION, Cause.DAEMON_SHUTDOWN, *UNPROVOKED))
 
 
-def differences(new: Study, old: Study) -> Iterator[Difference]:
-    """At most one for each cause."""
+def differences(new: Study, old: Study) -> list[Difference]:
+    """Each cause whose earliest time differs or, if there is none, one finer difference."""
+    found: dict[Cause, Difference] = {}
     for cause in Cause:
         now, before = new.causes[cause], old.causes[cause]
         if now.earliest != before.earliest:
             message = f"{_when(now)} under the new config, {_when(before)} under the old"
             certain = not (now.undecided or before.undecided)
-            yield Difference(cause, message, soonest([now, before]).witness, certain)
-        elif now.possible and cause in UNPROVOKED:
-            undecided = None
-            for found in _in_detail(cause, new, old):
-                if found.certain:
-                    yield found
-                    break
-                undecided = found
-            else:
-                yield from filter(None, [undecided])
+            found[cause] = Difference(cause, message, soonest([now, before]).witness, certain)
+    if not found:
+        for finer in chain.from_iterable(_in_detail(cause, new, old) for cause in _FINER_FIRST):
+            if finer.certain:
+                return [finer]
+            found[finer.cause] = finer
+    return list(found.values())
 
 
 def _when(eviction: Eviction) -> str:
@@ -59,28 +63,26 @@ def _only_in(
     side: str, cause: Cause, study: Study, job: Job, other: Study, others_job: Job
 ) -> Iterator[Difference]:
     for slot in study.site.slots:
-        timelines = study.timelines(slot, job)
+        ours = study.timelines(slot, job)
         rivals = [other.timelines(each, others_job) for each in _counterparts(slot, study, other)]
-        problem = timelines.ending_in(cause)
-        if not problem.ends or any(_step_for_step(cause, timelines, rival) for rival in rivals):
+        problem = ours.ending_in(cause)
+        if not problem.ends or any(_step_for_step(problem, ours, rival) for rival in rivals):
             continue
-        facts = [fact for each in (timelines, *rivals) for fact in each.scene.facts]
-        unmatched = [_cannot_evict(rival, cause) for rival in rivals]
-        solver = Solver([*facts, *problem.conditions, *unmatched], quantified=True)
+        facts = [fact for each in (ours, *rivals) for fact in each.scene.facts]
+        # Loops are followed only roughly, so they may count neither for a difference nor against.
         try:
-            model = solver.find()
+            solver = Solver([*facts, *problem.conditions, ours.straight])
+            if (model := _unmatched(solver, rivals, cause, loops=True)) is not None:
+                at = spell_duration(integer(model, RUN_TIME))
+                message = f"only the {side} config allows this eviction, at {at}"
+                yield Difference(cause, message, witnesses.tell(ours, problem, solver, model))
+            elif any(each.has_loops for each in (ours, *rivals)):
+                solver = Solver([*facts, *problem.conditions])
+                if _unmatched(solver, rivals, cause, loops=False) is not None:
+                    message = "they may differ for a job that is resumed, or retires more than once"
+                    yield Difference(cause, message, None, certain=False)
         except GaveUp:
-            yield Difference(cause, "Z3 could not tell whether the configs differ", None, False)
-            continue
-        if model is not None:
-            if (least := solver.least(RUN_TIME)) and least.model is not None:
-                model = least.model
-            solver.add(integer(model, RUN_TIME) == RUN_TIME)
-            at = spell_duration(integer(model, RUN_TIME))
-            witness = witnesses.tell(timelines, problem, solver, model)
-            yield Difference(
-                cause, f"only the {side} config allows this eviction, at {at}", witness
-            )
+            yield Difference(cause, "Z3 could not tell whether they differ", None, certain=False)
 
 
 def _counterparts(slot: SlotPolicy, study: Study, other: Study) -> Sequence[SlotPolicy]:
@@ -89,27 +91,44 @@ def _counterparts(slot: SlotPolicy, study: Study, other: Study) -> Sequence[Slot
     return [other.site.slots[ours.index(slot.type.number)]] if ours == theirs else other.site.slots
 
 
-def _step_for_step(cause: Cause, one: Timelines, other: Timelines) -> bool:
-    """Whether each step that leads to the cause is possible just when the other config's is."""
-    problem, theirs = one.ending_in(cause), {step.name: step for step in other.steps}
-    if {step.name for step in one.steps} != theirs.keys():
+def _step_for_step(problem: Problem, one: Timelines, other: Timelines) -> bool:
+    """Whether the other config can take each step on the way whenever this one can."""
+    theirs = {step.name: step.condition for step in other.steps}
+    solver = Solver([*one.scene.givens, *other.scene.facts, one.start])
+    if solver.may_be(negate(all_of(other.start, *other.scene.slot_numbers))):
         return False
-    solver = Solver([*one.scene.givens, *other.scene.facts])
-    pairs = [(one.start, other.start), (one.suspensions, other.suspensions)]
-    pairs.append((all_of(*one.scene.slot_numbers), all_of(*other.scene.slot_numbers)))
-    if any(solver.may_be(formula(ours) != formula(twin)) for ours, twin in pairs):
-        return False
-    solver.add(one.start)
+    passed = {
+        one.first.standing,
+        *(step.source.standing for step in (*problem.steps, *problem.ends)),
+    }
+    on_the_way = [
+        s for s in one.steps if isinstance(s.outcome, Moved) and s.outcome.standing in passed
+    ]
     return not any(
-        solver.may_be(
-            step.source.clocks.fit(step.source.suspended),
-            formula(step.condition) != formula(theirs[step.name].condition),
+        not formula(step.condition).eq(twin := formula(theirs.get(step.name, False)))
+        and solver.may_be(
+            step.source.clocks.fit(step.source.suspended), step.condition, negate(twin)
         )
-        for step in (*problem.steps, *problem.ends)
+        for step in (*on_the_way, *problem.ends)
     )
 
 
-def _cannot_evict(timelines: Timelines, cause: Cause) -> Condition:
-    evicts = formula(all_of(*timelines.ending_in(cause).conditions))
-    variables = [*timelines.claim.variables, NEVER_SUSPENDED, SUSPENDABLE_FROM]
-    return z3.ForAll(variables, z3.Not(evicts))
+def _unmatched(
+    solver: Solver, rivals: Sequence[Timelines], cause: Cause, *, loops: bool
+) -> Model | None:
+    """A model of `solver` in whose world no rival can evict at RUN_TIME. `solver` keeps to such."""
+    for rival in rivals:
+        evicts = all_of(*rival.ending_in(cause).conditions, loops or rival.straight)
+        solver.add(z3.ForAll(_free_to_choose(rival), z3.Not(formula(evicts))))
+    model = solver.find_despite_quantifiers()
+    if model is not None:
+        least = solver.least(RUN_TIME)
+        model = model if least is None or least.model is None else least.model
+        solver.add(integer(model, RUN_TIME) == RUN_TIME)
+    return model
+
+
+def _free_to_choose(rival: Timelines) -> list[Any]:
+    """An attribute that changes has its value at one time, so a step that reads it cannot move."""
+    variables = (*rival.claim.variables, NEVER_SUSPENDED, SUSPENDABLE_FROM)
+    return [each for each in variables if each.get_id() not in rival.scene.telling_times]

@@ -64,12 +64,14 @@ class Match:
         self._claim_run = claim.time(f"claim run time/{self._instant}")
         self._claim_suspension = claim.time(f"claim suspension/{self._instant}")
         self._as_sent = self._claimed_ad()
-        earlier_rank = answers.rank(claim.scene, self._before_this_job(), EARLIER_JOB)
+        self._earlier_rank = earlier_rank = answers.rank(
+            claim.scene, self._before_this_job(), EARLIER_JOB
+        )
         self._rank = Amount(
             either(self.of_this_job, claim.rank.value, earlier_rank.value)
             if settled(claim.rank.value == earlier_rank.value) is not True
             else claim.rank.value,
-            (*claim.rank.readings, *earlier_rank.readings),
+            claim.rank.readings,
         )
         figures = {
             "CurrentRank": self._rank.value,
@@ -140,13 +142,16 @@ class Match:
             sent.run_time <= sent.now - self._started,
             self._retirement_left >= 0,
         )
-        story = "The slot sends an ad"
+        story, ranked = "The slot sends an ad", self._earlier_rank.readings
         says_idle = f"{story} that says Claimed/Idle, with no retirement time left"
         return [
             Episode(Test(current, left.readings), sent.now, story),
-            Episode(Test(all_of(earlier, idle)), sent.now, says_idle, earlier=1),
+            Episode(Test(all_of(earlier, idle), ranked), sent.now, says_idle, earlier=1),
             Episode(
-                Test(all_of(earlier, busy)), sent.now, f"{story} about an earlier job", earlier=1
+                Test(all_of(earlier, busy), ranked),
+                sent.now,
+                f"{story} about an earlier job",
+                earlier=1,
             ),
         ]
 

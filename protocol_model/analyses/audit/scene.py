@@ -79,6 +79,8 @@ class Scene:
         """What is true of the unknowns in every timeline."""
         self.slot_numbers: list[Condition] = []
         """What this config's layout says of the SlotIDs that have been read."""
+        self.telling_times: set[object] = set()
+        """The Z3 ids of the times at which an unknown that changes has been read."""
         self._bounded: set[tuple[str, str, str]] = set()
         self._readings: dict[object, Reading] = {}
         self._mentions: dict[tuple[str, SlotPolicy], frozenset[str]] = {}
@@ -139,6 +141,8 @@ class Scene:
         given = (moment.slot or self.slot).expressions
         involved = [expression, *(given[key] for key in sorted(mentions) if key in given)]
         doubts = tuple(each.doubt for each in involved if each.doubt)
+        if doubts or any(unknown.instant for unknown in translation.unknowns):
+            self.telling_times.add(_identity(moment.now))
         return Reading(expression, my, target, moment.now, translation, mentions, doubts)
 
     def _slot_ad(

@@ -23,8 +23,8 @@ class Least(NamedTuple):
 
 
 class Solver:
-    def __init__(self, conditions: Iterable[Condition] = (), *, quantified: bool = False) -> None:
-        self.z3 = z3.Solver() if quantified else z3.SimpleSolver()
+    def __init__(self, conditions: Iterable[Condition] = ()) -> None:
+        self.z3 = z3.SimpleSolver()
         self.z3.set(rlimit=EFFORT)
         self.add(*conditions)
 
@@ -38,6 +38,15 @@ class Solver:
         if answer == z3.unknown:
             raise GaveUp
         return self.z3.model() if answer == z3.sat else None
+
+    def find_despite_quantifiers(self) -> Model | None:
+        """QSAT decides linear arithmetic; the usual solver also takes unknown functions."""
+        qsat = z3.Then("simplify", "qe-light", "qsat").solver()
+        qsat.set(rlimit=EFFORT)
+        qsat.add(*self.z3.assertions())
+        if (answer := qsat.check()) == z3.unknown:
+            return self.find()
+        return qsat.model() if answer == z3.sat else None
 
     def may_be(self, *conditions: Condition) -> bool:
         try:

@@ -106,6 +106,15 @@ class Timelines:
         }
         self.suspensions = self._bound_suspensions()
 
+    @property
+    def has_loops(self) -> bool:
+        return bool(self._loops)
+
+    @property
+    def straight(self) -> Condition:
+        """The timeline goes round no loop, so that each of its steps is the model's own."""
+        return all_of(*(negate(place.looped) for place in self.places.values()))
+
     def ending_in(self, cause: Cause) -> Problem:
         problem = self._problem([step for step in self.steps if step.outcome is cause])
         problem.conditions.append(self.suspensions)

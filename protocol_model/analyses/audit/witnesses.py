@@ -49,7 +49,7 @@ def tell(timelines: Timelines, problem: Problem, solver: Solver, model: Model) -
 
 
 def _for_a_short_path(timelines: Timelines, problem: Problem) -> list[Condition]:
-    straight = all_of(*(negate(place.looped) for place in timelines.places.values()))
+    unrivalled = all_of(*(negate(step.taken) for step in problem.steps if step.match))
     taken = [step.taken for step in problem.steps]
     at_most = [not taken or z3.AtMost(*taken, most) for most in range(4)]
     # A startd would not wait for the retirement's end to find PREEMPT true.
@@ -59,7 +59,7 @@ def _for_a_short_path(timelines: Timelines, problem: Problem) -> list[Condition]
         if isinstance(step.outcome, Moved)
         and step.outcome.standing.must_retire_for.value == problem.ends[0].outcome
     )
-    return [straight, *at_most[:0:-1], any_of(*retires), at_most[0]]
+    return [timelines.straight, unrivalled, *at_most[:0:-1], any_of(*retires), at_most[0]]
 
 
 def _path(timelines: Timelines, problem: Problem, model: Model) -> list[Step]:

@@ -80,9 +80,7 @@ def _why_no_preempt(timelines: Timelines) -> Why:
         return Severity.WARNING, "it is never true while a job runs", None
     if not _can_pass(timelines, "PREEMPT", Activity.BUSY):
         return Severity.WARNING, "it is true only in an activity that no job reaches", None
-    reason = (
-        "while WANT_SUSPEND is true the startd looks at it only once the job is suspended, and "
-    )
+    reason = "while WANT_SUSPEND is true the startd reads it only once the job is suspended, and "
     if _suspends(timelines):
         reason += "then it is not true"
     else:
@@ -260,9 +258,7 @@ def _loops(timelines: Timelines) -> bool:
     regardless = z3.ForAll(machine, regardless) if machine else regardless
     conditions = [*scene.givens, timelines.start, clocks, rest.holds, again, regardless]
     fresh = timelines.claim.began == JOB_START
-    solver = Solver(
-        [*conditions, fresh, exactly((*preempt.readings, *rest.readings))], quantified=True
-    )
+    solver = Solver([*conditions, fresh, exactly((*preempt.readings, *rest.readings))])
     return solver.example() is not None
 
 
