@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.spin_runner import judge
+from benchmarks.spin_runner import run_spin
 from protocol_model.engines import compiled
 from protocol_model.engines.promela import promela
 from protocol_model.spec import Instance, Model, Variable, action
@@ -13,15 +13,15 @@ from tests.engines.two_phase import ACTIONS, Manager, consistent, hasty, two_pha
 
 
 @pytest.fixture
-def run_spin(program, tmp_path):
+def judge(program, tmp_path):
     program("spin")
     program("gcc")
-    return lambda model: judge(model, tmp_path)
+    return lambda model: run_spin(model, tmp_path, optimisation="-O0")
 
 
 @pytest.fixture
-def spin(run_spin):
-    return lambda system, notes=(): run_spin(promela(system, notes))
+def spin(judge):
+    return lambda system, notes=(): judge(promela(system, notes))
 
 
 def test_spin_counts_the_published_states_of_two_phase_commit(spin):
@@ -75,8 +75,8 @@ RACE = ["--property", "no-preempting-secret-on-unclaimed"]
 
 
 @pytest.fixture
-def spin_on(cli, run_spin):
-    return lambda *pool: run_spin(cli("export", "promela", *pool).out)
+def spin_on(cli, judge):
+    return lambda *pool: judge(cli("export", "promela", *pool).out)
 
 
 def checked(cli, *pool):
