@@ -1,7 +1,8 @@
 """Jobs that could run get to run. Limits and quotas are taken not to stand in the way for ever."""
 
-from protocol_model.protocol import events, machine, match_record, policy, slot
+from protocol_model.protocol import ads, claim_ids, events, machine, match_record, policy, slot
 from protocol_model.protocol.vocabulary import (
+    Id,
     Job,
     Layout,
     Retirement,
@@ -54,11 +55,29 @@ def dynamic_slot_is_claimed(d: Expr, old: Expr, _from: Expr, new: Expr, _to: Exp
     return policy.laid_out(d, Layout.DYNAMIC) and old == State.OWNER and new == State.CLAIMED
 
 
+@at(events.request_refused)
+def request_comes_too_late(other: Expr, j: Expr) -> Truth:
+    """The job's request finds its claim id spent or gone."""
+    return match_record.claim_id[j] != claim_ids.advertised(other)
+
+
+@at(events.matched, Job)
+def match_comes_too_late(other: Expr, j: Expr, approval: Expr, rival: Expr) -> Truth:
+    """The job is matched with a claim id that another job has already."""
+    given = ads.fetched.claim_id[other]
+    return given != Id.DEAD and match_record.has_id(rival, other, given)
+
+
+# A wait that goes on raises `whenever` anew, so only losing races for ever excuses it.
+# The question `no-job-loses-every-race` shows that this can happen.
+LOSES_A_RACE = (request_comes_too_late, match_comes_too_late)
+
 no_idle_slot_beside_a_waiting_job = Liveness(
     "no-idle-slot-beside-a-waiting-job",
-    "If a free slot and a waiting job match, then eventually the slot is used or the job runs.",
+    "If a free slot and a waiting job match, then eventually the slot is used or the job runs, "
+    "unless the job loses the race for some claim id again and again.",
     whenever=slot_idles_beside_a_job,
-    eventually=[slot_or_job_is_taken, dynamic_slot_is_claimed],
+    eventually=[slot_or_job_is_taken, dynamic_slot_is_claimed, *LOSES_A_RACE],
 )
 
 
@@ -89,9 +108,9 @@ def outranked_claim_yields(s: Expr, j: Expr) -> Truth:
 rank_wins = Liveness(
     "rank-wins",
     "With preemption on, a claim past its retirement does not keep out for ever a job that the "
-    "slot ranks higher, whatever the users' priorities.",
+    "slot ranks higher, whatever the users' priorities, unless that job loses races for ever.",
     whenever=job_outranks_a_claim,
-    eventually=[outranked_claim_yields],
+    eventually=[outranked_claim_yields, *LOSES_A_RACE],
 )
 
 

@@ -10,6 +10,8 @@ from protocol_model.spec.system import System
 
 SMALL_POOL = 12_000
 """Up to this many states networkx is done about as soon as the compiler would be."""
+FEW_MOVES = 1_000
+"""With more, writing them out as Python takes longer than compiling them."""
 LIVENESS_LIMIT = 3_000_000
 """Liveness needs every edge in memory. `--max-states` replaces this limit."""
 
@@ -38,7 +40,7 @@ def enumerate_states(
     workers: int | None,
     reduce: bool,
 ) -> Enumerated:
-    if engine is not Engine.COMPILED:
+    if engine is Engine.GRAPH or (engine is Engine.AUTO and len(system.moves) <= FEW_MOVES):
         # A small pool is searched to the end, so that its size does not depend on what is asked.
         trial = replace(limits, max_states=min(SMALL_POOL, limits.max_states or SMALL_POOL))
         found = graph.search(system, trial, keep_graph=True)

@@ -6,6 +6,7 @@ from protocol_model.protocol.model import ACTIONS, define_pool
 from protocol_model.spec.system import System
 
 SCENARIOS = (
+    "job-starts-during-drain", "schedd-ends-claims-early",
     "claim-kept-idle", "commands-during-retirement", "desktop-owner-returns",
     "drain-with-match-notice", "match-goes-to-another-job", "partitionable-leftovers",
     "preemptor-is-removed", "schedd-fails", "startd-fails", "startd-shuts-down",
