@@ -2,19 +2,22 @@
 
 import heapq
 from collections.abc import Iterator, Mapping
-from itertools import starmap
+from itertools import accumulate, starmap
 
 from protocol_model.engines.proof import patterns
-from protocol_model.engines.proof.claims import Claim
+from protocol_model.engines.proof.claims import Claim, in_order
 from protocol_model.engines.proof.lanes import Lanes
 from protocol_model.engines.proof.miniature import Miniature
 from protocol_model.engines.proof.patterns import Pattern, Placing, members_of, placings
 from protocol_model.engines.proof.reasons import Fact
 from protocol_model.engines.proof.samples import Samples
 from protocol_model.spec import terms
-from protocol_model.spec.terms import Param, Quantified
+from protocol_model.spec.knowledge import Values
+from protocol_model.spec.terms import Param, Quantified, Term
 from protocol_model.spec.types import Sort
 
+_SCARCE = 1000
+"""Fewer samples than this say little about what else can be so in them."""
 _MOST_ATTEMPTS = 5000
 """To find the fewest facts. After that, a pattern from which none can be dropped will do."""
 
@@ -26,26 +29,31 @@ class Guesser:
         self._origins: dict[Claim, Pattern] = {}
         self._unprovable: list[Pattern] = []
         self._given_up: set[Claim] = set()
+        self._scrutinised: set[frozenset[Fact]] = set()
 
     def give_up(self, claim: Claim) -> None:
-        """Never again guess this claim, or a stronger one, though no sample refutes it."""
+        """Never again guess this claim, though no sample refutes it."""
         self._given_up.add(claim)
-        if claim in self._origins:
-            self._unprovable.append(self._origins[claim])
+        core = self._origins.get(claim)
+        # If the claim says just what its pattern does, all that is stronger is hopeless too.
+        if core and claim == patterns.claim_against(patterns.condition(core)):
+            self._unprovable.append(core)
 
     def guesses(self, pattern: Pattern) -> Iterator[Claim]:
         """Claims that rule the pattern out, simplest first. None if it is known to occur."""
-        # A fact about all members makes a lemma that says "for some", which Z3 may not decide.
+        # A fact about all members makes a lemma that says "for some", which Z3 may not decide. One
+        # about a particular submitter, say, tends to need a lemma for each of the others.
         plain = [fact for fact in pattern if not isinstance(fact.term, Quantified)]
-        unseen = next((facts for facts in (plain, pattern) if self._lacking(facts, ()) is None), ())
+        general = [fact for fact in plain if not self._is_particular(fact)]
+        unseen = next((f for f in (general, plain, pattern) if self._lacking(f, ()) is None), ())
         for core in map(self._widen, self._fewest(unseen) if unseen else ()):
             body = patterns.condition(core)
             claim = patterns.claim_against(body)
-            self._origins[claim] = core
             for index in patterns.bounded_indices(body):
                 wider = patterns.claim_against(patterns.for_any(index, body))
                 if wider not in self._given_up and not self._samples.refute(wider):
                     claim, body = wider, patterns.for_any(index, body)
+            self._origins[claim] = core
             yield claim
 
     def occurrences(
@@ -112,23 +120,51 @@ class Guesser:
         return pattern
 
     def _widen(self, pattern: Pattern) -> Pattern:
-        first = patterns.complete({}, members_of(pattern))
         facts = patterns.merged(pattern)
         for term in [*facts]:
-            possible = frozenset(self._model.options(terms.bind(term, first)))
+            if isinstance(term.type, Sort) and not self._is_particular(Fact(term, facts[term])):
+                continue
+            possible = self._possible(term)
             for value in sorted(possible - facts[term]):
                 wider = {**facts, term: facts[term] | {value}}
+                if wider[term] == possible:
+                    del wider[term]
                 if self._lacking([*starmap(Fact, wider.items())], ()) is None:
                     facts = wider
-            if facts[term] >= possible:
-                del facts[term]
         return [*starmap(Fact, facts.items())]
+
+    def _possible(self, term: Term) -> Values:
+        return frozenset(
+            self._model.options(terms.bind(term, patterns.complete({}, in_order(term.free))))
+        )
+
+    def _is_particular(self, fact: Fact) -> bool:
+        """Whether it tells the members of a bounded sort apart."""
+        if not isinstance(fact.term.type, Sort):
+            return False
+        return fact.values not in ({0}, self._possible(fact.term) - {0})
+
+    def survives_scrutiny(self, guess: Claim) -> bool:
+        """Where few samples come within one fact of refuting the guess, walk on from these."""
+        core = self._origins[guess]
+        nearly = ([other for other in core if other != fact] for fact in core)
+        for part in (part for part in nearly if frozenset(part) not in self._scrutinised):
+            self._scrutinised.add(frozenset(part))
+            if self._is_scarce(part):
+                found = self.occurrences(part, members_of(part))
+                if best := max(found, key=lambda each: each[2].bit_count(), default=None):
+                    self._samples.look_around(*best[1:])
+        return not self._samples.refute(guess)
+
+    def _is_scarce(self, pattern: Pattern) -> bool:
+        counts = (
+            lanes.bit_count() for _, _, lanes in self.occurrences(pattern, members_of(pattern))
+        )
+        return all(so_far < _SCARCE for so_far in accumulate(counts))
 
 
 def _cost(pattern: Pattern) -> int:
-    """A fact about one particular submitter, say, is likely to need a lemma for each other one."""
-    particular = sum(isinstance(fact.term.type, Sort) and 0 not in fact.values for fact in pattern)
-    return 4 * len(pattern) + 3 * len(members_of(pattern)) + particular
+    return 4 * len(pattern) + 3 * len(members_of(pattern))
 
 
 def _implies(known: Pattern, part: Pattern, sizes: Mapping[Sort, int]) -> bool:

@@ -22,7 +22,7 @@ from protocol_model.spec.model import Action
 from protocol_model.spec.terms import FALSE, Term
 from protocol_model.spec.types import is_open
 
-MOST_GUESSES = 600
+MOST_GUESSES = 400
 _RIVALS = 6
 """The guesses that are compared for one breach."""
 _MOST_WORK = 4
@@ -58,8 +58,8 @@ class LemmaSearch:
         self.samples.explore(goals)
         known = dict.fromkeys((*self._lemmas, *hints, *goals))
         self._lemmas = [claim for claim in known if claim.never is not FALSE]
-        self._drop(filter(self.samples.refute, known))
         for _ in range(MOST_GUESSES):
+            self._drop(filter(self.samples.refute, self._lemmas))
             if any(map(self.samples.refute, goals)):
                 return None
             breach = self._next_breach(goals)
@@ -88,13 +88,14 @@ class LemmaSearch:
         facts = reasons(breach)
         pattern = patterns.as_pattern(facts)
         self.gap = Gap(breach.way.action, breach.claim, patterns.condition(pattern))
-        if guess := self._best_guess(breach, patterns.as_pattern(details(breach, facts))):
-            self._lemmas.append(guess)
-            return True
+        while guess := self._best_guess(breach, patterns.as_pattern(details(breach, facts))):
+            if self._guesser.survives_scrutiny(guess):
+                self._lemmas.append(guess)
+                return True
         self._follow(breach, pattern)
         if not self.samples.refute(breach.claim):
             self._guesser.give_up(breach.claim)
-        self._drop([breach.claim, *filter(self.samples.refute, self._lemmas)])
+        self._drop([breach.claim])
         return False
 
     def _drop(self, claims: Iterable[Claim]) -> None:

@@ -57,6 +57,8 @@ def details(breach: Breach, facts: Sequence[Fact]) -> list[Fact]:
     for part in parts:
         if part in breach.model.state:
             more.note(part)
+        if isinstance(part.type, Sort):
+            more.note(terms.among(part, frozenset({0})))
     return list(dict.fromkeys([*facts, *more.finish()]))
 
 

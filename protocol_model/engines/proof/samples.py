@@ -15,6 +15,7 @@ from protocol_model.engines.proof.claims import Claim
 from protocol_model.engines.proof.lanes import Lanes, pack, unpack
 from protocol_model.engines.proof.miniature import Miniature, Way
 from protocol_model.engines.search import TIME_LIMIT, Limits
+from protocol_model.spec.model import Action
 from protocol_model.spec.terms import Param
 
 _WALKERS = 8192
@@ -69,7 +70,12 @@ class Samples:
             )
         now.update({other.taken: 0 for other in self._model.ways})
         now[way.taken] = now[way.possible]
-        start = self._successors(now)
+        self._walk_on(self._successors(now))
+
+    def look_around(self, batch: Lanes, lanes: int) -> None:
+        self._walk_on(self._select(batch, self._among(batch, lanes, _FOLLOWERS)))
+
+    def _walk_on(self, start: Lanes) -> None:
         self.batches[1:] = [self._join([*self.batches[1:], self._bare(start), *self._round(start)])]
 
     def _walk(self) -> Iterator[list[Lanes]]:
@@ -94,8 +100,7 @@ class Samples:
     def _round(self, states: Lanes) -> list[Lanes]:
         if self._limits.late:
             raise Undecided(TIME_LIMIT)
-        # A walker that leaves out some actions gets much further with the others.
-        liked = {a: self._coins(states) | self._coins(states) for a in self._model.definition.paths}
+        liked = {action: self._liking(action, states) for action in self._model.definition.paths}
         visited = []
         for number in range(1, _STEPS_PER_ROUND + 1):
             for options in self._model.params.values():
@@ -109,6 +114,12 @@ class Samples:
             if number % _STEPS_PER_SAMPLE == 0:
                 visited.append(self._bare(states))
         return visited
+
+    def _liking(self, action: Action, states: Lanes) -> int:
+        """A walker that leaves out some actions, above all mishaps, gets further with the rest."""
+        if all(path.effects.rare for path in self._model.definition.paths[action]):
+            return self._coins(states) & self._coins(states) & self._coins(states)
+        return self._coins(states) | self._coins(states)
 
     def _successors(self, now: Lanes) -> Lanes:
         for claim in self._watched:
