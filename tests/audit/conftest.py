@@ -1,0 +1,44 @@
+from itertools import count
+
+import pytest
+
+from protocol_model.analyses.audit import UNPROVOKED, audit
+from protocol_model.analyses.pools import PoolOptions
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes a file; in its text a semicolon ends a line."""
+    numbers = count(1)
+
+    def write(text, suffix="conf"):
+        path = tmp_path / f"{next(numbers)}.{suffix}"
+        path.write_text("".join(f"{line.strip()}\n" for line in text.split(";")))
+        return path
+
+    return write
+
+
+@pytest.fixture
+def audited(write):
+    def audited(config, submit=None, against=None, variants=(), **options):
+        return audit(
+            PoolOptions(configs=[write(config)], **options),
+            submit and write(f"executable = x; {submit}", "sub"),
+            [] if against is None else [write(against)],
+            variants,
+        )
+
+    return audited
+
+
+@pytest.fixture
+def earliest(audited):
+    """The unprovoked causes that are possible, each with its earliest time."""
+
+    def earliest(*arguments, **options):
+        causes = audited(*arguments, **options).causes
+        assert not any(each.undecided for each in causes.values())
+        return {cause: causes[cause].earliest for cause in UNPROVOKED if causes[cause].possible}
+
+    return earliest

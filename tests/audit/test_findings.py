@@ -1,0 +1,80 @@
+import pytest
+
+ALLOW = "PREEMPTION_REQUIREMENTS ="
+FAIR = "RemoteUserPrio > SubmitterUserPrio * 1.2"
+GROUPS = "GROUP_NAMES = a, b"
+
+
+def serious(result):
+    return [each for each in result.findings if each.severity != "info"]
+
+
+@pytest.mark.parametrize(
+    ("config", "code", "line", "words"),
+    [
+        ("RANK = 0; PREEMPT = ($(UNSET)) || false", "invalid-expression", 2, "macro"),
+        ("STARTD_ATTRS = Site; Site = my site; RANK = Site", "invalid-expression", 2, "Site"),
+        ('PREEMPT = Activity == "Suspend"', "never-fires", 1, "never true"),
+        ('PREEMPT = Activity == "Suspended"', "never-fires", 1, "no job reaches"),
+        ("SUSPEND = KeyboardIdle < 60", "never-fires", 1, "WANT_SUSPEND"),
+        ("START = Memory > 10 && Memory < 5; NUM_SLOTS_TYPE_1 = 1", "never-fires", 1, "no job"),
+        (f"{ALLOW} 1", "never-fires", 1, "number"),
+        ("DAEMON_SHUTDOWN = Age > 5 && Age < 3", "never-fires", 1, "no values"),
+        ("WANT_HOLD = true; PREEMPT = time() > JobStart - 60", "always-fires", 2, "every job"),
+        ("DAEMON_SHUTDOWN = true", "always-fires", 1, "first update"),
+        ("PREEMPT = KeybaordIdle < 60", "undefined-attribute", 1, "KeyboardIdle"),
+        ("RANK = TARGET.RequestMemroy", "undefined-attribute", 1, "RequestMemory"),
+        ('RANK = MY.Owner == "a"', "undefined-attribute", 1, "TARGET.Owner"),
+        ("LIMIT = 5; RANK = JobPrio > LIMIT", "undefined-attribute", 2, "$(LIMIT)"),
+        ("MAXJOBRETIREMENTTIME = 300", "retirement-swallowed", 1, "600 s"),
+        (f"{ALLOW} true", "worse-user-preempts", 1, FAIR),
+        (f"{ALLOW} RemoteUserPrio < SubmitterUserPrio", "worse-user-preempts", 1, FAIR),
+        (f"{GROUPS}; {ALLOW} {FAIR}", "preemption-crosses-groups", 2, "RemoteGroup"),
+        (f"{ALLOW} {FAIR} && $(StateTimer) > 60", "claim-age-is-not-job-age", 1, "claim"),
+        ("START = MY.Memory >= 1024", "dynamic-slot-refuses-job", 1, "Memory = "),
+        ("PREEMPT = time() - JobStart > 10", "evict-restart-loop", 1, "WANT_HOLD"),
+        ("NUM_SLOTS_TYPE_1 = 1; COLLECTOR_HOST = a, b", "stale-ad-race", 2, "collectors"),
+        (
+            "DAEMON_SHUTDOWN = Old; MAXJOBRETIREMENTTIME = 86400",
+            "retirement-cut-by-shutdown",
+            1,
+            "SHUTDOWN_GRACEFUL_TIMEOUT",
+        ),
+        ("NUM_CPUS = 1; NUM_SLOTS_TYPE_1 = 2", "slot-layout", 1, "any size"),
+    ],
+)
+def test_a_mistake_is_found_at_its_line(audited, config, code, line, words):
+    [finding] = serious(audited(config))
+    assert (finding.code, finding.line) == (code, line)
+    assert finding.file.endswith(".conf")
+    assert words in f"{finding.message} {finding.fix}"
+    assert (finding.severity == "error") == (code == "invalid-expression")
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        "",
+        "use POLICY : Desktop",
+        "use POLICY : Always_Run_Jobs",
+        "use POLICY : Hold_If_Memory_Exceeded",
+        "use POLICY : Hold_If_Runtime_Exceeds",
+        "use FEATURE : GPUs; START = TARGET.RequestGPUs > 0 && RequestMemory <= Memory",
+        "START = false; PREEMPT = false && Anything; SUSPEND = false; KILL = true",
+        'START = TARGET.Department == "physics" && NODE_IS_HEALTHY && HasCVMFS',
+        "PREEMPT = KeyboardIdle < 60; START = KeyboardIdle > 900",
+        "PREEMPT = TotalJobRunTime > 10; START = NumJobStarts == 0",
+        "PREEMPT = NiceUser && LoadAvg > 2",
+        "NUM_CPUS = 2; NUM_SLOTS_TYPE_1 = 1; NUM_SLOTS_TYPE_2 = 1; PREEMPT = SlotID == 2 && Hot",
+        f"{GROUPS}; {ALLOW} SubmitterGroup =?= RemoteGroup && {FAIR}; MAXJOBRETIREMENTTIME = 9999",
+        f"{ALLOW} RemoteUserPrio > SubmittorPrio * 1.2",
+    ],
+)
+def test_an_ordinary_config_raises_no_alarm(audited, config):
+    assert serious(audited(config)) == []
+
+
+def test_a_submitted_job_that_fits_its_dynamic_slot_raises_no_alarm(audited):
+    config = "START = MY.Memory >= 1024"
+    assert not serious(audited(config, "request_memory = 1000; queue"))
+    assert "Memory = 512" in serious(audited(config, "request_memory = 500; queue"))[0].message
