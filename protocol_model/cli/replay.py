@@ -27,9 +27,9 @@ def command(
     """Run a stored trace against the model, and see that it still ends in its violation."""
     replayed = replay(trace, property_files or (), bugs or (), fix)
     if out and not replayed.problem:
-        from protocol_model.report.folder import write_reports
+        from protocol_model.report.folder import add_report
 
-        write_reports(out, [replayed.finding])
+        add_report(out, replayed.finding)
     if output is Format.JSON:
         print(json.dumps(as_json(replayed), indent=2))
     else:

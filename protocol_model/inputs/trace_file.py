@@ -93,7 +93,7 @@ def read_trace(path: Path) -> StoredTrace:
     if not isinstance(fields, dict) or fields.pop("format", None) != FORMAT:
         raise BadInput("not a trace; `--out DIR` saves those as DIR/<property>.trace.json", path)
     if (version := fields.pop("version", None)) != VERSION:
-        raise BadInput(f"this release reads traces of version {VERSION}, not {version}", path)
+        raise BadInput(f"this release reads traces of version {VERSION}, not {version!r}", path)
     kind = AllocationTrace if fields.get("model") == "allocation" else ProtocolTrace
     try:
         return kind.model_validate(fields)

@@ -9,6 +9,13 @@ from protocol_model.allocation.pool import Batch, Kind, Knobs, Pool, Slot, SlotT
 from protocol_model.inputs.documents import Record, demand
 from protocol_model.protocol.release import Release
 
+_NEGOTIATOR_READS = (
+    "PREEMPTION_REQUIREMENTS",
+    "PREEMPTION_RANK",
+    "NEGOTIATOR_PRE_JOB_RANK",
+    "NEGOTIATOR_POST_JOB_RANK",
+)
+
 
 class _Group(Record):
     name: str
@@ -67,6 +74,17 @@ class StoredQueue(Record):
         demand(owned == list(range(len(self.batches))), "each batch needs one submitter")
         counted = all(len(each.submitted) == len(self.phases) + 1 for each in self.batches)
         demand(counted, "a batch needs a count before the phases and after each")
+        demand(self.slots, "there is no slot")
+        return self
+
+    @model_validator(mode="after")
+    def _has_its_expressions(self) -> Self:
+        ads = [(self.knobs.expressions, _NEGOTIATOR_READS)]
+        ads += [(kind.ad, ("rank", "slotweight")) for kind in self.kinds]
+        ads += [(batch.ad, ("user",)) for batch in self.batches]
+        for ad, names in ads:
+            for name in names:
+                demand(name in ad, f"an expression for {name} is missing")
         return self
 
     @classmethod

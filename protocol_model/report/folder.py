@@ -14,6 +14,12 @@ def write_reports(folder: Path, findings: Sequence[Finding], notes: Sequence[str
     write_files(reports(folder, findings, notes))
 
 
+def add_report(folder: Path, finding: Finding) -> None:
+    """An index that is there already may have more verdicts than this one, so it stays."""
+    texts = reports(folder, [finding]).items()
+    write_files({p: text for p, text in texts if p.stem != "index" or not p.exists()})
+
+
 def reports(
     folder: Path, findings: Sequence[Finding], notes: Sequence[str] = ()
 ) -> dict[Path, str]:

@@ -19,15 +19,17 @@ def diagram(trace: Trace) -> str:
     lines = [f"participant {key} as {mermaid(name)}" for name, key in ids.items()]
     everyone = ",".join(dict.fromkeys(["d1", f"d{len(ids)}"]))
     rows = sequence.rows(trace)
-    told = [list(_row(number, row, ids, everyone)) for number, row in enumerate(rows, 1)]
+    told = [list(_row(number, row, ids)) for number, row in enumerate(rows, 1)]
     loop = len(rows) if trace.loop is None else trace.loop
     lines += _tinted(rows[:loop], told[:loop])
     if loop < len(rows):
         lines += _block("loop for ever", _tinted(rows[loop:], told[loop:]))
     last = sequence.ending(trace) if trace.loop == len(rows) else ""
-    lines += _block(
-        f"rect {_RED}", [_note(everyone, f"{last} Failure: {sequence.failure(trace)}", 60)]
+    # A note over several lanes does not grow to fit its text.
+    failure = _note(
+        everyone, f"{last} Failure: {sequence.failure(trace)}", max(22 * len(ids) - 14, 30)
     )
+    lines += _block(f"rect {_RED}", [failure])
     return "\n".join(["```mermaid", "sequenceDiagram", *_indented(lines), "```"])
 
 
@@ -44,9 +46,9 @@ def _tinted(rows: list[Row], told: list[list[str]]) -> list[str]:
     return lines + _block(f"rect {_AMBER}", misled)
 
 
-def _row(number: int, row: Row, ids: Mapping[str, str], everyone: str) -> Iterator[str]:
+def _row(number: int, row: Row, ids: Mapping[str, str]) -> Iterator[str]:
     if not row.step.beliefs and not row.leaving:
-        yield _note(everyone, f"{number}. {row.step.text}", 60)
+        yield _note(ids[row.step.actor], f"{number}. {row.step.text}", 44)
         return
     drawn = [*row.arriving, *(a for a in row.leaving if a.is_prompt or a.message.arrives is None)]
     if not drawn:
@@ -73,11 +75,11 @@ def _arrow(arrow: Arrow, ids: Mapping[str, str], number: str) -> str:
     elif not arrow.is_prompt:
         line, timing = "-->>", f"sent in step {arrow.leaves + 1}"
     remark = ", ".join(filter(None, (timing, arrow.warning.upper())))
-    text = _wrapped(number + message.text, 34) + (f"<br/>({remark})" if remark else "")
+    text = _wrapped(number + message.text, 38) + (f"<br/>({remark})" if remark else "")
     return f"{ids[message.sender]}{line}{ids[message.receiver]}: {text}"
 
 
-def _note(over: str, text: str, width: int = 32) -> str:
+def _note(over: str, text: str, width: int = 34) -> str:
     return f"Note over {over}: {_wrapped(text, width)}"
 
 

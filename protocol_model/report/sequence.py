@@ -148,15 +148,16 @@ def state_in(text: str) -> str:
 
 
 def _is_overtaken(trace: Trace, n: int, message: Message) -> bool:
-    """Another that left later has reached the same daemon first."""
+    """By a later one on the same link, or by one that left with it for the same daemon."""
     if message.arrives is None:
         return False
+    later = (other for step in trace.steps[n + 1 : message.arrives] for other in step.messages)
+    rivals = [*trace.steps[n].messages, *(each for each in later if each.sender == message.sender)]
     return any(
-        (other.sender, other.receiver) == (message.sender, message.receiver)
+        other.receiver == message.receiver != other.sender
         and other.arrives is not None
-        and other.arrives < message.arrives
-        for step in trace.steps[n + 1 : message.arrives]
-        for other in step.messages
+        and n < other.arrives < message.arrives
+        for other in rivals
     )
 
 

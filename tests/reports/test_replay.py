@@ -87,6 +87,13 @@ def test_a_trace_that_does_not_replay_says_where(cli, edited, name, change, step
     assert (run.status, run.json["impossible_step"]) == (1, step)
 
 
+def test_replay_writes_reports_and_spares_an_index(cli, tmp_path):
+    (tmp_path / "index.md").write_text("All verdicts.")
+    assert cli("replay", FROZEN / "loop.trace.json", "--out", tmp_path).status == 0
+    assert "repeats from here" in (tmp_path / "no-evict-and-restart-loop.html").read_text()
+    assert (tmp_path / "index.md").read_text() == "All verdicts."
+
+
 def test_a_fix_stops_the_race(cli):
     run = cli("replay", RACE, "--fix", "atomic-fetch")
     assert run.status == 1
@@ -112,6 +119,7 @@ def test_a_question_may_be_reworded(cli, edited):
         ("race", lambda t: t["pool"]["slot_classes"][0].update(treats={}), "how it treats"),
         ("cycles", lambda t: t["pool"].update(groups=[]), "no root group"),
         ("cycles", lambda t: t["pool"]["batches"].pop(), "each batch needs one submitter"),
+        ("cycles", lambda t: t["pool"]["kinds"][0]["ad"].pop("rank"), "for rank is missing"),
         ("cycles", lambda t: t.update(bugs=["mine"]), "no bug of quotas"),
     ],
 )

@@ -58,7 +58,7 @@ def _item(expected: Expected, indent: int) -> Any:
         line = tomlkit.inline_table()
         line.update(expected)
         if indent + len(line.as_string()) <= WIDTH:
-            return line
+            return tomlkit.value(f"{{ {line.as_string()[1:-1]} }}") if expected else line
     table = tomlkit.table()
     for key, below in expected.items():
         table[key] = _item(below, len(key))
