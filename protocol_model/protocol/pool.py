@@ -37,6 +37,15 @@ class Feature(StrEnum):
     SHUTDOWN = "shutdown"
     SCHEDD_FAILURE = "schedd-failure"
     STARTD_FAILURE = "startd-failure"
+    BENCHMARKS = "benchmarks"
+    VACATE_ALL = "vacate-all"
+    DRAIN_START = "drain-start"
+    """With DRAIN: a drain may let new jobs start, as with condor_drain -start."""
+    DEACTIVATE_CLAIM = "deactivate-claim"
+    EARLY_RELEASE = "early-release"
+    """A schedd releases a preempting claim id that it has not been granted."""
+    LOST_REPLY = "lost-reply"
+    """The startd cannot send the OK for a free slot."""
 
 
 class Answer(Enum):

@@ -1,11 +1,23 @@
-"""An administrator's commands to one slot. (command.cpp: command_name_handler)"""
+"""An administrator's commands. (command.cpp: command_name_handler, command_vacate_all)"""
 
-from protocol_model.protocol import policy, slot
+from protocol_model.protocol import machine, policy, slot
 from protocol_model.protocol.pool import Feature
 from protocol_model.protocol.startd import state_machine
 from protocol_model.protocol.startd.state_machine import state_change
-from protocol_model.protocol.vocabulary import ADMIN, Activity, Cause, Pace, Slot, State
-from protocol_model.spec import Expr, action, only_finitely_often, require, tell
+from protocol_model.protocol.vocabulary import ADMIN, STARTD, Activity, Cause, Pace, Slot, State
+from protocol_model.spec import (
+    Expr,
+    Fairness,
+    Variable,
+    action,
+    each,
+    only_finitely_often,
+    require,
+    tell,
+)
+
+vacate_is_due = Variable("slot.vacate_is_due", Pace, Slot)
+"""The handler walks the slots one by one, and nothing else happens until it is through."""
 
 
 def command(feature: Feature, story: str) -> None:
@@ -31,11 +43,42 @@ def condor_vacate_fast(s: Expr) -> None:
     state_machine.kill_claim(s, Cause.VACATE_COMMAND, Pace.FAST)
 
 
+def _vacate_all(pace: Pace, name: str) -> None:
+    command(Feature.VACATE_ALL, f"Someone runs condor_vacate -{pace.value} on the whole machine.")
+    require(machine.is_running())
+    state_change(f"received {name} command")
+    for s in each(Slot, where=lambda s: slot.state[s] != State.ABSENT):
+        vacate_is_due[s] = pace
+
+
+@action(by=ADMIN)
+def condor_vacate_all() -> None:
+    _vacate_all(Pace.GRACEFUL, "VACATE_ALL_CLAIMS")
+
+
+@action(by=ADMIN)
+def condor_vacate_all_fast() -> None:
+    _vacate_all(Pace.FAST, "VACATE_ALL_FAST")
+
+
+@action(Slot, by=STARTD, fair=Fairness.WEAK, urgent=True)
+def slot_is_vacated(s: Expr) -> None:
+    require(policy.has(Feature.VACATE_ALL), vacate_is_due[s] != Pace.NONE)
+    fast = bool(vacate_is_due[s] == Pace.FAST)
+    vacate_is_due.reset(s)
+    tell(f"The startd applies that to {s}.")
+    if fast:
+        state_machine.kill_claim(s, Cause.VACATE_COMMAND, Pace.FAST)
+    else:
+        state_machine.retire_claim(s, Cause.VACATE_COMMAND)
+
+
 @action(Slot, by=ADMIN)
 def condor_suspend(s: Expr) -> None:
     """It suspends whatever WANT_SUSPEND says. (Resource.cpp: suspend_claim)"""
     command(Feature.CONDOR_SUSPEND, f"Someone runs condor_suspend for the job on {s}.")
-    require(slot.state[s] == State.CLAIMED, slot.has_starter[s])
+    require(policy.since(7, 7, 2), slot.state[s] == State.CLAIMED, slot.has_starter[s])
+    state_change("received SUSPEND_CLAIM command")
     state_machine.change(s, State.CLAIMED, Activity.SUSPENDED)
     slot.suspended_by_command[s] = True
 
@@ -43,6 +86,8 @@ def condor_suspend(s: Expr) -> None:
 @action(Slot, by=ADMIN)
 def condor_continue(s: Expr) -> None:
     command(Feature.CONDOR_SUSPEND, f"Someone runs condor_continue for the job on {s}.")
-    require(slot.is_in(s, State.CLAIMED, Activity.SUSPENDED), slot.suspended_by_command[s])
-    slot.suspended_by_command[s] = False
-    state_machine.change(s, State.CLAIMED, Activity.BUSY)
+    require(policy.since(7, 7, 2), slot.is_in(s, State.CLAIMED, Activity.SUSPENDED))
+    state_change("received CONTINUE_CLAIM command")
+    if slot.suspended_by_command[s]:
+        slot.suspended_by_command[s] = False
+        state_machine.change(s, State.CLAIMED, Activity.BUSY)

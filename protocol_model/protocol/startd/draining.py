@@ -2,7 +2,7 @@
 
 from protocol_model.protocol import machine, policy, slot
 from protocol_model.protocol.pool import Feature
-from protocol_model.protocol.startd import claims, state_machine
+from protocol_model.protocol.startd import claims, retirement, state_machine
 from protocol_model.protocol.startd.commands import command
 from protocol_model.protocol.vocabulary import (
     ADMIN,
@@ -23,6 +23,7 @@ from protocol_model.spec import (
     forall,
     ite,
     log,
+    only_finitely_often,
     require,
     tell,
 )
@@ -38,6 +39,7 @@ def _order_all_slots() -> None:
 
 def _start_draining(pace: Pace) -> None:
     command(Feature.DRAIN, f"Someone runs condor_drain -{pace.value}.")
+    require(policy.since(7, 7, 5))
     require(machine.is_running(), not machine.is_draining(), not machine.is_shutting_down())
     log(f"Initiating {pace.value} draining.")
     machine.drain.value = pace
@@ -75,6 +77,16 @@ def condor_drain_cancel() -> None:
     _order_all_slots()
 
 
+@action(by=STARTD)
+def final_draining_starts() -> None:
+    """The jobs that started during the drain retire too. (checkForDrainCompletion)"""
+    require(retirement.drain_admits_jobs(), machine.is_running())
+    only_finitely_often()
+    log("Initiating final draining (all original jobs complete).")
+    tell("The last job from before the drain has ended.")
+    _order_all_slots()
+
+
 def _condor_off(pace: Pace) -> None:
     command(Feature.SHUTDOWN, f"Someone runs condor_off -startd -{pace.value}.")
     _start_shutdown(pace)
@@ -102,6 +114,7 @@ def daemon_shuts_itself_down(s: Expr) -> None:
     require(slot.state[s] != State.ABSENT)
     fast = policy.DAEMON_SHUTDOWN_FAST(s)
     require(fast or policy.DAEMON_SHUTDOWN(s))
+    log(f"The DaemonShutdown{'Fast' if fast else ''} expression <expression> evaluated to TRUE")
     tell(f"DAEMON_SHUTDOWN{'_FAST' if fast else ''} is true, so the startd shuts down.")
     _start_shutdown(Pace.FAST if fast else Pace.GRACEFUL)
     machine.shuts_itself_down.value = True

@@ -2,10 +2,24 @@
 
 from protocol_model.protocol import events, machine, match_record, policy, slot
 from protocol_model.protocol.pool import Feature
-from protocol_model.protocol.startd import claims, starter, state_machine
+from protocol_model.protocol.startd import claims, requests, starter, state_machine
 from protocol_model.protocol.startd.state_machine import state_change
 from protocol_model.protocol.vocabulary import STARTD, Activity, Cause, Farewell, Job, Slot, State
-from protocol_model.spec import Expr, Fairness, Truth, action, exists, log, require, rule, tell
+from protocol_model.spec import (
+    Expr,
+    Fairness,
+    Truth,
+    action,
+    choose,
+    exists,
+    log,
+    only_finitely_often,
+    require,
+    rule,
+    tell,
+)
+
+RELEASES_NEXT_ID = "the release names the next preempting id"
 
 
 @action(Slot, by=STARTD, fair=Fairness.WEAK)
@@ -16,10 +30,27 @@ def release_arrives(s: Expr) -> None:
     tell(f"RELEASE_CLAIM reaches {s}.")
     events.release_obeyed(s)
     state_change("received RELEASE_CLAIM command")
-    if slot.state[s] == State.CLAIMED and not policy.since(23):
+    if slot.state[s] == State.CLAIMED and not policy.since(24, 10):
         state_machine.preempt(s, Cause.RELEASE)
     else:
         state_machine.kill_claim(s, Cause.RELEASE)
+
+
+@action(Slot, by=STARTD)
+def early_release_arrives(s: Expr) -> None:
+    """A schedd gives back a preempting id that it no longer wants. (command_release_claim)"""
+    require(policy.has(Feature.EARLY_RELEASE), slot.has_claim(s), machine.is_reachable())
+    only_finitely_often()
+    tell(f"RELEASE_CLAIM reaches {s}, with a preempting id.")
+    if slot.has_next_id[s] and choose(RELEASES_NEXT_ID, s):
+        state_change("received RELEASE_CLAIM command from preempting preempting claim")
+        requests.replace_advertised_id(s)
+        return
+    require(slot.hang_up[s] or not slot.pending[s])
+    state_change("received RELEASE_CLAIM command from preempting claim")
+    if slot.pending[s]:
+        log("Refusing request to claim Resource")
+    claims.remove_pending(s, Cause.RELEASE)
 
 
 @action(Slot, by=STARTD, fair=Fairness.WEAK)
@@ -44,9 +75,10 @@ def _failures_occur() -> bool:
 
 @action(Slot, by=STARTD, fair=Fairness.WEAK)
 def claim_is_disowned(s: Expr) -> None:
-    """The schedd answers an idle claim's ALIVE with "unknown". (sendAliveResponseHandler)"""
+    """The schedd answers an ALIVE with "unknown". Since 8.3.2 only an idle claim sends one."""
     require(policy.has(Feature.REQUEST_TIMEOUT) or policy.has(Feature.CONDOR_RM))
-    require(slot.is_in(s, State.CLAIMED, Activity.IDLE), machine.is_reachable())
+    require(slot.state[s] == State.CLAIMED, machine.is_reachable())
+    require(slot.activity[s] == Activity.IDLE or not policy.since(8, 3, 2))
     require(not exists(Job, lambda j: match_record.holds_claim(j, s)))
     tell(f"{s} sends ALIVE for a claim that its schedd does not know.")
     state_change("claim no longer recognized by the schedd - removing claim")
@@ -63,7 +95,8 @@ def lease_expires(s: Expr) -> None:
 
 def expire_lease(s: Expr) -> None:
     """(claim.cpp: leaseExpired)"""
-    state_change("claim lease expired (condor_schedd gone?), evicting claim")
+    ending = ", evicting claim" if policy.since(8, 3, 3) else ""
+    state_change(f"claim lease expired (condor_schedd gone?){ending}")
     state_machine.kill_claim(s, Cause.LEASE_EXPIRED)
 
 

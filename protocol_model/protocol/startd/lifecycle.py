@@ -1,9 +1,10 @@
-"""A slot's start, and the timer that evaluates its policy."""
+"""A slot's start, the timer that evaluates its policy, and benchmarks."""
 
 from protocol_model.protocol import ads, events, machine, policy, slot
+from protocol_model.protocol.pool import Feature
 from protocol_model.protocol.startd import advertising, policy_rows, state_machine
 from protocol_model.protocol.vocabulary import STARTD, Activity, Collector, Layout, Slot, State
-from protocol_model.spec import Expr, Fairness, action, each, require, tell
+from protocol_model.spec import Expr, Fairness, action, each, only_finitely_often, require, tell
 
 
 @action(Slot, by=STARTD, fair=Fairness.WEAK, urgent=True)
@@ -28,3 +29,21 @@ def policy_is_polled(s: Expr) -> None:
     assert suggestion
     tell(f"The startd evaluates the policy of {s}: {suggestion.reason or 'it is not needed'}.")
     state_machine.follow(s, suggestion)
+
+
+@action(Slot, by=STARTD)
+def benchmarks_start(s: Expr) -> None:
+    """The slot can be matched and claimed meanwhile. (ResAttributes.cpp: start_benchmarks)"""
+    require(policy.has(Feature.BENCHMARKS), slot.is_in(s, State.UNCLAIMED, Activity.IDLE))
+    only_finitely_often()
+    tell(f"RunBenchmarks is true for {s}.")
+    state_machine.state_change("RunBenchmarks is TRUE")
+    state_machine.change(s, State.UNCLAIMED, Activity.BENCHMARKING)
+
+
+@action(Slot, by=STARTD, fair=Fairness.WEAK)
+def benchmarks_end(s: Expr) -> None:
+    require(policy.has(Feature.BENCHMARKS), slot.is_in(s, State.UNCLAIMED, Activity.BENCHMARKING))
+    tell(f"The benchmarks on {s} are over.")
+    state_machine.state_change("benchmarks completed")
+    state_machine.change(s, State.UNCLAIMED)

@@ -36,7 +36,8 @@ def delete_unused_dynamic_slot(s: Expr) -> Suggestion | None:
 def drain_free_slot(s: Expr) -> Suggestion | None:
     if not machine.is_draining():
         return None
-    origin = f" (from {slot.state[s].which(State).value.lower()})" if policy.since(9) else ""
+    state = slot.state[s].which((State.OWNER, State.UNCLAIMED))
+    origin = f" (from {state.value.lower()})" if policy.since(24, 9) else ""
     return Suggestion(f"entering Drained state{origin}", State.DRAINED, Activity.RETIRING)
 
 
@@ -55,7 +56,7 @@ def retirement_expires(s: Expr) -> Suggestion | None:
     if not (retirement.in_retirement(s) and retirement.has_expired(s)):
         return None
     reason = "claim retirement ended/expired"
-    return Suggestion(reason, State.PREEMPTING, None, retirement.cause(s), policy.since(9))
+    return Suggestion(reason, State.PREEMPTING, None, retirement.cause(s), policy.since(8, 7, 10))
 
 
 @rule
@@ -124,7 +125,7 @@ def preempt_idle_claim(s: Expr) -> Suggestion | None:
 
 @rule
 def owner_ends_idle_claim(s: Expr) -> Suggestion | None:
-    if policy.since(10, 1):
+    if policy.since(24, 8):
         return _when(_is_idle(s) and policy.IS_OWNER(s), _end_idle_claim("IS_OWNER is true"))
     refuses = _is_idle(s) and policy.START_IS_FALSE(s, slot.client[s])
     return _when(refuses, _end_idle_claim("START is false"))
@@ -143,7 +144,7 @@ def drain_ends_idle_claim(s: Expr) -> Suggestion | None:
     return _when(
         _is_idle(s)
         and machine.is_draining()
-        and (not policy.since(9) or choose(ACTIVATION_IS_OVERDUE, s)),
+        and (not policy.since(8, 7, 8) or choose(ACTIVATION_IS_OVERDUE, s)),
         _end_idle_claim("idle claim shutting down due to draining of this slot"),
     )
 

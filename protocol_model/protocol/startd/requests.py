@@ -5,7 +5,8 @@ slot and an equal rank are enough to preempt.
 """
 
 from protocol_model.protocol import claim_ids, events, machine, match_record, policy, schedd, slot
-from protocol_model.protocol.startd import advertising, claims, state_machine
+from protocol_model.protocol.pool import Feature
+from protocol_model.protocol.startd import advertising, claims, retirement, state_machine
 from protocol_model.protocol.startd.state_machine import state_change
 from protocol_model.protocol.vocabulary import (
     STARTD,
@@ -24,29 +25,30 @@ from protocol_model.spec import (
     Expr,
     Fairness,
     Truth,
+    Variable,
     action,
     choose,
+    exists,
     forall,
     log,
+    only_finitely_often,
     require,
     rule,
     tell,
 )
 
+next_reply_fails = Variable("slot.next_reply_fails", bool, Slot)
+
 
 @action(Slot, Job, by=STARTD, fair=Fairness.WEAK)
 def request_arrives(s: Expr, j: Expr) -> None:
-    """A static or dynamic slot, or a partitionable one that refuses, answers a request."""
-    _receive(s, j)
-    if obstacle := _obstacle(s, j):
-        _refuse(s, j, obstacle)
-    elif not is_willing(s, policy.autocluster[j]):
-        _refuse(s, j, "its Requirements are not met")
-        _abort_claim(s)
-    elif slot.state[s] == State.CLAIMED:
+    """A slot answers a request, unless it has a dynamic slot to cut for it."""
+    require(not (policy.laid_out(s, Layout.PARTITIONABLE) and exists(Slot, _is_spare)))
+    if not _admits(s, j):
+        return
+    if slot.state[s] == State.CLAIMED:
         _request_preemption(s, j)
     elif policy.laid_out(s, Layout.PARTITIONABLE):
-        require(forall(Slot, lambda d: not _is_spare(d)))
         _refuse(s, j, "this pool has room for no more dynamic slots")
     else:
         log("Request accepted.")
@@ -55,41 +57,73 @@ def request_arrives(s: Expr, j: Expr) -> None:
         _claim(s, j)
 
 
-@action(Slot, Job, Slot, by=STARTD, fair=Fairness.WEAK, fair_per=["s", "j"])
+# Strong, as a spare slot may come and go while the request waits, and it is answered either way.
+@action(Slot, Job, Slot, by=STARTD, fair=Fairness.STRONG, fair_per=["s", "j"])
 def request_cuts_dynamic_slot(s: Expr, j: Expr, d: Expr) -> None:
     """A partitionable slot cuts a dynamic one, which takes over the id. (create_dslot)"""
     job = policy.autocluster[j]
     require(policy.laid_out(s, Layout.PARTITIONABLE), d != s, _is_spare(d))
-    _receive(s, j)
-    require(not _obstacle(s, j), is_willing(s, job))
+    if not _admits(s, j):
+        return
     if not (policy.START(d, job) and _job_accepts(d, job)):
-        log("Request to create dslot resource refused.")
         _refuse(s, j, f"{d}, cut to the job's size, and the job do not match")
-        _abort_claim(s)
+        _discard(s, d)
         return
     log("Request accepted.")
     _accept(s, j)
     tell(f"{s} cuts {d} for it.")
-    events.state_changes(d, State.ABSENT, Activity.IDLE, State.OWNER, Activity.IDLE)
-    slot.state[d], slot.cpus[d] = State.OWNER, policy.request_cpus[job]
+    slot.cpus[d] = policy.request_cpus[job]
     slot.cpus[s] -= policy.request_cpus[job]
     match_record.slot[j] = d
-    claim_ids.destroy_current(s)  # Other copies of the id can win nothing now.
+    _give_up_id(s)
     match_record.has_leftovers[j] = policy.pool().claims_leftovers
-    if slot.state[s] == State.MATCHED:
-        state_machine.change(s, State.UNCLAIMED)
+    _create(d)
     _claim(d, j)
+
+
+def _create(d: Expr) -> None:
+    events.state_changes(d, State.ABSENT, Activity.IDLE, State.OWNER, Activity.IDLE)
+    slot.state[d] = State.OWNER
+
+
+def _give_up_id(s: Expr) -> None:
+    claim_ids.destroy_current(s)  # Other copies of the id can win nothing now.
+    if slot.state[s] == State.MATCHED or not policy.since(10, 8):
+        state_machine.change(s, State.UNCLAIMED)
+
+
+def _discard(s: Expr, d: Expr) -> None:
+    """Either way the partitionable slot gets a new id, and nobody remembers the failure."""
+    if policy.since(23, 7):
+        _create(d)
+        log("Request to create dslot resource refused.")
+        state_machine.remove_dynamic_slot(d)
+        _abort_claim(s)
+    else:
+        _give_up_id(s)
+        _create(d)
+        log("Request to claim resource refused.")
+        state_machine.delete_dynamic_slot(d)
 
 
 def _is_spare(d: Expr) -> Truth:
     return policy.laid_out(d, Layout.DYNAMIC) and slot.state[d] == State.ABSENT
 
 
-def _receive(s: Expr, j: Expr) -> None:
+def _admits(s: Expr, j: Expr) -> bool:
+    """Receive the request, and refuse it if it fails the tests that every slot makes."""
     require(match_record.stage[j] == Stage.REQUESTED, match_record.slot[j] == s)
     require(match_record.is_connected(j))
     tell(f"The request for job {j} reaches {s}, with its {match_record.claim_id[j]} claim id.")
     events.request_arrives(s, j)
+    if obstacle := _obstacle(s, j):
+        _refuse(s, j, obstacle)
+        return False
+    if not is_willing(s, policy.autocluster[j]):
+        _refuse(s, j, "its Requirements are not met")
+        _abort_claim(s)
+        return False
+    return True
 
 
 def _obstacle(s: Expr, j: Expr) -> str | None:
@@ -100,7 +134,8 @@ def _obstacle(s: Expr, j: Expr) -> str | None:
         return f"it is {slot.state[s]}"
     if machine.is_shutting_down():
         return "the startd is shutting down"
-    return "its drain is nearly over" if machine.is_draining() and _drain_ends_soon(s) else None
+    too_late = policy.since(23) and machine.is_draining() and _drain_ends_soon(s)
+    return "its drain is nearly over" if too_late else None
 
 
 def _drain_ends_soon(s: Expr) -> Truth:
@@ -114,10 +149,14 @@ def _drain_ends_soon(s: Expr) -> Truth:
 @rule
 def is_willing(s: Expr, job: Expr) -> Truth:
     """(Resource.cpp: willingToRun)"""
-    if policy.laid_out(s, Layout.DYNAMIC) and policy.since(23):
+    if policy.laid_out(s, Layout.DYNAMIC) and policy.since(24, 7):
         return True
     return (
-        (slot.state[s] == State.MATCHED or advertising.is_available(s))
+        (
+            slot.state[s] == State.MATCHED
+            or advertising.is_available(s)
+            or retirement.drain_admits_jobs()
+        )
         and slot.fits(s, job, slot.cpus[s])
         and policy.START(s, job)
         and _job_accepts(s, job)
@@ -125,7 +164,7 @@ def is_willing(s: Expr, job: Expr) -> Truth:
 
 
 def _job_accepts(s: Expr, job: Expr) -> bool:
-    return policy.since(23) or policy.REQUIREMENTS(s, job)
+    return policy.since(9, 8) or policy.REQUIREMENTS(s, job)
 
 
 def _refuse(s: Expr, j: Expr, reason: str) -> None:
@@ -162,7 +201,18 @@ def _claim(s: Expr, j: Expr) -> None:
     claims.begin_current(s, policy.autocluster[j], rank)
     claims.grant(j, rank)
     match_record.forget_approval(j)
-    state_machine.accept_claim(s)
+    reply_fails = policy.has(Feature.LOST_REPLY) and bool(next_reply_fails[s])
+    if reply_fails:
+        next_reply_fails.reset(s)
+    state_machine.accept_claim(s, reply_fails=reply_fails)
+
+
+@action(Slot, by=STARTD)
+def connection_breaks(s: Expr) -> None:
+    require(policy.has(Feature.LOST_REPLY), not next_reply_fails[s])
+    only_finitely_often()
+    tell(f"The connection of the next request that {s} grants will break.")
+    next_reply_fails[s] = True
 
 
 @rule

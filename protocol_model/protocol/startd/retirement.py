@@ -1,6 +1,7 @@
 """When a claim is in retirement, and when that retirement has expired."""
 
 from protocol_model.protocol import machine, policy, slot
+from protocol_model.protocol.pool import Feature
 from protocol_model.protocol.vocabulary import (
     STARTD,
     Activity,
@@ -26,6 +27,7 @@ from protocol_model.spec import (
 
 HAS_RETIREMENT_LEFT = "the job has retirement time left"
 OUTLASTS_VACATE_TIME = "the retirement time left is longer than the vacate time"
+ACCEPTED_WHILE_DRAINING = "the job was started during the drain"
 
 
 def in_retirement(s: Expr) -> Expr:
@@ -33,6 +35,16 @@ def in_retirement(s: Expr) -> Expr:
     return holds(
         lambda: slot.pending[s] or machine.is_draining() or slot.must_retire_for[s] != Cause.NONE
     )
+
+
+def drain_admits_jobs() -> Truth:
+    """A drain's own START expression replaces the slot's. (ResMgr.cpp: startDraining)"""
+    return policy.has(Feature.DRAIN_START) and policy.since(8, 7, 8) and machine.is_draining()
+
+
+def retires_at_once(s: Expr) -> Truth:
+    """Whether a slot that enters Busy goes on to Retiring."""
+    return in_retirement(s) and not (drain_admits_jobs() and choose(ACCEPTED_WHILE_DRAINING, s))
 
 
 def cause(s: Expr) -> Expr:

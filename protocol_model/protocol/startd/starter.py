@@ -1,10 +1,37 @@
 """Starting a job on a claim, and the ways in which its starter exits."""
 
-from protocol_model.protocol import events, match_record, policy, slot
+from protocol_model.protocol import events, machine, match_record, policy, slot
+from protocol_model.protocol.pool import Feature
 from protocol_model.protocol.startd import claims, retirement, state_machine
 from protocol_model.protocol.startd.state_machine import state_change
-from protocol_model.protocol.vocabulary import STARTD, Activity, Job, JobStatus, Slot, Stage, State
-from protocol_model.spec import Expr, Fairness, action, each, exists, log, require, rule, tell
+from protocol_model.protocol.vocabulary import (
+    STARTD,
+    Activity,
+    Cause,
+    Job,
+    JobStatus,
+    Slot,
+    Stage,
+    State,
+)
+from protocol_model.spec import (
+    Expr,
+    Fairness,
+    Truth,
+    action,
+    choose,
+    each,
+    exists,
+    log,
+    only_finitely_often,
+    require,
+    rule,
+    tell,
+)
+
+JOB_IS_DONE = "the shadow reports that the job is done"
+FORCIBLY = "the shadow wants the job killed"
+SHADOW_HEARS = "the shadow hears that the claim is closing"
 
 
 @rule
@@ -23,7 +50,7 @@ def activate_claim(s: Expr, j: Expr) -> bool:
     slot.has_starter[s] = slot.was_activated[s] = True
     retirement.start_clock(s)
     match_record.stage[j] = Stage.RUNNING
-    starter = ", Starter <pid>" if policy.since(23) else ""
+    starter = ", Starter <pid>" if policy.since(24, 7) else ""
     state_change(f"claim-activation protocol successful{starter}")
     state_machine.change(s, State.CLAIMED, Activity.BUSY)
     return True
@@ -74,3 +101,27 @@ def stopped_job_exits(s: Expr) -> None:
         require(exists(Job, lambda j: match_record.runs_on(j, s) and not match_record.is_queued(j)))
         tell(f"The removed job leaves {s}.")
     starter_exited(s)
+
+
+def _is_closing(s: Expr) -> Truth:
+    return (
+        slot.pending[s]
+        or slot.activity[s] == Activity.RETIRING
+        or machine.is_draining()
+        or (slot.was_activated[s] and policy.WORKLIFE_OVER(s))
+    )
+
+
+@action(Slot, Job, by=STARTD)
+def claim_is_deactivated(s: Expr, j: Expr) -> None:
+    """A shadow has done with its job. A closing claim ends too. (command.cpp: deactivate_claim)"""
+    require(policy.has(Feature.DEACTIVATE_CLAIM), slot.state[s] == State.CLAIMED)
+    require(match_record.holds_claim(j, s), match_record.is_connected(j))
+    require(match_record.stage[j] == Stage.FINISHED or not match_record.is_queued(j))
+    only_finitely_often()
+    tell(f"DEACTIVATE_CLAIM for job {j} reaches {s}.")
+    done = policy.since(24, 7) and choose(JOB_IS_DONE, s)
+    manner = "_job_done" if done else "_forcibly" if choose(FORCIBLY, s) else ""
+    log(f"Called deactivate_claim{manner}()")
+    if not (done and slot.has_starter[s]) and _is_closing(s) and choose(SHADOW_HEARS, s):
+        state_machine.preempt(s, Cause.RELEASE)

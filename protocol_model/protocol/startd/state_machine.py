@@ -13,9 +13,17 @@ from protocol_model.protocol.vocabulary import (
     Slot,
     State,
 )
-from protocol_model.spec import Expr, Value, choose, each, log, rule, tell
+from protocol_model.spec import Event, Expr, Value, choose, each, log, rule, tell
 
 REPLY_FAILS = "the reply finds the connection closed"
+
+idle_claim_ends = Event("idle_claim_ends", Slot, Cause)
+"""A claim is preempted while it has no job."""
+
+
+def _reasons_come_last() -> bool:
+    """Since 24.9 the startd works out a change of state first, and logs the reason after."""
+    return policy.since(24, 9)
 
 
 def state_change(reason: str) -> None:
@@ -46,25 +54,31 @@ def _move(s: Expr, state: State, activity: Activity, verb: str = "Changing") -> 
 def _enter(s: Expr, state: State, activity: Activity) -> None:
     match state, activity:
         case State.OWNER, _:
-            _enter_owner(s)
+            enter_owner(s)
         case State.PREEMPTING, _:
             _enter_preempting(s)
-        case State.CLAIMED, Activity.BUSY if retirement.in_retirement(s):
+        case State.CLAIMED, Activity.BUSY if retirement.retires_at_once(s):
             change(s, State.CLAIMED, Activity.RETIRING)
         case State.CLAIMED, Activity.RETIRING if not slot.has_starter[s]:
             preempt(s, retirement.cause(s))
         case State.CLAIMED, Activity.RETIRING:
             events.job_retires(s, retirement.cause(s))
             tell(f"The job on {s} retires.")
-            _evaluate_again(s)
+            evaluate_again(s)
         case _, Activity.IDLE | Activity.RETIRING:
-            _evaluate_again(s)
+            evaluate_again(s)
 
 
-def _evaluate_again(s: Expr) -> None:
-    follow(s, policy_rows.suggest(s, just_entered=True))
+@rule
+def evaluate_again(s: Expr) -> None:
+    suggestion = policy_rows.suggest(s, just_entered=True)
+    if suggestion and suggestion.state is State.ABSENT and _reasons_come_last():
+        remove_dynamic_slot(s)
+    else:
+        follow(s, suggestion)
 
 
+@rule
 def evaluate_policy(s: Expr) -> None:
     follow(s, policy_rows.suggest(s))
 
@@ -87,23 +101,23 @@ def follow(s: Expr, suggestion: Suggestion | None) -> None:
 
 
 def _log_reason(suggestion: Suggestion) -> None:
-    state_change(suggestion.reason + ("." if policy.since(23) else ""))
+    state_change(suggestion.reason + ("." if _reasons_come_last() else ""))
 
 
 def _follow_into_preempting(s: Expr, suggestion: Suggestion) -> None:
-    if not policy.since(23):
-        _log_reason(suggestion)
-    activity = _preempting_activity(s)
-    if policy.since(23):
-        _log_reason(suggestion)
-    if suggestion.rechecks_preempt and slot.has_starter[s] and not slot.preempt_was_true[s]:
+    activity = _preempting_activity(s) if _reasons_come_last() else None
+    _log_reason(suggestion)
+    if suggestion.rechecks_preempt and not slot.preempt_was_true[s]:
         slot.preempt_was_true[s] = policy.PREEMPT(s, slot.client[s])
-    preempt(s, suggestion.cause, activity)
+    preempt(s, suggestion.cause, activity or _preempting_activity(s))
 
 
 def _preempting_activity(s: Expr) -> Activity:
     """WANT_VACATE has a say only once PREEMPT has been true. (ResState.cpp)"""
     if not slot.preempt_was_true[s]:
+        return Activity.VACATING
+    if not slot.has_starter[s]:
+        state_change("no job, WANT_VACATE considered TRUE")
         return Activity.VACATING
     gently = policy.WANT_VACATE(s, slot.client[s])
     state_change(f"WANT_VACATE is {str(gently).upper()}")
@@ -117,6 +131,8 @@ def preempt(
     if slot.state[s] == State.CLAIMED and slot.has_starter[s]:
         events.job_evicted(s, cause, pace)
         tell(f"The job on {s} is evicted.")
+    elif slot.state[s] == State.CLAIMED:
+        idle_claim_ends(s, cause)
     change(s, State.PREEMPTING, activity)
 
 
@@ -138,12 +154,13 @@ def kill_claim(s: Expr, cause: Value, pace: Pace = Pace.NONE) -> None:
         change(s, State.OWNER)
 
 
-def _enter_owner(s: Expr) -> None:
+@rule
+def enter_owner(s: Expr) -> None:
     claims.end_current(s)
     claim_ids.destroy_preempting(s)
     claim_ids.discard_leftover_next(s)
     if policy.IS_OWNER(s):
-        _evaluate_again(s)
+        evaluate_again(s)
     else:
         state_change("IS_OWNER is false")
         change(s, State.UNCLAIMED)
@@ -155,7 +172,7 @@ def _enter_preempting(s: Expr) -> None:
         return
     for unneeded in (slot.retirement, slot.must_retire_for, slot.suspended_by_command):
         unneeded.reset(s)
-    if slot.preempt_was_true[s]:
+    if slot.preempt_was_true[s] and policy.since(7, 3):
         hold = policy.WANT_HOLD(s, slot.client[s])
         state_change(f"WANT_HOLD is {str(hold).upper()}")
         for j in each(Job, where=lambda j: hold and match_record.runs_on(j, s)):
@@ -184,7 +201,7 @@ def leave_preempting(s: Expr) -> None:
 
 def accept_claim(s: Expr, *, reply_fails: bool = False) -> None:
     """Take the slot to Claimed for its new current claim. (command.cpp: accept_request_claim)"""
-    if not policy.since(23):
+    if not _reasons_come_last():
         if reply_fails:
             claiming_fails(s)
         else:
@@ -207,18 +224,20 @@ def claiming_fails(s: Expr) -> None:
     tell(f"Claiming {s} fails.")
     claims.end_current(s)
     if slot.state[s] == State.OWNER:
-        _evaluate_again(s)
+        evaluate_policy(s)
     else:
         change(s, State.OWNER)
 
 
 def delete_dynamic_slot(s: Expr) -> None:
+    log(f"Changing state: {slot.state[s].which(State).value} -> Delete")
+    remove_dynamic_slot(s)
+
+
+def remove_dynamic_slot(s: Expr) -> None:
     """Its resources return to the partitionable slot, whose id does not change."""
     old_state = slot.state[s].which(State)
-    if policy.since(23):
-        log(f"Slot {s} no longer needed, deleting")
-    else:
-        log(f"Changing state: {old_state.value} -> Delete")
+    log(f"{f'Slot {s}' if policy.since(10, 4) else 'Resource'} no longer needed, deleting")
     events.state_changes(s, old_state, Activity.IDLE, State.ABSENT, Activity.IDLE)
     claim_ids.destroy_current(s)
     returned = slot.cpus[s]
