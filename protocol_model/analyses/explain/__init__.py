@@ -1,0 +1,168 @@
+"""Holds real daemon logs to the model, and says why each job was evicted."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import cache, partial
+from operator import attrgetter
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from protocol_model.analyses.explain import attribution, findings
+from protocol_model.analyses.explain.automaton import Automaton
+from protocol_model.analyses.explain.history import Reaction, reactions
+from protocol_model.analyses.explain.matches import Matches
+from protocol_model.analyses.explain.projection import Version
+from protocol_model.analyses.explain.results import Eviction, Explanation, Timeline
+from protocol_model.analyses.explain.startd import Startd
+from protocol_model.analyses.explain.steps import Steps
+from protocol_model.errors import BadInput
+from protocol_model.inputs.logs.files import Log
+from protocol_model.inputs.logs.lines import Clock, has_year
+from protocol_model.inputs.logs.start_log import parent_of
+from protocol_model.protocol.release import Release
+from protocol_model.spec import Variant
+
+if TYPE_CHECKING:
+    from protocol_model.inputs.config import Config
+
+VERSIONS: dict[Version, Release] = {(7, 1, 4): Release.V7_6} | {r.version: r for r in Release}
+"""The oldest release also stands for those before it, which had no WANT_HOLD."""
+LONGEST_GAP = 3600
+"""Seconds between two files that are taken for one rotated log."""
+
+
+def explain(
+    paths: Sequence[Path],
+    release: Release | None = None,
+    configs: Sequence[Path] = (),
+    settings: Sequence[str] = (),
+    *,
+    variants: Sequence[Variant] = (),
+    host: str | None = None,
+    timelines: bool = False,
+    progress: Callable[[int], None] = lambda _: None,
+) -> Explanation:
+    """`progress` is told of the bytes read. `host` names the machine, if its log does not."""
+    config = _config(configs, settings, release or Release.V25)
+    with ExitStack() as opened:
+        logs = _open(paths, opened, progress)
+        others = [log for log in logs if not log.is_start_log]
+        if len(others) == len(logs):
+            cause = "is no StartLog. Give one too: only it shows what happened on a slot"
+            raise BadInput(cause, logs[0].name)
+        versions = frozenset(v for v, known in VERSIONS.items() if release in (None, known))
+        automaton = automaton_for(tuple(variants), timelines)
+        new = partial(Startd, automaton, versions, release is None, bool(others))
+        startds = _follow([log for log in logs if log.is_start_log], new)
+        matches = Matches(startds, host)
+        matches.read(others)
+    fitting = sorted(version for startd in startds for version in startd.fitting)
+    if config and fitting and (found := _release_of(fitting[-1])) is not config.release:
+        config = _config(configs, settings, found)
+    evictions = _evictions(startds, matches, config)
+    misfit_count = sum(startd.misfit_count for startd in startds)
+    names = (VERSIONS[v].value if v in VERSIONS else ".".join(map(str, v)) for v in fitting)
+    return Explanation(
+        files={log.name: "StartLog" if log.is_start_log else "matches" for log in logs},
+        line_count=sum(log.line_count for log in logs),
+        slots=tuple(slot.name for startd in startds for slot in startd.histories.values()),
+        releases=() if misfit_count else tuple(dict.fromkeys(names)),
+        evictions=evictions,
+        unexplained=[misfit for startd in startds for misfit in startd.misfits],
+        unexplained_count=misfit_count,
+        findings=[
+            *findings.restart_loops(evictions),
+            *findings.mutual_evictions(evictions),
+            *(each for startd in startds for each in findings.refusal_loops(startd, matches)),
+            *(each for startd in startds for each in findings.never_requested(startd, matches)),
+        ],
+        knobs={c: attribution.knobs_of(c, config) for c in {each.cause for each in evictions}},
+        timelines=[each for startd in startds for each in _timelines(startd)],
+    )
+
+
+def only(explanation: Explanation, job: str | None, slot: str | None) -> Explanation:
+    """What concerns a job or cluster, and a slot or its dynamic slots. Misfits all stay."""
+    name = (slot or "").partition("@")[0].lower()
+
+    def concerns(slots: Sequence[str], jobs: Sequence[str | None]) -> bool:
+        on_slot = not slot or any(name in (s.lower(), parent_of(s).lower()) for s in slots)
+        return on_slot and (not job or any(j and job in (j, j.partition(".")[0]) for j in jobs))
+
+    if not (job or slot):
+        return explanation
+    return replace(
+        explanation,
+        evictions=[e for e in explanation.evictions if concerns([e.slot], [e.victim.job])],
+        findings=[each for each in explanation.findings if concerns(each.slots, each.jobs)],
+        timelines=[
+            t for t in explanation.timelines if concerns([t.slot], [s.job for s in t.spans])
+        ],
+    )
+
+
+@cache
+def steps_for(variants: tuple[Variant, ...]) -> Steps:
+    return Steps(variants)
+
+
+@cache
+def automaton_for(variants: tuple[Variant, ...], draws: bool) -> Automaton[tuple[Reaction, ...]]:
+    return Automaton(steps_for(variants), partial(reactions, draws=draws))
+
+
+def _config(paths: Sequence[Path], settings: Sequence[str], release: Release) -> "Config | None":
+    if not (paths or settings):
+        return None
+    from protocol_model.inputs.config import read_config  # It loads HTCondor's library.
+
+    return read_config(paths, settings, release)
+
+
+def _release_of(version: Version) -> Release:
+    """The modelled release whose defaults are nearest."""
+    return next((r for r in Release if r.version[:2] >= version[:2]), Release.V25)
+
+
+def _open(paths: Sequence[Path], opened: ExitStack, progress: Callable[[int], None]) -> list[Log]:
+    """Oldest first. Dates without a year are placed near those of a log that has one."""
+    logs = [Log(path, opened, progress) for path in {p.resolve(): p for p in paths}.values()]
+    dated = next((log for log in logs if has_year(log.first_line)), logs[0])
+    near = Clock()(dated.first_line)
+    for log in logs:
+        log.clock = Clock(near)
+    return sorted(logs, key=lambda log: (log.clock(log.first_line), not log.looks_older))
+
+
+def _follow(logs: Sequence[Log], new: Callable[[], Startd]) -> list[Startd]:
+    """A file goes on from one that ends just before it, best in its own folder."""
+    startds: list[Startd] = []
+    for log in logs:
+        begins, folder = log.clock(log.first_line), Path(log.name).parent
+        before = [s for s in startds if 0 <= begins - s.clock(s.logs[-1].last_line) <= LONGEST_GAP]
+        before.sort(key=lambda startd: Path(startd.logs[-1].name).parent != folder)
+        startd = before[0] if before else new()
+        startds += [] if before else [startd]
+        startd.read(log)
+    for startd in startds:
+        startd.finish()
+    return startds
+
+
+def _evictions(
+    startds: Sequence[Startd], matches: Matches, config: "Config | None"
+) -> list[Eviction]:
+    evictions = [each for startd in startds for each in startd.evictions]
+    suspects = (each for startd in startds for each in startd.deactivated)
+    evictions += (each for each in suspects if attribution.confirm_vacate_job(each, matches))
+    forbidden = attribution.forbidden_by(config) if config else None
+    for eviction in evictions:
+        attribution.attribute(eviction, matches, forbidden)
+    return sorted(evictions, key=attrgetter("seconds"))
+
+
+def _timelines(startd: Startd) -> list[Timeline]:
+    ends = startd.lives[-1].exits or startd.clock(startd.logs[-1].last_line)
+    slots = startd.histories.values()
+    return [Timeline(startd.name, slot.name, slot.spans, ends) for slot in slots if slot.spans]

@@ -1,0 +1,162 @@
+"""Loops, and matches that came to nothing."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+
+from protocol_model.analyses.explain.matches import REQUEST_DELAY, SKEW, Matches, Record, between
+from protocol_model.analyses.explain.requests import ANY_SLOT, REFUSALS_IN_A_LOOP
+from protocol_model.analyses.explain.results import Eviction, Finding, Pattern
+from protocol_model.analyses.explain.startd import Startd
+from protocol_model.inputs.logs.lines import Line, stamp_of
+from protocol_model.inputs.logs.match_logs import Kind
+from protocol_model.inputs.logs.start_log import parent_of
+
+TURNS_IN_A_LOOP = 3
+GRACE = 10
+"""Seconds that the logs must go on after a match for its request to count as missing."""
+LONGEST_SILENCE = 3600
+"""Seconds after its last line for which a StartLog is taken to be the current one."""
+REFUSAL_ADVICE = (
+    "Nothing remembers a refusal, so it can go on for ever. Compare START with the job; on a "
+    "partitionable slot START must also hold for the dynamic slot, cut to the job's size."
+)
+
+
+def _finding(
+    code: Pattern,
+    message: str,
+    lines: Sequence[Line],
+    slots: Iterable[str],
+    jobs: Iterable[str | None],
+    count: int = 0,
+) -> Finding:
+    known = tuple(job for job in dict.fromkeys(jobs) if job)
+    ends = tuple(dict.fromkeys((lines[0], lines[-1])))
+    return Finding(code, message, count or len(lines), tuple(dict.fromkeys(slots)), known, ends)
+
+
+def _about(code: Pattern, message: str, evictions: Sequence[Eviction]) -> Finding:
+    lines = [each.first_change for each in evictions]
+    return _finding(
+        code, message, lines, (e.slot for e in evictions), (e.victim.job for e in evictions)
+    )
+
+
+def restart_loops(evictions: Sequence[Eviction]) -> Iterator[Finding]:
+    by_job: dict[tuple[str, str | None], list[Eviction]] = defaultdict(list)
+    for each in evictions:
+        if each.evicted and each.victim.job:
+            by_job[each.victim.job, each.victim.user].append(each)
+    for (job, _), same in by_job.items():
+        if len(same) > 1:
+            causes = ", ".join(dict.fromkeys(each.cause for each in same))
+            message = f"Job {job} was evicted, started again and evicted: {len(same)} times in all"
+            yield _about(Pattern.RESTART_LOOP, f"{message} ({causes}).", same)
+
+
+def mutual_evictions(evictions: Sequence[Eviction]) -> Iterator[Finding]:
+    by_pair: dict[tuple[str, ...], list[Eviction]] = defaultdict(list)
+    for each in evictions:
+        loser, winner = each.victim.user, each.gainer and each.gainer.user
+        if each.evicted and loser and winner and loser != winner:
+            by_pair[tuple(sorted((loser, winner)))].append(each)
+    for (one, other), same in by_pair.items():
+        if sum(1 for _ in groupby(each.victim.user for each in same)) >= TURNS_IN_A_LOOP:
+            message = (
+                f"{one} and {other} evict each other in turn: {len(same)} evictions. A margin in "
+                "PREEMPTION_REQUIREMENTS, such as RemoteUserPrio > SubmitterUserPrio * 1.2, "
+                "stops that for priority preemption."
+            )
+            yield _about(Pattern.MUTUAL_EVICTION, message, same)
+
+
+def refusal_loops(startd: Startd, matches: Matches) -> Iterator[Finding]:
+    """Those that the StartLog shows, then any that only the SchedLog does."""
+    told: set[tuple[str, str]] = set()
+    for run in startd.requests.loops:
+        records = matches.family(Kind.REFUSAL, startd.name, run.slot) or matches.family(
+            Kind.MATCH, startd.name, run.slot
+        )
+        jobs = [each.job for each in between(records, run.begins - 2, run.ends + 2)]
+        told |= {(run.slot, job) for job in jobs}
+        whose = f" for job {', '.join(list(dict.fromkeys(jobs))[:5])}" if jobs else ""
+        message = f"{run.slot} was matched and refused {run.count} requests in a row{whose}."
+        lines = run.first, run.last
+        yield _finding(
+            Pattern.REFUSAL_LOOP, f"{message} {REFUSAL_ADVICE}", lines, [run.slot], jobs, run.count
+        )
+    for slot, refusals in _by_job(Kind.REFUSAL, startd, matches):
+        job, lines_of_job = refusals[0].job, [each.line for each in refusals]
+        if len(refusals) >= REFUSALS_IN_A_LOOP and (parent_of(slot), job) not in told:
+            message = f"Job {job} was matched with {slot} and refused {len(refusals)} times."
+            yield _finding(
+                Pattern.REFUSAL_LOOP, f"{message} {REFUSAL_ADVICE}", lines_of_job, [slot], [job]
+            )
+
+
+def _by_job(kind: Kind, startd: Startd, matches: Matches) -> Iterator[tuple[str, list[Record]]]:
+    groups: dict[tuple[str, str, str], list[Record]] = defaultdict(list)
+    for slot in _slots(kind, startd, matches):
+        for each in matches.of(kind, startd.name, slot):
+            groups[slot, each.job, each.submitter].append(each)
+    return ((slot, records) for (slot, *_), records in groups.items())
+
+
+def _slots(kind: Kind, startd: Startd, matches: Matches) -> list[str]:
+    return [slot for k, machine, slot in matches.records if (k, machine) == (kind, startd.name)]
+
+
+def never_requested(startd: Startd, matches: Matches) -> Iterator[Finding]:
+    last = startd.logs[-1].last_line
+    ends = startd.clock(last)
+    begins = startd.lives[0].begins
+    covered = min(
+        max(ends, matches.negotiator_ends) - GRACE, startd.lives[-1].exits or ends + LONGEST_SILENCE
+    )
+    lost: dict[tuple[str, str], list[tuple[str, Record]]] = defaultdict(list)
+    for slot in dict.fromkeys(map(parent_of, _slots(Kind.MATCH, startd, matches))):
+        answers = [
+            *startd.requests.times[slot],
+            *startd.requests.times[ANY_SLOT],
+            *(r.seconds for r in matches.family(Kind.REFUSAL, startd.name, slot)),
+        ]
+        shadows = matches.family(Kind.SHADOW_STARTS, startd.name, slot)
+        for match in _unanswered(matches.family(Kind.MATCH, startd.name, slot), answers):
+            ran = match.seconds > ends and between(shadows, match.seconds, match.seconds + SKEW)
+            if begins <= match.seconds <= covered and not ran:
+                lost[match.job, match.submitter].append((slot, match))
+    for (job, submitter), found in lost.items():
+        slots, records = zip(*found, strict=True)
+        caveat = f", which ends at {stamp_of(last)}" if records[0].seconds > ends else ""
+        message = (
+            f"Job {job} of {submitter} was matched with {', '.join(dict.fromkeys(slots))}, but no "
+            f"request for the claim is in the StartLog{caveat}. The schedd dropped the match or "
+            "could not connect. If the job stays idle with Matched = true, it was given a null "
+            "claim id: look for WantClaiming = false or an offline ad."
+        )
+        yield _finding(Pattern.NEVER_REQUESTED, message, [r.line for r in records], slots, [job])
+
+
+def _unanswered(matches: list[Record], requests: list[float]) -> list[Record]:
+    """Prompt requests are paired off first, then those on a skewed clock, then slow ones."""
+    for early, late in ((1, GRACE), (SKEW, SKEW), (1, REQUEST_DELAY)):
+        matches, requests = _pair_off(matches, sorted(requests), early, late)
+    return matches
+
+
+def _pair_off(
+    matches: list[Record], requests: list[float], early: float, late: float
+) -> tuple[list[Record], list[float]]:
+    """What is left if each request answers the last match that it is not too early or late for."""
+    waiting: list[Record] = []
+    spare: list[float] = []
+    upcoming = matches[::-1]
+    for asked in requests:
+        while upcoming and upcoming[-1].seconds <= asked + early:
+            waiting.append(upcoming.pop())
+        if waiting and asked - waiting[-1].seconds <= late:
+            waiting.pop()
+        else:
+            spare.append(asked)
+    return waiting + upcoming[::-1], spare

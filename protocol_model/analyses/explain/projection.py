@@ -1,0 +1,210 @@
+"""Runs one of the model's rules as a single slot sees it.
+
+The slot's own variables and the startd's are known. All others, such as the schedd's, claim ids
+and retirement time, may have any value, and so may every policy expression.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import Any, NamedTuple, cast
+
+from protocol_model.errors import CheckerFault
+from protocol_model.protocol import machine, policy, slot
+from protocol_model.protocol.ads import Ad
+from protocol_model.protocol.instance import instance_of
+from protocol_model.protocol.pool import Answer, Feature, JobClass, Pool, SlotClass, Treatment
+from protocol_model.protocol.release import Release
+from protocol_model.protocol.startd import advertising, commands, draining, state_machine
+from protocol_model.protocol.vocabulary import Layout, Rank, Slot, State
+from protocol_model.spec import Expr, Sort, terms
+from protocol_model.spec.knowledge import Domains, Knowledge
+from protocol_model.spec.model import Rule
+from protocol_model.spec.paths import Choice
+from protocol_model.spec.run import Context, Run, current
+from protocol_model.spec.terms import Const, Param, Quantified, Read, Term
+from protocol_model.spec.types import Declaration, encode
+
+THIS, OTHER = terms.const(Slot, 1), terms.const(Slot, 2)
+"""The other slot is there so that a dynamic slot can be cut from a partitionable one."""
+
+KNOWN: tuple[Declaration, ...] = (
+    policy.slot_type,
+    slot.state, slot.activity, slot.current_rank, slot.was_activated, slot.has_starter,
+    slot.must_retire_for, slot.preempt_was_true, slot.suspended_by_command, slot.pending,
+    slot.pending_rank, slot.has_next_id, draining.order_is_due, commands.vacate_is_due,
+    machine.health, machine.drain, machine.shutdown, machine.shuts_itself_down,
+)  # fmt: skip
+PLACE = {variable: place for place, variable in enumerate(KNOWN)}
+RANKS = range(3)
+"""Enough for a request that outranks a pending claim that outranks the current one."""
+
+Version = tuple[int, ...]
+Question = int | Version
+"""What a rule asks of a state: the value at a place, or whether its release is this recent."""
+Continuation = Rule[[Expr], None]
+
+
+def slot_type(layout: Layout) -> int:
+    return encode(layout) + 1
+
+
+class Known(NamedTuple):
+    """One slot's state, between two steps or two parts of a step."""
+
+    version: Version
+    values: tuple[int, ...]
+    to_do: tuple[Continuation, ...] = ()
+
+    @classmethod
+    def first(cls, version: Version, layout: Layout) -> "Known":
+        return cls(version, (slot_type(layout), *(variable.initial for variable in KNOWN[1:])))
+
+    def answer(self, question: Question) -> int:
+        return self.values[question] if isinstance(question, int) else self.version >= question
+
+
+class SlotRun(Run):
+    def __init__(self, context: Context, script: Sequence[bool], state: Known) -> None:
+        super().__init__(context, script)
+        self.state = state
+        self.turns: list[tuple[Question | None, int]] = []
+        """Each question to the state and each free choice (None), with its answer."""
+        self._answers: dict[Question, int] = {}
+        self.written: dict[tuple[Declaration, tuple[Term, ...]], Term] = {}
+        self.to_do: list[Continuation] = []
+        self._members: list[Param] = []
+        self._unknowns = 0
+
+    @property
+    def updates(self) -> tuple[tuple[int, int], ...]:
+        return tuple(
+            (PLACE[variable], cast(Const, value).value)
+            for (variable, index), value in self.written.items()
+            if variable in PLACE and OTHER not in index
+        )
+
+    def ask(self, question: Question) -> int:
+        if question not in self._answers:
+            self._answers[question] = self.state.answer(question)
+            self.turns.append((question, self._answers[question]))
+        return self._answers[question]
+
+    def _fork(self, test: Term | Choice) -> bool:
+        outcome = super()._fork(test)
+        self.turns.append((None, outcome))
+        return outcome
+
+    def read(self, variable: Declaration, index: tuple[Term, ...]) -> Term:
+        if variable in PLACE and self.to_do and THIS in index:
+            raise CheckerFault(f"a rule reads {variable} after a call that must come last")
+        if (variable, index) in self.written:
+            return self.written[variable, index]
+        if variable in PLACE:
+            value = self._other(variable) if OTHER in index else self.ask(PLACE[variable])
+            return terms.const(variable.type, value)
+        if variable is policy.least_rank:
+            rank = next((each for each in RANKS[1:] if self.choose(Rank, ())), RANKS[0])
+            return self.written.setdefault((variable, index), terms.const(Rank, rank))
+        if variable is policy.autocluster:
+            return terms.const(variable.type, 1)
+        return self.knowledge.fold(terms.read(variable, index))
+
+    def _other(self, variable: Declaration) -> int:
+        """An Unclaimed parent for a dynamic slot, and room for a child for any other."""
+        if variable is not policy.slot_type and variable is not slot.state:
+            return variable.initial
+        is_parent = self.ask(PLACE[policy.slot_type]) == slot_type(Layout.DYNAMIC)
+        if variable is slot.state:
+            return encode(State.UNCLAIMED if is_parent else State.ABSENT)
+        return slot_type(Layout.PARTITIONABLE if is_parent else Layout.DYNAMIC)
+
+    def write(self, variable: Declaration, index: tuple[Term, ...], value: Term) -> None:
+        if self.loops:
+            if variable not in PLACE:
+                return
+            ((member, condition),) = self.loops.items()
+            if not self.decide(terms.substitute(condition, member, THIS)):
+                return
+            index = (THIS,)
+        if variable in PLACE and self.to_do and THIS in index:
+            raise CheckerFault(f"a rule sets {variable} after a call that must come last")
+        self.written[variable, index] = self._settle(value) if variable in PLACE else value
+
+    def _settle(self, value: Term) -> Term:
+        *some, last = (terms.const(value.type, n) for n in sorted(self.knowledge.values(value)))
+        return next((each for each in some if self.decide(terms.equal(value, each))), last)
+
+    def decide(self, test: Term) -> bool:
+        return bool(test.value) if isinstance(test, Const) else super().decide(self._fill(test))
+
+    def _fill(self, term: Term) -> Term:
+        """Put in what is known of this slot, where a term speaks of all slots."""
+        if isinstance(term, Quantified) and term.param.type is Slot:
+            own = self._fill(terms.substitute(term.body, term.param, THIS))
+            return terms.apply(term.op, own, self._unknown())
+        if isinstance(term, Read) and term.variable in PLACE:
+            return self.read(term.variable, term.index)
+        return self.knowledge.fold(terms.rebuild(term, map(self._fill, terms.children(term))))
+
+    def new_member(self, sort: Sort) -> Param:
+        member = super().new_member(sort)
+        self._members.append(member)
+        return member
+
+    def merge(self, function: Callable[[], Term]) -> Term:
+        if not self._members:
+            return function()
+        member = self._members.pop()
+        return super().merge(function) if member.type is Slot else self._unknown()
+
+    def _unknown(self) -> Term:
+        self._unknowns += 1
+        return _unknown(self._unknowns)
+
+
+@cache
+def _unknown(number: int) -> Term:
+    return terms.read(Declaration(f"unknown {number}", bool, ()), ())
+
+
+class _AnyRelease:
+    """Leaves the release to the state, so that any version between the modelled ones will do."""
+
+    def since(self, *version: int) -> bool:
+        return bool(cast(SlotRun, current()).ask(version))
+
+
+def _any_pool() -> Pool:
+    questions = (*policy.ABOUT_SLOTS, *policy.ABOUT_JOBS)
+    either = {each.name: Answer.EITHER for each in questions if each is not policy.RANK_IS_HIGH}
+    job = JobClass("job", "user")
+    treats = {job.name: Treatment(either, rank=RANKS[-1], retirement=None)}
+    classes = tuple(SlotClass(layout.value, layout, treats, either, cpus=1) for layout in Layout)
+    slots = tuple(each.name for each in classes)
+    release = cast(Release, _AnyRelease())
+    return Pool(classes, (job,), slots, (job.name,), release=release, features=frozenset(Feature))
+
+
+CONTINUATIONS: tuple[Continuation, ...] = (
+    state_machine.leave_preempting,
+    state_machine.enter_owner,
+    state_machine.evaluate_again,
+    state_machine.evaluate_policy,
+)
+"""Rules that come last in their callers. Running each as a step of its own, straight after the
+caller, makes the ways through a cascade add up where they would multiply."""
+
+
+def _postpone(rule: Continuation) -> Callable[[Expr], None]:
+    def note(s: Expr) -> None:
+        if s.term is THIS:
+            cast(SlotRun, current()).to_do.append(rule)
+
+    return note
+
+
+def context_for(replacements: Mapping[object, Callable[..., Any]]) -> Context:
+    domains = Domains(instance_of(_any_pool()), unconstrained=True)
+    own: dict[object, Callable[..., Any]] = {rule: _postpone(rule) for rule in CONTINUATIONS}
+    own[advertising.ad_of] = lambda _: Ad()
+    return Context(Knowledge(domains), {**replacements, **own}, lambda _: {})

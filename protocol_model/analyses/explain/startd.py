@@ -1,0 +1,214 @@
+"""Holds one startd's log, which may span several files and restarts, to the model."""
+
+from dataclasses import dataclass, field
+
+from protocol_model.analyses.explain.automaton import Automaton, Node
+from protocol_model.analyses.explain.history import Numbered, Reaction, SlotHistory
+from protocol_model.analyses.explain.projection import Version
+from protocol_model.analyses.explain.requests import ANY_SLOT, Requests
+from protocol_model.analyses.explain.results import Eviction, Misfit
+from protocol_model.inputs.logs import start_log
+from protocol_model.inputs.logs.files import Log
+from protocol_model.inputs.logs.lines import Clock, Line, Meanings, as_text, daemon_at
+from protocol_model.inputs.logs.start_log import Fact, parent_of
+
+MOST_MISFITS = 1000
+_FILE = 1 << 48
+"""A line's number holds its file's in the high bits."""
+
+SlotNode = Node[tuple[Reaction, ...]]
+
+
+@dataclass
+class Life:
+    """From one start of the daemon, or of its log, to its exit."""
+
+    begins: float
+    address: bytes | None = None
+    exits: float | None = None
+
+
+@dataclass
+class Startd:
+    automaton: Automaton[tuple[Reaction, ...]]
+    candidates: frozenset[Version]
+    """The releases that it may be, unless `trusts_banner` and a banner says."""
+    trusts_banner: bool
+    has_match_logs: bool
+    name: str = ""
+    logs: list[Log] = field(default_factory=list)
+    lives: list[Life] = field(default_factory=list)
+    evictions: list[Eviction] = field(default_factory=list)
+    deactivated: list[Eviction] = field(default_factory=list)
+    requests: Requests = field(default_factory=Requests)
+    histories: dict[bytes, SlotHistory] = field(default_factory=dict)
+    misfits: list[Misfit] = field(default_factory=list)
+    misfit_count: int = 0
+    fitting: set[Version] = field(default_factory=set)
+    clock: Clock = field(default_factory=Clock)
+
+    def __post_init__(self) -> None:
+        self.slots: dict[bytes, SlotHistory] = {}
+        self._versions = self.candidates
+        self._orders: dict[str, Numbered] = {}
+        self._has_banner = self._aborts = False
+        self._own_shutdown: tuple[int, bytes, str] | None = None
+
+    def line(self, number: int, raw: bytes) -> Line:
+        return Line(self.logs[number // _FILE].name, number % _FILE, raw)
+
+    def read(self, log: Log) -> None:
+        base = len(self.logs) * _FILE
+        self.logs.append(log)
+        self.clock, self.name = log.clock, self.name or log.name
+        self.lives = self.lives or [Life(log.clock(log.first_line))]
+        slots = self.slots
+        for batch in log.batches(Meanings(start_log.parse), base):
+            for number, line, (says, where) in batch:
+                if where is None:
+                    self._about_the_startd(number, line, says)
+                    continue
+                slot = slots.get(line[where]) or self._meet(line[where], line)
+                node, reactions = slot.node[says]  # As in `_tell`, but spared a call a line.
+                if node is None:
+                    node, reactions = self._pick_up(slot, number, line, says)
+                slot.node = node
+                slot.recent.append((number, line))
+                for reaction in reactions:
+                    reaction(slot, number, line)
+
+    def finish(self) -> None:
+        """Handlers run one at a time, so only the last slot to log may stop within a step."""
+        heard = [slot for slot in self.slots.values() if slot.recent]
+        latest = max((slot.recent[-1][0] for slot in heard), default=0)
+        for slot in heard:
+            if (
+                not slot.node.is_at_rest
+                and slot.recent[-1][0] < latest
+                and not self._is_order(slot)
+            ):
+                problem = "the log goes on without the line that must follow this one"
+                self._reject(slot, *slot.recent[-1], problem)
+        if heard or self._has_banner:
+            self.fitting |= self._versions
+
+    def _is_order(self, slot: SlotHistory) -> bool:
+        meaning = Meanings(start_log.parse)[slot.recent[-1][1]]
+        return meaning is not None and meaning.slot is None
+
+    def _meet(self, name: bytes, line: bytes) -> SlotHistory:
+        """A slot's first line since the startd, or its log, started."""
+        called = self.histories[name].name if name in self.histories else as_text(name) or "slot1"
+        automaton, dynamic = self.automaton, parent_of(called) != called
+        if self._has_banner:
+            node = automaton.start(self._versions, dynamic)
+        else:
+            node = automaton.mid_run(self._versions, dynamic)
+            if self.slots and self.clock(line) > self.lives[0].begins + 1:
+                node = automaton.at_rest(node)
+        slot = self.histories.get(name) or SlotHistory(self, called, node)
+        self.slots[name] = self.histories[name] = slot
+        for said, numbered in self._orders.items():
+            after = node[said][0]
+            node = node if after is None else after
+            slot.recent.append(numbered)
+        slot.node = node
+        return slot
+
+    def use_versions(self, versions: frozenset[Version]) -> None:
+        if versions == self._versions:
+            return
+        self._versions = versions
+        for slot in self.slots.values():
+            slot.node = self.automaton.in_versions(slot.node, versions)
+
+    def _pick_up(
+        self, slot: SlotHistory, number: int, line: bytes, says: str | Fact
+    ) -> tuple[SlotNode, tuple[Reaction, ...]]:
+        """Name the line that does not fit, and go on from wherever it would."""
+        said, log = str(says), self.logs[-1]
+        is_last = log.is_cut_off and number % _FILE == log.line_count
+        if is_last and any(each.startswith(said) for each in slot.node.allowed):
+            return slot.node, ()
+        self._reject(slot, number, line, "no path of the model logs this line here", said)
+        if not (self._has_banner and self.trusts_banner):
+            self.use_versions(self.candidates)
+        lost = self.automaton.anywhere(slot.node)
+        node, reactions = lost[says]
+        if node is None and not start_log.left_out(said):
+            mid_run = self.automaton.mid_run(self._versions, slot.parent != slot.name)
+            node, reactions = mid_run[says]
+        return (lost, ()) if node is None else (node, reactions)
+
+    def _reject(
+        self, slot: SlotHistory, number: int, line: bytes, problem: str, said: str = ""
+    ) -> None:
+        self.misfit_count += 1
+        if len(self.misfits) < MOST_MISFITS:
+            left_out = start_log.left_out(said) or self._left_out_here(slot, said)
+            where = self.line(number, line)
+            self.misfits.append(Misfit(where, slot.name, problem, slot.node.allowed, left_out))
+
+    def _left_out_here(self, slot: SlotHistory, said: str) -> str | None:
+        last = self.misfits[-1] if self.misfits else None
+        if last and last.left_out and slot.recent and last.line == self.line(*slot.recent[-1]):
+            return last.left_out
+        if self._aborts:
+            return "a fatal exception in the startd"
+        killed = said.endswith("Claimed/Busy -> Preempting/Killing") and slot.node.is_at_rest
+        if killed and slot.parent != slot.name:
+            return "preemption of whole dynamic slots (ALLOW_PSLOT_PREEMPTION)"
+        return None
+
+    def _about_the_startd(self, number: int, line: bytes, says: str | Fact) -> None:
+        life = self.lives[-1]
+        if isinstance(says, str):
+            self._order(number, line, says)
+        elif says is Fact.STARTS_UP:
+            self._restart(number, line)
+        elif says is Fact.VERSION and self.trusts_banner:
+            self.use_versions(frozenset({start_log.version_in(line)}))
+        elif says is Fact.EXITS:
+            life.exits = self.clock(line)
+        elif says is Fact.ABORTS:
+            self._aborts = True
+        elif says is Fact.STRAY_REQUEST and self.has_match_logs:
+            self.requests.times[ANY_SLOT].append(self.clock(line))
+        elif says is Fact.ADDRESS and not life.address:
+            life.address = daemon_at(start_log.address_in(line))
+
+    def _order(self, number: int, line: bytes, said: str) -> None:
+        """DAEMON_SHUTDOWN takes effect by a signal, so other lines may come between its two."""
+        if said.startswith("The DaemonShutdown"):
+            self._own_shutdown = number, line, said
+            return
+        if (own := self._own_shutdown) and said.startswith("shutdown"):
+            self._own_shutdown = None
+            if ("Fast" in own[2]) == ("fast" in said):
+                self._tell(*own)
+        self._tell(number, line, said)
+
+    def _tell(self, number: int, line: bytes, said: str) -> None:
+        self._orders.pop(said, None)
+        self._orders[said] = number, line
+        for slot in self.slots.values():
+            node, reactions = slot.node[said]
+            if node is None:
+                node, reactions = self._pick_up(slot, number, line, said)
+            slot.node = node
+            slot.recent.append((number, line))
+            for reaction in reactions:
+                reaction(slot, number, line)
+
+    def _restart(self, number: int, line: bytes) -> None:
+        self.finish()
+        self.lives.append(Life(self.clock(line)))
+        self._has_banner, self._aborts, self._own_shutdown, self._orders = True, False, None, {}
+        self._versions = self.candidates
+        for slot in self.slots.values():
+            slot.close_episode("was still retiring when the startd restarted")
+            slot.forget()
+            slot.recent.clear()
+            if slot.spans:
+                slot.draw(number, line, "absent/Idle")
+        self.slots.clear()

@@ -1,0 +1,88 @@
+"""check-protocol explain"""
+
+import re
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.progress import DownloadColumn, Progress
+
+from protocol_model.analyses.explain import explain, only
+from protocol_model.analyses.pools import load_variants
+from protocol_model.cli.options import (
+    POOL,
+    BugOption,
+    ConfigOption,
+    Format,
+    FormatOption,
+    OutOption,
+    SetOption,
+)
+from protocol_model.errors import BadInput
+from protocol_model.protocol.release import Release
+from protocol_model.report.explain import as_json, show
+from protocol_model.report.files import write_file
+from protocol_model.report.terminal import console, plain
+
+
+def command(
+    logs: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="LOG...",
+            help="StartLog, and any NegotiatorLog, MatchLog and SchedLog. Rotated or gzipped too.",
+        ),
+    ],
+    job: Annotated[
+        str | None, typer.Option(metavar="ID", help="Only this job, or cluster.")
+    ] = None,
+    slot: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only this slot and its dynamic slots.")
+    ] = None,
+    host: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The machine, if its StartLog does not say.")
+    ] = None,
+    limit: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Entries of each kind in the text output.")
+    ] = 100,
+    release: Annotated[
+        Release | None,
+        typer.Option(help="Default: the banner's, or any that fits.", rich_help_panel=POOL),
+    ] = None,
+    configs: ConfigOption = None,
+    settings: SetOption = None,
+    bugs: BugOption = None,
+    out: OutOption = None,
+    output: FormatOption = Format.TEXT,
+) -> None:
+    """Say why jobs were evicted, and check that real logs are runs of the model."""
+    if job is not None and not re.fullmatch(r"\d+(\.\d+)?", job):
+        raise BadInput(f"--job takes an id such as 46.0, or a cluster such as 46, not {job!r}")
+    errors = console(stderr=True)
+    columns = *Progress.get_default_columns(), DownloadColumn()
+    with Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as bar:
+        task = bar.add_task("Reading", total=sum(p.stat().st_size for p in logs if p.is_file()))
+        whole = explain(
+            logs,
+            release,
+            configs or (),
+            settings or (),
+            variants=load_variants(bugs or ())[0],
+            host=host,
+            timelines=out is not None,
+            progress=lambda read: bar.advance(task, read),
+        )
+    explanation = only(whole, job, slot)
+    if whole.evictions and not explanation.evictions:
+        errors.print(plain(f"The filter leaves none of the {len(whole.evictions):,} evictions."))
+    if out:
+        from protocol_model.report.explain_html import FILE_NAME, as_html  # Jinja2 is slow to load.
+
+        write_file(out / FILE_NAME, as_html(explanation))
+        errors.print(plain(f"Wrote {out / FILE_NAME}"))
+    if output is Format.JSON:
+        sys.stdout.writelines(as_json(explanation))
+    else:
+        show(explanation, console(), limit)
+    raise typer.Exit(0 if explanation.conforms else 1)
