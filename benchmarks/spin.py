@@ -64,8 +64,12 @@ class Contest:
 
     def seconds_per_state(self) -> float:
         """CPU time, without that to start, which would flatter the larger pool."""
-        start = self.ours(*PLAIN, "--max-states", "1")
-        return (self.plain.measured.cpu_seconds - start.measured.cpu_seconds) / self.plain.states
+        again = [self.ours(*PLAIN) for _ in range(2 if self.plain.seconds < 15 else 0)]
+        starts = [self.ours(*PLAIN, "--max-states", "1") for _ in range(3)]
+        whole, start = (
+            min(run.measured.cpu_seconds for run in runs) for runs in ([self.plain, *again], starts)
+        )
+        return (whole - start) / self.plain.states
 
     def spin(self, depth: int) -> Report:
         states = self.plain.states
@@ -107,7 +111,7 @@ def against_spin(tenth: Contest, medium: Contest, largest: Contest | None) -> It
     yield medium.row("defaults", medium.ours(), spin)
     if largest:
         try:
-            long = largest.spin(largest.plain.states // 3)
+            long = largest.spin(largest.plain.states // 2)
         except TimeoutError:
             long = None
         yield largest.row("one worker, no reduction", largest.plain, long)

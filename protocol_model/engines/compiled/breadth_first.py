@@ -94,7 +94,7 @@ class _Enumeration:
             level = range(level.stop, self.store.count)
             if not level:
                 return None
-            if self._all_violated():
+            if self._all_violated() and not self.keep_graph:
                 return ALL_VIOLATED
             self.depth += 1
 
@@ -112,10 +112,8 @@ class _Enumeration:
         return [level[start : start + size] for start in range(0, len(level), size)]
 
     def _all_violated(self) -> bool:
-        queries = self.system.queries
-        return bool(queries and not self.keep_graph) and all(
-            q.violation in self.met for q in queries
-        )
+        violated = [query.violation in self.met for query in self.system.queries]
+        return bool(violated) and all(violated)
 
     def _visit_level(self, level: range, spaces: list[Expansion]) -> str | None:
         with ThreadPoolExecutor(len(spaces)) as pool:
@@ -171,12 +169,13 @@ class _Enumeration:
         if self.store.count > self._most:
             raise _Cut(state_limit(self._most))
         if self.keep_graph:
-            sources = found.sources
-            order = np.argsort((sources - chunk.start).astype(np.uint16), kind="stable")
-            for column, part in zip(
-                self._edges, (sources, found.targets, found.moves), strict=True
-            ):
-                column.append(part[order].astype(np.int32))
+            self._note_edges(chunk, found)
+
+    def _note_edges(self, chunk: range, found: Expansion) -> None:
+        sources = found.sources
+        order = np.argsort((sources - chunk.start).astype(np.uint16), kind="stable")
+        for column, part in zip(self._edges, (sources, found.targets, found.moves), strict=True):
+            column.append(part[order].astype(np.int32))
 
     def _note_goals(self, found: Expansion) -> None:
         for goal, firsts in zip(self.program.goals, found.met.tolist(), strict=True):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from protocol_model.engines.compiled import kernels
+from protocol_model.engines.compiled import kernels, table_kernels
 from protocol_model.engines.compiled.circuit import OFF, ON, Wire
 from protocol_model.engines.compiled.logic import Logic
 from protocol_model.engines.compiled.native import Array, compiled
@@ -89,8 +89,8 @@ class Expansion:
     def _make_room(self, room: int) -> None:
         self.successors = np.empty((room, self.program.system.words), np.uint64)
         self.origins = np.empty(room, np.int64)
-        self.hashes = np.empty(room + kernels.AHEAD, np.uint64)
-        self.targets = np.empty(room + kernels.AHEAD, np.uint32)
+        self.hashes = np.empty(room + table_kernels.AHEAD, np.uint64)
+        self.targets = np.empty(room + table_kernels.AHEAD, np.uint32)
         self.doubtful = np.empty(room, np.uint32)
 
     def expand(self, states: Array, numbers: range) -> None:
@@ -112,7 +112,7 @@ class Expansion:
             representatives.replace(self.successors[: self.count], self._renaming_registers)
 
     def hash(self) -> None:
-        self._native(kernels.hash_states, self.successors, self.count, self.hashes)
+        self._native(table_kernels.hash_states, self.successors, self.count, self.hashes)
 
     @property
     def sources(self) -> Array:

@@ -10,7 +10,7 @@ import llvmlite.binding as llvm
 import numpy as np
 from numpy.typing import NDArray
 
-from protocol_model.engines.compiled import kernels
+from protocol_model.engines.compiled import kernels, table_kernels
 from protocol_model.engines.compiled.translator import translate
 
 Array = NDArray[Any]
@@ -24,10 +24,10 @@ class Native:
     def __init__(self, words: int) -> None:
         llvm.initialize_native_target()
         llvm.initialize_native_asmprinter()
-        constants = {name: value for name, value in vars(kernels).items() if type(value) is int}
-        module = llvm.parse_assembly(
-            translate(inspect.getsource(kernels), constants | {"WORDS": words})
-        )
+        files = (kernels, table_kernels)
+        source = "\n".join(map(inspect.getsource, files))
+        constants = {k: v for file in files for k, v in vars(file).items() if type(v) is int}
+        module = llvm.parse_assembly(translate(source, constants | {"WORDS": words}))
         module.triple = llvm.get_process_triple()
         machine = llvm.Target.from_triple(module.triple).create_target_machine(
             llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten(), opt=1, jit=True

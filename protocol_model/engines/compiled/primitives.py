@@ -5,6 +5,8 @@ A kernel's `int` has 64 bits and wraps around. It is signed in comparisons and u
 
 from typing import Protocol, cast
 
+WORDS = 1
+"""The words of a state. `native` puts in the true number."""
 LANES = 16
 WINDOW = 4
 
@@ -26,9 +28,16 @@ class Vectors(Words, Protocol):
 
 class Machine(Protocol):
     def trailing_zeros(self, word: int, /) -> int: ...
-    def nonzero_lanes(self, vector: int, /) -> int: ...
-    def prefetch(self, array: Words, index: int, /) -> None: ...
-    def first_below(self, array: Numbers, index: int, tag: int, most: int, /) -> int: ...
+
+    def nonzero_lanes(self, vector: int, /) -> int:
+        """A bit for each lane."""
+
+    def prefetch(self, array: Words, index: int, /) -> None:
+        """The index may be out of bounds."""
+
+    def first_tagged(self, array: Numbers, index: int, tag: int, mask: int, /) -> int:
+        """Which of `WINDOW` items is the first to equal `tag` above `mask`; if none, the last."""
+
     def as_vectors(self, array: Words, /) -> Vectors: ...
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from protocol_model.engines.compiled import kernels
+from protocol_model.engines.compiled import table_kernels
 from protocol_model.engines.compiled.moves import Expansion
 from protocol_model.engines.compiled.native import Array, compiled
 from protocol_model.engines.compiled.primitives import WINDOW
@@ -39,7 +39,7 @@ class Store:
         """Count the successors that may be new. Workers may do this at any time."""
         stored, table = self.count, self._table
         return self._native(
-            kernels.sift,
+            table_kernels.sift,
             *(table, _bits(table), self.states, stored),
             *(found.successors, found.hashes, found.count, found.targets, found.doubtful),
         )
@@ -50,7 +50,7 @@ class Store:
         if needed > _bits(self._table):
             self._grow(needed, before_growing)
         self.count = self._native(
-            kernels.insert,
+            table_kernels.insert,
             *(self._table, _bits(self._table)),
             *(self.states, self.parents, self.count, len(self.states)),
             *(found.successors, found.origins, found.hashes, found.targets),
@@ -60,12 +60,12 @@ class Store:
     def _grow(self, bits: int, before_growing: Callable[[int], None]) -> None:
         before_growing(4 << bits)
         self._table = _empty_table(bits)
-        hashes = np.empty(_SLICE + kernels.AHEAD, np.uint64)
+        hashes = np.empty(_SLICE + table_kernels.AHEAD, np.uint64)
         for first in range(0, self.count, _SLICE):
             before_growing(0)
             count = min(_SLICE, self.count - first)
-            self._native(kernels.hash_states, self.states[first:], count, hashes)
-            self._native(kernels.index, self._table, bits, hashes, first, count)
+            self._native(table_kernels.hash_states, self.states[first:], count, hashes)
+            self._native(table_kernels.index, self._table, bits, hashes, first, count)
 
     def ancestry(self, state: int) -> list[int]:
         """The states on a shortest way from the first to this one."""

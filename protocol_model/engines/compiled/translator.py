@@ -170,13 +170,13 @@ class _Function:
         flags = self.emit(f"<{lanes} x i1>", f"icmp {comparison}")
         return self.widened(self.emit(f"i{lanes}", f"bitcast {flags} to i{lanes}"))
 
-    def first_below(self, array: ast.expr, index: ast.expr, *operands: ast.expr) -> _Value:
-        tag, most = (self.spread(self.narrowed(self.value(each)), WINDOW) for each in operands)
+    def first_tagged(self, array: ast.expr, index: ast.expr, *operands: ast.expr) -> _Value:
+        tag, mask = (self.spread(self.narrowed(self.value(each)), WINDOW) for each in operands)
         items = self.emit(tag.type, f"load {tag.type}, {self.address(array, index)}, align 4")
         untagged = self.emit(tag.type, f"xor {items}, {tag.name}")
-        m = self.lanes_where(f"ule {untagged}, {most.name}", WINDOW)
-        m = self.emit(_WORD, f"or {m}, {1 << WINDOW - 1}")
-        return self.emit(_WORD, f"call i64 @llvm.cttz.i64({m}, i1 false)")
+        found = self.lanes_where(f"ule {untagged}, {mask.name}", WINDOW)
+        found = self.emit(_WORD, f"or {found}, {1 << WINDOW - 1}")
+        return self.emit(_WORD, f"call i64 @llvm.cttz.i64({found}, i1 false)")
 
     def trailing_zeros(self, word: ast.expr) -> _Value:
         return self.emit(_WORD, f"call i64 @llvm.cttz.i64({self.value(word)}, i1 false)")
