@@ -63,7 +63,8 @@ def test_a_directory_is_read_in_order(cli, write, tmp_path):
 @pytest.mark.parametrize("output", ["text", "json"])
 def test_other_knobs_values_appear_nowhere(cli, write, output):
     config = write(
-        """DB_PASSWORD = hunter2; TOKEN = "hunter3"; BROKEN = hunter4 (; STARTD_ATTRS = TOKEN BROKEN;
+        """DB_PASSWORD = hunter2; TOKEN = "hunter3"; BROKEN = hunter4 (;
+        STARTD_ATTRS = TOKEN BROKEN;
         PREEMPT = DB_PASSWORD > 5 || Owner == "\x1b[31m" """
     )
     run = cli("audit", config, "--against", write(""), "--format", output)

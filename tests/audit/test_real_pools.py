@@ -30,13 +30,14 @@ def run_times_at_evictions(log):
 
 
 def test_no_recorded_eviction_is_impossible_or_too_early(shared):
-    checked = 0
+    checked, audits = 0, {}
     for path in sorted(shared.glob("recordings/*/evictions.json")):
         folder, evictions = path.parent, json.loads(path.read_text())
         if not evictions:
             continue
         options = PoolOptions(configs=[folder / "condor_config"], **RAN_WITH.get(folder.name, {}))
-        causes = audit(options).causes
+        key = (options.configs[0].read_text(), options.fix, options.collectors)
+        causes = audits[key] = audits.get(key) or audit(options).causes
         run_times = run_times_at_evictions((folder / "StartLog").read_text())
         for each in evictions:
             assert causes[each["cause"]].possible, folder.name

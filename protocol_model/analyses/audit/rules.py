@@ -37,6 +37,9 @@ HOLDER, NEWCOMER = Expr(terms.const(Autocluster, 1)), Expr(terms.const(Autoclust
 """THE_JOB is a NEWCOMER."""
 NEWCOMERS_RANK = 1
 """Only the order of ranks matters, so the claim's is set to one less, the same, or one more."""
+_PROVOCATIONS = frozenset(
+    {Feature.CONDOR_VACATE, Feature.DRAIN, Feature.SHUTDOWN, Feature.SCHEDD_FAILURE}
+)
 
 
 class Asked(NamedTuple):
@@ -79,7 +82,7 @@ class Rules:
             slots=("slot",),
             jobs=("newcomer",),
             schedds=1,
-            features=frozenset(Feature),
+            features=_PROVOCATIONS,
         )
         replacements = Model((), variants).replacements()
         self._context = Context(

@@ -22,7 +22,6 @@ from protocol_model.protocol.startd import (
     policy_rows,
     requests,
     starter,
-    state_machine,
 )
 from protocol_model.protocol.vocabulary import Activity, Approval, Cause, Id, Pace, Stage, State
 from protocol_model.spec import require
@@ -111,12 +110,7 @@ def _for_all_slots(order: Callable[[], None]) -> Callable[[], None]:
 
 
 shut_down = _for_all_slots(lambda: draining.daemon_shuts_itself_down(s))
-
-
-def lose_patience() -> None:
-    """SHUTDOWN_GRACEFUL_TIMEOUT makes a graceful shutdown fast. (daemon_core_main.cpp)"""
-    state_machine.kill_claim(s, Cause.DAEMON_SHUTDOWN, Pace.FAST)
-
+time_out = _for_all_slots(draining.graceful_shutdown_times_out)
 
 # The harshest form of each, which decides how soon it can strike.
 PROVOCATIONS: dict[str, Callable[[], None]] = {

@@ -165,7 +165,7 @@ class Timelines:
             timeout = self.scene.site.seconds("SHUTDOWN_GRACEFUL_TIMEOUT", DEFAULT_GRACEFUL_TIMEOUT)
             story = "SHUTDOWN_GRACEFUL_TIMEOUT passes, and the shutdown turns fast"
             late = now >= self._shutdown + (timeout or 0)
-            yield from self._steps(place, story, steps.lose_patience, late)
+            yield from self._steps(place, story, steps.time_out, late)
         if place is self.first:
             for story, action in steps.PROVOCATIONS.items():
                 yield from self._steps(place, story, action)

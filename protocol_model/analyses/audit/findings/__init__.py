@@ -1,6 +1,6 @@
 """What is likely to be a mistake in a config, each at its file and line."""
 
-from protocol_model.analyses.audit.findings import firing, names, preemption, slots
+from protocol_model.analyses.audit.findings import firing, names, preemption, restarts, slots
 from protocol_model.analyses.audit.results import Finding, Severity
 from protocol_model.analyses.audit.study import Study
 
@@ -9,7 +9,7 @@ _CHECKS = (
     names.undefined_attributes,
     firing.never_firing,
     firing.always_firing,
-    firing.restart_loops,
+    restarts.restart_loops,
     preemption.unfair_preemption,
     preemption.claim_age,
     preemption.schedd_clock,

@@ -1,4 +1,4 @@
-"""Policies that can never fire, that always do, or that fire on every start of a job."""
+"""Policies that can never fire, or that always do."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -6,26 +6,21 @@ from collections.abc import Callable, Iterator
 import z3
 
 from protocol_model.analyses.audit import answers
-from protocol_model.analyses.audit.attributes import OF_A_CLAIM
-from protocol_model.analyses.audit.claim import JOB_START
-from protocol_model.analyses.audit.duration import spell_duration
 from protocol_model.analyses.audit.findings.common import (
     CLOCKS,
-    exactly,
     finding,
     may_be,
     while_running,
 )
 from protocol_model.analyses.audit.jobs import OTHER_JOB
 from protocol_model.analyses.audit.results import Cause, Finding, Severity
-from protocol_model.analyses.audit.scene import NO_JOB, SLOT, Moment, Scene, both
+from protocol_model.analyses.audit.scene import NO_JOB, SLOT, Moment
 from protocol_model.analyses.audit.site import UNIVERSES, Expression, SlotPolicy
 from protocol_model.analyses.audit.solving import Solver
 from protocol_model.analyses.audit.steps import Moved
 from protocol_model.analyses.audit.study import Study
 from protocol_model.analyses.audit.timelines import Timelines
-from protocol_model.inputs.classad.logic import all_of, formula, negate
-from protocol_model.inputs.classad.syntax import spell
+from protocol_model.inputs.classad.logic import formula, negate
 from protocol_model.inputs.classad.translate import Ad, translate
 from protocol_model.protocol.vocabulary import Activity, Approval
 
@@ -44,10 +39,18 @@ def _literally(expression: Expression) -> bool | None:
     return None if value.constant is None else bool(z3.is_true(z3.simplify(formula(value.is_true))))
 
 
-def _meant_to_fire(slot: SlotPolicy, knob: str) -> Expression | None:
+def meant_to_fire(slot: SlotPolicy, knob: str) -> Expression | None:
     keys = [knob.lower(), *(f"{knob}_{universe}".lower() for universe in UNIVERSES)]
     given = (slot.expressions[key] for key in keys if key in slot.expressions)
     return next((each for each in given if each.origin and _literally(each) is not False), None)
+
+
+def _users(study: Study, knob: str) -> dict[Expression, list[SlotPolicy]]:
+    users = defaultdict(list)
+    for slot in study.site.slots:
+        if expression := meant_to_fire(slot, knob):
+            users[expression].append(slot)
+    return users
 
 
 def _preempts(timelines: Timelines) -> bool:
@@ -130,11 +133,7 @@ def _silent(
 
 def never_firing(study: Study) -> Iterator[Finding]:
     for knob, (fires, why) in _FIRING.items():
-        users = defaultdict(list)
-        for slot in study.site.slots:
-            if expression := _meant_to_fire(slot, knob):
-                users[expression].append(slot)
-        for expression, slots in users.items():
+        for expression, slots in _users(study, knob).items():
             silent = [t for t in _silent(study, slots, fires) if knob == "START" or _starts(t)]
             if silent:
                 severity, reason, fix = why(silent[0])
@@ -188,11 +187,7 @@ def always_firing(study: Study) -> Iterator[Finding]:
         ("PREEMPT", _preempts, "retires"),
         ("SUSPEND", _suspends, "is suspended"),
     ):
-        users = defaultdict(list)
-        for slot in study.site.slots:
-            if expression := _meant_to_fire(slot, knob):
-                users[expression].append(slot)
-        for expression, slots in users.items():
+        for expression, slots in _users(study, knob).items():
             if all(_always(study, slot, knob, fires) for slot in slots):
                 grace = knob == "PREEMPT" and study.causes[Cause.PREEMPT_EXPRESSION].earliest != 0
                 meant = grace and _literally(expression)
@@ -218,65 +213,3 @@ def _always(study: Study, slot: SlotPolicy, knob: str, fires: Callable[[Timeline
         if not fires(timelines) or may_be(timelines.scene, timelines.start, clocks, fails):
             return False
     return True
-
-
-def restart_loops(study: Study) -> Iterator[Finding]:
-    for slot in study.site.slots:
-        expression = _meant_to_fire(slot, "PREEMPT")
-        earliest = study.by_slot[slot.name][Cause.PREEMPT_EXPRESSION].earliest
-        if not expression or earliest is None:
-            continue
-        if any(_loops(study.timelines(slot, job)) for job in study.kinds_of_job):
-            message = (
-                f"{expression.knob} can evict a job for its own run time or attributes, from "
-                f"{spell_duration(earliest)}, and START takes it back. Unless it checkpoints, it is "
-                "restarted and evicted again without end."
-            )
-            fix = "Set WANT_HOLD to the same condition, or have START refuse the job."
-            yield finding("evict-restart-loop", Severity.WARNING, expression, message, fix)
-
-
-def _loops(timelines: Timelines) -> bool:
-    """Whether PREEMPT can be true whatever the machine does, of a job that may start again."""
-    scene = timelines.scene
-    moment, clocks = while_running(timelines.claim, Activity.BUSY)
-    preempt = answers.passes(scene, "PREEMPT", moment)
-    rest = both(
-        answers.passes(scene, "WANT_SUSPEND", moment).negated(),
-        answers.passes(scene, "WANT_HOLD", moment).negated(),
-    )
-    again = _restart(scene)
-    machine = [
-        variable
-        for reading in preempt.readings
-        for unknown in reading.translation.unknowns
-        if unknown.ad == SLOT and unknown.instant
-        for part in unknown.value.identity
-        for variable in z3.z3util.get_vars(part)
-    ]
-    regardless = z3.Implies(formula(all_of(*scene.facts)), formula(preempt.holds))
-    regardless = z3.ForAll(machine, regardless) if machine else regardless
-    conditions = [*scene.givens, timelines.start, clocks, rest.holds, again, regardless]
-    fresh = timelines.claim.began == JOB_START
-    solver = Solver([*conditions, fresh, exactly((*preempt.readings, *rest.readings))])
-    return solver.example() is not None
-
-
-def _restart(scene: Scene) -> z3.BoolRef:
-    figures = {**dict.fromkeys(OF_A_CLAIM, "undefined"), "State": spell("Unclaimed")}
-    moment = Moment("any time", CLOCKS.now, figures, None)
-    counts = " && ".join(f"TARGET.{name} >= 1" for name in _COUNTS_OF_STARTS)
-    if "jobuniverse" not in scene.job.attributes:  # HTCondor's templates spare checkpointing ones.
-        counts += f" && TARGET.JobUniverse == {UNIVERSES['VANILLA']}"
-    started = scene.read(Expression("having started", counts), moment)
-    start = scene.read("START", moment)
-    return all_of(started.value.is_true, start.value.is_true, not start.doubts)
-
-
-_COUNTS_OF_STARTS = (
-    "NumJobStarts",
-    "NumShadowStarts",
-    "JobRunCount",
-    "NumVacates",
-    "LastVacateTime",
-)
