@@ -11,6 +11,18 @@ from protocol_model.engines import compiled, graph
 from protocol_model.engines.compiled import breadth_first, resources
 from protocol_model.engines.search import Limits, state_limit
 from protocol_model.protocol.pool import Fix
+from protocol_model.spec import (
+    Event,
+    Instance,
+    Model,
+    Safety,
+    Variable,
+    action,
+    at,
+    in_state,
+    require,
+)
+from protocol_model.spec.definition import define
 from protocol_model.spec.system import System
 from tests.engines.random_models import random_system, seeds, violates
 from tests.engines.two_phase import hasty, two_phase
@@ -76,6 +88,33 @@ def test_a_cut_search_claims_no_depth_that_it_has_not_covered(monkeypatch):
     for most in range(1, 120, 3):
         found = compiled.search(system, Limits(max_states=most), reduce=False, workers=1)
         assert query.violation in found.reached or found.depth < 3
+
+
+def test_a_cut_search_still_gives_shortest_runs(monkeypatch):
+    monkeypatch.setattr(breadth_first, "_CHUNK", 1)
+    early, late, third = (Variable(name, bool) for name in ("early", "late", "third"))
+    bang = Event("bang")
+
+    @action(by="user")
+    def go_early():
+        early.value = True
+
+    @action(by="user")
+    def go_late():
+        late.value = True
+
+    @action(by="user")
+    def go_on():
+        require(early.value)
+        third.value = True
+        bang()
+
+    never = [at(bang)(lambda: True), in_state()(lambda: late.value)]
+    claim = Safety("calm", "", never, never[0])
+    system = System(define(Model([go_early, go_late, go_on]), Instance({}), [claim]))
+    found = compiled.search(system, Limits(max_states=3), workers=1)
+    assert found.cut == state_limit(3)
+    assert len(found.reached[system.queries[0].violation]) == 1
 
 
 @pytest.mark.parametrize("reduce", [False, True])
