@@ -108,3 +108,13 @@ def test_deleting_a_rule_fails_the_logs_that_need_it(recordings, rule, needs_it)
     deleted.replaces(rule)(lambda *_: require(False) if is_action else None)
     assert not explain([recordings / needs_it / "StartLog"], variants=[deleted]).conforms
     assert explain([recordings / "fair-share-whole" / "StartLog"], variants=[deleted]).conforms
+
+
+@pytest.mark.parametrize(
+    "ending",
+    ["+600 \n ! CronJob: 'MIPS' exited", "! **** condor_startd (condor_STARTD) pid 5 EXITING"],
+)
+def test_a_step_may_not_stay_unfinished_while_the_log_goes_on(explained, ending):
+    assert explained(log("25.7.2", RUNS, "* PREEMPT is TRUE.")).conforms
+    (misfit,) = explained(log("25.7.2", RUNS, "* PREEMPT is TRUE.", ending)).unexplained
+    assert misfit.allowed == ("Changing activity: Busy -> Retiring",)

@@ -13,6 +13,8 @@ from protocol_model.inputs.logs.lines import Clock, Line, Meanings, as_text, dae
 from protocol_model.inputs.logs.start_log import Fact, parent_of
 
 MOST_MISFITS = 1000
+LONGEST_STEP = 120
+"""Seconds. A handler may wait for a socket or a name server between two of its lines."""
 _FILE = 1 << 48
 """A line's number holds its file's in the high bits."""
 
@@ -77,20 +79,22 @@ class Startd:
                 for reaction in reactions:
                     reaction(slot, number, line)
 
-    def finish(self) -> None:
+    def finish(self, *, restarts: bool = False) -> None:
         """Handlers run one at a time, so only the last slot to log may stop within a step."""
         heard = [slot for slot in self.slots.values() if slot.recent]
-        latest = max((slot.recent[-1][0] for slot in heard), default=0)
+        latest = max((slot.recent[-1] for slot in heard), default=None)
+        if latest and not restarts and self._goes_on_after(latest[1]):
+            latest = None
         for slot in heard:
-            if (
-                not slot.node.is_at_rest
-                and slot.recent[-1][0] < latest
-                and not self._is_order(slot)
-            ):
+            if not (slot.node.is_at_rest or slot.recent[-1] == latest or self._is_order(slot)):
                 problem = "the log goes on without the line that must follow this one"
                 self._reject(slot, *slot.recent[-1], problem)
         if heard or self._has_banner:
             self.fitting |= self._versions
+
+    def _goes_on_after(self, line: bytes) -> bool:
+        silence = self.clock(self.logs[-1].last_line) - self.clock(line)
+        return not self._aborts and (self.lives[-1].exits is not None or silence > LONGEST_STEP)
 
     def _is_order(self, slot: SlotHistory) -> bool:
         meaning = Meanings(start_log.parse)[slot.recent[-1][1]]
@@ -201,7 +205,7 @@ class Startd:
                 reaction(slot, number, line)
 
     def _restart(self, number: int, line: bytes) -> None:
-        self.finish()
+        self.finish(restarts=True)
         self.lives.append(Life(self.clock(line)))
         self._has_banner, self._aborts, self._own_shutdown, self._orders = True, False, None, {}
         self._versions = self.candidates
