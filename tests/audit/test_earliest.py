@@ -123,6 +123,8 @@ def test_a_submit_file_names_its_accounting_user_but_not_its_owner(earliest):
         (f"{STATIC} MAXJOBRETIREMENTTIME = 700", {"updates": Updates.REORDERED}, {RACE: 100}),
         (f"{STATIC} CONDOR_VIEW_HOST = parent", {}, {RACE: 0}),
         ("UPDATE_COLLECTOR_WITH_TCP = false", {}, {}),
+        # A dynamic slot is never Unclaimed, but its ad may be that of the claim before.
+        (f"{ALLOW} TotalJobRunTime > 3600", {"updates": Updates.REORDERED}, {PRIORITY: 0}),
         ("", {"release": Release.V8_0}, {RACE: 0, PRIORITY: 0}),
     ],
 )

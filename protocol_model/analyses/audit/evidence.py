@@ -58,7 +58,7 @@ def _spelt(value: Constant | None) -> str:
 
 
 def _whose(reading: Reading, ad: str) -> str:
-    earlier = ad == reading.target.name and reading.target.instant.startswith("earlier")
+    earlier = ad == reading.target.name and reading.target.instant.startswith("earlier/")
     return "earlier job" if earlier else ad
 
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import z3
 
@@ -46,10 +47,17 @@ def rank_orders(new: Amount, old: Amount) -> Iterator[tuple[int, Test]]:
             yield rank, Test(order, (*new.readings, *old.readings))
 
 
+class Races(NamedTuple):
+    """What the negotiator may join to the preempting claim id, besides an ad of the same claim."""
+
+    unclaimed_ad: bool
+    earlier_claims_ad: bool
+
+
 class Match:
     """One match, whose request reaches the startd when its clocks show `arrival`."""
 
-    def __init__(self, claim: Claim, place: str, arrival: Clocks, *, races: bool) -> None:
+    def __init__(self, claim: Claim, place: str, arrival: Clocks, races: Races) -> None:
         self.claim, self.arrival = claim, arrival
         self.newcomer = f"new job/{place}"
         self._instant = f"ad/{place}"
@@ -64,15 +72,11 @@ class Match:
         self._claim_run = claim.time(f"claim run time/{self._instant}")
         self._claim_suspension = claim.time(f"claim suspension/{self._instant}")
         self._as_sent = self._claimed_ad()
-        self._earlier_rank = earlier_rank = answers.rank(
-            claim.scene, self._before_this_job(), EARLIER_JOB
-        )
-        self._rank = Amount(
-            either(self.of_this_job, claim.rank.value, earlier_rank.value)
-            if settled(claim.rank.value == earlier_rank.value) is not True
-            else claim.rank.value,
-            claim.rank.readings,
-        )
+        before = Moment(f"earlier/{self._instant}", self._started, occupant=EARLIER_JOB)
+        self._earlier_rank = answers.rank(claim.scene, before, EARLIER_JOB)
+        rank = either(self.of_this_job, claim.rank.value, self._earlier_rank.value)
+        self._rank = claim.rank._replace(value=rank)
+        self._of_this_claim = not races.earlier_claims_ad or claim.flag(f"same claim/{place}")
         figures = {
             "CurrentRank": self._rank.value,
             "RetirementTimeRemaining": self._retirement_left,
@@ -86,6 +90,7 @@ class Match:
     def wishes(self) -> list[Condition]:
         """For a witness: the freshest ad that will do."""
         return [
+            self._of_this_claim,
             self.of_this_job,
             self.time == self.arrival.now,
             self.sent.now == self.time,
@@ -95,9 +100,6 @@ class Match:
             self.sent.now == JOB_START,
             self.sent.entered_activity == self._started,
         ]
-
-    def _before_this_job(self) -> Moment:
-        return Moment(f"earlier/{self._instant}", self._started, occupant=EARLIER_JOB)
 
     def _claimed_ad(self) -> Moment:
         cases = ((self.idle, "Idle"), (self.suspended, "Suspended"), (self.retiring, "Retiring"))
@@ -116,6 +118,7 @@ class Match:
         claim, sent, arrival = self.claim, self.sent, self.arrival
         left = answers.retirement_left(claim.scene, self._as_sent, sent.run_time)
         current = all_of(
+            self._of_this_claim,
             self.of_this_job,
             negate(self.idle),
             self._started == JOB_START,
@@ -128,6 +131,7 @@ class Match:
             self._retirement_left == left.value,
         )
         earlier = all_of(
+            self._of_this_claim,
             negate(self.of_this_job),
             in_order(claim.began, self._started, sent.entered_activity, sent.now, JOB_START),
             in_order(0, sent.run_time, self._claim_run, claim.earlier_run),
@@ -155,14 +159,23 @@ class Match:
             ),
         ]
 
-    def _approvals(self, races: bool) -> dict[Approval, list[Alternatives]]:
+    def _approvals(self, races: Races) -> dict[Approval, list[Alternatives]]:
         found = defaultdict(list)
-        for approval, episode in (*self._from_claimed_ad(), *self._through_parent()):
+        crossed = self._from_earlier_claim() if races.earlier_claims_ad else ()
+        for approval, episode in (*self._from_claimed_ad(), *self._through_parent(), *crossed):
             found[approval].append(episode)
         timely = [Episode(Test(in_order(self.sent.now, self.time, self.arrival.now)), self.time)]
-        ads = self._claimed_ads() if found else ()
-        approvals = {approval: [timely, ads, matches] for approval, matches in found.items()}
-        if races:
+        earlier = Test(all_of(negate(self._of_this_claim), self.sent.now <= self.claim.began))
+        story = "The slot sends an ad about an earlier claim, to be joined to a later claim id"
+        ads = (
+            [*self._claimed_ads(), Episode(earlier, self.sent.now, story, earlier=3)]
+            if found
+            else []
+        )
+        approvals: dict[Approval, list[Alternatives]] = {
+            approval: [timely, ads, matches] for approval, matches in found.items()
+        }
+        if races.unclaimed_ad:
             story = "The slot sends an ad that says Unclaimed"
             stale = [
                 Episode(Test(self.sent.now <= self.claim.began), self.sent.now, story, earlier=3)
@@ -196,8 +209,20 @@ class Match:
         new_rank = answers.rank(self.claim.scene, self.ad, self.newcomer)
         for rank, order in rank_orders(new_rank, self._rank):
             for running in (False, True):
-                shown = Test(negate(self.idle) if running else self.idle)
+                shown = Test(all_of(self._of_this_claim, self.idle != running))
                 yield from self._matches(rank, oracle, both(order, shown), running=running)
+
+    def _from_earlier_claim(self) -> Iterator[tuple[Approval, Episode]]:
+        """Nothing is known of that claim: it may have been anyone's, for any time."""
+        scene, holder = self.claim.scene, f"earlier claim's job/{self._instant}"
+        before = Moment(f"earlier claim/{self._instant}", self.sent.now, occupant=holder)
+        old_rank = answers.rank(scene, before, holder)
+        figures = {"State": spell("Claimed"), "CurrentRank": old_rank.value}
+        ad = Moment(f"crossed {self._instant}", self.time, figures, occupant=holder)
+        oracle = self.claim.oracle(ad, self.sent.run_time, self.newcomer)
+        crossed = Test(all_of(negate(self._of_this_claim), self.time >= self.claim.began))
+        for rank, order in rank_orders(answers.rank(scene, ad, self.newcomer), old_rank):
+            yield from self._matches(rank, oracle, both(order, crossed), running=False)
 
     def _through_parent(self) -> Iterator[tuple[Approval, Episode]]:
         """The tests then see an ad merged from several slots, which we do not follow."""

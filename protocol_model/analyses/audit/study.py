@@ -9,6 +9,7 @@ from pathlib import Path
 from protocol_model.analyses.audit import witnesses
 from protocol_model.analyses.audit.claim import Claim
 from protocol_model.analyses.audit.jobs import ANY_JOB, Job, submitted_jobs
+from protocol_model.analyses.audit.matches import Races
 from protocol_model.analyses.audit.race import race, surroundings
 from protocol_model.analyses.audit.results import Cause, Eviction
 from protocol_model.analyses.audit.rules import Rules
@@ -20,9 +21,11 @@ from protocol_model.analyses.results import Verdict
 from protocol_model.errors import BadInput
 from protocol_model.inputs.config import read_config
 from protocol_model.protocol.release import Release
+from protocol_model.protocol.vocabulary import Layout
 from protocol_model.spec import Variant
 
 MAX_KINDS_OF_JOB = 50
+_SAFE = (Verdict.HOLDS, Verdict.VACUOUS)
 _GAVE_UP = "Z3 reached its step limit"
 _READ_BY_THE_STARTD = {"jobuniverse", "maxjobretirementtime", "jobmaxvacatetime", "killsigtimeout"}
 
@@ -69,13 +72,15 @@ class Study:
 
     def timelines(self, slot: SlotPolicy, job: Job) -> Timelines:
         if (slot, job) not in self._timelines:
-            races = self.race_verdict(slot) not in (Verdict.HOLDS, Verdict.VACUOUS)
+            # Only on a static slot does the race show, but it crosses any slot's ads.
+            crosses = self._race_verdict(Layout.STATIC) not in _SAFE
+            races = Races(crosses and self._race_verdict(slot.layout) not in _SAFE, crosses)
             claim = Claim(Scene(self.site, slot, job), Rules(self.pool, slot.layout, self.variants))
-            self._timelines[slot, job] = Timelines(claim, races=races)
+            self._timelines[slot, job] = Timelines(claim, races)
         return self._timelines[slot, job]
 
-    def race_verdict(self, slot: SlotPolicy) -> Verdict:
-        return race(self.pool, slot.layout, self.variants).verdict
+    def _race_verdict(self, layout: Layout) -> Verdict:
+        return race(self.pool, layout, self.variants).verdict
 
     @cached_property
     def _bounds(self) -> dict[tuple[SlotPolicy, Job, Cause], Eviction]:
@@ -104,7 +109,7 @@ class Study:
             return Eviction(None)
         if least.model is None:
             return Eviction(least.bound, undecided=_GAVE_UP)
-        if cause is Cause.STALE_AD_RACE and self.race_verdict(slot) is Verdict.UNKNOWN:
+        if cause is Cause.STALE_AD_RACE and self._race_verdict(slot.layout) is Verdict.UNKNOWN:
             return Eviction(least.bound, undecided="the search of the protocol model was cut short")
         return Eviction(least.bound)
 

@@ -28,6 +28,7 @@ from protocol_model.analyses.audit.matches import (
     NEVER_SUSPENDED,
     SUSPENDABLE_FROM,
     Match,
+    Races,
     may_have_paused,
     rank_orders,
 )
@@ -78,7 +79,7 @@ class Problem(NamedTuple):
 
 
 class Timelines:
-    def __init__(self, claim: Claim, *, races: bool) -> None:
+    def __init__(self, claim: Claim, races: Races) -> None:
         self.claim, self.scene, self._races = claim, claim.scene, races
         self.places: dict[Standing, Place] = {}
         self.steps: list[Step] = []
@@ -183,7 +184,7 @@ class Timelines:
 
     def _requests(self, place: Place) -> Iterator[Step]:
         claim, story = self.claim, "Its request reaches the startd"
-        match = Match(claim, str(place.standing), place.clocks, races=self._races)
+        match = Match(claim, str(place.standing), place.clocks, self._races)
         oracle = claim.oracle(place.moment, place.clocks.run_time, match.newcomer)
         for approval, parts in match.approvals.items():
             found: dict[Moved | Evicted, list[Way]] = {}
