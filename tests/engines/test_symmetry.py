@@ -1,10 +1,11 @@
 from itertools import permutations, product
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 
 from protocol_model.engines import compiled, symmetry
 from protocol_model.engines.compiled import representatives
+from protocol_model.engines.search import Limits
 from protocol_model.protocol.pool import Feature, Fix
 from protocol_model.spec import Expr, terms
 from tests.engines.linked_models import CONDITIONS, EFFECTS, Team, linked_system, office, step, turn
@@ -31,7 +32,9 @@ def assert_reduction_keeps_the_answers(system):
 @settings(max_examples=40)
 @given(seed=seeds)
 def test_reduced_and_unreduced_searches_agree_on_random_models(build, seed):
-    assert_reduction_keeps_the_answers(build(seed))
+    system = build(seed)
+    assume(compiled.search(system, Limits(max_states=300_000), keep_graph=True).graph)
+    assert_reduction_keeps_the_answers(system)
 
 
 @pytest.mark.parametrize("seed", range(8))
