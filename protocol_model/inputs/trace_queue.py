@@ -1,5 +1,6 @@
 """The pool of a trace from `outcomes`, with names in place of the links between its parts."""
 
+from collections.abc import Container, Iterable
 from typing import Self
 
 from pydantic import model_validator
@@ -79,6 +80,7 @@ class StoredQueue(Record):
 
     @model_validator(mode="after")
     def _has_its_expressions(self) -> Self:
+        ads: list[tuple[Container[str], Iterable[str]]]
         ads = [(self.knobs.expressions, _NEGOTIATOR_READS)]
         ads += [(kind.ad, ("rank", "slotweight")) for kind in self.kinds]
         ads += [(batch.ad, ("user",)) for batch in self.batches]
