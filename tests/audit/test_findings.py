@@ -26,6 +26,7 @@ def serious(result):
         ("RANK = TARGET.RequestMemroy", "undefined-attribute", 1, "RequestMemory"),
         ('RANK = MY.Owner == "a"', "undefined-attribute", 1, "TARGET.Owner"),
         ("LIMIT = 5; RANK = JobPrio > LIMIT", "undefined-attribute", 2, "$(LIMIT)"),
+        ('MAXJOBRETIREMENTTIME = "3600"', "quoted-policy", 1, "quotes"),
         ("MAXJOBRETIREMENTTIME = 300", "retirement-swallowed", 1, "600 s"),
         (f"{ALLOW} true", "worse-user-preempts", 1, FAIR),
         (f"{ALLOW} RemoteUserPrio < SubmitterUserPrio", "worse-user-preempts", 1, FAIR),

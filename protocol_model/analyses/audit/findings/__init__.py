@@ -6,6 +6,7 @@ from protocol_model.analyses.audit.study import Study
 
 _CHECKS = (
     names.invalid_expressions,
+    names.quoted_policies,
     names.undefined_attributes,
     firing.never_firing,
     firing.always_firing,

@@ -17,7 +17,7 @@ from protocol_model.analyses.audit.scene import Scene
 from protocol_model.analyses.audit.site import STARTD, Expression, Site, SlotPolicy
 from protocol_model.analyses.audit.study import Study
 from protocol_model.inputs.classad.parser import parse
-from protocol_model.inputs.classad.syntax import Record, Reference, references, walk
+from protocol_model.inputs.classad.syntax import Literal, Record, Reference, references, walk
 
 _GAP = re.compile(r"\(\s*\)|[(,]\s*[,)]|(&&|\|\||[<>=*/+-])\s*(\)|&&|\|\||$)|(^|\()\s*(&&|\|\|)")
 _NAMES_OF_ADS = {"my", "target", "other", "self", "parent", "root", "toplevel"}
@@ -47,6 +47,18 @@ def invalid_expressions(study: Study) -> Iterator[Finding]:
                 yield finding(
                     "invalid-expression", Severity.ERROR, each, message, fix if gap else None
                 )
+
+
+def quoted_policies(study: Study) -> Iterator[Finding]:
+    for slot in study.site.slots:
+        for each in study.site.policies(slot):
+            if (
+                not each.fault
+                and isinstance(tree := parse(each.text), Literal)
+                and tree.kind is str
+            ):
+                message = f"{each.knob} is a string, which counts as neither true nor a number."
+                yield finding("quoted-policy", Severity.WARNING, each, message, "Drop the quotes.")
 
 
 def undefined_attributes(study: Study) -> Iterator[Finding]:
