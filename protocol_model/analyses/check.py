@@ -10,7 +10,7 @@ from protocol_model.analyses.enumeration import Engine, Enumerated, enumerate_st
 from protocol_model.analyses.narration import narrate
 from protocol_model.analyses.pools import PoolOptions, Setup, set_up
 from protocol_model.analyses.results import Result, Trace, Verdict
-from protocol_model.engines import bounded, replay
+from protocol_model.engines import replay
 from protocol_model.engines.search import Limits, Moves
 from protocol_model.errors import BadInput, CheckerFault
 from protocol_model.inputs.python_files import (
@@ -178,6 +178,8 @@ class _Judgement:
         return [c for c in self.system.definition.properties if not isinstance(c, Safety)]
 
     def by_z3(self, depth: int, limits: Limits) -> dict[Property, Result]:
+        from protocol_model.engines import bounded  # Z3 takes a while to load.
+
         queries = self.system.queries
         found = bounded.search(self.system, {q.violation: depth for q in queries}, limits)
         results: dict[Property, Result] = {
@@ -207,6 +209,8 @@ class _Judgement:
         }
         if not depths:
             return {}
+        from protocol_model.engines import bounded
+
         budget = None if depth else time.monotonic() + CROSS_CHECK_SECONDS
         deadline = min(filter(None, (budget, limits.deadline)), default=None)
         second = bounded.search(self.system, depths, replace(limits, deadline=deadline))

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from protocol_model.engines import graph
 from protocol_model.engines.search import ALL_VIOLATED, Limits, Search, state_limit
 from protocol_model.engines.state_graph import StateGraph
 from protocol_model.spec.system import System
@@ -41,6 +40,8 @@ def enumerate_states(
     reduce: bool,
 ) -> Enumerated:
     if engine is Engine.GRAPH or (engine is Engine.AUTO and len(system.moves) <= FEW_MOVES):
+        from protocol_model.engines import graph  # Each engine takes a while to load.
+
         # A small pool is searched to the end, so that its size does not depend on what is asked.
         trial = replace(limits, max_states=min(SMALL_POOL, limits.max_states or SMALL_POOL))
         found = graph.search(system, trial, keep_graph=True)
@@ -55,7 +56,7 @@ def enumerate_states(
 def _compiled(
     system: System, limits: Limits, wants_graph: bool, workers: int | None, reduce: bool
 ) -> Enumerated:
-    from protocol_model.engines.compiled import search  # LLVM takes a while to load.
+    from protocol_model.engines.compiled import search
 
     name, most = "the compiled search", limits.max_states or LIVENESS_LIMIT
     safety = None

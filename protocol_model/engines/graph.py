@@ -4,9 +4,9 @@ from itertools import pairwise
 
 import networkx as nx
 import numpy as np
-import psutil
 
 from protocol_model.engines.python_code import compile_moves
+from protocol_model.engines.resources import free_addresses, free_memory
 from protocol_model.engines.search import (
     ALL_VIOLATED,
     TIME_LIMIT,
@@ -20,7 +20,7 @@ from protocol_model.spec.system import WORD_BITS, Goal, System
 
 BYTES_PER_STATE = 8_000
 """Over twice what a state and its edges take, so that the default limit leaves room to spare."""
-_STATES_BETWEEN_CHECKS = 1024
+_STATES_BETWEEN_REPORTS = 1024
 
 
 def search(system: System, limits: Limits | None = None, *, keep_graph: bool = False) -> Search:
@@ -54,18 +54,17 @@ class Enumeration:
         """For each goal: the length of the run, its last node, and any move after that."""
 
     def run(self, limits: Limits, *, stop_early: bool) -> str | None:
-        most = limits.max_states or psutil.virtual_memory().available // BYTES_PER_STATE
+        most = limits.max_states or int(min(free_memory(), free_addresses()) // BYTES_PER_STATE)
         queries = self.system.queries
         level = range(1)
         while level:
             for node in level:
                 self._visit(node)
-                if len(self.states) > most:
-                    return state_limit(most)
-                if node % _STATES_BETWEEN_CHECKS == 0:
+                if node % _STATES_BETWEEN_REPORTS == 0:
                     limits.progress(len(self.states), self.depth)
-                    if limits.late:
-                        return TIME_LIMIT
+                if len(self.states) > most or limits.late:
+                    self._wind_up(range(node + 1, level.stop))
+                    return state_limit(most) if len(self.states) > most else TIME_LIMIT
             level = range(level.stop, len(self.states))
             if level:
                 if stop_early and queries and all(q.violation in self._met for q in queries):
@@ -84,6 +83,17 @@ class Enumeration:
                 edges.setdefault(target, []).append(move)
                 self.transitions += 1
         self.graph.add_edges_from((node, to, {"moves": moves}) for to, moves in edges.items())
+        self._note(node, met)
+
+    def _wind_up(self, unvisited: range) -> None:
+        """The rest of the level must be looked at, or `depth` and "shortest" would be untrue."""
+        in_state = compile_moves(self.system, self._goals, with_moves=False)
+        for node in unvisited:
+            met: dict[int, int | None] = {}
+            in_state(self.states[node], met)
+            self._note(node, met)
+
+    def _note(self, node: int, met: dict[int, int | None]) -> None:
         for number, last in met.items():
             goal, length = self._goals[number], self.depth + (last is not None)
             if goal not in self._met or length < self._met[goal][0]:

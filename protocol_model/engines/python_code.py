@@ -17,9 +17,9 @@ _MAX_NESTING = 40
 """Python limits indentation."""
 
 
-def compile_moves(system: System, goals: Sequence[Goal]) -> Expand:
+def compile_moves(system: System, goals: Sequence[Goal], *, with_moves: bool = True) -> Expand:
     namespace: dict[str, object] = {}
-    exec("\n".join(_Writer(system, goals).function()), namespace)
+    exec("\n".join(_Writer(system, goals).function(with_moves)), namespace)
     return cast(Expand, namespace["expand"])
 
 
@@ -29,7 +29,7 @@ class _Writer:
         self.goals = goals
         self.code = cache(self._code)
 
-    def function(self) -> Iterator[str]:
+    def function(self, with_moves: bool) -> Iterator[str]:
         yield "def expand(state, met):"
         yield " found = []"
         for read, cell in self.system.cells.items():
@@ -37,7 +37,8 @@ class _Writer:
         for number, goal in enumerate(self.goals):
             if goal.in_state is not FALSE:
                 yield f" if {self.code(goal.in_state)}: met[{number}] = None"
-        yield from self._moves(list(enumerate(self.system.moves)), 0)
+        if with_moves:
+            yield from self._moves(list(enumerate(self.system.moves)), 0)
         yield " return found"
 
     def _moves(self, moves: Sequence[tuple[int, Move]], tested: int) -> Iterator[str]:

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 
 from protocol_model.analyses.check import definition_of, select_properties
 from protocol_model.analyses.pools import PoolOptions, set_up
-from protocol_model.engines import compiled, graph
-from protocol_model.engines.compiled import breadth_first, resources
+from protocol_model.engines import compiled, graph, resources
+from protocol_model.engines.compiled import breadth_first
 from protocol_model.engines.search import Limits, state_limit
 from protocol_model.protocol.pool import Fix
 from protocol_model.spec import (

@@ -48,3 +48,10 @@ def test_random_models_agree_with_the_interpreter_on_unsimplified_rules(seed):
         assert least == (None if moves is None else len(moves))
         assert moves is None or violates(system, query, moves)
         assert (query.premise in found.reached) == (query.property.matters_when in depths)
+
+
+@pytest.mark.parametrize("most", range(10, 80, 7))
+def test_a_cut_search_has_looked_as_deep_as_it_says(most):
+    system = two_phase(3, hasty)
+    found = graph.search(system, Limits(max_states=most))
+    assert (system.queries[0].violation in found.reached) == (found.depth >= 3)

@@ -7,8 +7,8 @@ from itertools import cycle, pairwise
 
 import numpy as np
 
-from protocol_model.engines import symmetry
-from protocol_model.engines.compiled import kernels, resources
+from protocol_model.engines import resources, symmetry
+from protocol_model.engines.compiled import kernels
 from protocol_model.engines.compiled.moves import Expansion, Program
 from protocol_model.engines.compiled.native import Array
 from protocol_model.engines.compiled.store import MOST_STATES, Store, bytes_per_state
