@@ -70,6 +70,9 @@ def set_up(options: PoolOptions) -> Setup:
         if options.tree:
             pool = replace(pool, tree=True, updates=Updates.REORDERED)
         setup = Setup(_overridden(pool, options))
+    pool = setup.pool
+    if pool.in_flight == 1 and pool.updates is Updates.REORDERED and pool.collectors == 1:
+        raise BadInput("updates can be reordered only with --in-flight 2 or more")
     return replace(setup, variants=variants, variant_files=files)
 
 
@@ -118,6 +121,13 @@ def _overridden(pool: Pool, options: PoolOptions) -> Pool:
     )
 
 
+def _has_too_many_links(pool: Pool) -> bool:
+    """Each link with a delayed update multiplies the states. Reordering is given up only where a
+    second collector brings old ads back anyway."""
+    needs_delay = pool.updates is Updates.REORDERED and pool.collectors == 1
+    return len(pool.slots) * pool.collectors > 2 and not needs_delay
+
+
 def _from_config(options: PoolOptions, scenario: Scenario | None) -> Setup:
     # These load HTCondor's library, which the default pool does without.
     from protocol_model.inputs import pool_config
@@ -146,6 +156,9 @@ def _from_config(options: PoolOptions, scenario: Scenario | None) -> Setup:
     pool = pool_config.pool_from(config, base, specs, options.slots or 1, table.cpus, options.tree)
     pool = _overridden(pool, options)
     remarks = list(pool_config.remarks(config, pool))
+    if paths and options.in_flight is None and _has_too_many_links(pool):
+        pool = replace(pool, in_flight=1)
+        remarks.append("With so many links, the bound used is 1 update on each (--in-flight).")
     if not specs[0].is_known:
         remarks.append("The submitters stand for any two users of one group and one of another.")
     unmodelled = tuple(pool_config.unmodelled_knobs(config))

@@ -102,6 +102,7 @@ def test_a_trace_names_the_free_choices_that_it_relies_on(cli):
         (["--fix", "nonsense"], "nonsense"),
         (["--slots", "0"], "--slots must be from 1"),
         (["--jobs", "1000000"], "--jobs must be from 1"),
+        (["--updates", "reordered", "--in-flight", "1"], "--in-flight 2"),
         (["--set", "RANK"], "KNOB=VALUE"),
         (["--set", "START=(("], "START"),
     ],

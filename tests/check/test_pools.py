@@ -126,3 +126,10 @@ def test_a_policy_that_is_no_expression_is_refused_with_its_line(read):
 def test_every_recorded_config_gives_a_pool(shared):
     for config in sorted(shared.glob("recordings/*/condor_config"))[::4]:
         assert not set_up(PoolOptions(configs=[config])).unmodelled
+
+
+def test_a_config_with_many_links_gets_a_smaller_bound_and_says_so(read):
+    setup = read("COLLECTOR_HOST = a, b")
+    assert setup.pool.in_flight == 1
+    assert any("--in-flight" in remark for remark in setup.remarks)
+    assert read("COLLECTOR_HOST = a, b", in_flight=2).pool.in_flight == 2

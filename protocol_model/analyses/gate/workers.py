@@ -12,7 +12,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from protocol_model.engines.compiled.resources import cores
+from protocol_model.engines.resources import cores
 from protocol_model.errors import BadInput, CheckerFault
 
 CONNECT_SECONDS = 10
