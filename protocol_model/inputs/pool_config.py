@@ -41,25 +41,43 @@ def pool_from(
 ) -> Pool:
     """`base` with the config's slots, policy and transport."""
     classes, members = _slots(config, jobs, slots, cpus)
+    features = base.features | frozenset(_features(config, classes))
+    pool = replace(base, slot_classes=classes, slots=members, features=features)
+    pool = with_central_manager(config, pool, tree)
+    return replace(pool, collectors=min(pool.collectors, 2))
+
+
+def with_central_manager(config: Config, base: Pool, tree: bool | None) -> Pool:
+    """`base` with the config's collectors, transport and negotiator.
+
+    A knob that the machine or its environment decides gets the value that lets more happen.
+    """
     tree = bool(config.get("CONDOR_VIEW_HOST", COLLECTOR)) if tree is None else tree
-    by_tcp = config.boolean("UPDATE_COLLECTOR_WITH_TCP", False, STARTD)
-    relayed_by_tcp = config.boolean("UPDATE_VIEW_COLLECTOR_WITH_TCP", False, COLLECTOR)
+    by_tcp = is_surely_on(config, "UPDATE_COLLECTOR_WITH_TCP", STARTD) and (
+        not tree or is_surely_on(config, "UPDATE_VIEW_COLLECTOR_WITH_TCP", COLLECTOR)
+    )
+    fewest = 2 if "$ENV" in config.depends_on("COLLECTOR_HOST", NEGOTIATOR) else 1
     return replace(
         base,
-        slot_classes=classes,
-        slots=members,
-        features=base.features | frozenset(_features(config, classes)),
-        collectors=min(len(collectors(config)), 2) or 1,
+        collectors=max(len(collectors(config)), fewest),
         tree=tree,
-        updates=Updates.ORDERED if by_tcp and (relayed_by_tcp or not tree) else Updates.REORDERED,
+        updates=Updates.ORDERED if by_tcp else Updates.REORDERED,
         relays_claimed_private_ads=not config.release.since(8, 9)
-        or config.boolean("COLLECTOR_FORWARD_CLAIMED_PRIVATE_ADS", True, COLLECTOR),
-        considers_preemption=config.boolean("NEGOTIATOR_CONSIDER_PREEMPTION", True, NEGOTIATOR),
+        or may_be_on(config, "COLLECTOR_FORWARD_CLAIMED_PRIVATE_ADS", True, COLLECTOR),
+        considers_preemption=may_be_on(config, "NEGOTIATOR_CONSIDER_PREEMPTION", True),
         considers_early_preemption=not config.release.since(7, 9, 6)
-        or config.boolean("NEGOTIATOR_CONSIDER_EARLY_PREEMPTION", False, NEGOTIATOR),
-        informs_startd=config.boolean("NEGOTIATOR_INFORM_STARTD", False, NEGOTIATOR),
-        claims_leftovers=config.boolean("CLAIM_PARTITIONABLE_LEFTOVERS", True, "SCHEDD"),
+        or may_be_on(config, "NEGOTIATOR_CONSIDER_EARLY_PREEMPTION", False),
+        informs_startd=may_be_on(config, "NEGOTIATOR_INFORM_STARTD", False),
+        claims_leftovers=may_be_on(config, "CLAIM_PARTITIONABLE_LEFTOVERS", True, "SCHEDD"),
     )
+
+
+def may_be_on(config: Config, knob: str, default: bool, daemon: str = NEGOTIATOR) -> bool:
+    return bool(config.depends_on(knob, daemon)) or config.boolean(knob, default, daemon)
+
+
+def is_surely_on(config: Config, knob: str, daemon: str) -> bool:
+    return not config.depends_on(knob, daemon) and config.boolean(knob, False, daemon)
 
 
 def collectors(config: Config) -> set[str]:

@@ -133,3 +133,10 @@ def test_a_config_with_many_links_gets_a_smaller_bound_and_says_so(read):
     assert setup.pool.in_flight == 1
     assert any("--in-flight" in remark for remark in setup.remarks)
     assert read("COLLECTOR_HOST = a, b", in_flight=2).pool.in_flight == 2
+
+
+def test_a_knob_that_the_environment_decides_lets_the_most_happen(read):
+    knobs = ("COLLECTOR_HOST", "UPDATE_COLLECTOR_WITH_TCP", "NEGOTIATOR_CONSIDER_EARLY_PREEMPTION")
+    pool = read(STATIC + "".join(f"{knob} = $ENV(SITE)\n" for knob in knobs)).pool
+    assert (pool.collectors, pool.updates) == (2, Updates.REORDERED)
+    assert pool.considers_early_preemption

@@ -27,6 +27,7 @@ from protocol_model.inputs.classad.decide import decide, truth
 from protocol_model.inputs.classad.logic import Condition, all_of, any_of, either, negate
 from protocol_model.inputs.classad.syntax import UNDEFINED, spell
 from protocol_model.inputs.classad.terms import first
+from protocol_model.inputs.pool_config import may_be_on
 from protocol_model.protocol import policy
 from protocol_model.protocol.startd import retirement
 from protocol_model.protocol.vocabulary import Approval
@@ -228,7 +229,8 @@ class Match:
         """The tests then see an ad merged from several slots, which we do not follow."""
         scene = self.claim.scene
         if not (
-            scene.slot.type.partitionable and scene.site.may_be_on("ALLOW_PSLOT_PREEMPTION", False)
+            scene.slot.type.partitionable
+            and may_be_on(scene.site.config, "ALLOW_PSLOT_PREEMPTION", False)
         ):
             return
         requirements, ranking = scene.site.preemption_requirements, scene.policy("RANK")

@@ -4,18 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from protocol_model.analyses.audit.site import NEGOTIATOR, STARTD, Site
+from protocol_model.analyses.audit.site import Site
 from protocol_model.analyses.check import CheckOptions, check
 from protocol_model.analyses.pools import PoolOptions, Setup
 from protocol_model.analyses.results import Result
-from protocol_model.inputs.pool_config import COLLECTOR, collectors
+from protocol_model.inputs.pool_config import with_central_manager
 from protocol_model.protocol.pool import (
-    Fix,
     JobClass,
     Pool,
     SlotClass,
     Treatment,
-    Updates,
     default_pool,
 )
 from protocol_model.protocol.vocabulary import Layout
@@ -31,23 +29,12 @@ _SURROUNDINGS = (
 
 
 def surroundings(site: Site, options: PoolOptions) -> Pool:
-    config, release = site.config, site.config.release
-    tree = bool(config.get("CONDOR_VIEW_HOST", COLLECTOR)) if options.tree is None else options.tree
-    links = [("UPDATE_COLLECTOR_WITH_TCP", STARTD)]
-    links += [("UPDATE_VIEW_COLLECTOR_WITH_TCP", COLLECTOR)] * tree
-    by_tcp = all(site.is_surely_on(knob, daemon) for knob, daemon in links)
+    pool = with_central_manager(site.config, default_pool(site.config.release), options.tree)
     return replace(
-        default_pool(release),
-        fix=options.fix or Fix.shipped_in(release),
-        collectors=options.collectors or len(collectors(config)) or 1,
-        tree=tree,
-        updates=options.updates or (Updates.ORDERED if by_tcp else Updates.REORDERED),
-        relays_claimed_private_ads=not release.since(8, 9)
-        or site.may_be_on("COLLECTOR_FORWARD_CLAIMED_PRIVATE_ADS", True, COLLECTOR),
-        considers_preemption=site.may_be_on("NEGOTIATOR_CONSIDER_PREEMPTION", True),
-        considers_early_preemption=not release.since(7, 9, 6)
-        or site.may_be_on("NEGOTIATOR_CONSIDER_EARLY_PREEMPTION", False),
-        informs_startd=site.may_be_on("NEGOTIATOR_INFORM_STARTD", False, NEGOTIATOR),
+        pool,
+        fix=options.fix or pool.fix,
+        collectors=options.collectors or pool.collectors,
+        updates=options.updates or pool.updates,
     )
 
 

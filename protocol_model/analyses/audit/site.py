@@ -116,13 +116,6 @@ class Site:
         except BadInput:
             return None
 
-    def may_be_on(self, knob: str, default: bool, daemon: str = NEGOTIATOR) -> bool:
-        open_question = bool(self.config.depends_on(knob, daemon))
-        return open_question or self.config.boolean(knob, default, daemon)
-
-    def is_surely_on(self, knob: str, daemon: str) -> bool:
-        return not self.config.depends_on(knob, daemon) and self.config.boolean(knob, False, daemon)
-
     @cached_property
     def copied_from_job(self) -> list[str]:
         knobs = ("SYSTEM_STARTD_JOB_ATTRS", "STARTD_JOB_ATTRS", "STARTD_JOB_EXPRS")

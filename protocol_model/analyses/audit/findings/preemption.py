@@ -12,7 +12,7 @@ from protocol_model.analyses.audit.scene import Scene, Test, both
 from protocol_model.analyses.audit.site import NEGOTIATOR, STARTD, Expression
 from protocol_model.analyses.audit.study import Study
 from protocol_model.analyses.audit.timelines import Timelines
-from protocol_model.inputs.pool_config import COLLECTOR
+from protocol_model.inputs.pool_config import COLLECTOR, is_surely_on
 from protocol_model.protocol.pool import Fix
 from protocol_model.protocol.vocabulary import Activity
 
@@ -105,7 +105,7 @@ def stale_ad_race(study: Study) -> Iterator[Finding]:
             "its two queries may reach different collectors",
         )
         fix = "Give the negotiator one collector, with NEGOTIATOR.COLLECTOR_HOST."
-    elif pool.tree and study.site.is_surely_on("UPDATE_COLLECTOR_WITH_TCP", STARTD):
+    elif pool.tree and is_surely_on(study.site.config, "UPDATE_COLLECTOR_WITH_TCP", STARTD):
         knob, daemon, why = "CONDOR_VIEW_HOST", COLLECTOR, "relayed updates can overtake each other"
         fix = "Set UPDATE_VIEW_COLLECTOR_WITH_TCP = True."
     else:
