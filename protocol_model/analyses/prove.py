@@ -78,10 +78,12 @@ def prove(
     judge = _Judge(setup, definition)
     results = tuple(judge.result(c, attempts[c], checks.get(c.name)) for c in claims)
     false = [name for name, hint in hints.items() if prover.has_seen(hint)]
+    # A remark on the bound of --slots is not about a proof.
+    remarks = [remark for remark in setup.remarks if "--slots" not in remark]
     return Proved(
         setup,
         results,
-        (*setup.remarks, *(f"The lemma {name} is false, and was not used." for name in false)),
+        (*remarks, *(f"The lemma {name} is false, and was not used." for name in false)),
         {
             claim.name: judge.certificate(attempt.outcome)
             for (claim, attempt), result in zip(attempts.items(), results, strict=True)

@@ -145,6 +145,7 @@ class LemmaSearch:
 
     def _prune(self, goals: Sequence[Claim]) -> list[Claim]:
         """Leave out each lemma that the rest can do without, the latest first."""
+        before = self._needed(goals)
         for spare in reversed(self._lemmas):
             needed = self._needed(goals)
             if spare in goals or spare not in needed:
@@ -155,4 +156,5 @@ class LemmaSearch:
                 if isinstance(answer, Breach):
                     break
                 self._rests_on[claim] = answer
-        return self._needed(goals)
+        left = self._needed(goals)
+        return left if len(left) == len(before) else self._prune(goals)

@@ -60,6 +60,7 @@ class Prover:
         self._hints = [Claim.against(hint, definition) for hint in hints]
         self._seed = seed
         self._limits = limits or Limits()
+        self._context = z3.Context()
         self._searches: dict[int, LemmaSearch] = {}
 
     def rule_out(self, situations: Sequence[Situation]) -> Proof | Arises | Stuck:
@@ -108,7 +109,7 @@ class Prover:
         return self._searches[bystanders]
 
     def _is_met(self, obligation: Obligation) -> bool:
-        solver = z3.SimpleSolver(ctx=z3.Context())
+        solver = z3.SimpleSolver(ctx=self._context)
         solver.set(random_seed=self._seed, rlimit=_EFFORT)
         solver.from_string(f"{obligation.assumptions}\n{obligation.failure}")
         try:
