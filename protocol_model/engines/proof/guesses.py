@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Iterator, Mapping
-from itertools import accumulate, starmap
+from itertools import accumulate, islice, starmap
 
 from protocol_model.engines.proof import patterns
 from protocol_model.engines.proof.claims import Claim, in_order
@@ -18,6 +18,7 @@ from protocol_model.spec.types import Sort
 
 _SCARCE = 1000
 """Fewer samples than this say little about what else can be so in them."""
+_MOST_PARTS = 12
 _MOST_ATTEMPTS = 5000
 """To find the fewest facts. After that, a pattern from which none can be dropped will do."""
 
@@ -46,7 +47,7 @@ class Guesser:
         plain = [fact for fact in pattern if not isinstance(fact.term, Quantified)]
         general = [fact for fact in plain if not self._is_particular(fact)]
         unseen = next((f for f in (general, plain, pattern) if self._lacking(f, ()) is None), ())
-        for core in map(self._widen, self._fewest(unseen) if unseen else ()):
+        for core in map(self._widen, self._likeliest(unseen) if unseen else ()):
             body = patterns.condition(core)
             claim = patterns.claim_against(body)
             for index in patterns.bounded_indices(body):
@@ -87,6 +88,18 @@ class Guesser:
             return [fact for fact in whole if fact not in part]
         return None
 
+    def _likeliest(self, pattern: Pattern) -> Iterator[Pattern]:
+        """Two rare things about unrelated members are seldom sampled together, yet can both be."""
+        loose, any_linked = [], False
+        for part in islice(self._fewest(pattern), _MOST_PARTS):
+            if whole := patterns.linked(part, pattern):
+                any_linked = True
+                yield whole
+            else:
+                loose.append(part)
+        if not any_linked:
+            yield from loose
+
     def _fewest(self, pattern: Pattern) -> Iterator[Pattern]:
         """Cheapest first. Each occurrence of too few facts names others, one of which is needed."""
         needs: list[set[int]] = []
@@ -120,7 +133,7 @@ class Guesser:
         return pattern
 
     def _widen(self, pattern: Pattern) -> Pattern:
-        facts = patterns.merged(pattern)
+        facts, was_linked = patterns.merged(pattern), patterns.is_linked(pattern)
         for term in [*facts]:
             if isinstance(term.type, Sort) and not self._is_particular(Fact(term, facts[term])):
                 continue
@@ -129,7 +142,8 @@ class Guesser:
                 wider = {**facts, term: facts[term] | {value}}
                 if wider[term] == possible:
                     del wider[term]
-                if self._lacking([*starmap(Fact, wider.items())], ()) is None:
+                tried = [*starmap(Fact, wider.items())]
+                if patterns.is_linked(tried) >= was_linked and self._lacking(tried, ()) is None:
                     facts = wider
         return [*starmap(Fact, facts.items())]
 

@@ -5,16 +5,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from itertools import chain, combinations, count, permutations, product
 
+import networkx as nx
+
 from protocol_model.engines.proof.claims import Claim, in_order
 from protocol_model.engines.proof.reasons import Fact
 from protocol_model.spec import terms
 from protocol_model.spec.knowledge import Values
-from protocol_model.spec.terms import Among, Const, Param, Read, Term
+from protocol_model.spec.terms import Among, Apply, Const, Op, Param, Read, Term
 from protocol_model.spec.types import Sort, is_open
 
 Pattern = Sequence[Fact]
 """Its members are parameters, named by number."""
 Placing = Mapping[Param, Const]
+_MOST_LINKS = 2
 
 
 def stand_in(sort: Sort, number: int) -> Param:
@@ -55,6 +58,30 @@ def complete(placing: Placing, members: list[Param]) -> Placing:
         unused = (c for n in count(1) if (c := terms.const(member.type, n)) not in full.values())
         full.setdefault(member, next(unused))
     return full
+
+
+def _is_link(fact: Fact) -> bool:
+    """Whether it ties members together, as "this job's slot is that slot" does."""
+    match fact.term:
+        case Apply(op=Op.EQUAL, args=(Read(), Param())):
+            return fact.values == {1}
+        case Read(index=index):
+            return sum(isinstance(part, Param) for part in index) > 1
+    return False
+
+
+def is_linked(pattern: Pattern) -> bool:
+    ties: nx.Graph[Param] = nx.empty_graph(members_of(pattern))
+    for fact in filter(_is_link, pattern):
+        nx.add_path(ties, fact.term.free)
+    return nx.number_connected_components(ties) <= 1
+
+
+def linked(part: Pattern, whole: Pattern) -> Pattern | None:
+    """`part` with the fewest facts of `whole` that tie all of its members together, if any do."""
+    links = [fact for fact in whole if _is_link(fact)]
+    longer = ([*part, *more] for n in range(_MOST_LINKS + 1) for more in combinations(links, n))
+    return next(filter(is_linked, longer), None)
 
 
 def merged(pattern: Pattern) -> dict[Term, Values]:
