@@ -109,7 +109,7 @@ def offer_is_not_kept(s: Expr, j: Expr) -> Truth:
 
 @at(events.request_arrives)
 def offer_is_taken_up(s: Expr, j: Expr) -> Truth:
-    """A request arrives with the advertised id, for a job that the slot offers to run."""
+    """A request arrives with the advertised id, for a job that the slot surely offers to run."""
     return _takes_up_the_present_offer(s, j)
 
 

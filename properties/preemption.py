@@ -34,12 +34,14 @@ no_preempting_secret_on_unclaimed = Safety(
 )
 
 
+def _is_barred(s: Expr, job: Expr, victim: Expr) -> Truth:
+    refused = policy.PREEMPTION_REQUIREMENTS.surely_not(s, job, policy.submitter[victim])
+    return refused or not policy.pool().considers_preemption
+
+
 def _barred_across_groups(s: Expr, job: Expr, victim: Expr) -> Truth:
-    user = policy.submitter[victim]
-    return not policy.same_group[policy.submitter[job], user] and (
-        not policy.pool().considers_preemption
-        or policy.PREEMPTION_REQUIREMENTS.surely_not(s, job, user)
-    )
+    same_group = policy.same_group[policy.submitter[job], policy.submitter[victim]]
+    return not same_group and _is_barred(s, job, victim)
 
 
 def _ties_with_current(s: Expr, rank: Expr) -> Truth:
@@ -67,7 +69,7 @@ def preempted_for_another_group(s: Expr, j: Expr, rank: Expr) -> Truth:
 def priority_preemption_under_a_group_policy(
     s: Expr, j: Expr, rank: Expr, job: Expr, victim: Expr
 ) -> Truth:
-    """A claim is preempted on priority in a pool whose policy forbids that across groups."""
+    """A claim is preempted on priority and the policy surely forbids that across groups."""
     return _is_on_priority(s, rank) and _barred_across_groups(s, job, victim)
 
 
@@ -114,10 +116,11 @@ def gives_way_to_a_lower_rank(s: Expr, j: Expr, rank: Expr) -> Truth:
 @at(events.claim_preempted)
 def gives_way_to_an_equal_against_policy(s: Expr, j: Expr, rank: Expr) -> Truth:
     """Although the ad was fresh, a claim gives way at equal rank without the policy's consent."""
-    _, rank_to_beat = advertising.claim_to_beat(s)
+    job = policy.autocluster[j]
+    victim, rank_to_beat = advertising.claim_to_beat(s)
     fresh = match_record.same_claim[j] and match_record.ad_rank[j] == rank_to_beat
-    steady_rank = policy.RANK_IS_HIGH.surely_not(s, policy.autocluster[j])
-    allowed = match_record.approval[j] == Approval.PRIORITY
+    steady_rank = policy.RANK_IS_HIGH.surely_not(s, job)
+    allowed = match_record.approval[j] == Approval.PRIORITY and not _is_barred(s, job, victim)
     return fresh and steady_rank and rank == rank_to_beat and not allowed
 
 
@@ -129,8 +132,8 @@ def some_claim_is_preempted(s: Expr, j: Expr, rank: Expr) -> Truth:
 
 preemption_is_justified = Safety(
     "preemption-is-justified",
-    "A job or pending claim gives way only to a higher rank or, given fresh ads, to an equal rank "
-    "where PREEMPTION_REQUIREMENTS allowed it.",
+    "A job or pending claim gives way only to a higher rank or, given fresh ads and a RANK that "
+    "the pool decides, to an equal rank where PREEMPTION_REQUIREMENTS allowed it.",
     never=[gives_way_to_a_lower_rank, gives_way_to_an_equal_against_policy],
     matters_when=some_claim_is_preempted,
 )

@@ -39,7 +39,7 @@ def _idle_beside(s: Expr, j: Expr) -> Truth:
 
 @in_state(Slot, Job)
 def slot_idles_beside_a_job(s: Expr, j: Expr) -> Truth:
-    """A slot is free while a job that it would take waits."""
+    """A slot is free while a job waits that it would take, whatever the free choices are."""
     return _idle_beside(s, j)
 
 
@@ -55,27 +55,41 @@ def dynamic_slot_is_claimed(d: Expr, old: Expr, _from: Expr, new: Expr, _to: Exp
     return policy.laid_out(d, Layout.DYNAMIC) and old == State.OWNER and new == State.CLAIMED
 
 
-@at(events.request_refused)
-def request_comes_too_late(other: Expr, j: Expr) -> Truth:
-    """The job's request finds its claim id spent or gone."""
-    return match_record.claim_id[j] != claim_ids.advertised(other)
-
-
-@at(events.matched, Job)
-def match_comes_too_late(other: Expr, j: Expr, approval: Expr, rival: Expr) -> Truth:
-    """The job is matched with a claim id that another job has already."""
+@at(events.matched, Slot, Job)
+def match_comes_too_late(other: Expr, j: Expr, approval: Expr, s: Expr, rival: Expr) -> Truth:
+    """The job is matched to another slot that has changed hands, or is about to."""
     given = ads.fetched.claim_id[other]
-    return given != Id.DEAD and match_record.has_id(rival, other, given)
+    lost = given != claim_ids.advertised(other) or match_record.has_id(rival, other, given)
+    never_had_a_chance = ads.fetched.same_claim[other] and given.among(Id.CURRENT, Id.DEAD)
+    return other != s and lost and not never_had_a_chance
+
+
+def _requests_elsewhere(j: Expr, other: Expr, s: Expr) -> Truth:
+    return other != s and match_record.slot[j] == other and match_record.stage[j] == Stage.REQUESTED
+
+
+@at(events.request_accepted, Slot, Job)
+def rival_gets_there_first(other: Expr, rival: Expr, s: Expr, j: Expr) -> Truth:
+    """A rival overtakes its request for another slot."""
+    return rival != j and _requests_elsewhere(j, other, s)
+
+
+@at(events.state_changes, Slot, Job)
+def claim_ends_first(
+    other: Expr, old: Expr, _from: Expr, new: Expr, _to: Expr, s: Expr, j: Expr
+) -> Truth:
+    """The claim that it means to preempt there ends first."""
+    return old == State.PREEMPTING and new != old and _requests_elsewhere(j, other, s)
 
 
 # A wait that goes on raises `whenever` anew, so only losing races for ever excuses it.
 # The question `no-job-loses-every-race` shows that this can happen.
-LOSES_A_RACE = (request_comes_too_late, match_comes_too_late)
+LOSES_A_RACE = (match_comes_too_late, rival_gets_there_first, claim_ends_first)
 
 no_idle_slot_beside_a_waiting_job = Liveness(
     "no-idle-slot-beside-a-waiting-job",
     "If a free slot and a waiting job match, then eventually the slot is used or the job runs, "
-    "unless the job loses the race for some claim id again and again.",
+    "unless the job loses races for other slots again and again.",
     whenever=slot_idles_beside_a_job,
     eventually=[slot_or_job_is_taken, dynamic_slot_is_claimed, *LOSES_A_RACE],
 )
@@ -95,7 +109,7 @@ def _outranks_the_claim(s: Expr, j: Expr) -> Truth:
 
 @in_state(Slot, Job)
 def job_outranks_a_claim(s: Expr, j: Expr) -> Truth:
-    """A job waits that a slot ranks above its current claim, which has no retirement time left."""
+    """A job waits that a slot surely takes and ranks above its claim, which is past retirement."""
     return _outranks_the_claim(s, j)
 
 
@@ -108,7 +122,8 @@ def outranked_claim_yields(s: Expr, j: Expr) -> Truth:
 rank_wins = Liveness(
     "rank-wins",
     "With preemption on, a claim past its retirement does not keep out for ever a job that the "
-    "slot ranks higher, whatever the users' priorities, unless that job loses races for ever.",
+    "slot ranks higher, whatever the users' priorities, unless that job for ever loses races for "
+    "other slots.",
     whenever=job_outranks_a_claim,
     eventually=[outranked_claim_yields, *LOSES_A_RACE],
 )
@@ -159,7 +174,7 @@ def _has_work_left(j: Expr) -> Truth:
 
 @in_state(Job)
 def job_is_unfinished(j: Expr) -> Truth:
-    """A job is in the queue, and the pool has a slot that would take it."""
+    """A job is in the queue, and a slot would take it, whatever the free choices are."""
     return _has_work_left(j)
 
 

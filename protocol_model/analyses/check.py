@@ -122,9 +122,12 @@ class _Judgement:
     def _result(
         self, claim: Property, verdict: Verdict, how: str, trace: Trace | None = None
     ) -> Result:
-        if verdict in (Verdict.HOLDS, Verdict.VACUOUS) and self.setup.unmodelled:
+        doubts = self.setup.unmodelled + (
+            () if isinstance(claim, Safety) else self.setup.withholding
+        )
+        if verdict in (Verdict.HOLDS, Verdict.VACUOUS) and doubts:
             verdict = Verdict.UNKNOWN
-            how = f"No violation found, but {', '.join(self.setup.unmodelled)} is not modelled."
+            how = f"No violation found, but {', '.join(doubts)} is not modelled."
         scoped = f"{scope.describe(self.setup)}. {how}"
         return Result(claim.name, claim.description, verdict, scoped, trace)
 

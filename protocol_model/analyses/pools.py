@@ -56,6 +56,8 @@ class Setup:
     remarks: tuple[str, ...] = ()
     unmodelled: tuple[str, ...] = ()
     """Knobs that keep any verdict from being "holds"."""
+    withholding: tuple[str, ...] = ()
+    """Knobs that do so for all but safety."""
 
 
 def set_up(options: PoolOptions) -> Setup:
@@ -161,5 +163,5 @@ def _from_config(options: PoolOptions, scenario: Scenario | None) -> Setup:
         remarks.append("With so many links, the bound used is 1 update on each (--in-flight).")
     if not specs[0].is_known:
         remarks.append("The submitters stand for any two users of one group and one of another.")
-    unmodelled = tuple(pool_config.unmodelled_knobs(config))
-    return Setup(pool, (), (), tuple(table.properties), tuple(remarks), unmodelled)
+    doubts = pool_config.unmodelled_knobs(config), pool_config.withholding_knobs(config)
+    return Setup(pool, (), (), tuple(table.properties), tuple(remarks), *doubts)

@@ -29,6 +29,11 @@ _UNMODELLED = re.compile(
     r"|.*_HOOK_FETCH_WORK|STARTD_DIRECT_ATTACH_SCHEDD_NAME|DEFAULT_DRAINING_START_EXPR"
     r"|DEFRAG_DRAINING_START_EXPR|VALID_COD_USERS"
 )
+_CONSTRAINTS = (
+    r"NEGOTIATOR_(SLOT|JOB|SUBMITTER)_CONSTRAINT|COLLECTOR_REQUIREMENTS|WITHINRESOURCELIMITS"
+)
+_WITHHOLDING = re.compile(rf"{_CONSTRAINTS}|SLOT_TYPE_\d+_HIDDEN")
+_USUALLY_TRUE = re.compile(rf"{_CONSTRAINTS}|WANTCLAIMING")
 
 
 def pool_from(
@@ -115,21 +120,29 @@ def _features(config: Config, classes: Sequence[SlotClass]) -> Iterator[Feature]
         yield Feature.DRAIN
 
 
-def unmodelled_knobs(config: Config) -> list[str]:
+def unmodelled_knobs(config: Config) -> tuple[str, ...]:
     """Knobs that are switched on and change the protocol in ways that the model leaves out."""
-    return sorted(
-        {
-            name.upper()
-            for subsystem in (STARTD, NEGOTIATOR, "SCHEDD")
-            for name in config.names(subsystem)
-            if _UNMODELLED.fullmatch(name.upper())
-            and (config.get(name, subsystem) or "").lower() not in _off(name.upper())
-        }
-    )
+    return _in_force(config, _UNMODELLED)
 
 
-def _off(knob: str) -> tuple[str, ...]:
-    return ("", "true", "1") if knob == "WANTCLAIMING" else ("", "false", "0")
+def withholding_knobs(config: Config) -> tuple[str, ...]:
+    """Knobs that may keep a slot or a job from ever being matched. Safety covers that."""
+    return _in_force(config, _WITHHOLDING)
+
+
+def _in_force(config: Config, knobs: re.Pattern[str]) -> tuple[str, ...]:
+    found = {
+        name
+        for subsystem in (STARTD, NEGOTIATOR, COLLECTOR, "SCHEDD")
+        for name in map(str.upper, config.names(subsystem))
+        if knobs.fullmatch(name) and (config.get(name, subsystem) or "").lower() not in _idle(name)
+    }
+    return tuple(sorted(found))
+
+
+def _idle(knob: str) -> tuple[str, ...]:
+    """The values with which a knob has no effect."""
+    return ("", "true", "1") if _USUALLY_TRUE.fullmatch(knob) else ("", "false", "0")
 
 
 def remarks(config: Config, pool: Pool) -> Iterator[str]:

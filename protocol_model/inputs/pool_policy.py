@@ -64,10 +64,21 @@ class SlotPolicy:
             knob: self._test(knob, None)
             for knob in ("IS_OWNER", "DAEMON_SHUTDOWN", "DAEMON_SHUTDOWN_FAST")
         }
+        self._refuse_abort("IS_OWNER", None)
+        for job in self.jobs:
+            if treats[job.label].answers["PREEMPT"] is not Answer.NO:
+                self._refuse_abort("WANT_VACATE", job)
         worklife = self._number("CLAIM_WORKLIFE", None, otherwise=-1)
         unlimited = worklife is not None and worklife < 0
         answers["CLAIM_WORKLIFE"] = Answer.NO if unlimited else Answer.EITHER
         return SlotClass(self.layout.value, self.layout, treats, answers, cpus)
+
+    def _refuse_abort(self, knob: str, job: JobSpec | None) -> None:
+        for text in filter(None, self._texts(knob, None)):
+            if not isinstance(decide(text, *self._ads(job)), int | float | None):
+                raise self.config.error(
+                    knob, "is neither true nor false, so the startd aborts", STARTD
+                )
 
     def _answers(self, job: JobSpec) -> dict[str, Answer]:
         answers = {knob: self._test(knob, job) for knob in ("START", "WANT_HOLD", *_BY_UNIVERSE)}
@@ -104,7 +115,8 @@ class SlotPolicy:
         """What the knob is on each of these slots."""
         of_one_slot = re.compile(rf"SLOT\d+(_\d+)?_{knob}", re.IGNORECASE)
         typed = (f"SLOT_TYPE_{number}_{knob}" for number in self.numbers)
-        names = [name if self.config.get(name, STARTD) else knob for name in typed]
+        by_type = self.config.release.since(8, 2)
+        names = [name if by_type and self.config.get(name, STARTD) else knob for name in typed]
         for name in dict.fromkeys([*names, *filter(of_one_slot.fullmatch, self._names())]):
             if self.config.get(name, STARTD):
                 yield expression(self.config, name, STARTD)
@@ -118,7 +130,7 @@ class SlotPolicy:
         """What is known of the slot and of the job. All else may be anything."""
         target = job.ad if job else dict.fromkeys(self.jobs[0].ad, UNDEFINED)
         my = {name: UNDEFINED for name in target if name.lower() not in _OF_SLOTS_TOO}
-        for name in ("START", *self.config.items("STARTD_ATTRS", STARTD)):
+        for name in ("START", *self._steady_attributes()):
             overridden = any(each.upper().endswith(f"_{name.upper()}") for each in self._names())
             if not overridden and (text := _if_valid(self.config, name)):
                 my[name] = text
@@ -128,6 +140,10 @@ class SlotPolicy:
         if self.layout is Layout.DYNAMIC and job and job.is_known and self._all_equal_in_size():
             my["Cpus"] = str(job.cpus)
         return my, target
+
+    def _steady_attributes(self) -> list[str]:
+        listed = self.config.items("STARTD_ATTRS", STARTD)
+        return [name for name in listed if not cron_may_overwrite(self.config, name)]
 
     def _all_equal_in_size(self) -> bool:
         """Else a job may come to a dynamic slot that was cut for another."""
@@ -144,12 +160,20 @@ class SlotPolicy:
         return agree(
             truth(
                 text,
-                {**my, "RemoteGroup": theirs, "SubmitterGroup": UNDEFINED},
-                {**target, "SubmitterGroup": own, "RemoteGroup": UNDEFINED},
+                {**my, **self._group_attributes(UNDEFINED, theirs)},
+                {**target, **self._group_attributes(own, UNDEFINED)},
                 only_boolean=True,
             )
             for own, theirs in self._groups(job, victim, text)
         )
+
+    def _group_attributes(self, submitters: str, remote: str) -> Ad:
+        kinds = ["Group"]
+        names = self.config.names(NEGOTIATOR)
+        regroups = any(name.upper().startswith("GROUP_AUTOREGROUP") for name in names)
+        if not regroups and self.config.items("GROUP_NAMES", NEGOTIATOR):
+            kinds.append("NegotiatingGroup")  # A job then negotiates only in its own group.
+        return {f"Submitter{k}": submitters for k in kinds} | {f"Remote{k}": remote for k in kinds}
 
     def _groups(self, job: JobSpec, victim: JobSpec, text: str) -> list[tuple[str, str]]:
         """The values that SubmitterGroup and RemoteGroup can have for these two."""
@@ -161,6 +185,17 @@ class SlotPolicy:
         # Without a string in it, an expression can only tell the same group from another.
         names = [spell(name) for name in ["<none>", *groups][: None if '"' in text else 2]]
         return [(n, n) for n in names] if job.group == victim.group else [*permutations(names, 2)]
+
+
+def cron_may_overwrite(config: Config, attribute: str) -> bool:
+    """A cron job's output goes into the slot's ad, under the job's prefix. (Resource.cpp)"""
+    return any(
+        attribute.lower().startswith(
+            (config.get(f"STARTD_CRON_{job}_PREFIX", STARTD) or "").lower()
+        )
+        for job in config.items("STARTD_CRON_JOBLIST", STARTD)
+        if job.lower() != "gpus_monitor"  # HTCondor's own, which reports only usage.
+    )
 
 
 def _assigned(job: JobSpec, groups: Sequence[str]) -> str:

@@ -5,6 +5,8 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from protocol_model.errors import BadInput
+from protocol_model.inputs.classad.parser import parse
+from protocol_model.inputs.classad.syntax import spell
 from protocol_model.inputs.scenario import Scenario
 from protocol_model.protocol.pool import Feature, Fix, JobClass, Updates
 
@@ -42,8 +44,6 @@ class JobSpec(BaseModel):
 
     @property
     def ad(self) -> dict[str, str]:
-        from protocol_model.inputs.classad.syntax import spell
-
         if not self.is_known:
             return {}
         user = spell(self.submitter.rpartition(".")[2])
@@ -84,4 +84,12 @@ def read_pool_table(scenario: Scenario) -> PoolTable:
     labels = [job.label for job in table.job]
     if len(set(labels)) < len(labels):
         raise BadInput("pool.job: two entries of one submitter need a name each", scenario.path)
+    for job in table.job:
+        for key, text in {"requirements": job.requirements, **job.ad}.items():
+            try:
+                parse(text)
+            except BadInput as error:
+                raise BadInput(
+                    f"pool.job {job.label}: {key}: {error.cause}", scenario.path
+                ) from None
     return table

@@ -10,7 +10,7 @@ from protocol_model.spec.instance import Instance
 from protocol_model.spec.knowledge import Domains, Knowledge, Values
 from protocol_model.spec.model import Action, Model
 from protocol_model.spec.paths import Decision, Effects, Occurrence, Path, explore, flatten
-from protocol_model.spec.properties import Property, Watch
+from protocol_model.spec.properties import Liveness, Property, Watch
 from protocol_model.spec.run import Blocked, Context, Run, current
 from protocol_model.spec.simplify import simplify
 from protocol_model.spec.terms import Param, Term
@@ -57,6 +57,7 @@ def define(
     domains = Domains(instance, model.related, unconstrained=unconstrained)
     watches = list(dict.fromkeys(watch for each in properties for watch in each.watches))
     replacements = model.replacements()
+    _refuse_unknown_actors(model, properties)
 
     def context() -> Context:
         return Context(Knowledge(domains), replacements, lambda event: _sight(watches, event))
@@ -71,6 +72,13 @@ def define(
     _refuse_namesakes([variable.name for variable in definition.variables], "variables")
     _refuse_namesakes([action.name for action in paths], "actions")
     return definition
+
+
+def _refuse_unknown_actors(model: Model, properties: Sequence[Property]) -> None:
+    actors = sorted({action.actor for action in model.actions})
+    for each in properties:
+        if isinstance(each, Liveness) and not set(each.without) <= set(actors):
+            raise ModelError(f"{each.name}: without= must be a list of some of {actors}")
 
 
 def _refuse_namesakes(names: list[str], what: str) -> None:
@@ -136,5 +144,5 @@ def _arises(watch: Watch, given: Sequence[Term]) -> Term:
             member = subjects[name] if tied else terms.param(kind, f"!{name}")
             arguments.append(member)
             others += [] if tied else [member]
-    condition = run.merge(lambda: as_condition(situation.predicate(*map(Expr, arguments))))
+    condition = run.merge(lambda: as_condition(situation(*map(Expr, arguments))))
     return run.knowledge.fold(terms.exists(others, terms.conjoin((*ties, condition))))

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from protocol_model.spec.expressions import Value
+from protocol_model.spec.expressions import Expr, Value
 from protocol_model.spec.model import parameter_names, summary
 from protocol_model.spec.statements import Event
-from protocol_model.spec.types import Sort, Type
+from protocol_model.spec.types import ModelError, Sort, Type
 
 Predicate = Callable[..., Value]
 
@@ -20,6 +20,11 @@ class Situation:
     event: Event | None
     parameters: dict[str, Type]
     """The event's arguments, then the members."""
+
+    def __call__(self, *arguments: Expr) -> Value:
+        if (truth := self.predicate(*arguments)) is None:
+            raise ModelError(f"the situation {self.predicate.__name__} returns nothing")
+        return truth
 
 
 def _situation(event: Event | None, sorts: Sequence[Sort]) -> Callable[[Predicate], Situation]:
@@ -49,6 +54,14 @@ class Watch:
     subjects: tuple[tuple[str, Sort], ...] = ()
 
 
+def _validate(name: str, *lists: object) -> None:
+    for given in lists:
+        if not isinstance(given, list | tuple) or not given:
+            raise ModelError(f"{name} needs a list of one or more situations")
+        if not all(isinstance(each, Situation) for each in given):
+            raise ModelError(f"{name} needs situations: functions marked @at or @in_state")
+
+
 @dataclass(frozen=True, eq=False)
 class Safety:
     """None of the situations in `never` ever arises."""
@@ -57,6 +70,9 @@ class Safety:
     description: str
     never: Sequence[Situation]
     matters_when: Situation
+
+    def __post_init__(self) -> None:
+        _validate(self.name, self.never, [self.matters_when])
 
     @property
     def watches(self) -> list[Watch]:
@@ -71,6 +87,9 @@ class _Progress:
     description: str
     whenever: Situation
     eventually: Sequence[Situation]
+
+    def __post_init__(self) -> None:
+        _validate(self.name, [self.whenever], self.eventually)
 
     @property
     def subjects(self) -> tuple[tuple[str, Sort], ...]:

@@ -84,6 +84,12 @@ def test_a_knob_that_is_not_modelled_gives_unknown(cli):
     assert "ALLOW_PSLOT_PREEMPTION" in run.json["results"][0]["scope"]
 
 
+def test_a_constraint_on_slots_leaves_only_safety_decided(cli):
+    asked = ("--property", SECRET, "--property", "pool-never-gets-stuck", *SMALL, *JSON)
+    run = cli("--set", "NEGOTIATOR_SLOT_CONSTRAINT = Memory > 5", *asked)
+    assert verdicts(run) == {SECRET: "holds", "pool-never-gets-stuck": "unknown"}
+
+
 def test_a_trace_names_the_free_choices_that_it_relies_on(cli):
     policy = "PREEMPTION_REQUIREMENTS = RemoteUserPrio > 1.2 * SubmitterUserPrio"
     run = cli("--scenario", "evict-and-restart", "--set", policy, "--engine", "graph")
@@ -105,6 +111,7 @@ def test_a_trace_names_the_free_choices_that_it_relies_on(cli):
         (["--updates", "reordered", "--in-flight", "1"], "--in-flight 2"),
         (["--set", "RANK"], "KNOB=VALUE"),
         (["--set", "START=(("], "START"),
+        (["--set", "IS_OWNER=undefined"], "the startd aborts"),
     ],
 )
 def test_bad_input_names_its_cause(cli, arguments, cause):
@@ -144,6 +151,9 @@ def test_a_users_variant_changes_the_protocol(cli):
     [
         ("== Id.DEAD", "== 3", "own.py:11: ModelError: expected Id, not int"),
         ("claim_id[j]", "claim[j]", "own.py:11: AttributeError"),
+        ("return match_record", "match_record", "request_with_a_dead_id returns nothing"),
+        ("[request_with_a_dead_id]", "[]", "one or more situations"),
+        ("[request_with_a_dead_id]", "[print]", "functions marked @at or @in_state"),
         ("return True", "return (", "own.py:"),
     ],
 )

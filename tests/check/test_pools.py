@@ -12,6 +12,7 @@ from protocol_model.protocol.release import Release
 from protocol_model.protocol.vocabulary import Retirement
 
 STATIC = "NUM_CPUS = 1\nuse FEATURE : StaticSlots\n"
+HEALTH_CHECK = "HEALTHY = False\nSTARTD_ATTRS = HEALTHY\nSTART = HEALTHY =?= True"
 
 
 @pytest.fixture
@@ -49,6 +50,8 @@ def test_the_default_pool_is_what_its_config_gives(release):
         ("SLOT3_PREEMPT = True", "PREEMPT", Answer.EITHER),
         ("PREEMPT = $RANDOM_INTEGER(0, 1)", "PREEMPT", Answer.EITHER),
         ('START = Owner == "carol"', "START", Answer.EITHER),
+        (HEALTH_CHECK, "START", Answer.NO),
+        (f"{HEALTH_CHECK}\nSTARTD_CRON_JOBLIST = health", "START", Answer.EITHER),
         ("START = undefined", "START", Answer.NO),
         ("START = undefined", "START_IS_FALSE", Answer.NO),
         ('RANK = Owner == "carol"', "RANK", Answer.EITHER),
@@ -69,6 +72,11 @@ SAME_GROUP = "PREEMPTION_REQUIREMENTS = SubmitterGroup =?= RemoteGroup"
         ("PREEMPTION_REQUIREMENTS = 1", Answer.NO, Answer.NO),
         (SAME_GROUP, Answer.YES, Answer.YES),
         (f"GROUP_NAMES = x, y\n{SAME_GROUP}", Answer.YES, Answer.NO),
+        (
+            f"GROUP_NAMES = x\n{SAME_GROUP.replace('Group', 'NegotiatingGroup')}",
+            Answer.YES,
+            Answer.NO,
+        ),
         (f"GROUP_NAMES = x\n{SAME_GROUP} && RemoteUserPrio > 5", Answer.EITHER, Answer.NO),
         (f'GROUP_NAMES = x, y, z\n{SAME_GROUP} || RemoteGroup == "z"', Answer.YES, Answer.EITHER),
     ],

@@ -8,9 +8,10 @@ from protocol_model.analyses.check import CheckOptions, check
 from protocol_model.analyses.pools import PoolOptions, Setup, set_up
 from protocol_model.inputs.python_files import builtin_properties
 from protocol_model.protocol import negotiator, schedd
+from protocol_model.protocol.ads import fetched
 from protocol_model.protocol.bugs import BUGS
 from protocol_model.protocol.startd import retirement
-from protocol_model.protocol.vocabulary import Phase
+from protocol_model.protocol.vocabulary import Approval, Phase
 from protocol_model.spec import Variant, require
 from tests.protocol.running import RACE, results, with_verdict
 
@@ -43,6 +44,8 @@ IN_TODAYS_RULES = {
     "rank-match-meets-next-job": {"rank-preemption-hits-a-lower-rank"},
     "match-goes-to-another-job": {"preemption-is-justified", "rank-preemption-hits-a-lower-rank"},
     "late-match-notice": {"claims-end-for-a-reason"},
+    "short-jobs-keep-rank-out": {"rank-wins-despite-retirement"},
+    "relay-hides-preempting-ids": {"rank-wins"},
     "job-loses-every-race": {"no-job-loses-every-race"},
 }  # fmt: skip
 
@@ -56,6 +59,11 @@ def mutant(rule, replacement):
 def activate_only_while_matching(s, j):
     require(negotiator.phase.value == Phase.MATCHING)
     schedd.activate.original(s, j)
+
+
+def approve_anything(s, j):
+    approval = negotiator.approve.original(s, j)
+    return Approval.PRIORITY if approval is Approval.NONE and fetched.user[s] else approval
 
 
 MUTANTS = {
@@ -95,6 +103,18 @@ def test_a_mutant_rule_is_caught(name):
         check(Setup(pool, each), options).results[0].verdict for each in ((), (MUTANTS[name],))
     ]
     assert verdicts == ["holds", "violated"]
+
+
+def test_a_negotiator_that_ignores_the_policy_is_caught():
+    pool = set_up(PoolOptions(jobs=2, settings=["PREEMPTION_REQUIREMENTS = False"])).pool
+    setup = Setup(pool, (mutant(negotiator.approve, approve_anything),))
+    options = CheckOptions(["preemption-is-justified"], cross_check=False)
+    assert check(setup, options).results[0].verdict == "violated"
+
+
+def test_two_slots_make_progress_whichever_the_negotiator_prefers():
+    name = "no-idle-slot-beside-a-waiting-job"
+    assert results(name, slots=2, in_flight=1, fix="atomic-fetch")[name].verdict == "holds"
 
 
 def test_every_property_has_a_fault_that_breaks_it():

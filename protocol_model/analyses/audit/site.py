@@ -11,6 +11,7 @@ from protocol_model.inputs.classad.parser import ExpressionTooLarge, NotAnExpres
 from protocol_model.inputs.classad.syntax import unparse
 from protocol_model.inputs.config import Config, Origin
 from protocol_model.inputs.config_slots import SlotType, slot_layout
+from protocol_model.inputs.pool_policy import cron_may_overwrite
 from protocol_model.protocol.vocabulary import Layout
 
 STARTD, NEGOTIATOR = "STARTD", "NEGOTIATOR"
@@ -186,6 +187,9 @@ class Site:
         for number, knob, name in self._for_single_slots(listed, numbers):
             general, special = found.get(name.lower()), self._attribute(of_type(knob))
             found[name.lower()] = _on_slot(number, special, general)
+        for key in found.keys() & set(map(str.lower, listed)) - set(map(str.lower, POLICIES)):
+            if cron_may_overwrite(self.config, key):
+                found[key] = replace(found[key], depends_on=("a job in STARTD_CRON_JOBLIST",))
         # The startd writes its own figures over these.
         overwritten = {key for key in found if key in OF_A_SLOT and not OF_A_SLOT[key].steady}
         kept = {*map(str.lower, POLICIES), "isowner", "cpubusy", "slotweight"}
