@@ -1,5 +1,6 @@
 """check-protocol explain"""
 
+import gc
 import re
 import sys
 from pathlib import Path
@@ -73,6 +74,7 @@ def command(
             timelines=out is not None,
             progress=lambda read: bar.advance(task, read),
         )
+    gc.freeze()  # Or Python searches every eviction for cycles, several times, as it exits.
     explanation = only(whole, job, slot)
     if whole.evictions and not explanation.evictions:
         errors.print(plain(f"The filter leaves none of the {len(whole.evictions):,} evictions."))

@@ -12,6 +12,7 @@ from protocol_model.analyses.explain.results import Eviction, Explanation, Misfi
 from protocol_model.inputs.logs.lines import Line, stamp_of
 from protocol_model.report.terminal import plain
 
+_PIECE = 100
 MEANINGS = {
     "user-priority": "another user's claim took the slot, on priority",
     "rank": "the slot's RANK prefers another job",
@@ -160,8 +161,11 @@ def as_json(explanation: Explanation) -> Iterator[str]:
         ],
     }
     yield json.dumps(head)[:-1] + ', "evictions": ['
-    for place, eviction in enumerate(explanation.evictions):
-        yield (",\n" if place else "\n") + json.dumps(_eviction(eviction, explanation))
+    encode = json.JSONEncoder(check_circular=False).encode
+    for place in range(0, len(explanation.evictions), _PIECE):
+        piece = explanation.evictions[place : place + _PIECE]
+        yield ",\n" if place else "\n"
+        yield encode([_eviction(each, explanation) for each in piece])[1:-1]
     yield "\n]}\n"
 
 

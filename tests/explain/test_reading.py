@@ -10,7 +10,7 @@ import pytest
 
 from benchmarks.explain import write_log
 from protocol_model.analyses.explain import explain
-from tests.explain.scripts import OLD_RUNS, PREEMPT, RUNS, WAIT, entries, log
+from tests.explain.scripts import OLD_RUNS, PREEMPT, RUNS, WAIT, entries, log, stamp
 
 STAMP = re.compile(r"(?m)^\d\d/\d\d/\d\d \d\d:\d\d:\d\d")
 LOOP = [("preempt-expression", True)] * 4
@@ -101,6 +101,19 @@ def test_rotated_and_gzipped_files_are_one_log(tmp_path, loop):
         assert {each.victim.job for each in found.evictions} == {"1.0"}
 
 
+@pytest.mark.parametrize("name", ["StartLog", "NegotiatorLog", "SchedLog"])
+def test_a_rotated_file_may_hold_only_debug_lines(explained, name):
+    quiet = f"{stamp(20)} Now in new log file /var/log/condor/{name}\n{stamp(21)} Swap space: 0\n"
+    found = explained(log("25.7.2", RUNS), quiet, log(None, "+30", PREEMPT))
+    assert (found.conforms, found.evictions[0].victim.job) == (True, "7.0")
+
+
+def test_hours_of_debug_lines_do_not_part_a_rotated_log(explained):
+    quiet = "".join(f"{stamp(seconds)} Swap space: 0\n" for seconds in range(20, 20_000))
+    found = explained(log("25.7.2", RUNS), quiet + log(None, "+20000", PREEMPT))
+    assert (found.conforms, found.evictions[0].victim.job) == (True, "7.0")
+
+
 def test_a_restart_may_bring_a_new_release(explained):
     found = explained(log("9.0.17", OLD_RUNS, WAIT) + log("25.7.2", RUNS, "+60", PREEMPT))
     assert (found.conforms, found.releases) == (True, ("9.0", "25"))
@@ -122,9 +135,19 @@ def test_two_machines_are_kept_apart(explained, loop):
         b"\x00\xff" * 1000,
         gzip.compress(log("25.7.2", RUNS).encode())[:-20],
         b"12/31/26 21:05:07 ---------- Started Negotiation Cycle ----------\n",
+        b"12/31/26 21:05:07 Now in new log file /var/log/condor/StartLog\n",
         None,
     ],
-    ids=["empty", "text", "another daemon", "binary", "cut gzip", "no StartLog", "missing"],
+    ids=[
+        "empty",
+        "text",
+        "another daemon",
+        "binary",
+        "cut gzip",
+        "no StartLog",
+        "quiet",
+        "missing",
+    ],
 )
 def test_bad_input(cli, tmp_path, content):
     if content is not None:

@@ -139,6 +139,16 @@ SCRIPTS = {
     "quick drain": (NEW, [("drain", True)], RUNS, "! Initiating quick draining.", RETIRE, EXPIRE),
     "cancelled drain": (NEW, [("drain", False)], RUNS, "! Initiating graceful draining.", RETIRE,
         UNRETIRE),
+    "drain cancelled while another slot retires": (NEW, [], FREE,
+        "! Initiating graceful draining.", DRAINED, """
+        * slot is no longer draining.
+        Changing state: Drained -> Owner
+        * IS_OWNER is false
+        Changing state and activity: Owner/Retiring -> Unclaimed/Idle""", CLAIM),
+    "the same before 24.9": ("23.0.1", [], FREE, "! Initiating graceful draining.",
+        DRAINED.replace(" (from unclaimed).", ""), """
+        * slot is no longer draining
+        Changing state and activity: Drained/Retiring -> Owner/Idle""", FREE),
     "request to a drained slot": (NEW, [], FREE, "! Initiating graceful draining.", DRAINED, """
         * claiming protocol failed
         Changing state and activity: Drained/Retiring -> Owner/Idle""", FREE, DRAINED),

@@ -55,6 +55,10 @@ def explain(
         automaton = automaton_for(tuple(variants), timelines)
         new = partial(Startd, automaton, versions, release is None, bool(others))
         startds = _follow([log for log in logs if log.is_start_log], new)
+        if not any(log.says_anything for startd in startds for log in startd.logs):
+            raise BadInput(
+                "no line is about a slot. Give the StartLog before it too", startds[0].name
+            )
         matches = Matches(startds, host)
         matches.read(others)
     fitting = sorted(version for startd in startds for version in startd.fitting)

@@ -103,11 +103,15 @@ class SlotRun(Run):
             value = self._other(variable) if OTHER in index else self.ask(PLACE[variable])
             return terms.const(variable.type, value)
         if variable is policy.least_rank:
-            rank = next((each for each in RANKS[1:] if self.choose(Rank, ())), RANKS[0])
-            return self.written.setdefault((variable, index), terms.const(Rank, rank))
+            return self.written.setdefault((variable, index), terms.const(Rank, self._any_rank()))
         if variable is policy.autocluster:
             return terms.const(variable.type, 1)
         return self.knowledge.fold(terms.read(variable, index))
+
+    def _any_rank(self) -> int:
+        """A rank is only ever compared with a claim's, so without a claim one stands for all."""
+        is_claimed = self.ask(PLACE[slot.state]) == encode(State.CLAIMED)
+        return next((each for each in RANKS[1:] if is_claimed and self.choose(Rank, ())), RANKS[0])
 
     def _other(self, variable: Declaration) -> int:
         """An Unclaimed parent for a dynamic slot, and room for a child for any other."""

@@ -66,7 +66,8 @@ class Startd:
         self.lives = self.lives or [Life(log.clock(log.first_line))]
         slots = self.slots
         for batch in log.batches(Meanings(start_log.parse), base):
-            for number, line, (says, where) in batch:
+            for number, line, meaning in batch:
+                says, where = meaning.says, meaning.slot
                 if where is None:
                     self._about_the_startd(number, line, says)
                     continue

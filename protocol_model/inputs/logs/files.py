@@ -6,7 +6,7 @@ import re
 import zlib
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack
-from io import BufferedIOBase
+from io import BufferedIOBase, BytesIO
 from itertools import chain, compress, count
 from pathlib import Path
 from typing import TypeVar
@@ -20,6 +20,7 @@ T = TypeVar("T")
 BATCH_BYTES = 1 << 18
 _GZIP = b"\x1f\x8b"
 _ROTATED = re.compile(r"\.(old|\d+(T\d+)?)(\.gz)?$")
+_ROTATION = re.compile(rb"Now in new log file \S*(?:(Start)d?|Negotiator|Match|Sched)Log")
 _MAIL_WIDTH = 68
 _WRAPPABLE = re.compile(rb"State change:|Changing (?!.*-> \w)|Matched \d|Remote owner is$")
 
@@ -35,6 +36,7 @@ class Log:
         self.is_cut_off = False
         """Whether the last batch ends in the middle of a line."""
         self.line_count = 0
+        self.says_anything = False
         self._progress = progress
         self._chunks = self._read(path, opened)
         opened.callback(self._chunks.close)
@@ -50,23 +52,25 @@ class Log:
     ) -> Iterator[Iterator[tuple[int, bytes, T]]]:
         """The number (plus `base`), text and meaning of each line that has a meaning."""
         for chunk in chain([self._first_chunk], self._chunks):
-            lines = chunk.splitlines()
-            found = list(map(meanings.__getitem__, chunk.translate(DIGITS_TO_ZERO).splitlines()))
+            lines = _lines(chunk)
+            found = list(map(meanings.__getitem__, _lines(chunk.translate(DIGITS_TO_ZERO))))
             self.last_line = next(filter(PREFIX.match, reversed(lines)), self.last_line)
             self.is_cut_off = not chunk.endswith((b"\n", b"\r"))
             numbered = zip(count(base + self.line_count + 1), lines, found)
             self.line_count += len(lines)
+            self.says_anything = self.says_anything or any(found)
             yield compress(numbered, found)  # type: ignore[arg-type]  # It drops each None.
             self.clock(self.last_line)
 
     def _recognise(self) -> tuple[bool, bytes]:
-        whose = Meanings(_whose)
+        whose, first_line = Meanings(_whose), b""
         for chunk in self._chunks:
+            first_line = first_line or next(filter(PREFIX.match, chunk.splitlines()), b"")
             shapes = chunk.translate(DIGITS_TO_ZERO).splitlines()
             for verdict in map(whose.__getitem__, shapes):
                 if verdict is not None:
                     self._first_chunk = chunk
-                    return verdict, next(filter(PREFIX.match, chunk.splitlines()))
+                    return verdict, first_line
             self.line_count += len(shapes)
         raise BadInput(
             "no line is from a StartLog, NegotiatorLog, MatchLog or SchedLog: expected UTF-8 "
@@ -94,9 +98,17 @@ class Log:
             raise BadInput(f"cannot be read: {cause}", path) from None
 
 
+def _lines(chunk: bytes) -> list[bytes]:
+    """`readlines` is twice as fast, but knows only one line ending."""
+    return chunk.splitlines() if b"\r" in chunk else BytesIO(chunk).readlines()
+
+
 def _whose(shape: bytes, start: int) -> bool | None:
     if start_log.is_start_log(shape, start):
         return True
+    # At a high debug level, a whole file may have no other line that tells.
+    if rotation := _ROTATION.match(shape, start):
+        return bool(rotation[1])
     return False if match_logs.parse(shape, start) else None
 
 

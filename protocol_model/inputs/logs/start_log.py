@@ -4,9 +4,9 @@ This says only what a line is. Whether it may come where it does is for the mode
 """
 
 import re
+from dataclasses import dataclass
 from enum import Enum, auto
 from functools import lru_cache
-from typing import NamedTuple
 
 from protocol_model.inputs.logs.lines import ADDRESS, as_text
 
@@ -33,7 +33,8 @@ class Fact(Enum):
     __hash__ = object.__hash__  # Enum's own is written in Python, and this is a key on every line.
 
 
-class Meaning(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Meaning:
     says: str | Fact
     """A string is the wording that is compared with the model's."""
     slot: slice | None
@@ -82,6 +83,9 @@ _REWORDINGS = [
         (r"undefined --> FALSE", "FALSE"),
         (r"(?<=Request claim socket closed).*", ""),
         (r"^Slot \S+(?= no longer needed)", "Resource"),
+        # Since 24.9 a slot whose drain is cancelled is still Retiring when it gets to Owner.
+        (r" and activity: (Drained)/Retiring -> (Owner)/Idle", r": \1 -> \2"),
+        (r" and activity: (Owner|Unclaimed)/Retiring -> (\w+)/Idle", r": \1 -> \2"),
         (r"(?<=expression).*evaluated to TRUE.*", " is TRUE"),
     )
 ]
