@@ -13,6 +13,7 @@ SLOT = {
     ),
     "arch": '"X86_64"',
     "opsys": '"LINUX"',
+    "hasfiletransfer": "true",
     "kflops": "1000",
 }
 JOB = {"requirements": "true", "rank": "0.0", "jobprio": "0", "niceuser": "false", "imagesize": "1"}

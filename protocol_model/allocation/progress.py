@@ -35,12 +35,13 @@ Counts = dict[Key, float]
 class Progress:
     """Changes since the cycle began. Two with equal counts have the same future."""
 
-    __slots__ = ("counts", "story")
+    __slots__ = ("_identity", "counts", "story")
 
     def __init__(self, counts: Counts | None = None, story: tuple[str, ...] = ()) -> None:
         self.counts = counts or {}
         self.story = story
         """How it came about, for traces."""
+        self._identity: Hashable = None
 
     def __getitem__(self, key: Key) -> float:
         return self.counts.get(key, 0)
@@ -67,7 +68,9 @@ class Progress:
         return Progress(counts, self.story)
 
     def identity(self) -> Hashable:
-        return frozenset(self.counts.items())
+        if self._identity is None:
+            self._identity = frozenset(self.counts.items())
+        return self._identity
 
 
 def matches_in(counts: Counts) -> list[tuple[Match, int]]:

@@ -17,6 +17,8 @@ from protocol_model.inputs.scenario import Machines, Scenario
 from protocol_model.protocol.release import Release
 
 LEAST_PRIORITY = 0.5
+SURE_MEMORY_PER_CORE = 1024
+"""In MB: what a machine is taken to have at least, where the config leaves it to be detected."""
 
 _WIRE_SCALE = 2**31 - 1
 _MATCHING = "Requirements + Rank + SlotWeight"
@@ -71,7 +73,7 @@ def read_pool(
     submitters, batches = batch_jobs(queue, read | _ON_A_CLAIM, len(scenario.phases), submitter)
     for daemon in (negotiator, schedd):
         daemon.doubt_the_unmodelled()
-    doubts += _doubt_expressions(definitions, knobs) + _doubt_sizes(config, found, queue)
+    doubts += _doubt_expressions(definitions, knobs) + _doubt_sizes(config, knobs, found, queue)
     texts = [*chosen, *(text for name in read for text in definitions.texts.get(name, ()))]
     if config.depends_on("UID_DOMAIN", "SCHEDD") and any(
         map(_names_a_domain, texts, repeat(knobs))
@@ -144,17 +146,36 @@ def _doubt_expressions(definitions: Definitions, knobs: Knobs) -> list[str]:
     return doubts + [f"GROUP_SORT_EXPR calls {call}" for call in sort.impure.values()]
 
 
-def _doubt_sizes(config: Config, found: Sequence[Slots], queue: Sequence[Queued]) -> list[str]:
-    """Memory and disk are taken to be ample where neither the jobs nor the config speak of them."""
+def _asks_much_memory(queued: Queued) -> bool:
+    asked = queued.ad["requestmemory"]
+    return not asked.isdecimal() or int(asked) > SURE_MEMORY_PER_CORE
+
+
+def _may_preempt_dynamic_slots(slots: Slots, knobs: Knobs) -> bool:
+    test = knobs.expressions["PREEMPTION_REQUIREMENTS"] or "true"
+    has_rank = any(Definitions([]).reads(slots.kind.ad["rank"]))
+    allowed = knobs.consider_preemption and (has_rank or test.lower() != "false")
+    return slots.layout.partitionable and allowed
+
+
+def _doubt_sizes(
+    config: Config, knobs: Knobs, found: Sequence[Slots], queue: Sequence[Queued]
+) -> list[str]:
+    """Memory and disk are taken to be ample for small jobs, unless the config speaks of them."""
     asked = {name.lower() for queued in queue for name in queued.jobs.ad}
     written = [text for queued in queue for text in queued.jobs.ad.values()]
     written += [slots.kind.ad[name] for slots in found for name in ("start", "rank", "slotweight")]
     doubts = []
-    reads_memory = "requestmemory" in asked or any("memory" in text.lower() for text in written)
+    reads_memory = any(map(_asks_much_memory, queue)) or any("memory" in t.lower() for t in written)
     if reads_memory and any(slots.layout.memory is None for slots in found):
         doubts.append("jobs or policy ask about memory, which is left to the machine: set MEMORY")
     if "requestdisk" in asked and config.is_set("DISK", "STARTD"):
         doubts.append("request_disk against a configured DISK is not modelled")
+    sizes = {queued.ad.get("requestdisk") for queued in queue}
+    if len(sizes) > 1 and any(_may_preempt_dynamic_slots(slots, knobs) for slots in found):
+        doubts.append(
+            "request_disk differs between jobs, and a dynamic slot's disk is not modelled"
+        )
     total = sum(queued.jobs.count for queued in queue)
     for knob in ("MAX_JOBS_SUBMITTED", "MAX_JOBS_PER_OWNER", "MAX_JOBS_PER_SUBMISSION"):
         if config.is_set(knob, "SCHEDD") and config.integer(knob, total, "SCHEDD") < total:

@@ -51,6 +51,29 @@ def test_what_cannot_change_the_outcome_raises_no_doubt(predict, knobs):
     assert predict(static(2) | knobs, *PHASES).complete
 
 
+@pytest.mark.parametrize(
+    ("line", "is_known"),
+    [
+        ("request_memory = 1GB", True),
+        ("request_memory = 1025", False),
+        ("request_memory = 100 * 20", False),
+        ("requirements = HasFileTransfer", True),
+    ],
+)
+def test_only_a_small_job_surely_fits_a_machine_of_unknown_size(predict, line, is_known):
+    prediction = predict(static(2), f"{line}\nqueue 3\n")
+    assert prediction.complete is is_known
+    assert prediction.outcomes[0].jobs["user"] == {"running": 2, "idle": 1}
+
+
+@pytest.mark.parametrize("preempts", [True, False])
+def test_a_dynamic_slot_may_have_too_little_disk_for_its_preemptor(predict, preempts):
+    knobs = {"NUM_CPUS": 2, "PREEMPTION_REQUIREMENTS": preempts and PRIORITY_TEST}
+    larger = "accounting_group_user = bob\nrequest_disk = 5GB\nqueue\n"
+    prediction = predict(knobs, {"alice": 2}, larger, factors={"bob": 10})
+    assert ("request_disk" in " ".join(prediction.doubts)) is preempts
+
+
 def test_a_short_retirement_gives_the_outcomes_before_and_after_it(predict):
     knobs = static(2) | {"PREEMPTION_REQUIREMENTS": PRIORITY_TEST, "MAXJOBRETIREMENTTIME": 60}
     prediction = predict(knobs, *PHASES, factors={"bob": 10})
