@@ -19,12 +19,12 @@ from protocol_model.analyses.outcomes_graph import Graph
 from protocol_model.analyses.outcomes_tables import Outcome, tabulate
 from protocol_model.analyses.outcomes_traces import failure, replays, tell, violation
 from protocol_model.analyses.results import Result, Trace, Verdict
-from protocol_model.errors import BadInput, CheckerFault
+from protocol_model.errors import CheckerFault
 from protocol_model.inputs.allocation_pool import read_pool
 from protocol_model.inputs.scenario import Scenario
 from protocol_model.protocol.release import Release
 
-__all__ = ["Limits", "Outcome", "Prediction", "outcomes", "replay"]
+__all__ = ["Limits", "Outcome", "Prediction", "outcomes"]
 
 SOON = 1800
 """A retirement of up to so many seconds may run out while the pool settles; a longer one lasts."""
@@ -64,39 +64,9 @@ def outcomes(
     limits: Limits = Limits(),  # noqa: B008
 ) -> Prediction:
     """The other arguments override the scenario, as the command's options do."""
-    pool, rules = _read(scenario, release, configs, settings, bugs)
-    return predict(pool, rules, limits, _scope(scenario, pool, rules.release, bugs))
-
-
-def replay(
-    scenario: Scenario,
-    property_name: str,
-    trace: Trace,
-    release: Release | None = None,
-    configs: Sequence[Path] = (),
-    settings: Sequence[str] = (),
-    bugs: Sequence[str] = (),
-    limits: Limits = Limits(),  # noqa: B008
-) -> bool | None:
-    """Whether the trace's cycles are possible and end in the violation; None if a limit is reached.
-
-    Only its `loop` and each step's `action` and `arguments` are read.
-    """
-    checked = next((each for each in PROPERTIES if each.name == property_name), None)
-    if checked is None:
-        raise BadInput(f"{property_name} is no property of quotas or fair share")
-    return _replay(*_read(scenario, release, configs, settings, bugs), checked, trace, limits)
-
-
-def _read(
-    scenario: Scenario,
-    release: Release | None,
-    configs: Sequence[Path],
-    settings: Sequence[str],
-    bugs: Sequence[str],
-) -> tuple[Pool, Rules]:
     rules = with_bugs(Rules.of(release or scenario.release or Release.V25), bugs)
-    return read_pool(scenario, rules.release, configs, settings), rules
+    pool = read_pool(scenario, rules.release, configs, settings)
+    return predict(pool, rules, limits, _scope(scenario, pool, rules.release, bugs))
 
 
 def _replay(

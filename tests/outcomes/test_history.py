@@ -1,11 +1,11 @@
 """Red Hat bug 748053 and the historical bugs, and the replay of their traces."""
 
-from dataclasses import replace
+import json
 
 import pytest
 
 from protocol_model.allocation.bugs import BUGS
-from protocol_model.analyses.outcomes import outcomes, replay
+from protocol_model.analyses.outcomes import outcomes
 from protocol_model.inputs.scenario import load_scenario
 from protocol_model.protocol.release import Release
 
@@ -43,16 +43,24 @@ def test_7_6_gives_the_bug():
 
 
 @pytest.mark.parametrize("name", BUGS)
-def test_each_bug_breaks_its_property_and_its_trace_needs_the_bug(name):
+def test_each_bug_breaks_its_property_and_its_trace_needs_the_bug(name, cli, tmp_path):
     scenario, broken = load_scenario(BUGS[name].scenario), BREAKS[name]
     assert not traces(outcomes(scenario))
-    found = traces(outcomes(scenario, bugs=[name]))
-    assert list(found) == [broken]
-    trace = found[broken]
-    assert replay(scenario, broken, trace, bugs=[name]) is True
-    assert replay(scenario, broken, trace) is False
-    assert replay(scenario, broken, replace(trace, steps=trace.steps[:-1]), bugs=[name]) is False
-    assert replay(scenario, "preemption-settles", trace, bugs=[name]) is False
+    assert list(traces(outcomes(scenario, bugs=[name]))) == [broken]
+    cli("outcomes", scenario.name, "--bug", name, "--out", tmp_path)
+    file = tmp_path / f"{broken}.trace.json"
+    stored = json.loads(file.read_text())
+    changes = [
+        {},
+        {"bugs": []},
+        {"steps": stored["steps"][:-1]},
+        {"property": "preemption-settles"},
+    ]
+    statuses = []
+    for change in changes:
+        file.write_text(json.dumps(stored | change))
+        statuses.append(cli("replay", file).status)
+    assert statuses == [0, 1, 1, 1]
 
 
 @pytest.mark.parametrize("options", [{"bugs": ["null-claim-match"]}, {"release": Release.V9_0}])

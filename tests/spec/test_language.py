@@ -79,6 +79,17 @@ def test_nothing_else_happens_while_an_urgent_action_can():
     assert {firing.action.name for firing in steps} == {"switch-on"}
 
 
+def test_a_variant_can_add_an_action():
+    variant = Variant("more", "")
+
+    @variant.adds
+    @action(Node, by="node")
+    def switch_on(n):
+        lit[n] = True
+
+    assert {firing.action for firing in first_steps(defined(variants=[variant]))} == {switch_on}
+
+
 def test_two_variants_cannot_replace_one_rule():
     @rule
     def step(n):
