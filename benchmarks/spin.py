@@ -24,7 +24,7 @@ from benchmarks.spin_runner import Measured, Report, measure, run_spin
 CHECKER = str(Path(sysconfig.get_path("scripts"), "check-protocol"))
 PLAIN = ("--no-reduction", "--workers", "1")
 TEN_MINUTES, MINUTE = 600, 60
-MINUTE_POOLS = ("--slots 2 --jobs 3", "--slots 2 --jobs 6", "--slots 2 --jobs 7")
+MINUTE_POOLS = (*(f"--slots 2 --jobs {jobs}" for jobs in (3, 7, 8, 9)), "--slots 3 --jobs 3")
 
 
 @dataclass(frozen=True)
