@@ -1,6 +1,7 @@
 """The entry point: picks the command, and turns every failure into its exit status."""
 
 import importlib
+import signal
 import sys
 import traceback
 
@@ -21,10 +22,15 @@ COMMANDS = {
     "gate": "gate",
     "export": "export",
 }
+_HELP = ["-h", "--help"]
 
 
 def _application(names: list[str]) -> typer.Typer:
-    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+    app = typer.Typer(
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": _HELP},
+    )
 
     @app.callback()
     def check_protocol() -> None:
@@ -37,7 +43,7 @@ def _application(names: list[str]) -> typer.Typer:
 
 def run(arguments: list[str]) -> int:
     """Run one command line and return its exit status."""
-    if not arguments or (arguments[0].startswith("-") and arguments[0] != "--help"):
+    if not arguments or (arguments[0].startswith("-") and arguments[0] not in _HELP):
         arguments = ["check", *arguments]
     errors = console(stderr=True)
     try:
@@ -60,4 +66,8 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
+    # Libraries answer a closed pipe with status 1, which here means a violation. The gate has
+    # sockets to workers, whose loss it must survive.
+    if hasattr(signal, "SIGPIPE") and sys.argv[1:2] != ["gate"]:
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     sys.exit(run(sys.argv[1:]))

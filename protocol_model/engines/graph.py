@@ -19,7 +19,7 @@ from protocol_model.engines.state_graph import StateGraph
 from protocol_model.spec.system import WORD_BITS, Goal, System
 
 BYTES_PER_STATE = 8_000
-"""Over twice what a state and its edges take, so that the default limit leaves room to spare."""
+"""A state with ten edges takes about 4,400, so the default limit leaves room to spare."""
 _STATES_BETWEEN_REPORTS = 1024
 
 

@@ -199,3 +199,9 @@ def test_a_long_run_shows_progress_and_ends_cleanly_on_ctrl_c():
         out, err = run.communicate(timeout=60)
     assert (run.returncode, out) == (130, "")
     assert "Traceback" not in err
+
+
+def test_a_closed_pipe_does_not_look_like_a_violation():
+    with python("pass", "--property", SECRET, *SMALL, stdout=subprocess.PIPE) as run:
+        run.stdout.close()
+    assert run.returncode == -signal.SIGPIPE

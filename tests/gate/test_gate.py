@@ -56,7 +56,7 @@ def test_each_surprise_fails_the_gate_in_a_few_lines(site, gate, tmp_path, keys,
 
 
 def test_the_command_that_a_failure_suggests_shows_it(site, gate, cli):
-    site(entry(tree="true", release=8.0))
+    site(entry(tree="true", release=8.0, in_flight=2))
     command = gate().out.splitlines()[2].split()
     run = cli(*command[1:], "--engine", "graph")
     assert (command[0], run.status) == ("check-protocol", 1)
