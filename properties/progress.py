@@ -14,11 +14,7 @@ from protocol_model.spec import Expr, Liveness, NeverStuck, Truth, at, exists, i
 
 
 def _waits(j: Expr) -> Truth:
-    return (
-        match_record.is_queued(j)
-        and not match_record.was_granted(j)
-        and match_record.is_connected(j)
-    )
+    return match_record.lacks_claim(j) and match_record.is_connected(j)
 
 
 def _would_take(s: Expr, j: Expr) -> Truth:

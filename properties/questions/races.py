@@ -6,8 +6,7 @@ from protocol_model.spec import Expr, Liveness, Truth, in_state
 
 
 def _waits_beside(s: Expr, j: Expr) -> Truth:
-    waits = match_record.is_queued(j) and not match_record.was_granted(j)
-    return waits and slot.state[s] == State.UNCLAIMED
+    return match_record.lacks_claim(j) and slot.state[s] == State.UNCLAIMED
 
 
 @in_state(Slot, Job)
@@ -32,8 +31,11 @@ no_job_loses_every_race = Liveness(
 
 def _outranks_the_claim(s: Expr, j: Expr) -> Truth:
     rank = policy.least_rank[policy.slot_type[s], policy.autocluster[j]]
-    waits = match_record.is_queued(j) and not match_record.was_granted(j)
-    return waits and slot.state[s] == State.CLAIMED and rank > slot.current_rank[s]
+    return (
+        match_record.lacks_claim(j)
+        and slot.state[s] == State.CLAIMED
+        and rank > slot.current_rank[s]
+    )
 
 
 @in_state(Slot, Job)

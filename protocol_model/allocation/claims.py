@@ -8,7 +8,8 @@ from protocol_model.allocation.pool import NOBODY, Slot, SlotType, State, Submit
 from protocol_model.allocation.progress import Match
 from protocol_model.allocation.ties import Choose
 from protocol_model.allocation.view import View
-from protocol_model.allocation.wording import counted, describe_slots
+from protocol_model.allocation.wording import describe_slots
+from protocol_model.wording import counted
 
 
 class Claimed(NamedTuple):

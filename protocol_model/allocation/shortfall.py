@@ -6,7 +6,8 @@ from protocol_model.allocation.policy import Refusal
 from protocol_model.allocation.pool import Slot, SlotType
 from protocol_model.allocation.rules import Way
 from protocol_model.allocation.standing import Standing
-from protocol_model.allocation.wording import counted, figure
+from protocol_model.allocation.wording import figure
+from protocol_model.wording import counted
 
 
 class Limit(NamedTuple):

@@ -23,6 +23,13 @@ class Limits:
     max_branches: int = 50_000
     timeout: float = 120.0
 
+    @classmethod
+    def given(cls, max_states: int | None, timeout: float | None) -> "Limits":
+        """None keeps the default."""
+        return cls(
+            max_states or cls.max_states, timeout=cls.timeout if timeout is None else timeout
+        )
+
 
 class Ties:
     """The budget of one search, and the way it treats ties."""

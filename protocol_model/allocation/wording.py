@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from protocol_model.allocation.pool import NOBODY, Slot, SlotType
 from protocol_model.allocation.rules import Way
+from protocol_model.wording import counted
 
 if TYPE_CHECKING:
     from protocol_model.allocation.view import View
@@ -15,10 +16,6 @@ def figure(number: float) -> str:
     """To two decimals, but never a whole number for what is just short of one."""
     text = f"{number:,.2f}".rstrip("0").rstrip(".")
     return f"just under {text}" if "." not in text and number < round(number) else text
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def describe_slots(view: View, slot: Slot, number: int) -> str:

@@ -23,6 +23,7 @@ from protocol_model.protocol.model import define_pool
 from protocol_model.spec import Liveness, NeverStuck, Property, Safety
 from protocol_model.spec.definition import Definition
 from protocol_model.spec.system import Query, System
+from protocol_model.wording import counted
 
 CROSS_CHECK_DEPTH = 12
 CROSS_CHECK_SECONDS = 15
@@ -133,7 +134,7 @@ class _Judgement:
 
     def _violated(self, claim: Property, moves: Moves, loop: int | None = None) -> Result:
         trace = replayed(self.system, claim, moves, loop)
-        length = scope.count(len(moves), "step")
+        length = counted(len(moves), "step")
         how = (
             f"Shortest trace: {length}." if loop is None else f"A fair run of {length} that loops."
         )
@@ -153,7 +154,7 @@ class _Judgement:
         if query.violation in search.reached:
             return self._violated(claim, search.reached[query.violation])
         if search.cut:
-            how = f"No violation within {scope.count(search.depth, 'step')}; cut by {search.cut}."
+            how = f"No violation within {counted(search.depth, 'step')}; cut by {search.cut}."
             return self._result(claim, Verdict.UNKNOWN, how)
         return self._unviolated(claim, query.premise in search.reached, "Every run, of any length.")
 

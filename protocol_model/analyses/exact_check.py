@@ -30,10 +30,7 @@ def by_exact_cycle(pool: PoolOptions, options: CheckOptions) -> "Prediction | No
         or not {each.name for each in PROPERTIES} >= set(options.properties)
     ):
         return None
-    limits = Limits(
-        max_states=options.max_states or Limits.max_states,
-        timeout=Limits.timeout if options.timeout is None else options.timeout,
-    )
+    limits = Limits.given(options.max_states, options.timeout)
     prediction = outcomes(scenario, pool.release, pool.configs, pool.settings, pool.bugs, limits)
     asked = (r for r in prediction.results if r.property in (options.properties or [r.property]))
     return replace(prediction, results=tuple(asked))

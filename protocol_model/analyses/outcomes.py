@@ -14,7 +14,6 @@ from protocol_model.allocation.rules import Rules
 from protocol_model.allocation.standing import Standing
 from protocol_model.allocation.ties import LimitReached, Limits, Ties
 from protocol_model.allocation.view import View
-from protocol_model.allocation.wording import counted
 from protocol_model.analyses.outcomes_graph import Graph
 from protocol_model.analyses.outcomes_tables import Outcome, tabulate
 from protocol_model.analyses.outcomes_traces import failure, replays, tell, violation
@@ -23,6 +22,7 @@ from protocol_model.errors import CheckerFault
 from protocol_model.inputs.allocation_pool import read_pool
 from protocol_model.inputs.scenario import Scenario
 from protocol_model.protocol.release import Release
+from protocol_model.wording import counted
 
 __all__ = ["Limits", "Outcome", "Prediction", "outcomes"]
 

@@ -10,9 +10,10 @@ from protocol_model.allocation.properties import PREEMPTION_SETTLES, Finding, Pr
 from protocol_model.allocation.standing import Standing
 from protocol_model.allocation.ties import Ties
 from protocol_model.allocation.view import View
-from protocol_model.allocation.wording import counted, describe_slots
+from protocol_model.allocation.wording import describe_slots
 from protocol_model.analyses.outcomes_graph import Edge, Graph, cycles, on_loops, submission
 from protocol_model.analyses.results import Change, Step, Trace
+from protocol_model.wording import counted
 
 SUBMIT, CYCLE = "submit", "negotiation-cycle"
 MAX_TOLD = 6

@@ -164,4 +164,4 @@ def _from_config(options: PoolOptions, scenario: Scenario | None) -> Setup:
     if not specs[0].is_known:
         remarks.append("The submitters stand for any two users of one group and one of another.")
     doubts = pool_config.unmodelled_knobs(config), pool_config.withholding_knobs(config)
-    return Setup(pool, (), (), tuple(table.properties), tuple(remarks), *doubts)
+    return Setup(pool, (), (), table.properties, tuple(remarks), *doubts)

@@ -21,6 +21,7 @@ from protocol_model.protocol.vocabulary import Layout
 from protocol_model.spec import Safety
 from protocol_model.spec.definition import Definition
 from protocol_model.spec.properties import Situation
+from protocol_model.wording import counted
 
 
 @dataclass(frozen=True)
@@ -164,7 +165,7 @@ class _Judge:
             case Stuck() as stuck:
                 return Verdict.UNKNOWN, f"No proof: {stuck.cause}.{self._gap(stuck)}"
             case Arises(sizes=sizes):
-                members = ", ".join(scope.count(n, sort.name.lower()) for sort, n in sizes.items())
+                members = ", ".join(counted(n, sort.name.lower()) for sort, n in sizes.items())
                 return Verdict.UNKNOWN, (
                     f"No proof: a random run violates it with {members}, each of any kind, "
                     "but no trace was found in a pool that the options can describe."

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from protocol_model.analyses import scope
 from protocol_model.analyses.check import Checked, CheckOptions, check
 from protocol_model.analyses.enumeration import Engine
 from protocol_model.analyses.pools import MAX_BOUNDS, PoolOptions, set_up
 from protocol_model.analyses.results import Verdict
 from protocol_model.engines.search import Limits
+from protocol_model.wording import counted
 
 _MOST_SLOTS = 4
 _MOST_STATES = 4_000_000
@@ -27,8 +27,8 @@ def check_given_pool(
         return {}
     setup = set_up(pool)
     slots, jobs = (
-        scope.count(len(setup.pool.slots), "slot"),
-        scope.count(len(setup.pool.jobs), "job"),
+        counted(len(setup.pool.slots), "slot"),
+        counted(len(setup.pool.jobs), "job"),
     )
     tell(f"Looking for a trace with {slots} and {jobs}")
     options = CheckOptions(
@@ -57,8 +57,9 @@ def check_growing_pools(
 def _growing(pool: PoolOptions) -> Iterator[PoolOptions]:
     yield pool
     plain = replace(pool, slots=None, jobs=None, schedds=None)
+    given = set_up(pool).pool
     for slots in range(1, _MOST_SLOTS + 1):
-        if set_up(replace(plain, slots=slots)).pool != set_up(pool).pool:
+        if set_up(replace(plain, slots=slots)).pool != given:
             yield replace(plain, slots=slots)
     # Two jobs of each class: at one schedd, and each at its own.
     jobs = min(2 * len(set_up(plain).pool.jobs), MAX_BOUNDS["jobs"])

@@ -5,13 +5,13 @@ from protocol_model.allocation.policy import Policy
 from protocol_model.allocation.properties import PROPERTIES, Property
 from protocol_model.allocation.rules import Rules
 from protocol_model.allocation.ties import LimitReached, Limits, Ties
-from protocol_model.allocation.wording import counted
 from protocol_model.analyses.outcomes_graph import Edge
 from protocol_model.analyses.outcomes_traces import Run, failure, follow, tell
 from protocol_model.analyses.replay import Replay
 from protocol_model.analyses.results import Step, Trace
 from protocol_model.errors import BadInput
 from protocol_model.inputs.trace_file import AllocationTrace
+from protocol_model.wording import counted
 
 
 def replay_cycles(stored: AllocationTrace) -> Replay:

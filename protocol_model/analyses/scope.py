@@ -4,6 +4,7 @@ from protocol_model.analyses.pools import Setup
 from protocol_model.protocol import policy
 from protocol_model.protocol.pool import Answer, Pool
 from protocol_model.protocol.vocabulary import Layout
+from protocol_model.wording import counted
 
 TIMERS = (
     "Timers such as NEGOTIATOR_CYCLE_DELAY change only the odds, never a verdict: "
@@ -13,10 +14,6 @@ FAIRNESS = (
     "assuming that daemons go on working, and that delays, failures, commands, premature timeouts "
     "and limits that withhold a match eventually stop"
 )
-
-
-def count(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'' if number == 1 else 's'}"
 
 
 def describe(setup: Setup) -> str:
@@ -36,21 +33,21 @@ def _rules(setup: Setup) -> str:
 def _members(pool: Pool) -> str:
     classes = [pool.slot_class(name) for name in pool.slots]
     layouts = [each.layout for each in classes]
-    slots = [count(layouts.count(Layout.STATIC), "static slot")] * (Layout.STATIC in layouts)
+    slots = [counted(layouts.count(Layout.STATIC), "static slot")] * (Layout.STATIC in layouts)
     slots += [
-        f"a partitionable slot of {count(each.cpus, 'CPU')}"
+        f"a partitionable slot of {counted(each.cpus, 'CPU')}"
         for each in classes
         if each.layout is Layout.PARTITIONABLE
     ]
-    jobs = count(len(pool.jobs), "job") + (" at a time" if pool.endless_jobs else "")
+    jobs = counted(len(pool.jobs), "job") + (" at a time" if pool.endless_jobs else "")
     submitters = ", ".join(pool.submitters)
-    return f"{' and '.join(slots)}, {jobs} ({submitters}), {count(pool.schedds, 'schedd')}"
+    return f"{' and '.join(slots)}, {jobs} ({submitters}), {counted(pool.schedds, 'schedd')}"
 
 
 def _surroundings(pool: Pool) -> list[str]:
     relay = " behind a relay" if pool.tree else ""
     parts = [
-        f"{count(pool.collectors, 'collector')}{relay}, {pool.updates} updates, "
+        f"{counted(pool.collectors, 'collector')}{relay}, {pool.updates} updates, "
         f"up to {pool.in_flight} in flight on a link"
     ]
     features = sorted(pool.features) + ["match notices"] * pool.informs_startd

@@ -70,7 +70,7 @@ def with_central_manager(config: Config, base: Pool, tree: bool | None) -> Pool:
         relays_claimed_private_ads=not config.release.since(8, 9)
         or may_be_on(config, "COLLECTOR_FORWARD_CLAIMED_PRIVATE_ADS", True, COLLECTOR),
         considers_preemption=may_be_on(config, "NEGOTIATOR_CONSIDER_PREEMPTION", True),
-        considers_early_preemption=not config.release.since(7, 9, 6)
+        considers_early_preemption=base.considers_early_preemption
         or may_be_on(config, "NEGOTIATOR_CONSIDER_EARLY_PREEMPTION", False),
         informs_startd=may_be_on(config, "NEGOTIATOR_INFORM_STARTD", False),
         claims_leftovers=may_be_on(config, "CLAIM_PARTITIONABLE_LEFTOVERS", True, "SCHEDD"),

@@ -2,11 +2,12 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field, ValidationError
 
 from protocol_model.errors import BadInput
 from protocol_model.inputs.classad.parser import parse
 from protocol_model.inputs.classad.syntax import spell
+from protocol_model.inputs.documents import Record, first_fault
 from protocol_model.inputs.scenario import Scenario
 from protocol_model.protocol.pool import Feature, Fix, JobClass, Updates
 
@@ -14,10 +15,8 @@ Count = Annotated[int, Field(strict=True, ge=1, le=1024)]
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 
 
-class JobSpec(BaseModel):
+class JobSpec(Record):
     """Some equal jobs."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
 
     submitter: Name
     name: Name | None = None
@@ -25,7 +24,7 @@ class JobSpec(BaseModel):
     count: Count = 1
     cpus: Count = 1
     requirements: str = "true"
-    attributes: dict[str, str | bool | int | float] = {}
+    attributes: dict[str, str | bool | int | float] = Field(default_factory=dict)
     """Each a ClassAd expression."""
     is_known: bool = True
     """False for a stand-in: any job, of anybody."""
@@ -56,9 +55,7 @@ class JobSpec(BaseModel):
         } | {name: str(value) for name, value in self.attributes.items()}
 
 
-class PoolTable(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
+class PoolTable(Record):
     fix: Fix | None = None
     slots: Count | None = None
     cpus: Count | None = None
@@ -67,19 +64,18 @@ class PoolTable(BaseModel):
     tree: bool | None = None
     updates: Updates | None = None
     in_flight: Count | None = None
-    features: list[Feature] = []
+    features: tuple[Feature, ...] = ()
     endless_jobs: bool = True
-    properties: list[str] = []
-    job: list[JobSpec] = []
+    properties: tuple[str, ...] = ()
+    job: tuple[JobSpec, ...] = ()
 
 
 def read_pool_table(scenario: Scenario) -> PoolTable:
     try:
         table = PoolTable.model_validate(scenario.pool)
     except ValidationError as invalid:
-        error = invalid.errors()[0]
-        key = ".".join(part for part in error["loc"] if isinstance(part, str))
-        cause = "unknown key" if error["type"] == "extra_forbidden" else error["msg"]
+        place, cause = first_fault(invalid)
+        key = ".".join(part for part in place if isinstance(part, str))
         raise BadInput(f"pool.{key}: {cause}", scenario.path) from None
     labels = [job.label for job in table.job]
     if len(set(labels)) < len(labels):

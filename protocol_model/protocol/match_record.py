@@ -73,6 +73,10 @@ def was_granted(j: Expr) -> Expr:
     return stage[j].among(Stage.GRANTED, Stage.RUNNING, Stage.FINISHED, Stage.KEPT_IDLE)
 
 
+def lacks_claim(j: Expr) -> Truth:
+    return is_queued(j) and not was_granted(j)
+
+
 def holds_claim(j: Expr, s: Expr) -> Truth:
     return has_id(j, s, Id.CURRENT) and was_granted(j)
 

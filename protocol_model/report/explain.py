@@ -11,6 +11,7 @@ from rich.table import Column, Table
 from protocol_model.analyses.explain.results import Eviction, Explanation, Misfit, Party
 from protocol_model.inputs.logs.lines import Line, stamp_of
 from protocol_model.report.terminal import plain
+from protocol_model.wording import counted
 
 _PIECE = 100
 MEANINGS = {
@@ -33,10 +34,6 @@ def duration(seconds: float) -> str:
     return (
         f"{hours}h {minutes:02}m" if hours else f"{minutes}m {rest:02}s" if minutes else f"{rest}s"
     )
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def who(party: Party) -> str:

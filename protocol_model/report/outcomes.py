@@ -7,11 +7,11 @@ from rich.console import Console
 from rich.segment import Segments
 from rich.table import Table
 
-from protocol_model.allocation.wording import counted
 from protocol_model.analyses.outcomes import Outcome, Prediction
 from protocol_model.analyses.outcomes_tables import GroupRow, UserRow
 from protocol_model.report.terminal import plain
 from protocol_model.report.verdicts import result_as_json, say, show_traces, show_verdicts
+from protocol_model.wording import counted
 
 
 def as_json(prediction: Prediction) -> dict[str, Any]:

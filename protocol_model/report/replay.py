@@ -6,8 +6,8 @@ from typing import Any
 from rich.console import Console
 
 from protocol_model.analyses.replay import Replay
-from protocol_model.analyses.scope import count
 from protocol_model.report.verdicts import result_as_json, say, show_trace
+from protocol_model.wording import counted
 
 
 def as_json(replayed: Replay) -> dict[str, Any]:
@@ -29,5 +29,5 @@ def show(replayed: Replay, out: Console) -> None:
         verdict = "is undecided" if replayed.is_cut else "does not replay"
         say(out, f"The trace {verdict}: {replayed.problem}.", "bold red")
     else:
-        steps = count(len(replayed.trace.steps), "step")
+        steps = counted(len(replayed.trace.steps), "step")
         say(out, f"The trace replays: {replayed.stored.property} is violated in {steps}.", "green")

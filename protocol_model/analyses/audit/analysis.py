@@ -10,12 +10,12 @@ from protocol_model.analyses.audit.results import Audit
 from protocol_model.analyses.audit.site import NEGOTIATOR, POLICIES, SHUTDOWNS, STARTD
 from protocol_model.analyses.audit.study import Study
 from protocol_model.analyses.pools import MAX_BOUNDS, PoolOptions, load_variants
-from protocol_model.analyses.scope import count
 from protocol_model.errors import BadInput
 from protocol_model.inputs.pool_table import read_pool_table
 from protocol_model.inputs.python_files import blaming
 from protocol_model.inputs.scenario import load_scenario
 from protocol_model.spec import Variant
+from protocol_model.wording import counted
 
 _REPORTED = {
     STARTD: (*POLICIES, "IS_OWNER", *SHUTDOWNS),
@@ -86,7 +86,7 @@ def _scope(study: Study) -> Iterator[str]:
     bugs = "".join(f", bug {variant.name}" for variant in study.variants)
     relay = " behind a relay" if pool.tree else ""
     yield (
-        f"HTCondor {pool.release}, fix {pool.fix}{bugs}; {count(pool.collectors, 'collector')}"
+        f"HTCondor {pool.release}, fix {pool.fix}{bugs}; {counted(pool.collectors, 'collector')}"
         f"{relay}, {pool.updates} updates; {', '.join(study.by_slot)}; timelines of any length."
     )
     if study.submit:

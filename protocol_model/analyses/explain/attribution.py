@@ -50,9 +50,10 @@ def knobs_of(cause: str, config: "Config | None") -> tuple[Knob, ...]:
 def forbidden_by(config: "Config") -> dict[str, str]:
     """The preemptions that the negotiator never approves, each with the knob that says so."""
     from protocol_model.inputs.classad.decide import truth  # Loaded only with a config.
+    from protocol_model.inputs.pool_config import may_be_on
 
     knob = "NEGOTIATOR_CONSIDER_PREEMPTION"
-    if not config.depends_on(knob, "NEGOTIATOR") and not config.boolean(knob, True, "NEGOTIATOR"):
+    if not may_be_on(config, knob, True):
         return {RANK: knob, USER_PRIORITY: knob}
     knob = "PREEMPTION_REQUIREMENTS"
     text = None if config.depends_on(knob, "NEGOTIATOR") else config.get(knob, "NEGOTIATOR")

@@ -58,10 +58,7 @@ def _prove(options: Options) -> list[Finding]:
 def _outcomes(options: Options) -> list[Finding]:
     from protocol_model.analyses.outcomes import Limits, outcomes
 
-    limits = Limits(
-        max_states=options.max_states or Limits.max_states,
-        timeout=Limits.timeout if options.timeout is None else options.timeout,
-    )
+    limits = Limits.given(options.max_states, options.timeout)
     scenario, bugs = load_scenario(options.scenario or ""), options.bugs
     found = outcomes(scenario, options.release, options.configs, options.settings, bugs, limits)
     findings = {each.result.property: each for each in of_prediction(found, bugs)}

@@ -7,9 +7,9 @@ from typing import Any
 from rich.console import Console
 
 from protocol_model.analyses.gate import Comparison, GateRun
-from protocol_model.analyses.scope import count
 from protocol_model.report.terminal import plain
 from protocol_model.report.verdicts import result_as_json, say
+from protocol_model.wording import counted
 
 MAX_EXPLAINED = 8
 """Further surprises get one line each."""
@@ -18,12 +18,12 @@ MAX_EXPLAINED = 8
 def headline(run: GateRun) -> str:
     verdicts, traces = len(run.comparisons), len(run.replays)
     if run.passed:
-        replayed = f", and {count(traces, 'counterexample')} replayed" if traces else ""
-        return f"The gate passes: {count(verdicts, 'verdict')} as expected{replayed}."
+        replayed = f", and {counted(traces, 'counterexample')} replayed" if traces else ""
+        return f"The gate passes: {counted(verdicts, 'verdict')} as expected{replayed}."
     parts = [
-        f"{len(run.surprises)} of {count(verdicts, 'verdict')} not as expected"
+        f"{len(run.surprises)} of {counted(verdicts, 'verdict')} not as expected"
         * bool(run.surprises),
-        f"{len(run.broken_traces)} of {count(traces, 'counterexample')} not replaying"
+        f"{len(run.broken_traces)} of {counted(traces, 'counterexample')} not replaying"
         * bool(run.broken_traces),
     ]
     return f"The gate fails: {', and '.join(filter(None, parts))}."
@@ -38,7 +38,7 @@ def explanation(each: Comparison) -> Iterator[str]:
     if each.finding:
         result = each.finding.result
         if result.trace:
-            yield f"{result.trace.failure} ({count(len(result.trace.steps), 'step')})"
+            yield f"{result.trace.failure} ({counted(len(result.trace.steps), 'step')})"
         else:
             yield " ".join(result.notes) or result.scope.partition(". ")[2] or result.scope
         yield each.case.options.command_line(each.name)
@@ -54,7 +54,7 @@ def show(run: GateRun, changed: Sequence[Path] | None, out: Console) -> None:
     for trace in run.broken_traces:
         out.print(plain("no longer replays: ", style) + plain(f"{trace.path}: {trace.problem}"))
     if changed is not None:
-        verdicts, files = count(len(run.surprises), "expectation"), count(len(changed), "file")
+        verdicts, files = counted(len(run.surprises), "expectation"), counted(len(changed), "file")
         say(out, f"Changed {verdicts} and {files}.{' Review the diff.' * bool(changed)}", "bold")
     elif run.passed:
         say(out, headline(run), "green")
