@@ -45,10 +45,13 @@ def slot_or_job_is_taken(s: Expr, j: Expr) -> Truth:
     return not _idle_beside(s, j)
 
 
-@at(events.state_changes)
-def dynamic_slot_is_claimed(d: Expr, old: Expr, _from: Expr, new: Expr, _to: Expr) -> Truth:
+@at(events.state_changes, Slot)
+def dynamic_slot_is_claimed(
+    d: Expr, old: Expr, _from: Expr, new: Expr, _to: Expr, s: Expr
+) -> Truth:
     """A dynamic slot is cut from it."""
-    return policy.laid_out(d, Layout.DYNAMIC) and old == State.OWNER and new == State.CLAIMED
+    is_cut = policy.laid_out(d, Layout.DYNAMIC) and old == State.OWNER and new == State.CLAIMED
+    return is_cut and policy.laid_out(s, Layout.PARTITIONABLE)
 
 
 @at(events.matched, Slot, Job)

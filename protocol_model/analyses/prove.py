@@ -97,11 +97,14 @@ def prove(
 def describe(setup: Setup) -> str:
     """What a proof covers."""
     pool = setup.pool
-    whole = any(each.layout is Layout.PARTITIONABLE for each in pool.slot_classes)
+    whole = [each.cpus for each in pool.slot_classes if each.layout is Layout.PARTITIONABLE]
     layouts = dict.fromkeys(pool.slot_class(name).layout.value for name in pool.slots)
     slots = f"{'/'.join(layouts)} slots{' of one startd' if whole or pool.features else ''}"
     jobs = f"jobs (like {', '.join(dict.fromkeys(pool.jobs))})"
-    return f"{scope.describe_all_but_members(setup)}; any number of {slots}, {jobs} and schedds"
+    sizes = "".join(f"; a partitionable slot has {counted(cpus, 'CPU')}" for cpus in whole)
+    return (
+        f"{scope.describe_all_but_members(setup)}{sizes}; any number of {slots}, {jobs} and schedds"
+    )
 
 
 def _safety_properties(setup: Setup, options: ProveOptions) -> list[Safety]:

@@ -118,6 +118,8 @@ def _features(config: Config, classes: Sequence[SlotClass]) -> Iterator[Feature]
         yield Feature.REQUEST_TIMEOUT  # A request can be kept waiting that long.
     if "DEFRAG" in map(str.upper, config.items("DAEMON_LIST")):
         yield Feature.DRAIN
+    if any(config.is_set(f"MASTER.DAEMON_SHUTDOWN{pace}") for pace in ("", "_FAST")):
+        yield Feature.SHUTDOWN  # The master takes the startd with it.
 
 
 def unmodelled_knobs(config: Config) -> tuple[str, ...]:

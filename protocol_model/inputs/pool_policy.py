@@ -18,6 +18,12 @@ STARTD, NEGOTIATOR = "STARTD", "NEGOTIATOR"
 UNDEFINED = "undefined"
 _BY_UNIVERSE = ("PREEMPT", "WANT_SUSPEND", "SUSPEND", "CONTINUE", "WANT_VACATE", "KILL")
 _UNSET = {"START": "true", "CONTINUE": "true", "WANT_VACATE": "true"}
+_AS_ATTRIBUTE = {
+    "IS_OWNER": "IsOwner",
+    "DAEMON_SHUTDOWN": "DaemonShutdown",
+    "DAEMON_SHUTDOWN_FAST": "DaemonShutdownFast",
+}
+"""The attribute's name serves as a knob too."""
 _OF_SLOTS_TOO = ("accountinggroup",)
 """A slot's ad may have it as well, so an unscoped reference to it stays unknown."""
 
@@ -90,6 +96,8 @@ class SlotPolicy:
 
     def _test(self, knob: str, job: JobSpec | None, form: str = "{}") -> Answer:
         texts = list(self._texts(knob, _UNSET.get(knob, "false")))
+        if knob in _AS_ATTRIBUTE:
+            texts += self._texts(_AS_ATTRIBUTE[knob], None)
         if knob in _BY_UNIVERSE:
             texts += [t for u in ("VANILLA", "VM") for t in self._texts(f"{knob}_{u}", None)]
         return agree(None if t is None else truth(form.format(t), *self._ads(job)) for t in texts)
@@ -114,9 +122,7 @@ class SlotPolicy:
     def _texts(self, knob: str, unset: str | None) -> Iterator[Text]:
         """What the knob is on each of these slots."""
         of_one_slot = re.compile(rf"SLOT\d+(_\d+)?_{knob}", re.IGNORECASE)
-        typed = (f"SLOT_TYPE_{number}_{knob}" for number in self.numbers)
-        by_type = self.config.release.since(8, 2)
-        names = [name if by_type and self.config.get(name, STARTD) else knob for name in typed]
+        names = [knob_of_type(self.config, number, knob) for number in self.numbers]
         for name in dict.fromkeys([*names, *filter(of_one_slot.fullmatch, self._names())]):
             if self.config.get(name, STARTD):
                 yield expression(self.config, name, STARTD)
@@ -185,6 +191,12 @@ class SlotPolicy:
         # Without a string in it, an expression can only tell the same group from another.
         names = [spell(name) for name in ["<none>", *groups][: None if '"' in text else 2]]
         return [(n, n) for n in names] if job.group == victim.group else [*permutations(names, 2)]
+
+
+def knob_of_type(config: Config, number: int, *knobs: str) -> str:
+    """The first of these that is set, where a slot type's own comes before any general one."""
+    typed = [f"SLOT_TYPE_{number}_{knob}" for knob in knobs] if config.release.since(8, 2) else []
+    return next((knob for knob in (*typed, *knobs) if config.get(knob, STARTD)), knobs[-1])
 
 
 def cron_may_overwrite(config: Config, attribute: str) -> bool:

@@ -148,3 +148,14 @@ def test_a_knob_that_the_environment_decides_lets_the_most_happen(read):
     pool = read(STATIC + "".join(f"{knob} = $ENV(SITE)\n" for knob in knobs)).pool
     assert (pool.collectors, pool.updates) == (2, Updates.REORDERED)
     assert pool.considers_early_preemption
+
+
+@pytest.mark.parametrize(
+    ("line", "knob"), [("IsOwner = true", "IS_OWNER"), ("DaemonShutdown = true", "DAEMON_SHUTDOWN")]
+)
+def test_an_attributes_name_serves_as_its_knob(read, line, knob):
+    assert read(STATIC + line).pool.slot_classes[0].answers[knob] is not Answer.NO
+
+
+def test_a_master_that_shuts_itself_down_takes_the_startd_with_it(read):
+    assert Feature.SHUTDOWN in read(STATIC + "MASTER.DAEMON_SHUTDOWN = Idle > 5").pool.features

@@ -11,7 +11,7 @@ from protocol_model.inputs.classad.parser import ExpressionTooLarge, NotAnExpres
 from protocol_model.inputs.classad.syntax import unparse
 from protocol_model.inputs.config import Config, Origin
 from protocol_model.inputs.config_slots import SlotType, slot_layout
-from protocol_model.inputs.pool_policy import cron_may_overwrite
+from protocol_model.inputs.pool_policy import cron_may_overwrite, knob_of_type
 from protocol_model.protocol.vocabulary import Layout
 
 STARTD, NEGOTIATOR = "STARTD", "NEGOTIATOR"
@@ -172,10 +172,10 @@ class Site:
 
     def _slot(self, kind: SlotType, numbers: range | None) -> SlotPolicy:
         def of_type(*knobs: str) -> str:
-            return self._first_set(*(f"SLOT_TYPE_{kind.number}_{k}" for k in knobs), *knobs)
+            return knob_of_type(self.config, kind.number, *knobs)
 
         found = {k.lower(): self.expression(of_type(k), empty) for k, empty in POLICIES.items()}
-        owner = self._first_set(f"SLOT_TYPE_{kind.number}_IsOwner", "IsOwner", "IS_OWNER")
+        owner = self._first_set(of_type("IsOwner"), "IS_OWNER")
         found["isowner"] = self.expression(owner, "START =?= False")
         found["cpubusy"] = self.expression(of_type("CpuBusy"), "false")
         found["slotweight"] = self.expression(of_type("SlotWeight", "SLOT_WEIGHT"), "Cpus")
