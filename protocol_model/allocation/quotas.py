@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from protocol_model.allocation.groups import Group
-from protocol_model.protocol.release import Release
+from protocol_model.history.release import Release
 
 
 class Quota(NamedTuple):

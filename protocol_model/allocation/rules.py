@@ -11,7 +11,7 @@ from functools import partial
 from typing import NamedTuple
 
 from protocol_model.allocation.groups import Group
-from protocol_model.protocol.release import Release
+from protocol_model.history.release import Release
 
 PRIORITY_DELTA = 0.5
 """Up to 8.7.8, how much worse the victim's priority had to be."""

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from protocol_model.analyses.pools import Setup
 from protocol_model.analyses.results import Result
-from protocol_model.inputs.trace_file import AllocationTrace, ProtocolTrace, StoredTrace, steps_of
-from protocol_model.inputs.trace_queue import StoredQueue
+from protocol_model.traces.file import AllocationTrace, ProtocolTrace, StoredTrace, steps_of
+from protocol_model.traces.queue import StoredQueue
 
 if TYPE_CHECKING:
     from protocol_model.analyses.outcomes import Prediction

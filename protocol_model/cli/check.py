@@ -7,8 +7,8 @@ import typer
 from typer import Option
 
 from protocol_model.analyses.check import CheckOptions, check
-from protocol_model.analyses.enumeration import Engine
-from protocol_model.analyses.exact_check import by_exact_cycle
+from protocol_model.analyses.check.enumeration import Engine
+from protocol_model.analyses.check.exact_cycle import by_exact_cycle
 from protocol_model.analyses.pools import PoolOptions
 from protocol_model.analyses.results import exit_status
 from protocol_model.cli.options import Format, FormatOption, OutOption

@@ -21,7 +21,7 @@ from protocol_model.cli.options import (
     SetOption,
 )
 from protocol_model.errors import BadInput
-from protocol_model.protocol.release import Release
+from protocol_model.history.release import Release
 from protocol_model.report.explain import as_json, show
 from protocol_model.report.files import write_file
 from protocol_model.report.terminal import console, plain

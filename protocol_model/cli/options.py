@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from protocol_model.protocol.release import Release
+from protocol_model.history.release import Release
 
 POOL = "The pool"
 

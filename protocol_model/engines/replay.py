@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from protocol_model.engines.fairness import Obligation, obligation
-from protocol_model.engines.python_code import compile_moves
+from protocol_model.engines.graph.python_code import compile_moves
+from protocol_model.engines.liveness.fairness import Obligation, obligation
 from protocol_model.engines.search import Moves
 from protocol_model.spec.instance import Index
 from protocol_model.spec.interpreter import Firing, State

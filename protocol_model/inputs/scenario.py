@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from protocol_model.errors import BadInput
-from protocol_model.inputs.config_text import tidy
-from protocol_model.protocol.release import Release
+from protocol_model.history.release import Release
+from protocol_model.inputs.config.text import tidy
 
 FORMAT_VERSION = 1
 MAX_BYTES = 10_000_000

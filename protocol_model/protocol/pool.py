@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum
 
-from protocol_model.protocol.release import Release
+from protocol_model.history.release import Release
 from protocol_model.protocol.vocabulary import Layout, Retirement
 
 

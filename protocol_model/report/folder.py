@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from protocol_model.analyses.counterexamples import Finding, file_name
-from protocol_model.inputs.trace_file import as_text
 from protocol_model.report import markdown, page
 from protocol_model.report.files import write_files
 from protocol_model.report.itf import as_itf
+from protocol_model.traces.file import as_text
 
 
 def write_reports(folder: Path, findings: Sequence[Finding], notes: Sequence[str] = ()) -> None:

@@ -8,7 +8,7 @@ from rich.segment import Segments
 from rich.table import Table
 
 from protocol_model.analyses.outcomes import Outcome, Prediction
-from protocol_model.analyses.outcomes_tables import GroupRow, UserRow
+from protocol_model.analyses.outcomes.tables import GroupRow, UserRow
 from protocol_model.report.terminal import plain
 from protocol_model.report.verdicts import result_as_json, say, show_traces, show_verdicts
 from protocol_model.wording import counted

@@ -1,8 +1,8 @@
 import pytest
 
+from protocol_model.history.release import Release
 from protocol_model.protocol import negotiator, policy, slot
 from protocol_model.protocol.pool import Fix, Updates
-from protocol_model.protocol.release import Release
 from protocol_model.protocol.startd import policy_rows
 from protocol_model.protocol.vocabulary import Activity, Approval, Cause, State
 from protocol_model.spec import Variant

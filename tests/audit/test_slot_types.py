@@ -2,7 +2,7 @@ import pytest
 
 from protocol_model.analyses.audit import Cause, audit
 from protocol_model.analyses.pools import PoolOptions
-from protocol_model.protocol.release import Release
+from protocol_model.history.release import Release
 
 SETTINGS = ["NUM_CPUS = 1", "NUM_SLOTS_TYPE_1 = 1", "PREEMPT = true", "SLOT_TYPE_1_PREEMPT = false"]
 

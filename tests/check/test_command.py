@@ -72,7 +72,7 @@ def test_a_limit_gives_unknown(cli, limit, engine):
 
 
 def test_a_pool_too_large_for_liveness_still_gets_its_safety_verdicts(cli, monkeypatch):
-    monkeypatch.setattr("protocol_model.analyses.enumeration.LIVENESS_LIMIT", 100)
+    monkeypatch.setattr("protocol_model.analyses.check.enumeration.LIVENESS_LIMIT", 100)
     run = cli("--engine", "compiled", "--property", SECRET, "--property", "rank-wins", *JSON)
     assert (run.status, verdicts(run)) == (3, {SECRET: "holds", "rank-wins": "unknown"})
     assert "for liveness" in run.json["results"][1]["scope"]

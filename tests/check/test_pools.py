@@ -6,9 +6,9 @@ import pytest
 
 from protocol_model.analyses.pools import PoolOptions, set_up
 from protocol_model.errors import BadInput
+from protocol_model.history.release import Release
 from protocol_model.protocol.instance import instance_of
 from protocol_model.protocol.pool import Answer, Feature, Updates
-from protocol_model.protocol.release import Release
 from protocol_model.protocol.vocabulary import Retirement
 
 STATIC = "NUM_CPUS = 1\nuse FEATURE : StaticSlots\n"

@@ -1,9 +1,9 @@
 import pytest
 
 from protocol_model.errors import BadInput
+from protocol_model.history.release import Release
 from protocol_model.inputs.config import read_config
 from protocol_model.inputs.config_slots import SlotType, slot_layout
-from protocol_model.protocol.release import Release
 
 MACHINE = "NUM_CPUS = 8\nMEMORY = 8192\n"
 TWO_TYPES = """

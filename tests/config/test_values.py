@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from protocol_model.errors import BadInput
+from protocol_model.history.release import Release
 from protocol_model.inputs.config import Origin, read_config
-from protocol_model.protocol.release import Release
 
 
 def test_values_and_origins(write):

@@ -8,7 +8,7 @@ import z3
 from hypothesis import given, settings
 
 from protocol_model.engines import bounded, graph
-from protocol_model.engines.bounded_solver import Undecided, satisfiable
+from protocol_model.engines.bounded.solver import Undecided, satisfiable
 from protocol_model.engines.search import Limits
 from tests.engines.random_models import random_system, seeds, violates
 from tests.engines.two_phase import hasty, two_phase

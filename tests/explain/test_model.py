@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 
 from protocol_model.analyses.explain import automaton_for
+from protocol_model.history.release import Release
 from protocol_model.inputs.logs.lines import Meanings
 from protocol_model.inputs.logs.start_log import parse, wording
 from protocol_model.protocol.model import define_pool
 from protocol_model.protocol.pool import Feature, default_pool
-from protocol_model.protocol.release import Release
 from protocol_model.spec.interpreter import State
 from protocol_model.spec.paths import Said
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from protocol_model.analyses.explain import explain
-from protocol_model.protocol.release import Release
+from protocol_model.history.release import Release
 from tests.explain.scripts import entries
 
 LOGS = ("StartLog", "NegotiatorLog", "SchedLog")

@@ -3,14 +3,14 @@
 import pytest
 
 from protocol_model.allocation.bugs import BUGS as ALLOCATION_BUGS
+from protocol_model.analyses.gate.file import read_gate
 from protocol_model.analyses.gate.running import TRACE, traces_of
 from protocol_model.analyses.replay import replay
-from protocol_model.inputs.gate_file import read_gate
 from protocol_model.inputs.scenario import builtin_scenarios
-from protocol_model.inputs.trace_file import read_trace
 from protocol_model.protocol.bugs import BUGS
 from protocol_model.report import markdown
 from protocol_model.report.gate.update import derived
+from protocol_model.traces.file import read_trace
 
 from .conftest import ROOT
 

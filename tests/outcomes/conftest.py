@@ -1,9 +1,10 @@
 import pytest
 
+from protocol_model.analyses.outcomes import knobs as allocation_knobs
 from protocol_model.analyses.outcomes import outcomes
-from protocol_model.inputs import allocation_knobs, allocation_pool
+from protocol_model.analyses.outcomes import pool as allocation_pool
+from protocol_model.history.release import Release
 from protocol_model.inputs.scenario import Phase, Scenario, load_scenario
-from protocol_model.protocol.release import Release
 
 from .pools import quick_config, submit_text
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache
 
 from protocol_model.inputs.config import read_config
-from protocol_model.inputs.config_table import Knob, Origin
+from protocol_model.inputs.config.table import Knob, Origin
 
 PRIORITY_TEST = "RemoteUserPrio > SubmitterUserPrio * 1.2"
 SAME_GROUP = "SubmitterGroup =?= RemoteGroup"

@@ -6,8 +6,8 @@ import pytest
 
 from protocol_model.allocation.bugs import BUGS
 from protocol_model.analyses.outcomes import outcomes
+from protocol_model.history.release import Release
 from protocol_model.inputs.scenario import load_scenario
-from protocol_model.protocol.release import Release
 
 from .pools import groups, static
 

@@ -12,15 +12,15 @@ from protocol_model.allocation.policy import Policy
 from protocol_model.allocation.pool import SlotType
 from protocol_model.allocation.rules import Rules
 from protocol_model.allocation.ties import Limits, Ties
-from protocol_model.analyses.outcomes_graph import Graph
-from protocol_model.inputs.allocation_pool import read_pool
-from protocol_model.inputs.pool_config import pool_from
-from protocol_model.inputs.pool_table import JobSpec
+from protocol_model.analyses.outcomes.graph import Graph
+from protocol_model.analyses.outcomes.pool import read_pool
+from protocol_model.analyses.pools.from_site import pool_from
+from protocol_model.analyses.pools.table import JobSpec
+from protocol_model.history.release import Release
 from protocol_model.protocol import ads, negotiator, policy, vocabulary
 from protocol_model.protocol.instance import instance_of
 from protocol_model.protocol.model import model_of
 from protocol_model.protocol.pool import default_pool
-from protocol_model.protocol.release import Release
 from protocol_model.spec.definition import define
 from protocol_model.spec.interpreter import State
 

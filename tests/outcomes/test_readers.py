@@ -1,9 +1,9 @@
 import pytest
 
 from protocol_model.errors import BadInput
+from protocol_model.history.release import Release
 from protocol_model.inputs.scenario import Machines, builtin_scenarios, load_scenario
 from protocol_model.inputs.submit import read_submit
-from protocol_model.protocol.release import Release
 
 
 @pytest.fixture

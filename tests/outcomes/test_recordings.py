@@ -10,9 +10,9 @@ from protocol_model.allocation.policy import Policy
 from protocol_model.allocation.rules import Rules
 from protocol_model.allocation.ties import Limits, Ties
 from protocol_model.analyses.outcomes import predict
-from protocol_model.analyses.outcomes_graph import Graph
-from protocol_model.inputs.allocation_pool import as_stored
-from protocol_model.protocol.release import Release
+from protocol_model.analyses.outcomes.graph import Graph
+from protocol_model.analyses.outcomes.pool import as_stored
+from protocol_model.history.release import Release
 
 RULES = Rules.of(Release.V25)
 MATCHED = re.compile(r"Matched \S+ (\S+)@.* preempting (?:none|\S+ \(AccountingGroup=(\S+)@)")

@@ -2,8 +2,8 @@
 
 import pytest
 
+from protocol_model.history.release import Release
 from protocol_model.inputs.scenario import Machines
-from protocol_model.protocol.release import Release
 
 from .pools import PRIORITY_TEST, QUOTA_TEST, groups, partitionable, static
 

@@ -9,9 +9,9 @@ from protocol_model.allocation.policy import Policy
 from protocol_model.allocation.rules import Rules
 from protocol_model.allocation.ties import Limits, Ties
 from protocol_model.analyses.outcomes import outcomes
-from protocol_model.analyses.outcomes_graph import Graph
-from protocol_model.inputs.allocation_pool import read_pool
-from protocol_model.protocol.release import Release
+from protocol_model.analyses.outcomes.graph import Graph
+from protocol_model.analyses.outcomes.pool import read_pool
+from protocol_model.history.release import Release
 
 from .pools import groups, random_pool, static
 

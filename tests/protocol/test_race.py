@@ -2,8 +2,8 @@ import re
 
 import pytest
 
+from protocol_model.history.release import Release
 from protocol_model.protocol.pool import Fix, Updates
-from protocol_model.protocol.release import Release
 from tests.protocol.running import RACE, log_of, results, with_verdict
 
 SECRET, _, APPROVED = RACE

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from protocol_model.inputs.trace_file import as_text, read_trace
+from protocol_model.traces.file import as_text, read_trace
 
 from .conftest import FROZEN
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from protocol_model.allocation.rules import Allowance, Rules, Way, permits
-from protocol_model.protocol.release import Release
+from protocol_model.history.release import Release
 
 DESCRIPTION = "A rank preemption must fit the submitter's remaining fair share."
 SCENARIO = "ranked-job-with-half-a-share"

@@ -10,8 +10,8 @@ from protocol_model.analyses.audit.results import Audit
 from protocol_model.analyses.audit.site import NEGOTIATOR, POLICIES, SHUTDOWNS, STARTD
 from protocol_model.analyses.audit.study import Study
 from protocol_model.analyses.pools import MAX_BOUNDS, PoolOptions, load_variants
+from protocol_model.analyses.pools.table import read_pool_table
 from protocol_model.errors import BadInput
-from protocol_model.inputs.pool_table import read_pool_table
 from protocol_model.inputs.python_files import blaming
 from protocol_model.inputs.scenario import load_scenario
 from protocol_model.spec import Variant

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from math import isclose
 from typing import Any
 
-from protocol_model.analyses.audit.attributes import OF_A_JOB, OF_A_SLOT
 from protocol_model.analyses.audit.scene import SLOT, Reading
 from protocol_model.analyses.audit.solving import Model, integer, is_true
 from protocol_model.inputs.classad import witness
@@ -12,6 +11,7 @@ from protocol_model.inputs.classad.logic import Condition, all_of, negate
 from protocol_model.inputs.classad.syntax import UNDEFINED, Constant, spell
 from protocol_model.inputs.classad.terms import Kind, term, value_in
 from protocol_model.inputs.classad.translate import Ad, translate
+from protocol_model.site.attributes import OF_A_JOB, OF_A_SLOT
 
 _LONGEST_QUOTE = 160
 _DATES = {"jobstart", "enteredcurrentstate", "enteredcurrentactivity"}

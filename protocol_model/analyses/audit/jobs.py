@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from protocol_model.analyses.audit.attributes import OF_A_JOB, SET_ONLY_BY_SUBMIT_FILES
 from protocol_model.inputs.submit import read_submit
+from protocol_model.site.attributes import OF_A_JOB, SET_ONLY_BY_SUBMIT_FILES
 
 # A submit file does not say who submits it, so what derives from this name is left open.
 _ANYONE = "\N{REPLACEMENT CHARACTER}"

@@ -10,7 +10,6 @@ import z3
 
 from protocol_model.analyses.audit import answers, steps
 from protocol_model.analyses.audit.answers import Amount
-from protocol_model.analyses.audit.attributes import OF_A_CLAIM
 from protocol_model.analyses.audit.claim import (
     JOB_START,
     Alternatives,
@@ -23,14 +22,15 @@ from protocol_model.analyses.audit.claim import (
 from protocol_model.analyses.audit.rules import NEWCOMERS_RANK, Asked, Evicted, Oracle
 from protocol_model.analyses.audit.scene import EARLIER_JOB, Moment, Test, both
 from protocol_model.analyses.audit.solving import settled
+from protocol_model.analyses.pools.from_site import may_be_on
 from protocol_model.inputs.classad.decide import decide, truth
 from protocol_model.inputs.classad.logic import Condition, all_of, any_of, either, negate
 from protocol_model.inputs.classad.syntax import UNDEFINED, spell
 from protocol_model.inputs.classad.terms import first
-from protocol_model.inputs.pool_config import may_be_on
 from protocol_model.protocol import policy
 from protocol_model.protocol.startd import retirement
 from protocol_model.protocol.vocabulary import Approval
+from protocol_model.site.attributes import OF_A_CLAIM
 
 SUSPENDABLE_FROM = z3.Int("timeline: least run time at a suspension")
 NEVER_SUSPENDED = z3.Bool("timeline: never suspended")

@@ -7,8 +7,8 @@ from functools import lru_cache
 from protocol_model.analyses.audit.site import Site
 from protocol_model.analyses.check import CheckOptions, check
 from protocol_model.analyses.pools import PoolOptions, Setup
+from protocol_model.analyses.pools.from_site import with_central_manager
 from protocol_model.analyses.results import Result
-from protocol_model.inputs.pool_config import with_central_manager
 from protocol_model.protocol.pool import (
     JobClass,
     Pool,

@@ -7,8 +7,6 @@ from typing import Any, NamedTuple
 
 import z3
 
-from protocol_model.analyses.audit import attributes as known
-from protocol_model.analyses.audit.attributes import OF_A_JOB, OF_A_SLOT, OF_A_SUBMITTER
 from protocol_model.analyses.audit.jobs import OTHER_JOB, Job
 from protocol_model.analyses.audit.site import Expression, Site, SlotPolicy
 from protocol_model.inputs.classad import syntax
@@ -16,6 +14,8 @@ from protocol_model.inputs.classad.logic import Condition, Number, all_of, any_o
 from protocol_model.inputs.classad.parser import parse
 from protocol_model.inputs.classad.terms import Kind, Term, anything
 from protocol_model.inputs.classad.translate import Ad, Translation, Unknown, translate
+from protocol_model.site import attributes as known
+from protocol_model.site.attributes import OF_A_JOB, OF_A_SLOT, OF_A_SUBMITTER
 
 SLOT, JOB, EARLIER_JOB, NO_JOB = "slot", "job", "earlier job", "no job"
 """Whose ad it is. Any other name is that of a job that wants the slot."""

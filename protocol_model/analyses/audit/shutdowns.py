@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 
 import z3
 
-from protocol_model.analyses.audit.attributes import OF_A_CLAIM, OF_A_SLOT, OF_ANY_DAEMON
 from protocol_model.analyses.audit.scene import NO_JOB, Moment, Scene, Test
 from protocol_model.analyses.audit.site import SlotPolicy
 from protocol_model.analyses.audit.solving import settled
 from protocol_model.inputs.classad.logic import Number, any_of
 from protocol_model.inputs.classad.syntax import spell
 from protocol_model.inputs.classad.terms import Kind, Term, first
+from protocol_model.site.attributes import OF_A_CLAIM, OF_A_SLOT, OF_ANY_DAEMON
 
 PARENT, SIBLING, MASTER = "partitionable slot", "other slot", "master"
 

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from protocol_model.analyses.audit.attributes import OF_A_SLOT
+from protocol_model.analyses.pools.policy import cron_may_overwrite, knob_of_type
 from protocol_model.errors import BadInput
 from protocol_model.inputs.classad.parser import ExpressionTooLarge, NotAnExpression, parse
 from protocol_model.inputs.classad.syntax import unparse
 from protocol_model.inputs.config import Config, Origin
 from protocol_model.inputs.config_slots import SlotType, slot_layout
-from protocol_model.inputs.pool_policy import cron_may_overwrite, knob_of_type
 from protocol_model.protocol.vocabulary import Layout
+from protocol_model.site.attributes import OF_A_SLOT
 
 STARTD, NEGOTIATOR = "STARTD", "NEGOTIATOR"
 

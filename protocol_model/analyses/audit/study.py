@@ -19,8 +19,8 @@ from protocol_model.analyses.audit.timelines import RUN_TIME, Timelines
 from protocol_model.analyses.pools import PoolOptions
 from protocol_model.analyses.results import Verdict
 from protocol_model.errors import BadInput
+from protocol_model.history.release import Release
 from protocol_model.inputs.config import read_config
-from protocol_model.protocol.release import Release
 from protocol_model.protocol.vocabulary import Layout
 from protocol_model.spec import Variant
 

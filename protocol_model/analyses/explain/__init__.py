@@ -17,10 +17,10 @@ from protocol_model.analyses.explain.results import Eviction, Explanation, Timel
 from protocol_model.analyses.explain.startd import Startd
 from protocol_model.analyses.explain.steps import Steps
 from protocol_model.errors import BadInput
+from protocol_model.history.release import Release
 from protocol_model.inputs.logs.files import Log
 from protocol_model.inputs.logs.lines import Clock, has_year
 from protocol_model.inputs.logs.start_log import parent_of
-from protocol_model.protocol.release import Release
 from protocol_model.spec import Variant
 
 if TYPE_CHECKING:

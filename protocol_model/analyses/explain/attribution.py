@@ -49,8 +49,8 @@ def knobs_of(cause: str, config: "Config | None") -> tuple[Knob, ...]:
 
 def forbidden_by(config: "Config") -> dict[str, str]:
     """The preemptions that the negotiator never approves, each with the knob that says so."""
+    from protocol_model.analyses.pools.from_site import may_be_on
     from protocol_model.inputs.classad.decide import truth  # Loaded only with a config.
-    from protocol_model.inputs.pool_config import may_be_on
 
     knob = "NEGOTIATOR_CONSIDER_PREEMPTION"
     if not may_be_on(config, knob, True):

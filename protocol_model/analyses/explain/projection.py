@@ -9,11 +9,11 @@ from functools import cache
 from typing import Any, NamedTuple, cast
 
 from protocol_model.errors import CheckerFault
+from protocol_model.history.release import Release
 from protocol_model.protocol import machine, policy, slot
 from protocol_model.protocol.ads import Ad
 from protocol_model.protocol.instance import instance_of
 from protocol_model.protocol.pool import Answer, Feature, JobClass, Pool, SlotClass, Treatment
-from protocol_model.protocol.release import Release
 from protocol_model.protocol.startd import advertising, commands, draining, state_machine
 from protocol_model.protocol.vocabulary import Layout, Rank, Slot, State
 from protocol_model.spec import Expr, Sort, terms

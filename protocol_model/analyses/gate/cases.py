@@ -6,11 +6,11 @@ from pathlib import Path
 
 from protocol_model.analyses.check import CheckOptions, check
 from protocol_model.analyses.counterexamples import Finding, in_pool, of_prediction, of_proof
+from protocol_model.analyses.gate.options import Command, Options
 from protocol_model.analyses.pools import PoolOptions
 from protocol_model.analyses.replay import replay
 from protocol_model.analyses.results import Result
 from protocol_model.errors import BadInput
-from protocol_model.inputs.gate_options import Command, Options
 from protocol_model.inputs.scenario import load_scenario
 
 RUNTIME = "required-runtime"

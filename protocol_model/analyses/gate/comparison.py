@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from protocol_model.analyses.counterexamples import Finding
+from protocol_model.analyses.gate.file import Case, Gate
 from protocol_model.analyses.results import Verdict
-from protocol_model.inputs.gate_file import Case, Gate
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from pathlib import Path
 from protocol_model.analyses.counterexamples import Finding, file_name
 from protocol_model.analyses.gate.cases import replay_problem, run_case
 from protocol_model.analyses.gate.comparison import GateRun, Replayed, compare
+from protocol_model.analyses.gate.file import Case, Entry, Gate, read_gate
+from protocol_model.analyses.gate.options import Options
 from protocol_model.analyses.gate.workers import Task, run_locally, run_on_cluster
 from protocol_model.errors import BadInput
-from protocol_model.inputs.gate_file import Case, Entry, Gate, read_gate
-from protocol_model.inputs.gate_options import Options
 
 TRACE = ".trace.json"
 

@@ -6,8 +6,8 @@ from functools import cache
 
 import z3
 
-from protocol_model.engines.bounded_circuit import OFF, Wire, at_most_one, opposite
-from protocol_model.engines.bounded_solver import satisfiable
+from protocol_model.engines.bounded.circuit import OFF, Wire, at_most_one, opposite
+from protocol_model.engines.bounded.solver import satisfiable
 from protocol_model.engines.proof.claims import Claim
 from protocol_model.engines.proof.lanes import Lanes
 from protocol_model.engines.proof.miniature import Miniature, Way

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from protocol_model.engines.bounded_circuit import OFF, ON, Circuit, Wire, opposite
+from protocol_model.engines.bounded.circuit import OFF, ON, Circuit, Wire, opposite
 
 Flags = NDArray[np.bool_]
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from protocol_model.engines.bounded_solver import Undecided
+from protocol_model.engines.bounded.solver import Undecided
 from protocol_model.engines.proof import patterns
 from protocol_model.engines.proof.claims import Claim, in_order
 from protocol_model.engines.proof.guesses import Guesser

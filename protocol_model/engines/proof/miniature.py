@@ -7,7 +7,7 @@ from functools import cache, reduce
 from itertools import product
 from operator import getitem
 
-from protocol_model.engines.bounded_circuit import Circuit, Options, Wire, opposite
+from protocol_model.engines.bounded.circuit import Circuit, Options, Wire, opposite
 from protocol_model.engines.proof.claims import (
     Claim,
     afterwards,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import z3
 
-from protocol_model.engines.bounded_solver import Undecided, satisfiable
+from protocol_model.engines.bounded.solver import Undecided, satisfiable
 from protocol_model.engines.proof.claims import Claim, open_sorts
 from protocol_model.engines.proof.lemmas import Gap, LemmaSearch
 from protocol_model.engines.proof.miniature import Miniature

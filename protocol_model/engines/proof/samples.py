@@ -9,8 +9,8 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from protocol_model.engines.bounded_circuit import OFF, Options, Wire
-from protocol_model.engines.bounded_solver import Undecided
+from protocol_model.engines.bounded.circuit import OFF, Options, Wire
+from protocol_model.engines.bounded.solver import Undecided
 from protocol_model.engines.proof.claims import Claim
 from protocol_model.engines.proof.lanes import Lanes, pack, unpack
 from protocol_model.engines.proof.miniature import Miniature, Way

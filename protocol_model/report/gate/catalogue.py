@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from protocol_model.analyses.gate.file import Case, Gate, Heading
 from protocol_model.analyses.gate.running import TRACE, traces_of
-from protocol_model.inputs.gate_file import Case, Gate, Heading
-from protocol_model.inputs.trace_file import ProtocolTrace, StoredTrace, read_trace
+from protocol_model.history.release import Release
 from protocol_model.protocol.bugs import BUGS
 from protocol_model.protocol.pool import Fix
-from protocol_model.protocol.release import Release
 from protocol_model.report.escaping import markdown
 from protocol_model.report.markdown import document, table
+from protocol_model.traces.file import ProtocolTrace, StoredTrace, read_trace
 
 NAME = "README.md"
 _TODAY = max(Release, key=lambda release: release.version)

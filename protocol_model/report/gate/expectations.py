@@ -7,9 +7,9 @@ from typing import Any
 import tomlkit
 
 from protocol_model.analyses.gate import Comparison, GateRun
+from protocol_model.analyses.gate.file import HEADER, Expected
 from protocol_model.analyses.results import Verdict
 from protocol_model.errors import BadInput
-from protocol_model.inputs.gate_file import HEADER, Expected
 
 WIDTH = 140
 """A table of verdicts that is no wider than this stays on one line."""

@@ -3,12 +3,12 @@
 import re
 from pathlib import Path
 
+from protocol_model.analyses.gate.file import Entry, Expected, Gate
 from protocol_model.analyses.gate.running import traces_of
 from protocol_model.analyses.replay import replay
 from protocol_model.analyses.results import Verdict
 from protocol_model.errors import BadInput
 from protocol_model.inputs.documents import read_text
-from protocol_model.inputs.gate_file import Entry, Expected, Gate
 from protocol_model.report.escaping import markdown
 from protocol_model.report.markdown import table
 from protocol_model.report.mermaid import diagram

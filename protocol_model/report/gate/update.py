@@ -6,16 +6,16 @@ from contextlib import suppress
 from pathlib import Path
 
 from protocol_model.analyses.gate import GateRun
+from protocol_model.analyses.gate.file import Gate, read_gate
 from protocol_model.analyses.gate.running import TRACE, stem_of
 from protocol_model.errors import BadInput
 from protocol_model.inputs.documents import read_text
-from protocol_model.inputs.gate_file import Gate, read_gate
-from protocol_model.inputs.trace_file import as_text
 from protocol_model.report import markdown
 from protocol_model.report.files import write_files
 from protocol_model.report.gate import catalogue
 from protocol_model.report.gate.expectations import rewritten
 from protocol_model.report.gate.figures import refreshed
+from protocol_model.traces.file import as_text
 
 
 def update(run: GateRun) -> list[Path]:

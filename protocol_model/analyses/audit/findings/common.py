@@ -11,7 +11,7 @@ from protocol_model.analyses.audit.site import Expression
 from protocol_model.analyses.audit.solving import Model, Solver
 from protocol_model.inputs.classad.logic import Condition, all_of, negate
 from protocol_model.inputs.config import Origin
-from protocol_model.inputs.config_table import SET_OPTION
+from protocol_model.inputs.config.table import SET_OPTION
 from protocol_model.protocol.vocabulary import Activity
 
 CLOCKS = Clocks(*(z3.Int(f"any {name}") for name in Clocks._fields))

@@ -4,12 +4,6 @@ import re
 from collections.abc import Iterator, Mapping
 from difflib import SequenceMatcher, get_close_matches
 
-from protocol_model.analyses.audit.attributes import (
-    OF_A_JOB,
-    OF_A_SLOT,
-    OF_ANY_DAEMON,
-    without_slot_prefix,
-)
 from protocol_model.analyses.audit.findings.common import finding
 from protocol_model.analyses.audit.jobs import ANY_JOB
 from protocol_model.analyses.audit.results import Finding, Severity
@@ -18,6 +12,12 @@ from protocol_model.analyses.audit.site import STARTD, Expression, Site, SlotPol
 from protocol_model.analyses.audit.study import Study
 from protocol_model.inputs.classad.parser import parse
 from protocol_model.inputs.classad.syntax import Literal, Record, Reference, references, walk
+from protocol_model.site.attributes import (
+    OF_A_JOB,
+    OF_A_SLOT,
+    OF_ANY_DAEMON,
+    without_slot_prefix,
+)
 
 _GAP = re.compile(r"\(\s*\)|[(,]\s*[,)]|(&&|\|\||[<>=*/+-])\s*(\)|&&|\|\||$)|(^|\()\s*(&&|\|\|)")
 _NAMES_OF_ADS = {"my", "target", "other", "self", "parent", "root", "toplevel"}

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from protocol_model.analyses.audit import answers
-from protocol_model.analyses.audit.attributes import OF_A_JOB
 from protocol_model.analyses.audit.findings.common import example, finding, while_running
 from protocol_model.analyses.audit.findings.firing import preempts_on_priority
 from protocol_model.analyses.audit.jobs import ANY_JOB
@@ -12,9 +11,10 @@ from protocol_model.analyses.audit.scene import Scene, Test, both
 from protocol_model.analyses.audit.site import NEGOTIATOR, STARTD, Expression
 from protocol_model.analyses.audit.study import Study
 from protocol_model.analyses.audit.timelines import Timelines
-from protocol_model.inputs.pool_config import COLLECTOR, is_surely_on
+from protocol_model.analyses.pools.from_site import COLLECTOR, is_surely_on
 from protocol_model.protocol.pool import Fix
 from protocol_model.protocol.vocabulary import Activity
+from protocol_model.site.attributes import OF_A_JOB
 
 _RIVAL = "new job"
 _SCHEDD_CLOCKS = {"jobcurrentstartdate", "jobcurrentstartexecutingdate", "enteredcurrentstatus"}

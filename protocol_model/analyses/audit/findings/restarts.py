@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import z3
 
 from protocol_model.analyses.audit import answers
-from protocol_model.analyses.audit.attributes import OF_A_CLAIM
 from protocol_model.analyses.audit.claim import JOB_START
 from protocol_model.analyses.audit.duration import spell_duration
 from protocol_model.analyses.audit.findings.common import (
@@ -24,6 +23,7 @@ from protocol_model.analyses.audit.timelines import Timelines
 from protocol_model.inputs.classad.logic import all_of, formula
 from protocol_model.inputs.classad.syntax import spell
 from protocol_model.protocol.vocabulary import Activity
+from protocol_model.site.attributes import OF_A_CLAIM
 
 _COUNTS_OF_STARTS = (
     "NumJobStarts",

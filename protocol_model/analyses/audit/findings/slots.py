@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import z3
 
-from protocol_model.analyses.audit.attributes import OF_A_CLAIM
 from protocol_model.analyses.audit.duration import spell_duration
 from protocol_model.analyses.audit.findings.common import CLOCKS, finding, may_be, while_running
 from protocol_model.analyses.audit.results import Cause, Finding, Severity
@@ -18,6 +17,7 @@ from protocol_model.inputs.classad.logic import Condition, Number, all_of, eithe
 from protocol_model.inputs.classad.syntax import references, spell
 from protocol_model.inputs.classad.translate import Ad, Kind, translate
 from protocol_model.protocol.vocabulary import Activity
+from protocol_model.site.attributes import OF_A_CLAIM
 
 _RESOURCES = ("Cpus", "Memory", "Disk")
 _CHANGED_BY_THE_CUT = {"cpus", "memory", "disk", "slottype", "partitionableslot", "dynamicslot"}

@@ -1,0 +1,238 @@
+"""`check`: a verdict on each property for one pool, with a replayed trace for each violation."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from protocol_model.analyses import scope
+from protocol_model.analyses.check.enumeration import Engine, Enumerated, enumerate_states
+from protocol_model.analyses.pools import PoolOptions, Setup, set_up
+from protocol_model.analyses.results import Result, Trace, Verdict
+from protocol_model.engines import replay
+from protocol_model.engines.search import Limits, Moves
+from protocol_model.errors import BadInput, CheckerFault
+from protocol_model.inputs.python_files import (
+    blaming,
+    builtin_properties,
+    builtin_questions,
+    read_properties,
+)
+from protocol_model.protocol.model import define_pool
+from protocol_model.spec import Liveness, NeverStuck, Property, Safety
+from protocol_model.spec.definition import Definition
+from protocol_model.spec.system import Query, System
+from protocol_model.traces.narration import narrate
+from protocol_model.wording import counted
+
+CROSS_CHECK_DEPTH = 12
+CROSS_CHECK_SECONDS = 15
+Z3_DEPTH = 16
+
+
+@dataclass(frozen=True)
+class CheckOptions:
+    properties: Sequence[str] = ()
+    """By name. If none, the scenario's, or else all."""
+    property_files: Sequence[Path] = ()
+    engine: Engine = Engine.AUTO
+    depth: int | None = None
+    reduce: bool = True
+    workers: int | None = None
+    max_states: int | None = None
+    timeout: float | None = None
+    cross_check: bool = True
+    """Whether `auto` has Z3 confirm the safety verdicts."""
+
+
+@dataclass(frozen=True)
+class Checked:
+    setup: Setup
+    results: tuple[Result, ...]
+    states: int
+    transitions: int
+    engine: str
+
+
+def check(
+    pool: PoolOptions | Setup | None = None,
+    options: CheckOptions | None = None,
+    progress: Callable[[int, int], None] = Limits.progress,
+) -> Checked:
+    """`progress` is told the number of states and the depth so far."""
+    options = options or CheckOptions()
+    deadline = None if options.timeout is None else time.monotonic() + options.timeout
+    limits = Limits(options.max_states, deadline, progress)
+    setup = pool if isinstance(pool, Setup) else set_up(pool or PoolOptions())
+    claims = select_properties(setup, options.properties, options.property_files)
+    judgement = _Judgement(setup, System(definition_of(setup, claims, options.property_files)))
+    if options.engine is Engine.Z3:
+        results = judgement.by_z3(options.depth or Z3_DEPTH, limits)
+        return Checked(setup, tuple(results[claim] for claim in claims), 0, 0, "Z3")
+    found = enumerate_states(
+        judgement.system,
+        options.engine,
+        limits,
+        wants_graph=not all(isinstance(claim, Safety) for claim in claims),
+        workers=options.workers,
+        reduce=options.reduce,
+    )
+    results = judgement.safety(found) | judgement.liveness(found, limits)
+    if options.engine is Engine.AUTO and options.cross_check:
+        for claim, word in judgement.cross_check(found, options.depth, limits).items():
+            results[claim] = replace(results[claim], scope=f"{results[claim].scope} {word}")
+    ordered = tuple(results[claim] for claim in claims)
+    return Checked(setup, ordered, found.search.states, found.search.transitions, found.engine)
+
+
+def select_properties(setup: Setup, names: Sequence[str], files: Sequence[Path]) -> list[Property]:
+    own = [each for path in dict.fromkeys(files) for each in read_properties(path)]
+    known: dict[str, Property] = {}
+    for each in (*builtin_properties(), *builtin_questions(), *own):
+        if known.setdefault(each.name, each) is not each:
+            raise BadInput(f"two properties are named {each.name}")
+    usual = setup.properties or [each.name for each in builtin_properties()]
+    names = list(dict.fromkeys(names or [*usual, *(each.name for each in own)]))
+    if unknown := [name for name in names if name not in known]:
+        raise BadInput(
+            f"unknown property {unknown[0]}. `check-protocol list` names them all; those of quotas "
+            "and fair share need a scenario with submit files"
+        )
+    return [known[name] for name in names]
+
+
+def definition_of(setup: Setup, claims: Sequence[Property], files: Sequence[Path]) -> Definition:
+    with blaming([*setup.variant_files, *files]):
+        return define_pool(setup.pool, setup.variants, claims)
+
+
+def replayed(system: System, claim: Property, moves: Moves, loop: int | None = None) -> Trace:
+    """An engine's counterexample, once the interpreter has confirmed it."""
+    run = replay.perform(system, moves, loop)
+    failure = run and replay.failure(system, claim, run)
+    if not run or not failure:
+        raise CheckerFault(f"the counterexample to {claim.name} does not replay")
+    return narrate(run, failure)
+
+
+@dataclass(frozen=True)
+class _Judgement:
+    setup: Setup
+    system: System
+
+    def _result(
+        self, claim: Property, verdict: Verdict, how: str, trace: Trace | None = None
+    ) -> Result:
+        doubts = self.setup.unmodelled + (
+            () if isinstance(claim, Safety) else self.setup.withholding
+        )
+        if verdict in (Verdict.HOLDS, Verdict.VACUOUS) and doubts:
+            verdict = Verdict.UNKNOWN
+            how = f"No violation found, but {', '.join(doubts)} is not modelled."
+        scoped = f"{scope.describe(self.setup)}. {how}"
+        return Result(claim.name, claim.description, verdict, scoped, trace)
+
+    def _violated(self, claim: Property, moves: Moves, loop: int | None = None) -> Result:
+        trace = replayed(self.system, claim, moves, loop)
+        length = counted(len(moves), "step")
+        how = (
+            f"Shortest trace: {length}." if loop is None else f"A fair run of {length} that loops."
+        )
+        return self._result(claim, Verdict.VIOLATED, how, trace)
+
+    def _unviolated(self, claim: Property, matters: bool, how: str) -> Result:
+        if matters:
+            return self._result(claim, Verdict.HOLDS, how)
+        premise = claim.matters_when if isinstance(claim, Safety) else claim.whenever
+        return self._result(claim, Verdict.VACUOUS, f"This never occurs: {premise.description}")
+
+    def safety(self, found: Enumerated) -> dict[Property, Result]:
+        return {query.property: self._safety(query, found) for query in self.system.queries}
+
+    def _safety(self, query: Query, found: Enumerated) -> Result:
+        search, claim = found.search, query.property
+        if query.violation in search.reached:
+            return self._violated(claim, search.reached[query.violation])
+        if search.cut:
+            how = f"No violation within {counted(search.depth, 'step')}; cut by {search.cut}."
+            return self._result(claim, Verdict.UNKNOWN, how)
+        return self._unviolated(claim, query.premise in search.reached, "Every run, of any length.")
+
+    def liveness(self, found: Enumerated, limits: Limits) -> dict[Property, Result]:
+        claims = self._progress_claims()
+        if not claims or found.graph is None:
+            how = f"Undecided: the search was cut by {found.why_no_graph}."
+            return {claim: self._result(claim, Verdict.UNKNOWN, how) for claim in claims}
+        from protocol_model.engines.liveness import Judge  # scipy takes a while to load.
+
+        judge, results = Judge(found.graph, limits), dict[Property, Result]()
+        for claim in claims:
+            finding = judge.decide(claim)
+            if lasso := finding.counterexample:
+                results[claim] = self._violated(claim, lasso.moves, lasso.loop)
+            elif not finding.whole:
+                results[claim] = self._result(claim, Verdict.UNKNOWN, "Cut by the time limit.")
+            else:
+                fair = f"Every fair run, {scope.FAIRNESS}."
+                how = fair if isinstance(claim, Liveness) else "From every state."
+                results[claim] = self._unviolated(claim, finding.matters, how)
+        return results
+
+    def _progress_claims(self) -> list[Liveness | NeverStuck]:
+        return [c for c in self.system.definition.properties if not isinstance(c, Safety)]
+
+    def by_z3(self, depth: int, limits: Limits) -> dict[Property, Result]:
+        from protocol_model.engines import bounded  # Z3 takes a while to load.
+
+        queries = self.system.queries
+        found = bounded.search(self.system, {q.violation: depth for q in queries}, limits)
+        results: dict[Property, Result] = {
+            claim: self._result(claim, Verdict.UNKNOWN, "Z3 does not check liveness.")
+            for claim in self._progress_claims()
+        }
+        for query in queries:
+            if query.violation in found.reached:
+                result = self._violated(query.property, found.reached[query.violation])
+            else:
+                how = f"{_searched(found.searched[query.violation])} That proves nothing deeper."
+                result = self._result(query.property, Verdict.UNKNOWN, how)
+            results[query.property] = result
+        return results
+
+    def cross_check(
+        self, found: Enumerated, depth: int | None, limits: Limits
+    ) -> Mapping[Property, str]:
+        """What Z3 says of each safety verdict. It must not contradict the enumeration."""
+        reached = found.search.reached
+        depths = {
+            q.violation: len(reached[q.violation])
+            if q.violation in reached
+            else depth or CROSS_CHECK_DEPTH
+            for q in self.system.queries
+            if q.violation in reached or not found.search.cut
+        }
+        if not depths:
+            return {}
+        from protocol_model.engines import bounded
+
+        budget = None if depth else time.monotonic() + CROSS_CHECK_SECONDS
+        deadline = min(filter(None, (budget, limits.deadline)), default=None)
+        second = bounded.search(self.system, depths, replace(limits, deadline=deadline))
+        words: dict[Property, str] = {}
+        for query in (each for each in self.system.queries if each.violation in depths):
+            goal, searched = query.violation, second.searched[query.violation]
+            ours, theirs = reached.get(goal), second.reached.get(goal)
+            if theirs is not None and ours is not None and len(ours) == len(theirs):
+                replayed(self.system, query.property, theirs)
+                words[query.property] = "Z3 finds the same least depth."
+            elif theirs is not None or (ours is not None and searched >= len(ours)):
+                raise CheckerFault(f"{found.engine} and Z3 disagree on {query.property.name}")
+            elif searched < depths[goal]:
+                words[query.property] = f"Unconfirmed: Z3 ran out of time. {_searched(searched)}"
+            else:
+                words[query.property] = _searched(searched)
+        return words
+
+
+def _searched(depth: int) -> str:
+    return f"Z3 finds no violation to depth {depth}." if depth >= 0 else "Z3 did not get to start."

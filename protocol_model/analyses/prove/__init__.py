@@ -1,0 +1,192 @@
+"""`prove`: a verdict on each safety property for every number of slots, jobs and schedds."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from protocol_model.analyses import scope
+from protocol_model.analyses.check import Checked, definition_of, select_properties
+from protocol_model.analyses.pools import PoolOptions, Setup, set_up
+from protocol_model.analyses.prove.instances import check_given_pool, check_growing_pools
+from protocol_model.analyses.results import Result, Verdict
+from protocol_model.engines.proof.claims import Claim, sums_over_all
+from protocol_model.engines.proof.obligations import Obligation
+from protocol_model.engines.proof.prover import Arises, Proof, Prover, Stuck
+from protocol_model.engines.proof.wording import state_claim, state_condition
+from protocol_model.engines.search import Limits
+from protocol_model.errors import BadInput
+from protocol_model.inputs.python_files import run_file
+from protocol_model.protocol.vocabulary import Layout
+from protocol_model.spec import Safety
+from protocol_model.spec.definition import Definition
+from protocol_model.spec.properties import Situation
+from protocol_model.wording import counted
+
+
+@dataclass(frozen=True)
+class ProveOptions:
+    properties: Sequence[str] = ()
+    """By name. If none, the scenario's safety properties, or else all."""
+    property_files: Sequence[Path] = ()
+    lemma_files: Sequence[Path] = ()
+    seed: int = 0
+    timeout: float | None = None
+
+
+@dataclass(frozen=True)
+class Certificate:
+    lemmas: tuple[str, ...]
+    obligations: Sequence[Obligation]
+
+
+@dataclass(frozen=True)
+class Proved:
+    setup: Setup
+    results: tuple[Result, ...]
+    remarks: tuple[str, ...] = ()
+    certificates: Mapping[str, Certificate] = field(default_factory=dict)
+    """By the name of each property that holds or is vacuous."""
+    setups: Mapping[str, Setup] = field(default_factory=dict)
+    """By the name of each that is violated: the pool that its trace belongs to."""
+
+
+def prove(
+    pool: PoolOptions | None = None,
+    options: ProveOptions | None = None,
+    progress: Callable[[str], None] = lambda doing: None,
+) -> Proved:
+    """The pool's numbers of slots, jobs and schedds say only where to look for a trace first."""
+    pool, options = pool or PoolOptions(), options or ProveOptions()
+    limits = Limits(
+        deadline=None if options.timeout is None else time.monotonic() + options.timeout
+    )
+    set_up(pool)
+    setup = set_up(replace(pool, slots=None, jobs=None, schedds=None))
+    claims = _safety_properties(setup, options)
+    hints = {name: s for path in options.lemma_files for name, s in _read_lemmas(path).items()}
+    watched = [*claims, *(Safety(name, "", [hint], hint) for name, hint in hints.items())]
+    definition = definition_of(setup, watched, [*options.property_files, *options.lemma_files])
+    prover = Prover(definition, [*hints.values()], options.seed, limits)
+    attempts = {}
+    for claim in claims:
+        progress(f"Proving {claim.name}")
+        attempts[claim] = _attempt(prover, claim)
+    arising = [claim.name for claim in claims if isinstance(attempts[claim].outcome, Arises)]
+    stuck = [claim.name for claim in claims if isinstance(attempts[claim].outcome, Stuck)]
+    checks = check_growing_pools(pool, arising, options.property_files, limits, progress)
+    checks |= check_given_pool(pool, stuck, options.property_files, limits, progress)
+    judge = _Judge(setup, definition)
+    results = tuple(judge.result(c, attempts[c], checks.get(c.name)) for c in claims)
+    false = [name for name, hint in hints.items() if prover.has_seen(hint)]
+    # A remark on the bound of --slots is not about a proof.
+    remarks = [remark for remark in setup.remarks if "--slots" not in remark]
+    return Proved(
+        setup,
+        results,
+        (*remarks, *(f"The lemma {name} is false, and was not used." for name in false)),
+        {
+            claim.name: judge.certificate(attempt.outcome)
+            for (claim, attempt), result in zip(attempts.items(), results, strict=True)
+            if isinstance(attempt.outcome, Proof) and result.verdict is not Verdict.UNKNOWN
+        },
+        {name: checked.setup for name, checked in checks.items()},
+    )
+
+
+def describe(setup: Setup) -> str:
+    """What a proof covers."""
+    pool = setup.pool
+    whole = [each.cpus for each in pool.slot_classes if each.layout is Layout.PARTITIONABLE]
+    layouts = dict.fromkeys(pool.slot_class(name).layout.value for name in pool.slots)
+    slots = f"{'/'.join(layouts)} slots{' of one startd' if whole or pool.features else ''}"
+    jobs = f"jobs (like {', '.join(dict.fromkeys(pool.jobs))})"
+    sizes = "".join(f"; a partitionable slot has {counted(cpus, 'CPU')}" for cpus in whole)
+    return (
+        f"{scope.describe_all_but_members(setup)}{sizes}; any number of {slots}, {jobs} and schedds"
+    )
+
+
+def _safety_properties(setup: Setup, options: ProveOptions) -> list[Safety]:
+    selected = select_properties(setup, options.properties, options.property_files)
+    safety = [each for each in selected if isinstance(each, Safety)]
+    if not safety or (options.properties and safety != selected):
+        other = next(each for each in selected if not isinstance(each, Safety))
+        raise BadInput(f"only safety properties can be proved, and {other.name} is not one")
+    return safety
+
+
+def _read_lemmas(path: Path) -> dict[str, Situation]:
+    found = {name: each for name, each in run_file(path).items() if isinstance(each, Situation)}
+    if not found:
+        raise BadInput("the file defines no situation with @in_state", path)
+    for name, situation in found.items():
+        if situation.event is not None:
+            raise BadInput(f"{name} is about an event, and a lemma must be about a state", path)
+    return found
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    outcome: Proof | Arises | Stuck
+    vacuous: bool = False
+
+
+def _attempt(prover: Prover, claim: Safety) -> _Attempt:
+    outcome = prover.rule_out(claim.never)
+    if not isinstance(outcome, Proof) or prover.has_seen(claim.matters_when):
+        return _Attempt(outcome)
+    match prover.rule_out([*claim.never, claim.matters_when]):
+        case Proof() as both:
+            return _Attempt(both, vacuous=True)
+        case Stuck(cause=cause, gap=gap):
+            doubt = "it is never violated, but whether its premise ever occurs is open"
+            return _Attempt(Stuck(f"{doubt}, as {cause}", gap))
+    return _Attempt(outcome)
+
+
+@dataclass(frozen=True)
+class _Judge:
+    setup: Setup
+    definition: Definition
+
+    def certificate(self, proof: Proof) -> Certificate:
+        lemmas = tuple(state_claim(lemma, self.definition) for lemma in proof.lemmas)
+        return Certificate(lemmas, proof.obligations)
+
+    def result(self, claim: Safety, attempt: _Attempt, violation: Checked | None) -> Result:
+        if violation:
+            return next(each for each in violation.results if each.property == claim.name)
+        verdict, how = self._verdict(claim, attempt)
+        return Result(claim.name, claim.description, verdict, f"{describe(self.setup)}. {how}")
+
+    def _verdict(self, claim: Safety, attempt: _Attempt) -> tuple[Verdict, str]:
+        goals = (Claim.against(situation, self.definition) for situation in claim.never)
+        match attempt.outcome:
+            case Stuck() | Arises() if any(sums_over_all(g, self.definition) for g in goals):
+                return Verdict.UNKNOWN, "No proof: it takes a total, which is beyond the method."
+            case Stuck() as stuck:
+                return Verdict.UNKNOWN, f"No proof: {stuck.cause}.{self._gap(stuck)}"
+            case Arises(sizes=sizes):
+                members = ", ".join(counted(n, sort.name.lower()) for sort, n in sizes.items())
+                return Verdict.UNKNOWN, (
+                    f"No proof: a random run violates it with {members}, each of any kind, "
+                    "but no trace was found in a pool that the options can describe."
+                )
+        if self.setup.unmodelled:
+            knobs = ", ".join(self.setup.unmodelled)
+            return Verdict.UNKNOWN, f"Proved of the model, but {knobs} is not modelled."
+        if attempt.vacuous:
+            return Verdict.VACUOUS, f"Proved never to occur: {claim.matters_when.description}"
+        return Verdict.HOLDS, "Proved by induction."
+
+    def _gap(self, stuck: Stuck) -> str:
+        if (gap := stuck.gap) is None:
+            return ""
+        if gap.claim is None or gap.when is None:
+            return f" Induction fails at the step {gap.action.name}."
+        broken = state_claim(gap.claim, self.definition)
+        when = state_condition(gap.when, self.definition)
+        return (
+            f' Induction fails at the step {gap.action.name}, which breaks "{broken}" when {when}.'
+        )

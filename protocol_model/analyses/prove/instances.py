@@ -1,0 +1,67 @@
+"""Looks for a concrete pool, and a trace in it, for each property that could not be proved."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from protocol_model.analyses.check import Checked, CheckOptions, check
+from protocol_model.analyses.check.enumeration import Engine
+from protocol_model.analyses.pools import MAX_BOUNDS, PoolOptions, set_up
+from protocol_model.analyses.results import Verdict
+from protocol_model.engines.search import Limits
+from protocol_model.wording import counted
+
+_MOST_SLOTS = 4
+_MOST_STATES = 4_000_000
+"""For each pool. The search is breadth first, so a short trace is found even in a large one."""
+
+Progress = Callable[[str], None]
+
+
+def check_given_pool(
+    pool: PoolOptions, names: Sequence[str], files: Sequence[Path], limits: Limits, tell: Progress
+) -> dict[str, Checked]:
+    """The check of the pool, by the name of each property that it violates."""
+    if not names or limits.late:
+        return {}
+    setup = set_up(pool)
+    slots, jobs = (
+        counted(len(setup.pool.slots), "slot"),
+        counted(len(setup.pool.jobs), "job"),
+    )
+    tell(f"Looking for a trace with {slots} and {jobs}")
+    options = CheckOptions(
+        names,
+        files,
+        Engine.COMPILED,
+        max_states=_MOST_STATES,
+        timeout=limits.deadline and limits.deadline - time.monotonic(),
+    )
+    checked = check(setup, options)
+    return {each.property: checked for each in checked.results if each.verdict is Verdict.VIOLATED}
+
+
+def check_growing_pools(
+    pool: PoolOptions, names: Sequence[str], files: Sequence[Path], limits: Limits, tell: Progress
+) -> dict[str, Checked]:
+    """For each property, the first of some ever larger pools that violates it."""
+    found: dict[str, Checked] = {}
+    for larger in _growing(pool):
+        if not (left := [name for name in names if name not in found]):
+            break
+        found |= check_given_pool(larger, left, files, limits, tell)
+    return found
+
+
+def _growing(pool: PoolOptions) -> Iterator[PoolOptions]:
+    yield pool
+    plain = replace(pool, slots=None, jobs=None, schedds=None)
+    given = set_up(pool).pool
+    for slots in range(1, _MOST_SLOTS + 1):
+        if set_up(replace(plain, slots=slots)).pool != given:
+            yield replace(plain, slots=slots)
+    # Two jobs of each class: at one schedd, and each at its own.
+    jobs = min(2 * len(set_up(plain).pool.jobs), MAX_BOUNDS["jobs"])
+    yield replace(plain, jobs=jobs, schedds=1)
+    yield replace(plain, jobs=jobs, schedds=jobs, slots=2)

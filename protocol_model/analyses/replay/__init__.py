@@ -1,0 +1,145 @@
+"""`replay`: runs a stored trace against today's rules, with the interpreter and no search."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from protocol_model.analyses import scope
+from protocol_model.analyses.check import definition_of, select_properties
+from protocol_model.analyses.counterexamples import Finding
+from protocol_model.analyses.pools import Setup, load_variants
+from protocol_model.analyses.results import Result, Trace, Verdict
+from protocol_model.engines.replay import Run, failure
+from protocol_model.errors import BadInput
+from protocol_model.protocol.bugs import BUGS
+from protocol_model.protocol.pool import Fix
+from protocol_model.spec.interpreter import Firing, State
+from protocol_model.spec.system import System
+from protocol_model.traces.file import (
+    AllocationTrace,
+    ProtocolTrace,
+    StoredStep,
+    StoredTrace,
+    read_trace,
+)
+from protocol_model.traces.narration import arguments_of, choices_of, narrate
+
+
+@dataclass(frozen=True)
+class Replay:
+    stored: StoredTrace
+    description: str
+    scope: str
+    trace: Trace
+    """The steps that are possible. Its failure is empty unless they end in the violation."""
+    is_cut: bool = False
+    """A limit was reached before the answer was known."""
+
+    @property
+    def impossible_step(self) -> int | None:
+        """Counted from 1."""
+        done = len(self.trace.steps)
+        return done + 1 if done < len(self.stored.steps) and not self.is_cut else None
+
+    @property
+    def problem(self) -> str | None:
+        """Why the trace does not replay, if it does not."""
+        if self.is_cut:
+            return "a limit was reached while its ties were tried"
+        if number := self.impossible_step:
+            step = self.stored.steps[number - 1]
+            return (
+                f"step {number} is impossible: {step.action}({', '.join(step.arguments.values())})"
+            )
+        if not self.trace.failure:
+            return f"every step is possible, but the run does not violate {self.stored.property}"
+        return None
+
+    @property
+    def finding(self) -> Finding:
+        """For a trace that replays."""
+        name, verdict = self.stored.property, Verdict.VIOLATED
+        return Finding(Result(name, self.description, verdict, self.scope, self.trace), self.stored)
+
+
+def replay(
+    path: Path,
+    property_files: Sequence[Path] = (),
+    bugs: Sequence[str] = (),
+    fix: Fix | None = None,
+) -> Replay:
+    """`bugs` are added to the trace's own, and `fix` replaces its fix."""
+    stored = read_trace(path)
+    try:
+        if isinstance(stored, ProtocolTrace):
+            return _in_protocol(stored, property_files, bugs, fix)
+        return _in_allocation(stored, bugs)
+    except BadInput as error:
+        raise BadInput(error.cause, error.file or path, error.line) from None
+
+
+def _in_protocol(
+    stored: ProtocolTrace, files: Sequence[Path], bugs: Sequence[str], fix: Fix | None
+) -> Replay:
+    given, variant_files = load_variants(bugs)
+    # A name in a trace is only ever looked up: it must not make us run a file.
+    known = BUGS | {each.name: each for each in given}
+    if missing := [name for name in stored.bugs if name not in known]:
+        raise BadInput(f"the trace needs the variant {missing[0]}; give its file with --bug")
+    variants = dict.fromkeys([*(known[name] for name in stored.bugs), *given])
+    pool = replace(stored.pool, fix=fix or stored.pool.fix)
+    stored = stored.model_copy(update={"pool": pool, "bugs": tuple(v.name for v in variants)})
+    setup = Setup(pool, tuple(variants), variant_files)
+    try:
+        (claim,) = select_properties(setup, [stored.property], files)
+    except BadInput as error:
+        if error.file:
+            raise
+        raise BadInput(f"{error.cause}. If it is yours, give its file with --properties") from None
+    definition = definition_of(setup, [claim], files)
+    run = _follow(State.first(definition), stored.steps)
+    fails = None
+    if len(run.firings) == len(stored.steps):
+        run = replace(run, loop=stored.loop)
+        fails = failure(System(definition), claim, run)
+    trace = narrate(run if fails else replace(run, loop=None), fails or "")
+    return Replay(stored, claim.description, f"{scope.describe(setup)}.", trace)
+
+
+def _follow(first: State, steps: Sequence[StoredStep]) -> Run:
+    """As far as the steps are possible."""
+    state, firings = first, []
+    for step in steps:
+        if not (firing := _perform(state, step)):
+            break
+        firings.append(firing)
+        state = firing.after
+    return Run(first, firings)
+
+
+def _perform(state: State, step: StoredStep) -> Firing | None:
+    """Later rules may ask other questions, so it is enough that no answer is contradicted."""
+    instance = state.definition.instance
+    possible = [
+        firing
+        for action in state.definition.paths
+        if action.name == step.action
+        for arguments in instance.indices(member.type for member in action.params)
+        if all(
+            str(instance.label(member.type, number)) == step.arguments.get(member.name)
+            for member, number in zip(action.params, arguments, strict=True)
+        )
+        for firing in state.firings(action, arguments)
+        if arguments_of(firing) == step.arguments
+    ]
+    denied = {(question, not answer) for question, answer in step.choices} - set(step.choices)
+    exact = (firing for firing in possible if choices_of(firing) == step.choices)
+    near = (firing for firing in possible if denied.isdisjoint(choices_of(firing)))
+    return next(exact, None) or next(near, None)
+
+
+def _in_allocation(stored: AllocationTrace, bugs: Sequence[str]) -> Replay:
+    from protocol_model.analyses.replay.cycles import replay_cycles  # It loads HTCondor's library.
+
+    stored = stored.model_copy(update={"bugs": tuple(dict.fromkeys([*stored.bugs, *bugs]))})
+    return replay_cycles(stored)

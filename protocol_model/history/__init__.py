@@ -1,0 +1,1 @@
+"""HTCondor's releases, and the named changes between them."""

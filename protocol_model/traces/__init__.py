@@ -1,0 +1,1 @@
+"""Stored traces, and telling a run in plain words."""

@@ -1,0 +1,78 @@
+"""Tells a run of the protocol as a trace that an admin can read."""
+
+from collections.abc import Iterator
+
+from protocol_model.analyses.results import Change, Message, Step, Trace
+from protocol_model.engines.replay import Run
+from protocol_model.protocol import events
+from protocol_model.protocol.vocabulary import COLLECTOR, NEGOTIATOR, SCHEDD, Collector, Slot
+from protocol_model.spec.interpreter import Firing, State
+from protocol_model.spec.paths import Said
+from protocol_model.traces.arrows import messages, schedd_in
+from protocol_model.traces.views import View
+
+
+def narrate(run: Run, failure: str) -> Trace:
+    steps = tuple(map(_step, run.firings, messages(run.firings)))
+    return Trace(steps, failure, run.loop, tuple(map(_variables, run.states)))
+
+
+def arguments_of(firing: Firing) -> dict[str, str]:
+    return {member.name: firing.label(member) for member in firing.action.params}
+
+
+def choices_of(firing: Firing) -> tuple[tuple[str, bool], ...]:
+    return tuple((str(choice.question), answer) for choice, answer in firing.path.answers)
+
+
+def _step(firing: Firing, sent: tuple[Message, ...]) -> Step:
+    after = View(firing.after)
+    old, new = View(firing.before).facts(), after.facts()
+    told = [
+        firing.say(record.phrase)
+        for record in firing.path.effects.records
+        if isinstance(record, Said) and not record.logged
+    ]
+    return Step(
+        action=firing.action.name,
+        text=" ".join(told) or firing.action.description,
+        actor=_actor(firing),
+        arguments=arguments_of(firing),
+        choices=choices_of(firing),
+        changes=tuple(Change(name, old[name], new[name]) for name in new if old[name] != new[name]),
+        log=tuple(_log(firing)),
+        messages=sent,
+        beliefs=tuple(after.beliefs()),
+    )
+
+
+def _member(firing: Firing, sort: object) -> str | None:
+    return next((firing.label(each) for each in firing.action.params if each.type is sort), None)
+
+
+def _actor(firing: Firing) -> str:
+    actor = firing.action.actor
+    if actor == SCHEDD:
+        return schedd_in(firing)
+    return (actor == COLLECTOR and _member(firing, Collector)) or actor
+
+
+def _log(firing: Firing) -> Iterator[str]:
+    """Only the negotiator and the startd log. A startd's line is about the slot it last moved."""
+    subject = _member(firing, Slot)
+    for record in firing.path.effects.records:
+        if not isinstance(record, Said):
+            if record.event is events.state_changes:
+                subject = firing.label(record.arguments[0])
+        elif record.logged and firing.action.actor == NEGOTIATOR:
+            yield f"NegotiatorLog: {firing.say(record.phrase)}"
+        elif record.logged:
+            yield f"StartLog: {f'{subject}: ' if subject else ''}{firing.say(record.phrase)}"
+
+
+def _variables(state: State) -> dict[str, bool | int | str]:
+    instance = state.definition.instance
+    return {
+        instance.cell_name(variable, index): instance.label(variable.type, value)
+        for (variable, index), value in state.values.items()
+    }
