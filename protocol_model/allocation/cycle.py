@@ -12,6 +12,7 @@ from protocol_model.allocation.rounds import Round
 from protocol_model.allocation.spins import negotiate_with_group
 from protocol_model.allocation.ties import Ties
 from protocol_model.allocation.view import NO_PROGRESS, Setting, View
+from protocol_model.history import changes
 
 
 class Negotiated(NamedTuple):
@@ -81,7 +82,9 @@ def _memory(view: View, last: Round, demand: Mapping[Group, float]) -> Memory:
         places = {time: place for place, time in enumerate(sorted(set(times)))}
         memory = memory._replace(last_served=tuple(places[time] for time in times))
     # 7.6 looks the quota up afresh at each scan.
-    is_stale = view.rules.publishes_allocation and view.rules.release.since(7, 8, 0)
+    is_stale = view.rules.publishes_allocation and view.rules.release.has(
+        changes.REMOTE_QUOTA_IS_STALE
+    )
     if is_stale and "remotegroupquota" in view.policy.reads:
         memory = memory._replace(published_quotas=tuple(last.published_quotas.values()))
     return memory

@@ -12,6 +12,7 @@ from protocol_model.allocation.groups import ROOT
 from protocol_model.allocation.pool import NOBODY, Ad, Pool, Slot, SlotType
 from protocol_model.allocation.rules import PRIORITY_DELTA, Rules, Way
 from protocol_model.allocation.ties import single
+from protocol_model.history import changes
 from protocol_model.inputs.classad.syntax import spell
 
 T = TypeVar("T")
@@ -149,7 +150,9 @@ class Policy:
         test = self.knobs.expressions["PREEMPTION_REQUIREMENTS"] or "true"
         value = self._value("PREEMPTION_REQUIREMENTS", test, ad, job)
         is_one = type(value) is int and value == 1
-        return value is True or (is_one and not self.rules.release.since(8, 0, 0))
+        return value is True or (
+            is_one and not self.rules.release.has(changes.PREEMPTION_NEEDS_BOOLEAN)
+        )
 
     def _way(self, slot: Slot, batch: int) -> Way | Refusal:
         fit = self._fit(self._like_slot(slot), self._like_batch(batch))
@@ -187,12 +190,12 @@ class Policy:
         ad["remoteuserprio"] = spell(single(remote.priority))
         if self._names_groups:
             ad["remotegroup"] = spell(remote.group.name)
-        if self.rules.release.since(7, 7, 6):
+        if self.rules.release.has(changes.NEGOTIATING_GROUP):
             group = self.pool.batches[slot.holder].submitter.group
             ad["remotenegotiatinggroup"] = spell(ROOT if slot.regrouped else group.name)
             # Since 8.9.1 the negotiator copies this one from the wrong ad.
             ad["remoteautoregroup"] = spell(
-                slot.regrouped and not self.rules.release.since(8, 9, 1)
+                slot.regrouped and not self.rules.release.has(changes.REMOTE_AUTOREGROUP_IS_LOST)
             )
         return ad
 
@@ -212,7 +215,9 @@ class Policy:
         """trimStartdAds_PreemptionLogic."""
         if slot.is_free or not self.knobs.consider_preemption:
             return slot.is_free
-        early = self.knobs.consider_early_preemption or not self.rules.release.since(7, 9, 6)
+        early = self.knobs.consider_early_preemption or not self.rules.release.has(
+            changes.EARLY_PREEMPTION_IS_OPTIONAL
+        )
         return early or self.retirement(slot)[0] <= 0
 
     def _can_preempt(self) -> bool:
@@ -241,7 +246,7 @@ class Policy:
             )
             if cpus <= slot.cpus and memory <= slot.memory:
                 dynamic = Slot(slot.kind, SlotType.DYNAMIC, cpus, memory)
-                asks_the_job = not self.rules.release.since(10, 0, 0)
+                asks_the_job = not self.rules.release.has(changes.STARTD_IGNORES_JOB_REQUIREMENTS)
                 accepts = self.matches if asks_the_job else self._starts
                 rest = slot._replace(cpus=slot.cpus - cpus, memory=slot.memory - memory)
                 return (dynamic, rest) if accepts(dynamic, batch) else None

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from protocol_model.allocation.groups import Group
+from protocol_model.history import changes
 from protocol_model.history.release import Release
 
 
@@ -35,7 +36,9 @@ def assign_quotas(
     for child in group.children:
         share = child.configured * (static_scale if child.static else dynamic_scale)
         quotas |= assign_quotas(child, share, oversubscription, release)
-    keeps_all = oversubscription and (group.parent is not None or not release.since(9, 0, 0))
+    keeps_all = oversubscription and (
+        group.parent is not None or not release.has(changes.ROOT_GIVES_QUOTA_AWAY)
+    )
     given = total([quotas[child].subtree for child in group.children])
     return quotas | {group: Quota(quota if keeps_all else max(quota - given, 0.0), quota)}
 

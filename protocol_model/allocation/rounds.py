@@ -12,6 +12,7 @@ from protocol_model.allocation.remainders import Remainders
 from protocol_model.allocation.spins import negotiate_with_group
 from protocol_model.allocation.ties import Choose, Ties, single, tiers
 from protocol_model.allocation.view import Setting, View
+from protocol_model.history import changes
 from protocol_model.inputs.classad.syntax import spell
 
 NOT_A_NUMBER = -(2**31)
@@ -35,7 +36,7 @@ class Round:
         # Autoregroup gives the root the whole pool, and later rounds take that for surplus.
         whole = Quota(size := self.quotas[self.root].subtree, size)
         regroups = self.root.autoregroup
-        keeps_pool = regroups and self.release.since(7, 8, 0)
+        keeps_pool = regroups and self.release.has(changes.AUTOREGROUP_KEEPS_POOL)
         if keeps_pool and number > 1:
             self.quotas[self.root] = whole
         self.accounts = open_accounts(self.root, self.quotas, demand)
@@ -68,12 +69,14 @@ class Round:
         return Setting(group, self.published_quotas, remote)
 
     def target(self, group: Group) -> float:
-        if self.release.since(8, 7, 10):
+        if self.release.has(changes.GROUP_AIMS_AT_QUOTA):
             return max(self.allocated[group], self.quotas[group].own)
         return self._aim(group)
 
     def _aim(self, group: Group) -> float:
-        by_allocation = self.knobs.any_accepts_surplus or not self.release.since(7, 6, 8)
+        by_allocation = self.knobs.any_accepts_surplus or not self.release.has(
+            changes.QUOTA_WITHOUT_SURPLUS
+        )
         return self.allocated[group] if by_allocation else self.quotas[group].own
 
     @cached_property
@@ -95,10 +98,10 @@ class Round:
         if not self.knobs.use_slot_weights:
             limit = math.floor(limit)
         if self.knobs.strict_quota:
-            if limit < usage and not self.release.since(8, 1, 0):
+            if limit < usage and not self.release.has(changes.GROUP_OVER_LIMIT_NEGOTIATES):
                 return None
             limit = min([limit - usage, *self._room(group, progress)]) + usage
-        return int(limit) if self.release.since(9, 0, 0) else single(limit)
+        return int(limit) if self.release.has(changes.WHOLE_GROUP_LIMIT) else single(limit)
 
     def _room(self, group: Group, progress: Progress) -> list[float]:
         """strict_enforce_quota: what is unused of each quota above the group that binds it."""
@@ -121,7 +124,7 @@ class Round:
         key = self.view.policy.evaluator.number(None, self.knobs.group_sort, ad, {})
         key = single(3.4028234e38) if key is None else key
         last = group is self.root and group.autoregroup
-        return last, key if self.release.since(9, 0, 0) else single(key)
+        return last, key if self.release.has(changes.DOUBLE_SORT_KEY) else single(key)
 
     def negotiate(self, ties: Ties) -> list[Progress]:
         """One pass over the groups, or with GROUP_QUOTA_ROUND_ROBIN_RATE several small ones."""

@@ -1,8 +1,4 @@
-"""The rules that differ between releases, and those that a historical bug replaces.
-
-Here and elsewhere in this package, `since(X, Y, 0)` only says which of the modelled releases have a
-change; a full version is the one that brought it.
-"""
+"""The rules that differ between releases, and those that a historical bug replaces."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,6 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from protocol_model.allocation.groups import Group
+from protocol_model.history import changes
 from protocol_model.history.release import Release
 
 PRIORITY_DELTA = 0.5
@@ -42,13 +39,13 @@ class Allowance(NamedTuple):
 
 def permits(release: Release, used: float, limit: float, weight: float, pie: float) -> bool:
     """SubmitterLimitPermits: the slot fits, or it is the first and any limit is rounded up."""
-    rounds_up = release.since(8, 7, 10) or pie >= 0.99 * weight
+    rounds_up = release.has(changes.FIRST_MATCH_ROUNDS_UP) or pie >= 0.99 * weight
     return used + weight <= limit or (used <= 0 and limit > 0 and rounds_up)
 
 
 def scan_permits(release: Release, way: Way, weight: float, left: Allowance) -> bool:
     """matchmakingAlgorithm, when it scans: a rank preemption needs no share."""
-    if way is Way.FREE and release.since(7, 6, 7):
+    if way is Way.FREE and release.has(changes.FULL_GROUP_CAN_PREEMPT):
         return permits(release, left.used_free, left.free_limit, weight, left.pie)
     return way is Way.RANK or permits(release, left.used, left.limit, weight, left.pie)
 
@@ -56,7 +53,7 @@ def scan_permits(release: Release, way: Way, weight: float, left: Allowance) -> 
 def cache_permits(release: Release, way: Way, weight: float, left: Allowance) -> bool:
     """matchmakingAlgorithm, when it pops a cached slot: either limit will do for a preemption."""
     within_limit = permits(release, left.used, left.limit, weight, left.pie)
-    if not release.since(7, 6, 7):
+    if not release.has(changes.FULL_GROUP_CAN_PREEMPT):
         return within_limit
     return (way is not Way.FREE and within_limit) or permits(
         release, left.used_free, left.free_limit, weight, left.pie
@@ -70,12 +67,14 @@ def submitter_limit(share: float, usage: float) -> float:
 
 def caps_subgroups(release: Release, group: Group) -> bool:
     """strict_enforce_quota: whether the group's quota binds all that is matched below it."""
-    return not group.accepts_surplus and (group.static or release.since(8, 1, 0))
+    return not group.accepts_surplus and (
+        group.static or release.has(changes.DYNAMIC_QUOTA_CAPS_SUBGROUPS)
+    )
 
 
 def sends_null_claim(release: Release, job_wants_claiming: bool) -> bool:
     """matchmakingProtocol: up to 10.7 a job could ask for a match without a claim id."""
-    return not job_wants_claiming and not release.since(10, 8, 0)
+    return not job_wants_claiming and not release.has(changes.NO_NULL_CLAIM)
 
 
 @dataclass(frozen=True)
@@ -104,13 +103,13 @@ class Rules:
 
         SubmitterGroup and RemoteGroup came with it.
         """
-        return self.release.since(7, 6, 7)
+        return self.release.has(changes.FULL_GROUP_CAN_PREEMPT)
 
     @property
     def compares_priorities(self) -> bool:
-        return not self.release.since(8, 7, 9)
+        return not self.release.has(changes.NO_PRIORITY_TEST)
 
     @property
     def publishes_allocation(self) -> bool:
         """Whether SubmitterGroupQuota and RemoteGroupQuota are the allocation, not the quota."""
-        return not self.release.since(8, 0, 5)
+        return not self.release.has(changes.PUBLISHES_QUOTA)

@@ -16,6 +16,7 @@ from protocol_model.allocation.ties import Choose, Ties, single, tiers
 from protocol_model.allocation.turn import Turn
 from protocol_model.allocation.view import Setting, View
 from protocol_model.allocation.wording import figure
+from protocol_model.history import changes
 
 MAX_PERMUTED = 4
 LAST_BITS = 1e-9
@@ -95,7 +96,9 @@ class Spin:
         if self.knobs.ignore_user_priorities:
             limit = sys.float_info.max
         free_limit = min(limit, self.headroom)
-        free_slots_only = not self.knobs.consider_preemption and self.rules.release.since(8, 0, 0)
+        free_slots_only = not self.knobs.consider_preemption and self.rules.release.has(
+            changes.HEADROOM_WITHOUT_PREEMPTION
+        )
         return free_limit if free_slots_only or not self.rules.has_two_limits else limit, free_limit
 
     @cached_property
@@ -132,7 +135,7 @@ class Spin:
 
     def sort_key(self, submitter: Submitter) -> tuple[float, float | str]:
         """submitterLessThan, whose last key is in effect arbitrary."""
-        if not self.rules.release.since(7, 8, 0):
+        if not self.rules.release.has(changes.STARVATION_BREAKS_TIES):
             return submitter.priority, f"{submitter.name}@"
         usage = self.view.usage(submitter, self.start)
         deserved = usage + self.submitter_limits(submitter, self.start)[0]
@@ -172,7 +175,7 @@ class Spin:
 
     def _is_too_little(self, left: Allowance) -> bool:
         least = self.view.least_weight
-        rounds_up = not self.rules.release.since(8, 0, 0)
+        rounds_up = not self.rules.release.has(changes.LATER_SPINS_NEED_WHOLE_SLOT)
         return left.pie < least or (left.limit <= 0 if rounds_up else left.limit < least)
 
     def _turn(self, actor: Submitter, start: Progress, left: Allowance, choose: Choose) -> Progress:

@@ -12,6 +12,7 @@ from protocol_model.allocation.policy import Candidate, Policy, Refusal
 from protocol_model.allocation.pool import NOBODY, Slot, SlotType, State, Submitter
 from protocol_model.allocation.progress import Count, Progress
 from protocol_model.allocation.quotas import Quota, assign_quotas
+from protocol_model.history import changes
 
 NO_PROGRESS = Progress()
 _NOTHING_INJECTED = Injected()
@@ -194,6 +195,6 @@ class View:
         return [self.usage(submitter, progress), self.usage(group, progress), quotas[group]]
 
     def _negotiating(self, setting: Setting) -> list[str | bool | None]:
-        if not self.rules.release.since(7, 7, 6):
+        if not self.rules.release.has(changes.NEGOTIATING_GROUP):
             return [None, None]
         return [ROOT if setting.regrouped else setting.group.name, setting.regrouped]

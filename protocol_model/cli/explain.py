@@ -21,7 +21,6 @@ from protocol_model.cli.options import (
     SetOption,
 )
 from protocol_model.errors import BadInput
-from protocol_model.history.release import Release
 from protocol_model.report.explain import as_json, show
 from protocol_model.report.files import write_file
 from protocol_model.report.terminal import console, plain
@@ -48,8 +47,10 @@ def command(
         int, typer.Option(min=0, metavar="N", help="Entries of each kind in the text output.")
     ] = 100,
     release: Annotated[
-        Release | None,
-        typer.Option(help="Default: the banner's, or any that fits.", rich_help_panel=POOL),
+        str | None,
+        typer.Option(
+            metavar="VERSION", help="Default: the banner's, or any that fits.", rich_help_panel=POOL
+        ),
     ] = None,
     configs: ConfigOption = None,
     settings: SetOption = None,

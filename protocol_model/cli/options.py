@@ -6,8 +6,6 @@ from typing import Annotated
 
 from typer import Option
 
-from protocol_model.history.release import Release
-
 POOL = "The pool"
 
 
@@ -23,8 +21,13 @@ OutOption = Annotated[
     Path | None, Option("--out", metavar="DIR", help="Write reports to this directory.")
 ]
 ReleaseOption = Annotated[
-    Release | None,
-    Option("--release", help="Whose rules and defaults. Default: 25.", rich_help_panel=POOL),
+    str | None,
+    Option(
+        "--release",
+        metavar="VERSION",
+        help="Whose rules, defaults and bugs, such as 23.0 or 24.0.14. Default: a dump's, or 25.",
+        rich_help_panel=POOL,
+    ),
 ]
 ConfigOption = Annotated[
     list[Path] | None,

@@ -164,10 +164,9 @@ def _release(top: _Table) -> Release | None:
     if "release" not in top.values:
         return None
     try:
-        return Release(str(top.values["release"]))
-    except ValueError:
-        names = ", ".join(release.value for release in Release)
-        raise top.fault("release", f"expected one of {names}") from None
+        return Release.parse(str(top.values["release"]))
+    except BadInput as error:
+        raise top.fault("release", error.cause) from None
 
 
 def _by_user(top: _Table, key: str, least: float) -> dict[str, float]:

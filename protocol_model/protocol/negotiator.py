@@ -4,6 +4,7 @@ It may make any match that the ads it fetched and the policy allow, so a verdict
 order of priorities, every quota and every choice among slots.
 """
 
+from protocol_model.history import changes
 from protocol_model.protocol import ads, events, match_record, policy, schedd, slot
 from protocol_model.protocol.ads import Ad, fetched
 from protocol_model.protocol.policy import pool
@@ -77,7 +78,11 @@ def fetch_private_ads(c: Expr) -> None:
 
 
 def fetch_public_ads(c: Expr) -> None:
-    which = "Scheduler, Submitter and Machine" if policy.since(7, 8) else "all public"
+    which = (
+        "Scheduler, Submitter and Machine"
+        if policy.release_has(changes.LOGS_AD_TYPES_FETCHED)
+        else "all public"
+    )
     log(f"Getting {which} ads ...")
     tell(f"The negotiator fetches the public ads from {c}.")
     events.ads_fetched(c, True, False)

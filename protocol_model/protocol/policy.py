@@ -1,5 +1,6 @@
 """The constants that rules consult, and the questions that they put to the pool's policy."""
 
+from protocol_model.history.release import Change
 from protocol_model.protocol.pool import Answer, Feature, Pool
 from protocol_model.protocol.vocabulary import (
     Autocluster,
@@ -34,8 +35,8 @@ def has(feature: Feature) -> bool:
     return feature in pool().features
 
 
-def since(*version: int) -> bool:
-    return pool().release.since(*version)
+def release_has(change: Change) -> bool:
+    return pool().release.has(change)
 
 
 def laid_out(s: Expr, how: Layout) -> Expr:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum
 
+from protocol_model.history import changes
 from protocol_model.history.release import Release
 from protocol_model.protocol.vocabulary import Layout, Retirement
 
@@ -16,7 +17,7 @@ class Fix(StrEnum):
 
     @classmethod
     def shipped_in(cls, release: Release) -> "Fix":
-        return cls.PRIVATE_FIRST if release.since(8, 0, 6) else cls.NONE
+        return cls.PRIVATE_FIRST if release.has(changes.PRIVATE_ADS_FIRST) else cls.NONE
 
 
 class Updates(StrEnum):
@@ -155,7 +156,7 @@ def default_pool(release: Release = Release.V25) -> Pool:
         )
         for new in classes
     }
-    worklife = Answer.EITHER if release.since(8, 1) else Answer.NO
+    worklife = Answer.EITHER if release.has(changes.DEFAULT_CLAIM_WORKLIFE) else Answer.NO
     slot = SlotClass(Layout.STATIC.value, Layout.STATIC, treats, {"CLAIM_WORKLIFE": worklife})
     return Pool(
         (slot,),
@@ -164,7 +165,7 @@ def default_pool(release: Release = Release.V25) -> Pool:
         tuple(each.name for each in classes),
         release=release,
         fix=Fix.shipped_in(release),
-        updates=Updates.ORDERED if release.since(8, 3, 7) else Updates.REORDERED,
-        informs_startd=not release.since(8, 3, 7),
-        considers_early_preemption=not release.since(7, 9, 6),
+        updates=Updates.ORDERED if release.has(changes.UPDATES_BY_TCP) else Updates.REORDERED,
+        informs_startd=not release.has(changes.NO_MATCH_INFO),
+        considers_early_preemption=not release.has(changes.EARLY_PREEMPTION_IS_OPTIONAL),
     )

@@ -6,7 +6,7 @@ import pytest
 
 from protocol_model.allocation.bugs import BUGS
 from protocol_model.analyses.outcomes import outcomes
-from protocol_model.history.release import Release
+from protocol_model.history.release import LANDMARKS, Release
 from protocol_model.inputs.scenario import load_scenario
 
 from .pools import groups, static
@@ -76,5 +76,5 @@ def test_borrowed_surplus_passes_the_parents_quota_only_before_strict_enforcemen
     knobs = static(3) | groups(g=2, g_a=1, g_b=1) | {"PREEMPTION_REQUIREMENTS": False}
     knobs |= {"GROUP_ACCEPT_SURPLUS": True, "GROUP_ACCEPT_SURPLUS_g": False}
     pool = scenario(knobs, {"g.a.u": 2}, {"g.b.u": 1})
-    overshoots = [each for each in Release if "quota-respected" in traces(outcomes(pool, each))]
+    overshoots = [each for each in LANDMARKS if "quota-respected" in traces(outcomes(pool, each))]
     assert overshoots == [Release.V7_6, Release.V7_8]

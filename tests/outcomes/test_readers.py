@@ -107,7 +107,7 @@ def test_a_scenario_file(write, tmp_path):
         ('[[phase]]\nsubmit = "s"\nwait = 3', ":3: wait: unknown key"),
         ("[[phase]]", "needs submit"),
         ("version = 2", "reads version 1"),
-        ('release = "8.8"', "expected one of 7.6"),
+        ('release = "7.4"', "from 7.6 on"),
         ("[priority_factors]\nbob = 0", ":2: bob: expected a number of at least 1"),
         ("set = [1]", "list of strings"),
         ("\nconfig = c", ":2: not TOML"),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from protocol_model.history.release import Release
+from protocol_model.history.release import LANDMARKS, Release
 from protocol_model.inputs.scenario import Machines
 
 from .pools import PRIORITY_TEST, QUOTA_TEST, groups, partitionable, static
@@ -84,7 +84,7 @@ def test_a_group_takes_back_its_quota_by_the_injected_attributes(predict):
     knobs = static(6) | groups(a=3, b=3) | SURPLUS | {"PREEMPTION_REQUIREMENTS": QUOTA_TEST}
     knobs["NEGOTIATOR_ALLOW_QUOTA_OVERSUBSCRIPTION"] = False
     factors = {"a.u": 1000, "b.u": 10}
-    for release in Release:
+    for release in LANDMARKS:
         prediction = predict(knobs, {"a.u": 6}, {"b.u": 4}, factors=factors, release=release)
         # 7.8 gives RemoteGroupQuota the last allocation of the cycle before, surplus and all.
         assert running(prediction) == [[6, 0] if release is Release.V7_8 else [3, 3]], release

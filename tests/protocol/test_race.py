@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from protocol_model.history.release import Release
+from protocol_model.history.release import LANDMARKS, Release
 from protocol_model.protocol.pool import Fix, Updates
 from tests.protocol.running import RACE, log_of, results, with_verdict
 
@@ -36,10 +36,10 @@ def test_fixes_against_collector_set_ups(fix, setting):
     assert verdict == ("holds" if safe else "violated")
 
 
-@pytest.mark.parametrize("release", Release)
+@pytest.mark.parametrize("release", LANDMARKS)
 def test_the_default_fix_is_the_one_that_the_release_shipped(release):
     verdict = results(SECRET, release=release, jobs=2)[SECRET].verdict
-    assert verdict == ("holds" if release.since(9) else "violated")
+    assert verdict == ("holds" if release >= Release.V9_0 else "violated")
 
 
 def state_changes(lines):

@@ -7,6 +7,7 @@ import z3
 from protocol_model.analyses.audit.scene import JOB, NO_JOB, Moment, Reading, Scene, Test
 from protocol_model.analyses.audit.site import BY_UNIVERSE, UNIVERSES, Expression
 from protocol_model.analyses.audit.solving import settled
+from protocol_model.history import changes
 from protocol_model.inputs.classad.logic import Number, all_of, any_of, either, negate
 from protocol_model.inputs.classad.terms import Kind, first
 
@@ -49,7 +50,7 @@ def worklife_is_over(scene: Scene, moment: Moment, age: Number) -> Test:
 def preemption_is_allowed(scene: Scene, moment: Moment, newcomer: str) -> Test:
     """(matchmaker.cpp: matchmakingAlgorithm)"""
     readings = [scene.read(scene.site.preemption_requirements, moment, newcomer)]
-    if not scene.site.config.release.since(8, 7, 9):
+    if not scene.site.config.release.has(changes.NO_PRIORITY_TEST):
         better = "MY.RemoteUserPrio >= TARGET.SubmitterUserPrio + 0.5"
         readings.append(scene.read(Expression("the priority test", better), moment, newcomer))
     allowed = all_of(*(reading.value.is_boolean_true for reading in readings))

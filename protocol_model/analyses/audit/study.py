@@ -19,7 +19,7 @@ from protocol_model.analyses.audit.timelines import RUN_TIME, Timelines
 from protocol_model.analyses.pools import PoolOptions
 from protocol_model.analyses.results import Verdict
 from protocol_model.errors import BadInput
-from protocol_model.history.release import Release
+from protocol_model.history.release import chosen_release
 from protocol_model.inputs.config import read_config
 from protocol_model.protocol.vocabulary import Layout
 from protocol_model.spec import Variant
@@ -34,7 +34,7 @@ class Study:
     def __init__(
         self, options: PoolOptions, submit: Path | None, variants: Sequence[Variant]
     ) -> None:
-        release = options.release or Release.V25
+        release = chosen_release(options.release)
         self.site = Site(read_config(options.configs, options.settings, release))
         self.pool, self.variants = surroundings(self.site, options), variants
         self.submit = submit

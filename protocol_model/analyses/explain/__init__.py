@@ -12,12 +12,11 @@ from protocol_model.analyses.explain import attribution, findings
 from protocol_model.analyses.explain.automaton import Automaton
 from protocol_model.analyses.explain.history import Reaction, reactions
 from protocol_model.analyses.explain.matches import Matches
-from protocol_model.analyses.explain.projection import Version
 from protocol_model.analyses.explain.results import Eviction, Explanation, Timeline
 from protocol_model.analyses.explain.startd import Startd
 from protocol_model.analyses.explain.steps import Steps
 from protocol_model.errors import BadInput
-from protocol_model.history.release import Release
+from protocol_model.history.release import LANDMARKS, Release, Version, chosen_release
 from protocol_model.inputs.logs.files import Log
 from protocol_model.inputs.logs.lines import Clock, has_year
 from protocol_model.inputs.logs.start_log import parent_of
@@ -26,7 +25,7 @@ from protocol_model.spec import Variant
 if TYPE_CHECKING:
     from protocol_model.inputs.config import Config
 
-VERSIONS: dict[Version, Release] = {(7, 1, 4): Release.V7_6} | {r.version: r for r in Release}
+VERSIONS: dict[Version, Release] = {(7, 1, 4): Release.V7_6} | {r.version: r for r in LANDMARKS}
 """The oldest release also stands for those before it, which had no WANT_HOLD."""
 LONGEST_GAP = 3600
 """Seconds between two files that are taken for one rotated log."""
@@ -34,7 +33,7 @@ LONGEST_GAP = 3600
 
 def explain(
     paths: Sequence[Path],
-    release: Release | None = None,
+    release: Release | str | None = None,
     configs: Sequence[Path] = (),
     settings: Sequence[str] = (),
     *,
@@ -44,14 +43,16 @@ def explain(
     progress: Callable[[int], None] = lambda _: None,
 ) -> Explanation:
     """`progress` is told of the bytes read. `host` names the machine, if its log does not."""
-    config = _config(configs, settings, release or Release.V25)
+    asked = None if release is None else chosen_release(release)
+    config = _config(configs, settings, chosen_release(asked))
     with ExitStack() as opened:
         logs = _open(paths, opened, progress)
         others = [log for log in logs if not log.is_start_log]
         if len(others) == len(logs):
             cause = "is no StartLog. Give one too: only it shows what happened on a slot"
             raise BadInput(cause, logs[0].name)
-        versions = frozenset(v for v, known in VERSIONS.items() if release in (None, known))
+        versions = frozenset(v for v, known in VERSIONS.items() if asked in (None, known))
+        versions = versions or frozenset({chosen_release(asked).version})
         automaton = automaton_for(tuple(variants), timelines)
         new = partial(Startd, automaton, versions, release is None, bool(others))
         startds = _follow([log for log in logs if log.is_start_log], new)
@@ -62,11 +63,11 @@ def explain(
         matches = Matches(startds, host)
         matches.read(others)
     fitting = sorted(version for startd in startds for version in startd.fitting)
-    if config and fitting and (found := _release_of(fitting[-1])) is not config.release:
+    if config and fitting and (found := asked or _release_of(fitting[-1])) != config.release:
         config = _config(configs, settings, found)
     evictions = _evictions(startds, matches, config)
     misfit_count = sum(startd.misfit_count for startd in startds)
-    names = (VERSIONS[v].value if v in VERSIONS else ".".join(map(str, v)) for v in fitting)
+    names = (VERSIONS[v].name if v in VERSIONS else ".".join(map(str, v)) for v in fitting)
     return Explanation(
         files={log.name: "StartLog" if log.is_start_log else "matches" for log in logs},
         line_count=sum(log.line_count for log in logs),
@@ -125,8 +126,7 @@ def _config(paths: Sequence[Path], settings: Sequence[str], release: Release) ->
 
 
 def _release_of(version: Version) -> Release:
-    """The modelled release whose defaults are nearest."""
-    return next((r for r in Release if r.version[:2] >= version[:2]), Release.V25)
+    return VERSIONS.get(version, Release(version))
 
 
 def _open(paths: Sequence[Path], opened: ExitStack, progress: Callable[[int], None]) -> list[Log]:

@@ -9,8 +9,9 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
 from typing import Generic, NamedTuple, TypeVar
 
-from protocol_model.analyses.explain.projection import Known, Version
+from protocol_model.analyses.explain.projection import Known
 from protocol_model.analyses.explain.steps import Lines, Logged, Steps
+from protocol_model.history.release import Version
 from protocol_model.inputs.logs.start_log import Fact, reaches_every_slot
 from protocol_model.protocol.vocabulary import Layout
 

@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any, NamedTuple, cast
 
 from protocol_model.errors import CheckerFault
-from protocol_model.history.release import Release
+from protocol_model.history.release import Change, Release, Version
 from protocol_model.protocol import machine, policy, slot
 from protocol_model.protocol.ads import Ad
 from protocol_model.protocol.instance import instance_of
@@ -38,9 +38,8 @@ PLACE = {variable: place for place, variable in enumerate(KNOWN)}
 RANKS = range(3)
 """Enough for a request that outranks a pending claim that outranks the current one."""
 
-Version = tuple[int, ...]
-Question = int | Version
-"""What a rule asks of a state: the value at a place, or whether its release is this recent."""
+Question = int | Change
+"""What a rule asks of a state: the value at a place, or whether its release has a change."""
 Continuation = Rule[[Expr], None]
 
 
@@ -60,7 +59,7 @@ class Known(NamedTuple):
         return cls(version, (slot_type(layout), *(variable.initial for variable in KNOWN[1:])))
 
     def answer(self, question: Question) -> int:
-        return self.values[question] if isinstance(question, int) else self.version >= question
+        return self.values[question] if isinstance(question, int) else question.is_in(self.version)
 
 
 class SlotRun(Run):
@@ -174,8 +173,8 @@ def _unknown(number: int) -> Term:
 class _AnyRelease:
     """Leaves the release to the state, so that any version between the modelled ones will do."""
 
-    def since(self, *version: int) -> bool:
-        return bool(cast(SlotRun, current()).ask(version))
+    def has(self, change: Change) -> bool:
+        return bool(cast(SlotRun, current()).ask(change))
 
 
 def _any_pool() -> Pool:

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 from protocol_model.analyses.explain.automaton import Automaton, Node
 from protocol_model.analyses.explain.history import Numbered, Reaction, SlotHistory
-from protocol_model.analyses.explain.projection import Version
 from protocol_model.analyses.explain.requests import ANY_SLOT, Requests
 from protocol_model.analyses.explain.results import Eviction, Misfit
+from protocol_model.history.release import Version
 from protocol_model.inputs.logs import start_log
 from protocol_model.inputs.logs.files import Log
 from protocol_model.inputs.logs.lines import Clock, Line, Meanings, as_text, daemon_at

@@ -48,7 +48,7 @@ class Options(Record):
     scenario: str | None = None
     configs: Several[Path] = Field((), alias="config")
     settings: Several[str] = Field((), alias="set")
-    release: Annotated[Release, BeforeValidator(str)] | None = None
+    release: Release | None = None
     fix: Fix | None = None
     slots: Count | None = None
     jobs: Count | None = None

@@ -20,7 +20,7 @@ from protocol_model.analyses.outcomes.tables import Outcome, tabulate
 from protocol_model.analyses.outcomes.traces import failure, replays, tell, violation
 from protocol_model.analyses.results import Result, Trace, Verdict
 from protocol_model.errors import CheckerFault
-from protocol_model.history.release import Release
+from protocol_model.history.release import Release, chosen_release
 from protocol_model.inputs.scenario import Scenario
 from protocol_model.wording import counted
 
@@ -57,14 +57,14 @@ class Prediction:
 
 def outcomes(
     scenario: Scenario,
-    release: Release | None = None,
+    release: Release | str | None = None,
     configs: Sequence[Path] = (),
     settings: Sequence[str] = (),
     bugs: Sequence[str] = (),
     limits: Limits = Limits(),  # noqa: B008
 ) -> Prediction:
     """The other arguments override the scenario, as the command's options do."""
-    rules = with_bugs(Rules.of(release or scenario.release or Release.V25), bugs)
+    rules = with_bugs(Rules.of(chosen_release(release, scenario.release)), bugs)
     pool = read_pool(scenario, rules.release, configs, settings)
     return predict(pool, rules, limits, _scope(scenario, pool, rules.release, bugs))
 

@@ -9,6 +9,7 @@ from protocol_model.allocation import ads
 from protocol_model.allocation.pool import Ad, Batch, Submitter
 from protocol_model.analyses.outcomes.knobs import Settings
 from protocol_model.errors import BadInput
+from protocol_model.history import changes
 from protocol_model.history.release import Release
 from protocol_model.inputs.classad.decide import decide
 from protocol_model.inputs.classad.syntax import spell
@@ -46,7 +47,7 @@ def read_queue(phases: Sequence[Phase], schedd: Settings, domain: str) -> list[Q
 
 def _as_nice_as(release: Release, queued: Queued) -> Queued:
     """By 9.0 a nice user is just an accounting group. Before, it was an attribute and a prefix."""
-    if release.since(9, 0, 0):
+    if release.has(changes.NICE_USER_IS_A_GROUP):
         return queued._replace(ad={n: text for n, text in queued.ad.items() if n != "niceuser"})
     if queued.ad["niceuser"].lower() == "true":
         return queued._replace(submitter=f"nice-user.{queued.submitter.removeprefix('nice-user.')}")

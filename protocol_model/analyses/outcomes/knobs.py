@@ -7,6 +7,7 @@ from functools import cached_property
 from protocol_model.allocation.groups import ROOT, Group
 from protocol_model.allocation.pool import Knobs
 from protocol_model.errors import BadInput
+from protocol_model.history import changes
 from protocol_model.inputs.classad.parser import parse
 from protocol_model.inputs.config import Config, read_config
 
@@ -118,7 +119,11 @@ def read_knobs(settings: Settings, root: Group) -> Knobs:
     flag, config = settings.flag, settings.config
     groups = root.subtree()[1:]
     any_surplus = flag("GROUP_ACCEPT_SURPLUS", False) or any(g.accepts_surplus for g in groups)
-    if root.autoregroup and any_surplus and not config.release.since(7, 8, 0):
+    if (
+        root.autoregroup
+        and any_surplus
+        and not config.release.has(changes.AUTOREGROUP_WITH_SURPLUS)
+    ):
         cause = (
             f"GROUP_AUTOREGROUP with GROUP_ACCEPT_SURPLUS stops the negotiator of {config.release}"
         )

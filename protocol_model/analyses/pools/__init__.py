@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from protocol_model.errors import BadInput
-from protocol_model.history.release import Release
+from protocol_model.history.release import Release, chosen_release
 from protocol_model.inputs.python_files import read_variants
 from protocol_model.inputs.scenario import Scenario, load_scenario
 from protocol_model.protocol.bugs import BUGS
@@ -30,7 +30,7 @@ class PoolOptions:
     """The options of the same names. None leaves it to the scenario, the config or the default."""
 
     fix: Fix | None = None
-    release: Release | None = None
+    release: Release | str | None = None
     scenario: str | Path | None = None
     configs: Sequence[Path] = ()
     settings: Sequence[str] = ()
@@ -67,7 +67,7 @@ def set_up(options: PoolOptions) -> Setup:
         setup = _from_config(options, scenario)
     else:
         _check_bounds(options)
-        pool = default_pool(options.release or Release.V25)
+        pool = default_pool(chosen_release(options.release))
         pool = replace(pool, slots=pool.slots * (options.slots or 1))
         if options.tree:
             pool = replace(pool, tree=True, updates=Updates.REORDERED)
@@ -146,7 +146,7 @@ def _from_config(options: PoolOptions, scenario: Scenario | None) -> Setup:
         JobSpec(submitter=each.submitter, is_known=not paths) for each in DEFAULT_JOB_CLASSES
     ]
     _check_bounds(replace(options, jobs=_first(options.jobs, sum(job.count for job in specs))))
-    release = options.release or scenario.release or Release.V25
+    release = chosen_release(options.release, scenario.release)
     defaults = () if paths else pool_config.DEFAULT_POOL_SETTINGS
     config = read_config(paths, [*defaults, *scenario.settings, *options.settings], release)
     base = replace(

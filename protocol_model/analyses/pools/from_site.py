@@ -7,6 +7,7 @@ from dataclasses import replace
 from protocol_model.analyses.pools.policy import NEGOTIATOR, STARTD, SlotPolicy
 from protocol_model.analyses.pools.table import JobSpec
 from protocol_model.errors import BadInput
+from protocol_model.history import changes
 from protocol_model.inputs.config import Config
 from protocol_model.inputs.config_slots import slot_layout
 from protocol_model.protocol.pool import Feature, Pool, SlotClass, Updates
@@ -67,7 +68,7 @@ def with_central_manager(config: Config, base: Pool, tree: bool | None) -> Pool:
         collectors=max(len(collectors(config)), fewest),
         tree=tree,
         updates=Updates.ORDERED if by_tcp else Updates.REORDERED,
-        relays_claimed_private_ads=not config.release.since(8, 9)
+        relays_claimed_private_ads=not config.release.has(changes.CLAIMED_PRIVATE_ADS_OPTIONAL)
         or may_be_on(config, "COLLECTOR_FORWARD_CLAIMED_PRIVATE_ADS", True, COLLECTOR),
         considers_preemption=may_be_on(config, "NEGOTIATOR_CONSIDER_PREEMPTION", True),
         considers_early_preemption=base.considers_early_preemption

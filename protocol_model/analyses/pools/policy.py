@@ -7,6 +7,7 @@ from itertools import permutations
 
 from protocol_model.analyses.pools.table import JobSpec
 from protocol_model.errors import BadInput
+from protocol_model.history import changes
 from protocol_model.inputs.classad.decide import decide, truth
 from protocol_model.inputs.classad.parser import parse
 from protocol_model.inputs.classad.syntax import spell, unparse
@@ -184,7 +185,7 @@ class SlotPolicy:
     def _groups(self, job: JobSpec, victim: JobSpec, text: str) -> list[tuple[str, str]]:
         """The values that SubmitterGroup and RemoteGroup can have for these two."""
         groups = self.config.items("GROUP_NAMES", NEGOTIATOR)
-        if not groups or not self.config.release.since(7, 6, 7):
+        if not groups or not self.config.release.has(changes.FULL_GROUP_CAN_PREEMPT):
             return [(UNDEFINED, UNDEFINED)]
         if job.is_known:
             return [(spell(_assigned(job, groups)), spell(_assigned(victim, groups)))]
@@ -195,7 +196,11 @@ class SlotPolicy:
 
 def knob_of_type(config: Config, number: int, *knobs: str) -> str:
     """The first of these that is set, where a slot type's own comes before any general one."""
-    typed = [f"SLOT_TYPE_{number}_{knob}" for knob in knobs] if config.release.since(8, 2) else []
+    typed = (
+        [f"SLOT_TYPE_{number}_{knob}" for knob in knobs]
+        if config.release.has(changes.SLOT_TYPE_POLICY)
+        else []
+    )
     return next((knob for knob in (*typed, *knobs) if config.get(knob, STARTD)), knobs[-1])
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from protocol_model.errors import BadInput, CheckerFault
-from protocol_model.history.release import Release
+from protocol_model.history.release import Release, chosen_release
 from protocol_model.inputs.config.table import SET_OPTION, Knob, Origin, Table, refusal
 from protocol_model.inputs.config.text import read_text, tidy
 
@@ -84,6 +84,10 @@ class Config:
         knobs = self._table(subsystem).knobs
         return [knobs[key].name for key in sorted(knobs) if knobs[key].origin]
 
+    def daemons(self, subsystem: str) -> tuple[str, ...]:
+        """Those of this subsystem that DAEMON_LIST starts. Each can stand for `subsystem`."""
+        return (subsystem,) * (subsystem in map(str.upper, self.items("DAEMON_LIST")))
+
     @property
     def files(self) -> list[str]:
         """Every file that was read."""
@@ -99,7 +103,7 @@ class Config:
         return refusal(f"{knob} {cause}", self.origin(knob, subsystem))
 
     def _table(self, subsystem: str | None) -> Table:
-        return self._tables[(subsystem or "TOOL").upper()]
+        return self._tables.get((subsystem or "").upper(), self._tables["TOOL"])
 
     def _knob(self, knob: str, subsystem: str | None) -> Knob:
         return self._table(subsystem).knobs.get(knob.upper(), _UNSET)
@@ -133,9 +137,10 @@ def _constant(text: str) -> object:
 
 
 def read_config(
-    paths: Sequence[Path], settings: Sequence[str] = (), release: Release = Release.V25
+    paths: Sequence[Path], settings: Sequence[str] = (), release: Release | str | None = None
 ) -> Config:
     """Reads files, config.d directories and dumps in turn, then KNOB=VALUE settings."""
+    release = chosen_release(release)
     request = (
         [_for_child(Path(path)) for path in paths],
         [_setting(text) for text in settings],

@@ -57,7 +57,10 @@ class Loader:
     def load(self, paths: Sequence[Path], settings: Sequence[tuple[str, str]]) -> None:
         self._reach(None)
         self.library.start(self.subsystem)
-        preset = stand_ins(self.subsystem, self.release) | DEFAULTS[self.release]
+        preset = (
+            stand_ins(self.subsystem, self.release)
+            | DEFAULTS[min((r for r in DEFAULTS if r >= self.release), default=Release.V25)]
+        )
         # A setting that says which files to read, or on what machine, is needed before them.
         preset |= {name: raw for name, raw in settings if name.upper() in DETECTED_KNOBS}
         self._overrides = {name: raw for name, raw in settings if _LOCAL_KNOBS.fullmatch(name)}

@@ -1,5 +1,6 @@
 """An administrator's commands. (command.cpp: command_name_handler, command_vacate_all)"""
 
+from protocol_model.history import changes
 from protocol_model.protocol import machine, policy, slot
 from protocol_model.protocol.pool import Feature
 from protocol_model.protocol.startd import state_machine
@@ -77,7 +78,11 @@ def slot_is_vacated(s: Expr) -> None:
 def condor_suspend(s: Expr) -> None:
     """It suspends whatever WANT_SUSPEND says. (Resource.cpp: suspend_claim)"""
     command(Feature.CONDOR_SUSPEND, f"Someone runs condor_suspend for the job on {s}.")
-    require(policy.since(7, 7, 2), slot.state[s] == State.CLAIMED, slot.has_starter[s])
+    require(
+        policy.release_has(changes.SUSPEND_COMMAND),
+        slot.state[s] == State.CLAIMED,
+        slot.has_starter[s],
+    )
     state_change("received SUSPEND_CLAIM command")
     state_machine.change(s, State.CLAIMED, Activity.SUSPENDED)
     slot.suspended_by_command[s] = True
@@ -86,7 +91,10 @@ def condor_suspend(s: Expr) -> None:
 @action(Slot, by=ADMIN)
 def condor_continue(s: Expr) -> None:
     command(Feature.CONDOR_SUSPEND, f"Someone runs condor_continue for the job on {s}.")
-    require(policy.since(7, 7, 2), slot.is_in(s, State.CLAIMED, Activity.SUSPENDED))
+    require(
+        policy.release_has(changes.SUSPEND_COMMAND),
+        slot.is_in(s, State.CLAIMED, Activity.SUSPENDED),
+    )
     state_change("received CONTINUE_CLAIM command")
     if slot.suspended_by_command[s]:
         slot.suspended_by_command[s] = False

@@ -1,5 +1,6 @@
 """Draining and shutdown, which reach all slots at once. (ResMgr.cpp; startd_main.cpp)"""
 
+from protocol_model.history import changes
 from protocol_model.protocol import machine, policy, slot
 from protocol_model.protocol.pool import Feature
 from protocol_model.protocol.startd import claims, retirement, state_machine
@@ -39,7 +40,7 @@ def _order_all_slots() -> None:
 
 def _start_draining(pace: Pace) -> None:
     command(Feature.DRAIN, f"Someone runs condor_drain -{pace.value}.")
-    require(policy.since(7, 7, 5))
+    require(policy.release_has(changes.DRAINING))
     require(machine.is_running(), not machine.is_draining(), not machine.is_shutting_down())
     log(f"Initiating {pace.value} draining.")
     machine.drain.value = pace

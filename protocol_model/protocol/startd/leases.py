@@ -1,5 +1,6 @@
 """How a startd learns that a schedd has done with a claim, or is gone."""
 
+from protocol_model.history import changes
 from protocol_model.protocol import events, machine, match_record, policy, slot
 from protocol_model.protocol.pool import Feature
 from protocol_model.protocol.startd import claims, requests, starter, state_machine
@@ -30,7 +31,7 @@ def release_arrives(s: Expr) -> None:
     tell(f"RELEASE_CLAIM reaches {s}.")
     events.release_obeyed(s)
     state_change("received RELEASE_CLAIM command")
-    if slot.state[s] == State.CLAIMED and not policy.since(24, 10):
+    if slot.state[s] == State.CLAIMED and not policy.release_has(changes.RELEASE_KILLS_CLAIM):
         state_machine.preempt(s, Cause.RELEASE)
     else:
         state_machine.kill_claim(s, Cause.RELEASE)
@@ -78,7 +79,10 @@ def claim_is_disowned(s: Expr) -> None:
     """The schedd answers an ALIVE with "unknown". Since 8.3.2 only an idle claim sends one."""
     require(policy.has(Feature.REQUEST_TIMEOUT) or policy.has(Feature.CONDOR_RM))
     require(slot.state[s] == State.CLAIMED, machine.is_reachable())
-    require(slot.activity[s] == Activity.IDLE or not policy.since(8, 3, 2))
+    require(
+        slot.activity[s] == Activity.IDLE
+        or not policy.release_has(changes.ONLY_IDLE_CLAIMS_SEND_ALIVE)
+    )
     require(not exists(Job, lambda j: match_record.holds_claim(j, s)))
     tell(f"{s} sends ALIVE for a claim that its schedd does not know.")
     state_change("claim no longer recognized by the schedd - removing claim")
@@ -95,7 +99,7 @@ def lease_expires(s: Expr) -> None:
 
 def expire_lease(s: Expr) -> None:
     """(claim.cpp: leaseExpired)"""
-    ending = ", evicting claim" if policy.since(8, 3, 3) else ""
+    ending = ", evicting claim" if policy.release_has(changes.LOGS_LEASE_EVICTION) else ""
     state_change(f"claim lease expired (condor_schedd gone?){ending}")
     state_machine.kill_claim(s, Cause.LEASE_EXPIRED)
 

@@ -5,6 +5,7 @@
 
 from typing import NamedTuple
 
+from protocol_model.history import changes
 from protocol_model.protocol import machine, policy, slot
 from protocol_model.protocol.startd import retirement
 from protocol_model.protocol.vocabulary import Activity, Cause, Layout, Slot, State
@@ -37,7 +38,9 @@ def drain_free_slot(s: Expr) -> Suggestion | None:
     if not machine.is_draining():
         return None
     state = slot.state[s].which((State.OWNER, State.UNCLAIMED))
-    origin = f" (from {state.value.lower()})" if policy.since(24, 9) else ""
+    origin = (
+        f" (from {state.value.lower()})" if policy.release_has(changes.LOGS_REASON_LAST) else ""
+    )
     return Suggestion(f"entering Drained state{origin}", State.DRAINED, Activity.RETIRING)
 
 
@@ -56,7 +59,13 @@ def retirement_expires(s: Expr) -> Suggestion | None:
     if not (retirement.in_retirement(s) and retirement.has_expired(s)):
         return None
     reason = "claim retirement ended/expired"
-    return Suggestion(reason, State.PREEMPTING, None, retirement.cause(s), policy.since(8, 7, 10))
+    return Suggestion(
+        reason,
+        State.PREEMPTING,
+        None,
+        retirement.cause(s),
+        policy.release_has(changes.RETIREMENT_END_RECHECKS_PREEMPT),
+    )
 
 
 @rule
@@ -125,7 +134,7 @@ def preempt_idle_claim(s: Expr) -> Suggestion | None:
 
 @rule
 def owner_ends_idle_claim(s: Expr) -> Suggestion | None:
-    if policy.since(24, 8):
+    if policy.release_has(changes.IS_OWNER_ENDS_IDLE_CLAIM):
         return _when(_is_idle(s) and policy.IS_OWNER(s), _end_idle_claim("IS_OWNER is true"))
     refuses = _is_idle(s) and policy.START_IS_FALSE(s, slot.client[s])
     return _when(refuses, _end_idle_claim("START is false"))
@@ -144,7 +153,7 @@ def drain_ends_idle_claim(s: Expr) -> Suggestion | None:
     return _when(
         _is_idle(s)
         and machine.is_draining()
-        and (not policy.since(8, 7, 8) or choose(ACTIVATION_IS_OVERDUE, s)),
+        and (not policy.release_has(changes.DRAIN_START) or choose(ACTIVATION_IS_OVERDUE, s)),
         _end_idle_claim("idle claim shutting down due to draining of this slot"),
     )
 

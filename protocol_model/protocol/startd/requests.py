@@ -4,6 +4,7 @@ The startd never asks what the negotiator approved or believed: the advertised i
 slot and an equal rank are enough to preempt.
 """
 
+from protocol_model.history import changes
 from protocol_model.protocol import claim_ids, events, machine, match_record, policy, schedd, slot
 from protocol_model.protocol.pool import Feature
 from protocol_model.protocol.startd import advertising, claims, retirement, state_machine
@@ -88,13 +89,15 @@ def _create(d: Expr) -> None:
 
 def _give_up_id(s: Expr) -> None:
     claim_ids.destroy_current(s)  # Other copies of the id can win nothing now.
-    if slot.state[s] == State.MATCHED or not policy.since(10, 8):
+    if slot.state[s] == State.MATCHED or not policy.release_has(
+        changes.PARTITIONABLE_SLOT_KEEPS_STATE
+    ):
         state_machine.change(s, State.UNCLAIMED)
 
 
 def _discard(s: Expr, d: Expr) -> None:
     """Either way the partitionable slot gets a new id, and nobody remembers the failure."""
-    if policy.since(23, 7):
+    if policy.release_has(changes.REFUSED_SLOT_IS_CREATED_FIRST):
         _create(d)
         log("Request to create dslot resource refused.")
         state_machine.remove_dynamic_slot(d)
@@ -134,7 +137,11 @@ def _obstacle(s: Expr, j: Expr) -> str | None:
         return f"it is {slot.state[s]}"
     if machine.is_shutting_down():
         return "the startd is shutting down"
-    too_late = policy.since(23) and machine.is_draining() and _drain_ends_soon(s)
+    too_late = (
+        policy.release_has(changes.LATE_DRAIN_REFUSES_CLAIMS)
+        and machine.is_draining()
+        and _drain_ends_soon(s)
+    )
     return "its drain is nearly over" if too_late else None
 
 
@@ -149,7 +156,7 @@ def _drain_ends_soon(s: Expr) -> Truth:
 @rule
 def is_willing(s: Expr, job: Expr) -> Truth:
     """(Resource.cpp: willingToRun)"""
-    if policy.laid_out(s, Layout.DYNAMIC) and policy.since(24, 7):
+    if policy.laid_out(s, Layout.DYNAMIC) and policy.release_has(changes.DYNAMIC_SLOT_IS_WILLING):
         return True
     return (
         (
@@ -164,7 +171,9 @@ def is_willing(s: Expr, job: Expr) -> Truth:
 
 
 def _job_accepts(s: Expr, job: Expr) -> bool:
-    return policy.since(9, 8) or policy.REQUIREMENTS(s, job)
+    return policy.release_has(changes.STARTD_IGNORES_JOB_REQUIREMENTS) or policy.REQUIREMENTS(
+        s, job
+    )
 
 
 def _refuse(s: Expr, j: Expr, reason: str) -> None:

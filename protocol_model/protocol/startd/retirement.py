@@ -1,5 +1,6 @@
 """When a claim is in retirement, and when that retirement has expired."""
 
+from protocol_model.history import changes
 from protocol_model.protocol import machine, policy, slot
 from protocol_model.protocol.pool import Feature
 from protocol_model.protocol.vocabulary import (
@@ -39,7 +40,11 @@ def in_retirement(s: Expr) -> Expr:
 
 def drain_admits_jobs() -> Truth:
     """A drain's own START expression replaces the slot's. (ResMgr.cpp: startDraining)"""
-    return policy.has(Feature.DRAIN_START) and policy.since(8, 7, 8) and machine.is_draining()
+    return (
+        policy.has(Feature.DRAIN_START)
+        and policy.release_has(changes.DRAIN_START)
+        and machine.is_draining()
+    )
 
 
 def retires_at_once(s: Expr) -> Truth:

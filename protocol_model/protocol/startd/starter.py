@@ -1,5 +1,6 @@
 """Starting a job on a claim, and the ways in which its starter exits."""
 
+from protocol_model.history import changes
 from protocol_model.protocol import events, machine, match_record, policy, slot
 from protocol_model.protocol.pool import Feature
 from protocol_model.protocol.startd import claims, retirement, state_machine
@@ -50,7 +51,7 @@ def activate_claim(s: Expr, j: Expr) -> bool:
     slot.has_starter[s] = slot.was_activated[s] = True
     retirement.start_clock(s)
     match_record.stage[j] = Stage.RUNNING
-    starter = ", Starter <pid>" if policy.since(24, 7) else ""
+    starter = ", Starter <pid>" if policy.release_has(changes.LOGS_STARTER_PID) else ""
     state_change(f"claim-activation protocol successful{starter}")
     state_machine.change(s, State.CLAIMED, Activity.BUSY)
     return True
@@ -120,7 +121,7 @@ def claim_is_deactivated(s: Expr, j: Expr) -> None:
     require(match_record.stage[j] == Stage.FINISHED or not match_record.is_queued(j))
     only_finitely_often()
     tell(f"DEACTIVATE_CLAIM for job {j} reaches {s}.")
-    done = policy.since(24, 7) and choose(JOB_IS_DONE, s)
+    done = policy.release_has(changes.DEACTIVATE_JOB_DONE) and choose(JOB_IS_DONE, s)
     manner = "_job_done" if done else "_forcibly" if choose(FORCIBLY, s) else ""
     log(f"Called deactivate_claim{manner}()")
     if not (done and slot.has_starter[s]) and _is_closing(s) and choose(SHADOW_HEARS, s):

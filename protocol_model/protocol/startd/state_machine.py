@@ -1,5 +1,6 @@
 """Changes of state and activity, and what each sets off. (ResState.cpp: change, enter_action)"""
 
+from protocol_model.history import changes
 from protocol_model.protocol import claim_ids, events, match_record, policy, slot
 from protocol_model.protocol.startd import claims, policy_rows, retirement
 from protocol_model.protocol.startd.policy_rows import Suggestion
@@ -23,7 +24,7 @@ idle_claim_ends = Event("idle_claim_ends", Slot, Cause)
 
 def _reasons_come_last() -> bool:
     """Since 24.9 the startd works out a change of state first, and logs the reason after."""
-    return policy.since(24, 9)
+    return policy.release_has(changes.LOGS_REASON_LAST)
 
 
 def state_change(reason: str) -> None:
@@ -172,7 +173,7 @@ def _enter_preempting(s: Expr) -> None:
         return
     for unneeded in (slot.retirement, slot.must_retire_for, slot.suspended_by_command):
         unneeded.reset(s)
-    if slot.preempt_was_true[s] and policy.since(7, 3):
+    if slot.preempt_was_true[s] and policy.release_has(changes.WANT_HOLD):
         hold = policy.WANT_HOLD(s, slot.client[s])
         state_change(f"WANT_HOLD is {str(hold).upper()}")
         for j in each(Job, where=lambda j: hold and match_record.runs_on(j, s)):
@@ -237,7 +238,8 @@ def delete_dynamic_slot(s: Expr) -> None:
 def remove_dynamic_slot(s: Expr) -> None:
     """Its resources return to the partitionable slot, whose id does not change."""
     old_state = slot.state[s].which(State)
-    log(f"{f'Slot {s}' if policy.since(10, 4) else 'Resource'} no longer needed, deleting")
+    what = f"Slot {s}" if policy.release_has(changes.LOGS_DELETED_SLOT) else "Resource"
+    log(f"{what} no longer needed, deleting")
     events.state_changes(s, old_state, Activity.IDLE, State.ABSENT, Activity.IDLE)
     claim_ids.destroy_current(s)
     returned = slot.cpus[s]

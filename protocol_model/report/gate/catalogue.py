@@ -13,7 +13,7 @@ from protocol_model.report.markdown import document, table
 from protocol_model.traces.file import ProtocolTrace, StoredTrace, read_trace
 
 NAME = "README.md"
-_TODAY = max(Release, key=lambda release: release.version)
+_TODAY = Release.V25
 _CONFIRMED = f"In HTCondor {_TODAY}, and confirmed on a real pool", "Confirmed by"
 _UNCONFIRMED = f"In HTCondor {_TODAY}, on the model's word alone", ""
 _FIXED = "Fixed in HTCondor", "Fixed in"
@@ -53,7 +53,7 @@ def _told(section: tuple[str, str], rows: list[list[str]]) -> Iterator[str]:
 
 
 def _section(heading: Heading, stored: StoredTrace) -> tuple[tuple[str, str], str]:
-    is_today = stored.pool.release is _TODAY and not stored.bugs
+    is_today = stored.pool.release == _TODAY and not stored.bugs
     if isinstance(stored, ProtocolTrace):
         is_today &= stored.pool.fix is Fix.shipped_in(_TODAY)
     if is_today:
