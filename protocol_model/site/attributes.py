@@ -6,7 +6,7 @@ Names are those of HTCondor's manual, less the ones that no policy would use.
 import re
 from typing import NamedTuple
 
-from protocol_model.inputs.classad.terms import Kind
+from protocol_model.inputs.classad.kinds import Kind
 
 
 class Attribute(NamedTuple):

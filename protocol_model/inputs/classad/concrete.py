@@ -1,8 +1,10 @@
 """Operators and functions on constants, computed by HTCondor's own library."""
 
+import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from ctypes import c_float, c_int32
 from functools import cache, lru_cache
 from importlib import import_module
 from typing import Any
@@ -22,7 +24,7 @@ PURE_FUNCTIONS = frozenset(
     regexp regexpmember regexps replace replaceall
     stringlistsize stringlistsum stringlistavg stringlistmin stringlistmax stringlistmember
     stringlistimember stringlistsintersect stringlistsubsetmatch stringlistisubsetmatch
-    stringlist_regexpmember
+    stringlist_regexpmember c_int c_float
     """.split()  # noqa: SIM905
 )
 # Their result depends also on the machine that calls them: its clock, time zone, users or maps.
@@ -37,6 +39,8 @@ _SPELL_LISTS = frozenset({"string", "strcat", "toupper", "tolower", "strcmp", "s
 
 def apply(operation: str, arguments: Sequence[Constant]) -> Constant | None:
     """The result of an operator or a pure function; None if the library gives up on it."""
+    if operation in ("c_int", "c_float"):
+        return _narrowed(operation, *arguments) if len(arguments) == 1 else ERROR
     lists = sum(isinstance(argument, tuple) for argument in arguments)
     if (lists and operation in _SPELL_LISTS) or (lists == 2 and operation in ("=?=", "=!=")):
         return None  # These tell lists apart by how they were written, which we have not kept.
@@ -48,6 +52,15 @@ def apply(operation: str, arguments: Sequence[Constant]) -> Constant | None:
     if len(texts) == 1:
         return _evaluate(f"{operation}({texts[0]})")
     return _evaluate(f"({texts[0]}) {operation} ({texts[1]})")
+
+
+def _narrowed(function: str, value: Constant) -> Constant | None:
+    """Two functions of our own: the number that a daemon gets in a C int, or in a C float."""
+    if not isinstance(value, int | float):
+        return UNDEFINED if value is UNDEFINED else ERROR
+    if function == "c_float":
+        return c_float(value).value
+    return c_int32(int(value)).value if math.isfinite(value) and abs(value) <= 2**63 else None
 
 
 @cache

@@ -10,7 +10,16 @@ from protocol_model.inputs.classad import concrete, strings
 from protocol_model.inputs.classad.logic import Number, all_of, any_of, either, negate
 from protocol_model.inputs.classad.operators import Context, strict
 from protocol_model.inputs.classad.syntax import ERROR, UNDEFINED
-from protocol_model.inputs.classad.terms import Kind, Term, first, list_of, term
+from protocol_model.inputs.classad.terms import (
+    LARGEST_UNKNOWN,
+    Kind,
+    Term,
+    first,
+    list_of,
+    term,
+    uninterpreted,
+    whole_number,
+)
 
 _TYPE_TESTS = {
     "isundefined": Kind.UNDEFINED,
@@ -54,11 +63,29 @@ def _convert(context: Context, name: str, argument: Term) -> Term:
     parsed = argument.is_a(Kind.STRING | Kind.OTHER)
     kind = Kind.REAL if name == "real" else Kind.INTEGER
     return first(
-        (argument.is_number, number),
+        (argument.is_number, number if name == "real" else _converted(number, argument)),
         (parsed, context.guess(name, [argument], kind | Kind.ERROR, parsed)),
         (name not in _ROUNDINGS and argument.is_a(Kind.UNDEFINED), UNDEFINED),
         otherwise=ERROR,
     )
+
+
+def _converted(number: Number, argument: Term, bits: int = 64) -> Term:
+    from_real = LARGEST_UNKNOWN if Kind.REAL in argument.kinds else 0
+    return whole_number(number, max(argument.reach, from_real), bits)
+
+
+def _c_int(_: Context, __: str, argument: Term) -> Term:
+    return strict([argument], (argument.is_number, _converted(argument.as_integer, argument, 32)))
+
+
+def _c_float(context: Context, _: str, argument: Term) -> Term:
+    exact = argument.as_real
+    error = uninterpreted("rounding to float", z3.RealSort(), [exact])
+    fits = all_of(argument.is_a(Kind.INTEGER | Kind.BOOLEAN), z3.Abs(exact) <= 2**24)
+    rounds = all_of(argument.is_number, negate(fits), z3.Abs(error) * 2**24 <= z3.Abs(exact))
+    context.inexact("the last bit of a float is not followed", all_of(rounds, error != 0))
+    return strict([argument], (argument.is_number, either(rounds, exact + error, exact)))
 
 
 def _bool(context: Context, name: str, argument: Term) -> Term:
@@ -232,6 +259,8 @@ def _with(
 FUNCTIONS = {
     **_with(_type_test, (1,), *_TYPE_TESTS),
     **_with(_convert, (1,), "int", "real", *_ROUNDINGS),
+    **_with(_c_int, (1,), "c_int"),
+    **_with(_c_float, (1,), "c_float"),
     **_with(_bool, (1,), "bool"),
     **_with(_quantize, (2,), "quantize"),
     **_with(_aggregate, (1,), "min", "max", "sum"),

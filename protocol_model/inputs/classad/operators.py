@@ -8,7 +8,14 @@ import z3
 
 from protocol_model.inputs.classad.logic import Condition, Number, all_of, any_of, either, negate
 from protocol_model.inputs.classad.syntax import ERROR, UNDEFINED
-from protocol_model.inputs.classad.terms import Kind, Term, anything, first, uninterpreted
+from protocol_model.inputs.classad.terms import (
+    Kind,
+    Term,
+    anything,
+    first,
+    uninterpreted,
+    whole_number,
+)
 
 COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "==": operator.eq,
@@ -136,7 +143,7 @@ def sign(_: Context, symbol: str, operand: Term) -> Term:
     change = operator.neg if symbol == "-" else operator.pos
     return strict(
         [operand],
-        (operand.is_a(Kind.INTEGER), change(operand.whole)),
+        (operand.is_a(Kind.INTEGER), whole_number(change(operand.whole), operand.reach)),
         (operand.is_a(Kind.REAL), change(operand.as_real)),
         _unmodelled(operand.is_a(Kind.OTHER), f"sign{symbol}", [operand], Kind.OTHER | Kind.ERROR),
     )
@@ -191,13 +198,16 @@ def _integer_result(context: Context, symbol: str, left: Term, right: Term, when
         result = context.guess(symbol, [left, right], Kind.INTEGER, when)
         return first((symbol != "*" and right.is_false, ERROR), otherwise=result)
     if symbol in "+-*":
-        return _EXACT[symbol](left.whole, right.whole)
+        reach = left.reach * right.reach if symbol == "*" else left.reach + right.reach
+        return whole_number(_EXACT[symbol](left.whole, right.whole), reach)
     if not right.constant:
         return ERROR
     # C rounds a quotient towards zero; Z3 leaves a remainder that is never negative.
     dividend, divisor = left.whole, right.whole
     quotient = either(dividend >= 0, dividend / divisor, -(-dividend / divisor))
-    return quotient if symbol == "/" else dividend - quotient * divisor
+    if symbol == "/":
+        return whole_number(quotient, left.reach // right.reach)
+    return whole_number(dividend - quotient * divisor, min(left.reach, right.reach - 1))
 
 
 def _real_result(context: Context, symbol: str, left: Term, right: Term, when: Condition) -> Any:

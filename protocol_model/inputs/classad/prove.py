@@ -22,7 +22,7 @@ from protocol_model.inputs.classad.translate import Translator
 # In Z3's own steps rather than seconds, so that every machine gives the same answer.
 _EFFORT = 2_000_000
 _MAY_OVERFLOW = frozenset(
-    {*"+-*/%", "int", "real", "floor", "ceil", "ceiling", "round", "quantize"}
+    {*"+-*/%", "int", "real", "floor", "ceil", "ceiling", "round", "quantize", "c_float"}
 )
 
 

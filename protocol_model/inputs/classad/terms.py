@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from enum import Flag, auto
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +12,7 @@ import z3
 
 from protocol_model.inputs.classad import strings
 from protocol_model.inputs.classad.evaluator import Unfathomable
+from protocol_model.inputs.classad.kinds import Kind as Kind
 from protocol_model.inputs.classad.logic import (
     Condition,
     Number,
@@ -25,20 +25,8 @@ from protocol_model.inputs.classad.logic import (
 from protocol_model.inputs.classad.syntax import ERROR, UNDEFINED, Constant, Special
 
 MAX_CHOICES = 64
-
-
-class Kind(Flag):
-    INTEGER = auto()
-    REAL = auto()
-    BOOLEAN = auto()
-    STRING = auto()
-    UNDEFINED = auto()
-    ERROR = auto()
-    LIST = auto()
-    OTHER = auto()  # a nested ad, an absolute time or a relative time
-    NUMBER = INTEGER | REAL | BOOLEAN
-    ANY = NUMBER | STRING | UNDEFINED | ERROR | LIST | OTHER
-
+LARGEST_UNKNOWN = 2**40
+"""Overflow is followed for unknown integers up to this size: 35,000 years, or a petabyte in KB."""
 
 # The fields of a Term that mean something only while it is of a certain kind.
 _PAYLOADS = {
@@ -67,6 +55,7 @@ class Term:
     handle: Number = None  # tells apart values that we do not look into
     items: tuple[Term, ...] | None = None  # of a list, where they are known
     listed: Choices | None = None  # all its values and when it has them, where they are few
+    reach: int = 0  # no integer value is further from zero
 
     def is_a(self, kinds: Kind) -> Condition:
         among = [when for kind, when in self.kinds.items() if kind in kinds]
@@ -157,9 +146,9 @@ def term(value: Any) -> Term:
         case Special():
             return Term({Kind[value.name]: True})
         case bool() | z3.BoolRef():
-            return Term({Kind.BOOLEAN: True}, boolean=value)
+            return Term({Kind.BOOLEAN: True}, boolean=value, reach=1)
         case int():
-            made = term(z3.IntVal(value))
+            made = whole_number(z3.IntVal(value), abs(value))
         case float() if math.isfinite(value):
             made = term(z3.RealVal("{}/{}".format(*value.as_integer_ratio())))
         case float():
@@ -170,10 +159,19 @@ def term(value: Any) -> Term:
         case tuple():
             made = list_of([term(item) for item in value])
         case _ if value.is_int():
-            return Term({Kind.INTEGER: True}, integer=value)
+            return whole_number(value, LARGEST_UNKNOWN)
         case _:
             return Term({Kind.REAL: True}, real=value)
     return replace(made, listed=((True, value),))
+
+
+def whole_number(value: Number, reach: int, bits: int = 64) -> Term:
+    """An integer as C keeps it. Only one that may not fit pays for wrapping around."""
+    half = 2 ** (bits - 1)
+    if reach >= half and not (z3.is_int_value(value) and -half <= value.as_long() < half):
+        fits = all_of(value >= -half, value < half)
+        value, reach = either(fits, value, (value + half) % (2 * half) - half), half
+    return Term({Kind.INTEGER: True}, integer=value, reach=reach)
 
 
 def list_of(items: Sequence[Term]) -> Term:
@@ -196,7 +194,7 @@ def anything(name: str, kinds: Kind = Kind.ANY, arguments: Sequence[Term] = ()) 
         for field, needed_by in _PAYLOADS.items()
         if needed_by & kinds
     }
-    return Term(guards, **payloads)
+    return Term(guards, **payloads, reach=LARGEST_UNKNOWN)
 
 
 def uninterpreted(name: str, sort: Any, inputs: Sequence[Number]) -> Any:
@@ -219,7 +217,7 @@ def _choose(condition: Condition, then: Term, otherwise: Term) -> Term:
         kind: either(condition, then.kinds.get(kind, False), otherwise.kinds.get(kind, False))
         for kind in {**then.kinds, **otherwise.kinds}
     }
-    fields: dict[str, Any] = {}
+    fields: dict[str, Any] = {"reach": max(then.reach, otherwise.reach)}
     for field in _PAYLOADS:
         one, other = getattr(then, field), getattr(otherwise, field)
         present = [payload for payload in (one, other) if payload is not None]
