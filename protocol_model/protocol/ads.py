@@ -1,8 +1,8 @@
 """A slot's public and private ad, and the places that keep copies of them."""
 
-from typing import NamedTuple
-
 from protocol_model.protocol.vocabulary import (
+    COLLECTOR,
+    NEGOTIATOR,
     Collector,
     Cpus,
     Id,
@@ -12,53 +12,31 @@ from protocol_model.protocol.vocabulary import (
     State,
     Submitter,
 )
-from protocol_model.spec import Expr, Sort, Value, Variable, ite
+from protocol_model.spec import Channel, Field, Record, Records
 
 
-class Ad(NamedTuple):
-    state: Value = State.ABSENT
-    available: Value = False
+class Ad(Record):
+    """A slot's public ad and its private ad, which one update brings together."""
+
+    state = Field(State)
+    available = Field(bool)
     """Requirements is not plain false."""
-    user: Value = None
+    user = Field(Submitter)
     """The submitter to beat: that of the pending claim, else of the current one."""
-    rank: Value = 0
-    retirement_left: Value = False
-    cpus: Value = 0
-    same_claim: Value = False
+    rank = Field(Rank)
+    retirement_left = Field(bool)
+    cpus = Field(Cpus)
+    same_claim = Field(bool)
     """The claim that it describes is still the slot's. Only properties depend on it."""
-    public_id: Value = Id.DEAD
+    public_id = Field(Id)
     """The public part of the claim id. No release publishes it."""
-    claim_id: Value = Id.DEAD
+    claim_id = Field(Id)
     """All that matters of the private ad."""
 
-    def only_if(self, condition: Value) -> "Ad":
-        return Ad(*(ite(condition, own, absent) for own, absent in zip(self, Ad(), strict=True)))
 
-
-class Ads:
-    """An ad for each combination of members."""
-
-    def __init__(self, name: str, *per: Sort) -> None:
-        self.state = Variable(f"{name}.state", State, *per)
-        self.available = Variable(f"{name}.available", bool, *per)
-        self.user = Variable(f"{name}.user", Submitter, *per)
-        self.rank = Variable(f"{name}.rank", Rank, *per)
-        self.retirement_left = Variable(f"{name}.retirement_left", bool, *per)
-        self.cpus = Variable(f"{name}.cpus", Cpus, *per)
-        self.same_claim = Variable(f"{name}.same_claim", bool, *per)
-        self.public_id = Variable(f"{name}.public_id", Id, *per)
-        self.claim_id = Variable(f"{name}.claim_id", Id, *per)
-        self._fields: list[Variable] = [getattr(self, field) for field in Ad._fields]
-
-    def __getitem__(self, index: Expr | tuple[Expr, ...]) -> Ad:
-        return Ad(*(variable[index] for variable in self._fields))
-
-    def __setitem__(self, index: Expr | tuple[Expr, ...], ad: Ad) -> None:
-        for variable, value in zip(self._fields, ad, strict=True):
-            variable[index] = value
-
-
-delayed = Ads("delayed", Slot, Collector, Position)
-is_delayed = Variable("delayed.present", bool, Slot, Collector, Position)
-stored = Ads("collector", Slot, Collector)
-fetched = Ads("negotiator", Slot)
+delayed = Channel("delayed", Ad, Slot, Collector, Position)
+"""The updates that are held up on each link, oldest first."""
+stored = Records("collector", Ad, Slot, Collector, owner=COLLECTOR)
+"""The update that reached each collector last."""
+fetched = Records("negotiator", Ad, Slot, owner=NEGOTIATOR)
+"""The ads that this cycle can still match."""

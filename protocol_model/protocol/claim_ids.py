@@ -6,13 +6,13 @@ every copy is rewritten when roles change. Ids thus need no counter, and cycles 
 
 from collections.abc import Iterator, Mapping
 
-from protocol_model.protocol import ads, match_record, slot
+from protocol_model.protocol import ads, match_record, network, slot
 from protocol_model.protocol.policy import laid_out
 from protocol_model.protocol.vocabulary import Collector, Id, Job, Layout, Position
-from protocol_model.spec import Expr, each, ite, rule
+from protocol_model.spec import Expr, Records, each, ite, rule
 
 
-def _copies_of_ads(s: Expr) -> Iterator[tuple[ads.Ads, tuple[Expr, ...]]]:
+def _copies_of_ads(s: Expr) -> Iterator[tuple[Records[ads.Ad], tuple[Expr, ...]]]:
     yield ads.fetched, (s,)
     for c in each(Collector):
         yield ads.stored, (s, c)
@@ -34,7 +34,7 @@ def _rewrite(s: Expr, new_roles: Mapping[Id, Id]) -> None:
 
 def destroy_current(s: Expr) -> None:
     _rewrite(s, {Id.CURRENT: Id.DEAD})
-    slot.farewell.reset(s)
+    network.release.reset(s)
     for place, index in _copies_of_ads(s):
         place.same_claim[index] = False
     for j in each(Job, where=lambda j: match_record.slot[j] == s):

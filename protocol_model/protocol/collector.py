@@ -21,6 +21,7 @@ from protocol_model.spec import (
     only_finitely_often,
     require,
     rule,
+    send,
     tell,
 )
 
@@ -45,36 +46,34 @@ def update_arrives_promptly(s: Expr, c: Expr) -> None:
     ad = advertising.ad_of(s)
     tell(f"An update of {s}, saying {ad.state}, reaches {c}{_route()}.")
     events.update_sent(s, c)
+    send(STARTD, c, f"update: {s} {ad.state}")
     if pool().updates is Updates.ORDERED:
         for p in each(Position):
-            ads.delayed[s, c, p], ads.is_delayed[s, c, p] = Ad(), False
+            ads.delayed.lose(s, c, p)
     store(s, c, ad)
 
 
 @action(Slot, Collector, Position, by=STARTD)
 def update_is_delayed(s: Expr, c: Expr, p: Expr) -> None:
-    require(pool().in_flight > 1, machine.is_reachable(), not ads.is_delayed[s, c, p])
-    require(forall(Position, lambda older: older >= p or ads.is_delayed[s, c, older]))
+    require(pool().in_flight > 1, machine.is_reachable(), not ads.delayed.present[s, c, p])
+    require(forall(Position, lambda older: older >= p or ads.delayed.present[s, c, older]))
     only_finitely_often()
     ad = advertising.ad_of(s)
     tell(f"An update of {s}, saying {ad.state}, leaves for {c}{_route()} and is held up.")
     events.update_delayed(s, c)
-    ads.delayed[s, c, p], ads.is_delayed[s, c, p] = ad, True
+    ads.delayed.send((s, c, p), ad, STARTD, c, f"update: {s} {ad.state}")
 
 
-def _take_delayed(s: Expr, c: Expr, p: Expr) -> Ad:
-    require(ads.is_delayed[s, c, p])
-    ad = ads.delayed[s, c, p]
+def _close_gap(s: Expr, c: Expr, p: Expr) -> None:
     for later in each(Position, where=lambda later: later >= p):
-        ads.delayed[s, c, later] = ads.delayed[s, c, later + 1]
-        ads.is_delayed[s, c, later] = ads.is_delayed[s, c, later + 1]
-    return ad
+        ads.delayed.copy((s, c, later + 1), (s, c, later))
 
 
 @action(Slot, Collector, Position, by=COLLECTOR)
 def delayed_update_arrives(s: Expr, c: Expr, p: Expr) -> None:
     require(pool().updates is Updates.REORDERED or p == 1)
-    ad = _take_delayed(s, c, p)
+    ad = ads.delayed.receive(s, c, p)
+    _close_gap(s, c, p)
     tell(f"The delayed update of {s}, saying {ad.state}, reaches {c} and replaces the ads there.")
     events.delayed_update_ends(s, c, p, True)
     store(s, c, ad)
@@ -82,8 +81,10 @@ def delayed_update_arrives(s: Expr, c: Expr, p: Expr) -> None:
 
 @action(Slot, Collector, Position, by=COLLECTOR)
 def delayed_update_is_lost(s: Expr, c: Expr, p: Expr) -> None:
-    ad = _take_delayed(s, c, p)
-    tell(f"The delayed update of {s}, saying {ad.state}, is lost.")
+    require(ads.delayed.present[s, c, p])
+    tell(f"The delayed update of {s}, saying {ads.delayed.state[s, c, p]}, is lost.")
+    ads.delayed.lose(s, c, p)
+    _close_gap(s, c, p)
     events.delayed_update_ends(s, c, p, False)
 
 

@@ -1,12 +1,12 @@
 """What is true of the startd as a whole."""
 
-from protocol_model.protocol.vocabulary import Health, Pace
+from protocol_model.protocol.vocabulary import STARTD, Health, Pace
 from protocol_model.spec import Expr, Variable
 
-health = Variable("startd.health", Health)
-drain = Variable("startd.drain", Pace)
-shutdown = Variable("startd.shutdown", Pace)
-shuts_itself_down = Variable("startd.shuts_itself_down", bool)
+health = Variable("startd.health", Health, owner=STARTD)
+drain = Variable("startd.drain", Pace, owner=STARTD)
+shutdown = Variable("startd.shutdown", Pace, owner=STARTD)
+shuts_itself_down = Variable("startd.shuts_itself_down", bool, owner=STARTD)
 
 
 def is_running() -> Expr:

@@ -3,6 +3,7 @@
 from protocol_model.protocol import machine
 from protocol_model.protocol.policy import schedd
 from protocol_model.protocol.vocabulary import (
+    SCHEDD,
     Approval,
     Health,
     Id,
@@ -13,35 +14,47 @@ from protocol_model.protocol.vocabulary import (
     Slot,
     Stage,
 )
-from protocol_model.spec import Expr, Truth, Value, Variable, rule
+from protocol_model.spec import Channel, Expr, Field, Record, Records, Truth, Value, Variable, rule
 
-schedd_health = Variable("schedd.health", Health, Schedd)
-job_status = Variable("job.status", JobStatus, Job)
+schedd_health = Variable("schedd.health", Health, Schedd, owner=SCHEDD)
+job_status = Variable("job.status", JobStatus, Job, owner=SCHEDD, survives_restart=True)
 
-stage = Variable("match.stage", Stage, Job)
-slot = Variable("match.slot", Slot, Job)
-claim_id = Variable("match.claim_id", Id, Job)
-ad_rank = Variable("match.ad_rank", Rank, Job)
-"""CurrentRank in the slot ad that is stored with the record."""
-has_leftovers = Variable("match.has_leftovers", bool, Job)
-"""The grant came with the id that the partitionable slot still has."""
 
-# Only properties read these two, and only until the request has arrived.
-approval = Variable("match.approval", Approval, Job)
-same_claim = Variable("match.same_claim", bool, Job)
-"""The ad that the negotiator judged describes the claim that the slot still has."""
+class MatchRecord(Record):
+    """What a schedd keeps of a job's match. (match_rec)"""
 
-_FIELDS = (stage, slot, claim_id, ad_rank, has_leftovers, approval, same_claim)
+    stage = Field(Stage)
+    slot = Field(Slot)
+    claim_id = Field(Id)
+    ad_rank = Field(Rank)
+    """CurrentRank in the slot ad that is stored with the record."""
+    has_leftovers = Field(bool)
+    """The grant came with the id that the partitionable slot still has."""
+    approval = Field(Approval)
+    """Only properties read it, and only until the request has arrived."""
+    same_claim = Field(bool)
+    """Likewise. The ad that the negotiator judged describes the claim that the slot still has."""
+
+
+class RequestClaim(Record):
+    """REQUEST_CLAIM. Its slot and its claim id are those of the job's match record."""
+
+
+records = Records("match", MatchRecord, Job, owner=SCHEDD)
+stage, slot, claim_id, ad_rank = records.stage, records.slot, records.claim_id, records.ad_rank
+has_leftovers, approval, same_claim = records.has_leftovers, records.approval, records.same_claim
+
+request = Channel("request", RequestClaim, Job, holds=lambda j: stage[j] == Stage.REQUESTED)
 
 
 def delete(j: Expr) -> None:
-    for variable in _FIELDS:
-        variable.reset(j)
+    request.lose(j)
+    records.reset(j)
 
 
 def hand_over(j: Expr, heir: Expr) -> None:
-    for variable in _FIELDS:
-        variable[heir] = variable[j]
+    request.copy(j, heir)
+    records[heir] = records[j]
     delete(j)
 
 

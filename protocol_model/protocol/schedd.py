@@ -1,14 +1,15 @@
 """The schedd: it requests, activates, reuses and releases claims. (schedd.cpp)"""
 
-from protocol_model.protocol import match_record, policy, slot
+from protocol_model.protocol import match_record, network, policy, slot
 from protocol_model.protocol.ads import fetched
-from protocol_model.protocol.match_record import claim_id, stage
+from protocol_model.protocol.match_record import RequestClaim, claim_id, stage
 from protocol_model.protocol.pool import Feature
 from protocol_model.protocol.startd import starter
 from protocol_model.protocol.startd.commands import command
 from protocol_model.protocol.vocabulary import (
     ADMIN,
     SCHEDD,
+    STARTD,
     Approval,
     Farewell,
     Id,
@@ -30,6 +31,7 @@ from protocol_model.spec import (
     only_finitely_often,
     require,
     rule,
+    send,
     tell,
 )
 
@@ -66,8 +68,16 @@ def _surely_has_heir(s: Expr, j: Expr) -> Expr:
     return exists(Job, is_heir)
 
 
+@rule
+def request_for(s: Expr, j: Expr) -> RequestClaim:
+    """What the schedd puts in REQUEST_CLAIM besides the claim id and the job's ad."""
+    return RequestClaim()
+
+
 def _request(s: Expr, j: Expr, with_id: Expr | Id) -> None:
     stage[j], match_record.slot[j], claim_id[j] = Stage.REQUESTED, s, with_id
+    text = f"REQUEST_CLAIM, {claim_id[j]} id"
+    match_record.request.send(j, request_for(s, j), policy.schedd[j], STARTD, text)
 
 
 @rule
@@ -81,10 +91,10 @@ def receive_match(s: Expr, j: Expr, approval: Approval) -> None:
         tell("The schedd already holds that claim id, and drops the match.")
         return
     tell("The schedd sends REQUEST_CLAIM.")
-    _request(s, j, given)
     match_record.approval[j] = ite(is_live, approval, Approval.NONE)
     match_record.same_claim[j] = ite(is_live, fetched.same_claim[s], False)
     match_record.ad_rank[j] = fetched.rank[s]
+    _request(s, j, given)
 
 
 @rule
@@ -95,12 +105,14 @@ def hear_refusal(j: Expr) -> None:
 
 def _release(s: Expr, j: Expr) -> None:
     tell(f"The schedd sends RELEASE_CLAIM to {s}.")
-    slot.farewell[s] = Farewell.RELEASE
+    release = network.ReleaseClaim(kind=Farewell.RELEASE)
+    network.release.send(s, release, policy.schedd[j], STARTD, "RELEASE_CLAIM")
     match_record.delete(j)
 
 
 def _start_job(s: Expr, j: Expr) -> None:
     match_record.has_leftovers[j] = False
+    send(policy.schedd[j], STARTD, f"ACTIVATE_CLAIM, job {j}")
     if not starter.activate_claim(s, j):
         _release(s, j)
 
@@ -170,8 +182,8 @@ def claim_leftovers(s: Expr, j: Expr, k: Expr) -> None:
     require(slot.fits(s, policy.autocluster[k], slot.cpus[s]), suits(s, k, slot.current_rank[s]))
     tell(f"The schedd requests the leftovers of {s} for job {k}, without the negotiator.")
     match_record.has_leftovers[j] = False
-    _request(s, k, Id.CURRENT)
     match_record.approval[k] = Approval.FREE_SLOT
+    _request(s, k, Id.CURRENT)
 
 
 def is_unanswered(j: Expr) -> Expr:

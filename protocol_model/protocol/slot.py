@@ -1,12 +1,13 @@
 """What a startd knows of each of its slots."""
 
+from protocol_model.protocol import network
 from protocol_model.protocol.policy import laid_out, request_cpus
 from protocol_model.protocol.vocabulary import (
+    STARTD,
     Activity,
     Autocluster,
     Cause,
     Cpus,
-    Farewell,
     Id,
     Layout,
     Rank,
@@ -14,41 +15,41 @@ from protocol_model.protocol.vocabulary import (
     Slot,
     State,
 )
-from protocol_model.spec import Expr, Truth, Variable
+from protocol_model.spec import NETWORK, OBSERVER, Expr, Truth, Variable
 
-state = Variable("slot.state", State, Slot)
-activity = Variable("slot.activity", Activity, Slot)
-cpus = Variable("slot.cpus", Cpus, Slot)
+state = Variable("slot.state", State, Slot, owner=STARTD)
+activity = Variable("slot.activity", Activity, Slot, owner=STARTD)
+cpus = Variable("slot.cpus", Cpus, Slot, owner=STARTD)
 """What a partitionable slot has left, or a dynamic slot was given."""
 
 # The current claim.
-client = Variable("slot.client", Autocluster, Slot)
+client = Variable("slot.client", Autocluster, Slot, owner=STARTD)
 """The job that was last requested or started on it."""
-current_rank = Variable("slot.current_rank", Rank, Slot)
-was_activated = Variable("slot.was_activated", bool, Slot)
+current_rank = Variable("slot.current_rank", Rank, Slot, owner=STARTD)
+was_activated = Variable("slot.was_activated", bool, Slot, owner=STARTD)
 
 # The running job.
-has_starter = Variable("slot.has_starter", bool, Slot)
-retirement = Variable("slot.retirement", Retirement, Slot)
-must_retire_for = Variable("slot.must_retire_for", Cause, Slot)
+has_starter = Variable("slot.has_starter", bool, Slot, owner=STARTD)
+retirement = Variable("slot.retirement", Retirement, Slot, owner=STARTD)
+must_retire_for = Variable("slot.must_retire_for", Cause, Slot, owner=STARTD)
 """Set once retirement cannot be undone."""
-preempt_was_true = Variable("slot.preempt_was_true", bool, Slot)
-suspended_by_command = Variable("slot.suspended_by_command", bool, Slot)
-true_rank = Variable("slot.true_rank", Rank, Slot)
+preempt_was_true = Variable("slot.preempt_was_true", bool, Slot, owner=STARTD)
+suspended_by_command = Variable("slot.suspended_by_command", bool, Slot, owner=STARTD)
+true_rank = Variable("slot.true_rank", Rank, Slot, owner=OBSERVER)
 """The RANK of the claim's job. Only properties read it."""
 
 # The preempting claim that waits for the slot.
-pending = Variable("slot.pending", Autocluster, Slot)
-pending_rank = Variable("slot.pending_rank", Rank, Slot)
-has_next_id = Variable("slot.has_next_id", bool, Slot)
+pending = Variable("slot.pending", Autocluster, Slot, owner=STARTD)
+pending_rank = Variable("slot.pending_rank", Rank, Slot, owner=STARTD)
+has_next_id = Variable("slot.has_next_id", bool, Slot, owner=STARTD)
 
-match_timer = Variable("slot.match_timer", Id, Slot)
+match_timer = Variable("slot.match_timer", Id, Slot, owner=STARTD)
 """The id whose MATCH_TIMEOUT is running."""
 
 # On their way to the startd.
-notice = Variable("in_flight.match_notice", Id, Slot)
-farewell = Variable("in_flight.farewell", Farewell, Slot)
-hang_up = Variable("in_flight.hang_up", bool, Slot)
+notice = network.match_info.claim_id
+farewell = network.release.kind
+hang_up = Variable("in_flight.hang_up", bool, Slot, owner=NETWORK)
 """The pending claim's connection is closed, and the startd has yet to notice."""
 
 CONTROL = (

@@ -1,6 +1,7 @@
 """The modelling language. docs/language.md describes it."""
 
 from protocol_model.spec.expressions import (
+    Counter,
     Expr,
     Setting,
     Table,
@@ -14,8 +15,10 @@ from protocol_model.spec.expressions import (
     total,
 )
 from protocol_model.spec.instance import Instance
+from protocol_model.spec.messages import Channel, send
 from protocol_model.spec.model import Action, Fairness, Model, Variant, action, rule
 from protocol_model.spec.properties import Liveness, NeverStuck, Property, Safety, at, in_state
+from protocol_model.spec.records import Field, Record, Records
 from protocol_model.spec.statements import (
     Event,
     choose,
@@ -23,13 +26,15 @@ from protocol_model.spec.statements import (
     log,
     only_finitely_often,
     require,
+    restart,
     tell,
 )
-from protocol_model.spec.types import ModelError, Range, Sort
+from protocol_model.spec.types import NETWORK, OBSERVER, ModelError, Range, Sort
 
 __all__ = [
-    "Action", "Event", "Expr", "Fairness", "Instance", "Liveness", "Model", "ModelError",
-    "NeverStuck", "Property", "Range", "Safety", "Setting", "Sort", "Table", "Truth", "Value",
-    "Variable", "Variant", "action", "at", "choose", "each", "exists", "forall", "holds",
-    "in_state", "ite", "log", "only_finitely_often", "require", "rule", "tell", "total",
+    "NETWORK", "OBSERVER", "Action", "Channel", "Counter", "Event", "Expr", "Fairness", "Field",
+    "Instance", "Liveness", "Model", "ModelError", "NeverStuck", "Property", "Range", "Record",
+    "Records", "Safety", "Setting", "Sort", "Table", "Truth", "Value", "Variable", "Variant",
+    "action", "at", "choose", "each", "exists", "forall", "holds", "in_state", "ite", "log",
+    "only_finitely_often", "require", "restart", "rule", "send", "tell", "total",
 ]  # fmt: skip

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import groupby
 
 from protocol_model.spec import terms
@@ -56,11 +57,11 @@ def define(
     """
     domains = Domains(instance, model.related, unconstrained=unconstrained)
     watches = list(dict.fromkeys(watch for each in properties for watch in each.watches))
-    replacements = model.replacements()
+    replacements, fields = model.replacements(), model.fields()
     _refuse_unknown_actors(model, properties)
 
     def context() -> Context:
-        return Context(Knowledge(domains), replacements, lambda event: _sight(watches, event))
+        return Context(Knowledge(domains), replacements, partial(_sight, watches), fields)
 
     paths = _yield_to_urgent(
         trace_until_stable(model.actions, domains, lambda action: _paths(action, context()))

@@ -11,6 +11,7 @@ from protocol_model.spec.types import (
     NOTHING,
     Declaration,
     ModelError,
+    Range,
     Sort,
     Type,
     encode,
@@ -155,12 +156,21 @@ class Variable(_Indexed):
     """Part of the state: `Variable("state", State, Slot)` is each slot's state.
 
     It starts as False, 0, None or the first member of its enumeration, unless `initial` is given.
+    It goes back to that when its `owner` restarts, unless it `survives_restart`.
     """
 
-    def __init__(self, name: str, kind: Type, *per: Sort, initial: Enum | int = 0) -> None:
+    def __init__(
+        self,
+        name: str,
+        kind: Type,
+        *per: Sort,
+        initial: Enum | int = 0,
+        owner: str | None = None,
+        survives_restart: bool = False,
+    ) -> None:
         if initial and isinstance(kind, Sort):
             raise ModelError(f"{name} must start as None: rules treat all members alike")
-        super().__init__(name, kind, per, encode(initial))
+        super().__init__(name, kind, per, encode(initial), False, owner, survives_restart)
 
     def __setitem__(self, key: Key, value: Value) -> None:
         current().write(self, self._index(key), as_term(value, self.type))
@@ -175,6 +185,21 @@ class Variable(_Indexed):
 
     def reset(self, *index: Value) -> None:
         self[index] = Expr(terms.const(self.type, self.initial))
+
+
+class Counter(Variable):
+    """A number that starts at 0. Its `type` is the range for any copy of it."""
+
+    def __init__(
+        self,
+        name: str,
+        *per: Sort,
+        top: int,
+        owner: str | None = None,
+        survives_restart: bool = False,
+    ) -> None:
+        kind = Range(name, top)
+        super().__init__(name, kind, *per, owner=owner, survives_restart=survives_restart)
 
 
 class Setting(Generic[T]):

@@ -31,7 +31,9 @@ class Instance:
         if isinstance(kind, Sort):
             return range(len(self.members[kind]) + 1)
         if isinstance(kind, Range):
-            return range(self.tops[kind] + 1)
+            if (top := self.tops.get(kind, kind.top)) is None:
+                raise ModelError(f"the range {kind.name} needs a top: Range(name, top=3)")
+            return range(top + 1)
         if issubclass(kind, Enum):
             return range(len(kind))
         if kind is not bool:

@@ -26,6 +26,9 @@ SEVERAL = frozenset({1, 2})
 UNLIMITED = frozenset({-(1 << 62), 1 << 62})
 """Stands for any integer."""
 
+ROSTER = Declaration("the variables that can change", bool, ())
+"""A rule that goes through all variables consults this, so it is run again when one joins them."""
+
 BINARY: Mapping[Op, Callable[[int, int], int]] = {
     Op.EQUAL: operator.eq,
     Op.LESS: operator.lt,
@@ -62,6 +65,10 @@ class Domains:
         if variable not in self.found:
             self.found[variable] = self._at_first(variable)
         return self.found[variable]
+
+    def changing(self) -> list[Declaration]:
+        self.consulted.add(ROSTER)
+        return [v for v, values in self.found.items() if len(values) > 1 and not v.constant]
 
     def _at_first(self, variable: Declaration) -> Values:
         if variable.constant:

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, Generic, ParamSpec, TypeVar, cast
 
+from protocol_model.spec.records import Record
 from protocol_model.spec.run import current
 from protocol_model.spec.terms import Param, param
-from protocol_model.spec.types import Declaration, ModelError, Sort
+from protocol_model.spec.types import Declaration, ModelError, Sort, Type
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -98,6 +99,7 @@ class Variant:
     description: str
     replacements: dict[object, Callable[..., Any]] = field(default_factory=dict, init=False)
     additions: list[Action] = field(default_factory=list, init=False)
+    fields: list[tuple[type[Record], str, Type]] = field(default_factory=list, init=False)
 
     def replaces(self, old: Rule[P, R]) -> Callable[[Callable[P, R]], Callable[P, R]]:
         if not isinstance(old, Rule):
@@ -113,6 +115,10 @@ class Variant:
         self.additions.append(new)
         return new
 
+    def adds_field(self, record: type[Record], name: str, kind: Type) -> None:
+        """Every record of this kind gains the field, wherever it is kept or sent."""
+        self.fields.append((record, name, kind))
+
 
 @dataclass(frozen=True)
 class Model:
@@ -125,6 +131,15 @@ class Model:
     @property
     def actions(self) -> list[Action]:
         return [*self.base, *(new for variant in self.variants for new in variant.additions)]
+
+    def fields(self) -> dict[type, dict[str, Type]]:
+        added: dict[type, dict[str, Type]] = {}
+        for variant in self.variants:
+            for record, name, kind in variant.fields:
+                if hasattr(record, name) or name in added.setdefault(record, {}):
+                    raise ModelError(f"{variant.name} adds {name}, which {record.__name__} has")
+                added[record][name] = kind
+        return added
 
     def replacements(self) -> dict[object, Callable[..., Any]]:
         replacer: dict[object, Variant] = {}

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Generic, TypeVar
 
-from protocol_model.spec.terms import Op, Term, conjoin, negate, operands
+from protocol_model.spec.terms import Op, Param, Term, conjoin, negate, operands
 from protocol_model.spec.types import Declaration
 
 Phrase = tuple[str | Term, ...]
@@ -35,6 +36,32 @@ class Choice:
     """How many of the path's records come before it."""
 
 
+class Fate(Enum):
+    DELIVERED = auto()
+    """It leaves and arrives in this step."""
+    SENT = auto()
+    RECEIVED = auto()
+    LOST = auto()
+    MOVED = auto()
+
+
+@dataclass(frozen=True)
+class Transit:
+    """Something that happens to a message. Only traces read it."""
+
+    fate: Fate
+    when: Term
+    members: tuple[Param, ...]
+    """It happens once for each combination of these for which `when` holds."""
+    position: int
+    """How many of the path's records come before it."""
+    channel: object = None
+    places: tuple[tuple[Term, ...], ...] = ()
+    """Its index in the channel; if it is moved, the old and then the new."""
+    envelope: tuple[Phrase, ...] = ()
+    """Of one that leaves: sender, receiver and text."""
+
+
 @dataclass(frozen=True)
 class Effects:
     updates: Mapping[Declaration, Term]
@@ -44,6 +71,7 @@ class Effects:
     """For each watched situation that can arise during the step, when it does."""
     rare: bool
     """Liveness assumes that such steps stop happening."""
+    transits: tuple[Transit, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,15 +6,24 @@ branch and notes the test; `paths.explore` then runs the rule again for the othe
 
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from protocol_model.spec import terms
 from protocol_model.spec.knowledge import UNLIMITED, YES, Domains, Knowledge
-from protocol_model.spec.paths import Choice, Decision, Effects, Fork, Occurrence, Said, explore
+from protocol_model.spec.paths import (
+    Choice,
+    Decision,
+    Effects,
+    Fork,
+    Occurrence,
+    Said,
+    Transit,
+    explore,
+)
 from protocol_model.spec.simplify import simplify
 from protocol_model.spec.terms import Param, Term
-from protocol_model.spec.types import Declaration, ModelError, Range, Sort
+from protocol_model.spec.types import Declaration, ModelError, Range, Sort, Type
 
 MAX_DECISIONS = 100
 T = TypeVar("T")
@@ -34,6 +43,8 @@ class Context:
     replacements: Mapping[object, Callable[..., Any]]
     watch: Callable[[Occurrence], Mapping[object, Term]]
     """Looks for the watched situations at an event."""
+    fields: Mapping[type, Mapping[str, Type]] = field(default_factory=dict)
+    """Those that variants add to each kind of record."""
 
     @property
     def domains(self) -> Domains:
@@ -56,6 +67,7 @@ class Run:
         self.knowledge: Knowledge = (outer or context).knowledge
         self.store: dict[Declaration, Term] = outer.store if outer else {}
         self.records: list[Said | Occurrence] = []
+        self.transits: list[Transit] = []
         self.sightings: dict[object, Term] = {}
         self.quoted: list[Term] = []
         self.rare = False
@@ -75,7 +87,9 @@ class Run:
     def effects(self) -> Effects:
         if self.loops:
             raise ModelError("a loop over each(...) was left early")
-        return Effects(self.store, tuple(self.records), self.sightings, self.rare)
+        return Effects(
+            self.store, tuple(self.records), self.sightings, self.rare, tuple(self.transits)
+        )
 
     def decide(self, test: Term) -> bool:
         values = self.knowledge.values(test)
@@ -101,9 +115,15 @@ class Run:
         self.decisions.append((test, outcome))
         return outcome
 
-    def may_act(self) -> None:
-        if self._read_only or self.loops:
-            raise ModelError("a condition or a bulk update cannot choose, log or emit an event")
+    def may_act(self, *, in_bulk: bool = False) -> None:
+        if self._read_only:
+            raise ModelError("a condition cannot choose, log, send or emit an event")
+        if self.loops and not in_bulk:
+            raise ModelError("a bulk update cannot choose, log or emit an event")
+
+    def variables(self) -> list[Declaration]:
+        """All that may differ from their first value here."""
+        return list(dict.fromkeys([*self.context.domains.changing(), *self.store]))
 
     def new_member(self, sort: Sort) -> Param:
         """A parameter that no enclosing loop or quantifier uses. Lower `depth` when done."""

@@ -1,10 +1,10 @@
 """What a rule can do besides assigning to variables."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 
 from protocol_model.spec import terms
-from protocol_model.spec.expressions import QUOTE, Expr, Value, as_term, holds
-from protocol_model.spec.paths import Occurrence, Said
+from protocol_model.spec.expressions import QUOTE, Expr, Value, Variable, as_term, holds
+from protocol_model.spec.paths import Occurrence, Phrase, Said
 from protocol_model.spec.run import Blocked, current
 from protocol_model.spec.types import ModelError, Sort, Type
 
@@ -50,9 +50,48 @@ def tell(sentence: str) -> None:
 def _say(text: str, *, logged: bool) -> None:
     run = current()
     run.may_act()
-    parts = enumerate(text.split(QUOTE))
-    phrase = tuple(run.quoted[int(part)] if place % 2 else part for place, part in parts)
-    run.records.append(Said(phrase, logged))
+    run.records.append(Said(phrase_of(text), logged))
+
+
+def phrase_of(text: str) -> Phrase:
+    quoted, parts = current().quoted, enumerate(text.split(QUOTE))
+    return tuple(quoted[int(part)] if place % 2 else part for place, part in parts)
+
+
+Selection = Mapping[Sort, Callable[[Expr], Value]]
+
+
+def restart(owner: str, only: Selection | None = None) -> None:
+    """Reset every variable of this owner that does not survive a restart, a variant's too.
+
+    Where the owner is one of several daemons, `only` says which members of each sort are this
+    one's. It is applied to the first index of a variable that it has a test for.
+    """
+    for variable in current().variables():
+        if variable.owner is None:
+            raise ModelError(
+                f"the {owner} restarts in this pool, so {variable.name} needs an owner=: a daemon, "
+                "NETWORK, or OBSERVER if only properties read it",
+                variable.origin,
+            )
+        if variable.owner == owner and not variable.survives_restart:
+            assert isinstance(variable, Variable)
+            _reset(variable, only or {}, ())
+
+
+def _reset(variable: Variable, only: Selection, index: tuple[Expr, ...]) -> None:
+    if len(index) < len(variable.per):
+        sort = variable.per[len(index)]
+        for member in each(sort, only.get(sort, lambda _: True)):
+            _reset(variable, {} if sort in only else only, (*index, member))
+    elif only:
+        raise ModelError(
+            f"{variable.name} needs an index that tells which {variable.owner} has it: one of "
+            + ", ".join(sort.name for sort in only),
+            variable.origin,
+        )
+    else:
+        variable.reset(*index)
 
 
 class Event:

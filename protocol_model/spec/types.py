@@ -1,12 +1,38 @@
 """The types of the language. Every value is a small integer."""
 
-from dataclasses import dataclass
+import inspect
+from dataclasses import dataclass, field
 from enum import Enum
 from functools import cache
+from typing import NamedTuple
+
+NETWORK = "network"
+"""The owner of what is on its way between daemons."""
+OBSERVER = "observer"
+"""The owner of what no daemon knows, and only properties read."""
+
+
+class Origin(NamedTuple):
+    file: str
+    line: int
+
+
+def caller() -> Origin:
+    """The line, outside the language's own code, that is using the language."""
+    frame = inspect.currentframe()
+    assert frame
+    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+        frame = frame.f_back
+    return Origin(frame.f_code.co_filename, frame.f_lineno)
 
 
 class ModelError(Exception):
     """A rule or a property uses the language in a way that has no meaning."""
+
+    def __init__(self, cause: str, origin: Origin | None = None) -> None:
+        super().__init__(cause)
+        self.origin = origin
+        """Where the mistake is, if that is not where it was found."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,9 +52,11 @@ class Sort:
 
 @dataclass(frozen=True, eq=False)
 class Range:
-    """The integers from 0 to a top that the instance gives. A stored value stops at either end."""
+    """The integers from 0 to a top. A search reports any step that would store another."""
 
     name: str
+    top: int | None = None
+    """If None, the instance gives it."""
 
 
 Type = Sort | Range | type[bool] | type[int] | type[Enum]
@@ -46,6 +74,9 @@ class Declaration:
     per: tuple[Sort, ...]
     initial: int = 0
     constant: bool = False
+    owner: str | None = None
+    survives_restart: bool = False
+    origin: Origin = field(default_factory=caller)
 
     def __repr__(self) -> str:
         return self.name

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import product
 
 from protocol_model.spec import terms
-from protocol_model.spec.knowledge import NO, Domains, Knowledge, Row
+from protocol_model.spec.knowledge import NO, ROSTER, Domains, Knowledge, Row
 from protocol_model.spec.model import Action
 from protocol_model.spec.paths import Path
 from protocol_model.spec.terms import Param
@@ -22,9 +22,12 @@ def trace_until_stable(
         # Small actions first, so that the large ones are run as seldom as can be.
         action = min((each for each in actions if each in due), key=lambda each: len(paths[each]))
         due.remove(action)
+        roster = len(domains.changing())
         domains.consulted = consulted[action] = set()
         paths[action] = trace(action)
         widened = _widen(domains, action, paths[action])
+        domains.consulted = set()
+        widened |= {ROSTER} if len(domains.changing()) > roster else set()
         due.update(other for other, read in consulted.items() if read & widened)
     return paths
 

@@ -139,7 +139,7 @@ class _Step:
         if delayed:
             self.post.send(route, STARTD, receiver, text)
             return
-        if not self.after.state.get(ads.is_delayed, s, c, 1):
+        if not self.after.state.get(ads.delayed.present, s, c, 1):
             self.post.lose_all(route)
         self.post.pass_on(STARTD, receiver, text)
 

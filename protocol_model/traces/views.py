@@ -13,6 +13,7 @@ from protocol_model.protocol.vocabulary import (
     Position,
     Slot,
 )
+from protocol_model.spec import Records
 from protocol_model.spec.interpreter import State
 from protocol_model.spec.types import Declaration, Sort
 
@@ -44,7 +45,7 @@ class View:
                 delayed = [
                     self._ad(ads.delayed, s, c, p)
                     for p, _ in self.members(Position)
-                    if self.state.get(ads.is_delayed, s, c, p)
+                    if self.state.get(ads.delayed.present, s, c, p)
                 ]
                 facts[f"{name} on its way to {collector}"] = "; ".join(delayed) or "nothing"
                 facts[f"{name} at {collector}"] = self._ad(ads.stored, s, c)
@@ -73,7 +74,7 @@ class View:
             text += f", Cpus {self(slot.cpus, s)}"
         return text
 
-    def _ad(self, place: ads.Ads, *index: int) -> str:
+    def _ad(self, place: Records[ads.Ad], *index: int) -> str:
         get = self.state.get
         claim_id = f"the {self(place.claim_id, *index)} id".replace("the dead", "a dead")
         if not get(place.state, *index):
@@ -129,7 +130,9 @@ class View:
                 believed = f"{state}: it matched job {job} as {approval}"
                 yield Belief(NEGOTIATOR, name, believed, self._slot(s), bool(stale))
 
-    def _belief(self, daemon: str, name: str, place: ads.Ads, s: int, *c: int) -> Iterator[Belief]:
+    def _belief(
+        self, daemon: str, name: str, place: Records[ads.Ad], s: int, *c: int
+    ) -> Iterator[Belief]:
         get = self.state.get
         if get(place.state, s, *c):
             job = get(slot.pending, s) or get(slot.client, s)

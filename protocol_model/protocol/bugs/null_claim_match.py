@@ -1,6 +1,6 @@
 from protocol_model.protocol import match_record, schedd
 from protocol_model.protocol.bugs.bug import Bug
-from protocol_model.protocol.vocabulary import Approval, Job
+from protocol_model.protocol.vocabulary import SCHEDD, Approval, Job
 from protocol_model.spec import Expr, Truth, Variable, choose, tell
 
 bug = Bug(
@@ -10,7 +10,7 @@ bug = Bug(
     fixed_in="23.0.8",
 )
 
-is_marked = Variable("job.Matched", bool, Job)
+is_marked = Variable("job.Matched", bool, Job, owner=SCHEDD)
 
 
 @bug.replaces(schedd.receive_match)

@@ -1,6 +1,6 @@
-from protocol_model.protocol import match_record, schedd, slot
+from protocol_model.protocol import match_record, network, policy, schedd, slot
 from protocol_model.protocol.bugs.bug import Bug
-from protocol_model.protocol.vocabulary import Farewell, Id
+from protocol_model.protocol.vocabulary import STARTD, Farewell, Id
 from protocol_model.spec import Expr, tell
 
 bug = Bug(
@@ -16,7 +16,8 @@ def release_anyway(j: Expr) -> None:
     s = match_record.slot[j]
     tell("The schedd sends RELEASE_CLAIM for that id.")
     if match_record.claim_id[j] == Id.CURRENT and slot.farewell[s] == Farewell.NONE:
-        slot.farewell[s] = Farewell.STRANGERS_RELEASE
+        release = network.ReleaseClaim(kind=Farewell.STRANGERS_RELEASE)
+        network.release.send(s, release, policy.schedd[j], STARTD, "RELEASE_CLAIM")
     elif match_record.claim_id[j] == Id.PREEMPTING and slot.pending[s]:
         slot.hang_up[s] = True
     schedd.hear_refusal.original(j)

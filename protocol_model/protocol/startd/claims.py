@@ -4,9 +4,9 @@ A reply or a RELEASE_CLAIM reaches a connected schedd in the same step. A delay 
 the job from being offered, which no rule relies on.
 """
 
-from protocol_model.protocol import claim_ids, events, match_record, slot
-from protocol_model.protocol.vocabulary import Cause, Farewell, Job, Stage
-from protocol_model.spec import Expr, Value, each, ite, log
+from protocol_model.protocol import claim_ids, events, match_record, policy, slot
+from protocol_model.protocol.vocabulary import STARTD, Cause, Farewell, Job, Stage
+from protocol_model.spec import Expr, Value, each, ite, log, send
 
 
 def begin_current(s: Expr, job: Expr, rank: Expr) -> None:
@@ -15,6 +15,7 @@ def begin_current(s: Expr, job: Expr, rank: Expr) -> None:
 
 
 def grant(j: Expr, rank: Expr) -> None:
+    send(STARTD, policy.schedd[j], "OK")
     match_record.stage[j] = Stage.GRANTED
     match_record.ad_rank[j] = rank
 
@@ -34,6 +35,7 @@ def forget_job(s: Expr) -> None:
 def end_current(s: Expr) -> None:
     """The schedd deletes its record. A job that was running on it is Idle again."""
     for j in each(Job, lambda j: match_record.holds_claim(j, s) and match_record.is_connected(j)):
+        send(STARTD, policy.schedd[j], "RELEASE_CLAIM")
         match_record.delete(j)
     claim_ids.destroy_current(s)
     forget_job(s)
@@ -53,6 +55,7 @@ def turn_away_pending(s: Expr, cause: Value) -> None:
     if cause is not Cause.RELEASE:
         log("Refusing request to claim Resource")
     for j in each(Job, lambda j: match_record.waits_for(j, s) and match_record.is_connected(j)):
+        send(STARTD, policy.schedd[j], "NOT_OK")
         match_record.delete(j)
     _forget_pending(s)
 

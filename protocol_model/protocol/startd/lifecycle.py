@@ -4,7 +4,16 @@ from protocol_model.protocol import ads, events, machine, policy, slot
 from protocol_model.protocol.pool import Feature
 from protocol_model.protocol.startd import advertising, policy_rows, state_machine
 from protocol_model.protocol.vocabulary import STARTD, Activity, Collector, Layout, Slot, State
-from protocol_model.spec import Expr, Fairness, action, each, only_finitely_often, require, tell
+from protocol_model.spec import (
+    Expr,
+    Fairness,
+    action,
+    each,
+    only_finitely_often,
+    require,
+    send,
+    tell,
+)
 
 
 @action(Slot, by=STARTD, fair=Fairness.WEAK, urgent=True)
@@ -18,6 +27,7 @@ def slot_starts(s: Expr) -> None:
     state_machine.evaluate_policy(s)
     ad = advertising.ad_of(s)
     for c in each(Collector):
+        send(STARTD, c, f"update: {s} {ad.state}")
         ads.stored[s, c] = ad
 
 

@@ -1,6 +1,6 @@
 """MATCH_INFO, which reserves nothing and may be late or lost. (command.cpp: match_info)"""
 
-from protocol_model.protocol import events, machine, match_record, slot
+from protocol_model.protocol import events, machine, match_record, network, slot
 from protocol_model.protocol.startd import claims, requests, state_machine
 from protocol_model.protocol.startd.state_machine import state_change
 from protocol_model.protocol.vocabulary import STARTD, Cause, Id, Job, Slot, State
@@ -19,9 +19,8 @@ from protocol_model.spec import (
 
 @action(Slot, by=STARTD)
 def match_notice_arrives(s: Expr) -> None:
-    require(slot.notice[s] != Id.DEAD, machine.is_reachable())
-    claim_id = slot.notice[s]
-    slot.notice.reset(s)
+    claim_id = network.match_info.receive(s).claim_id
+    require(machine.is_reachable())
     events.notice_arrives(s)
     tell(f"The negotiator's match notice reaches {s}.")
     match slot.state[s].which(State):

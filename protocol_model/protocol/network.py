@@ -1,0 +1,30 @@
+"""What is on its way to a slot. Updates are in `ads`, and REQUEST_CLAIM is in `match_record`.
+
+Every other message arrives in the step that sends it, and so is a plain `send`.
+"""
+
+from protocol_model.protocol.vocabulary import Farewell, Id, Slot
+from protocol_model.spec import Channel, Field, Record
+
+
+class MatchInfo(Record):
+    """The negotiator's match notice. One whose id is dead has no effect, and counts as none."""
+
+    claim_id = Field(Id)
+
+
+class ReleaseClaim(Record):
+    """What a startd has yet to learn about the end of its claim."""
+
+    kind = Field(Farewell)
+
+
+match_info: Channel[MatchInfo] = Channel(
+    "match_info", MatchInfo, Slot, holds=lambda s: match_info.claim_id[s] != Id.DEAD
+)
+release: Channel[ReleaseClaim] = Channel(
+    "release",
+    ReleaseClaim,
+    Slot,
+    holds=lambda s: release.kind[s].among(Farewell.RELEASE, Farewell.STRANGERS_RELEASE),
+)
