@@ -5,11 +5,12 @@ order of priorities, every quota and every choice among slots.
 """
 
 from protocol_model.history import changes
-from protocol_model.protocol import ads, events, match_record, policy, schedd, slot
+from protocol_model.protocol import ads, events, match_record, network, policy, schedd, slot
 from protocol_model.protocol.ads import Ad, fetched
 from protocol_model.protocol.policy import pool
 from protocol_model.protocol.vocabulary import (
     NEGOTIATOR,
+    STARTD,
     Approval,
     Collector,
     Id,
@@ -27,15 +28,15 @@ from protocol_model.spec import (
     each,
     exists,
     holds,
-    ite,
     log,
     only_finitely_often,
     require,
     rule,
+    send,
     tell,
 )
 
-phase = Variable("negotiator.phase", Phase)
+phase = Variable("negotiator.phase", Phase, owner=NEGOTIATOR)
 
 
 @action(Collector, by=NEGOTIATOR, fair=Fairness.WEAK, fair_per=[])
@@ -74,7 +75,9 @@ def fetch_private_ads(c: Expr) -> None:
     tell(f"The negotiator fetches the private ads, with the claim ids, from {c}.")
     events.ads_fetched(c, False, True)
     for s in each(Slot):
-        fetched.claim_id[s] = ads.stored.claim_id[s, c]
+        ad = ads.stored[s, c]
+        _answer(c, ad, f"private ad: {s} {ad.claim_id} id")
+        fetched[s] = join(fetched[s], ad)
 
 
 def fetch_public_ads(c: Expr) -> None:
@@ -87,7 +90,19 @@ def fetch_public_ads(c: Expr) -> None:
     tell(f"The negotiator fetches the public ads from {c}.")
     events.ads_fetched(c, True, False)
     for s in each(Slot):
-        fetched[s] = ads.stored[s, c]._replace(claim_id=fetched.claim_id[s])
+        ad = ads.stored[s, c]
+        _answer(c, ad, f"public ad: {s} {ad.state}")
+        fetched[s] = join(ad, fetched[s])
+
+
+def _answer(c: Expr, ad: Ad, text: str) -> None:
+    send(c, NEGOTIATOR, text, when=ad.state != State.ABSENT)
+
+
+@rule
+def join(public: Ad, private: Ad) -> Ad:
+    """One update's public ad with another's private ad. Only the claim id is private."""
+    return public._replace(claim_id=private.claim_id)
 
 
 def begin_matching() -> None:
@@ -175,10 +190,22 @@ def _make_match(s: Expr, j: Expr, taker: Expr) -> None:
     log(f"Matched {j} preempting {fetched.user[s]} {s}")
     tell(f"The negotiator matches job {j} to {s}, as {approval.value}.")
     if pool().informs_startd:
-        slot.notice[s] = ite(fetched.claim_id[s] == Id.DEAD, slot.notice[s], fetched.claim_id[s])
+        _inform_startd(s)
+    send(NEGOTIATOR, policy.schedd[taker], f"match: {s}")
     schedd.receive_match(s, taker, approval)
     remove_from_cycle(s)
     events.match_sent(s)
+
+
+@rule
+def notice_for(s: Expr) -> network.MatchInfo:
+    """What the negotiator puts in MATCH_INFO."""
+    return network.MatchInfo(claim_id=fetched.claim_id[s])
+
+
+def _inform_startd(s: Expr) -> None:
+    if fetched.claim_id[s] != Id.DEAD:
+        network.match_info.send(s, notice_for(s), NEGOTIATOR, STARTD, "MATCH_INFO")
 
 
 @rule

@@ -220,7 +220,7 @@ def request_times_out(j: Expr) -> None:
 @action(Job, Job, by=ADMIN)
 def condor_rm(j: Expr, heir: Expr) -> None:
     """`heir` takes over a request that is unanswered; it is the job itself if none does."""
-    command(Feature.CONDOR_RM, f"Someone runs condor_rm on job {j}.")
+    command(Feature.CONDOR_RM, f"Someone runs condor_rm on job {j}.", policy.schedd[j])
     require(match_record.is_queued(j), match_record.is_connected(j))
     match_record.job_status[j] = JobStatus.REMOVED
     if stage[j].among(Stage.REQUESTED, Stage.WAITING):
@@ -247,7 +247,9 @@ def reassign_request(j: Expr, heir: Expr) -> None:
 @action(Slot, Job, by=ADMIN)
 def condor_vacate_job(s: Expr, j: Expr) -> None:
     """It goes through the schedd, so the startd sees only a starter's exit and a release."""
-    command(Feature.CONDOR_VACATE_JOB, f"Someone runs condor_vacate_job on job {j}.")
+    command(
+        Feature.CONDOR_VACATE_JOB, f"Someone runs condor_vacate_job on job {j}.", policy.schedd[j]
+    )
     require(match_record.runs_on(j, s), match_record.is_connected(j))
     require(slot.state[s] == State.CLAIMED, slot.has_starter[s])
     starter.starter_exited(s)

@@ -14,18 +14,20 @@ from protocol_model.spec import (
     each,
     only_finitely_often,
     require,
+    send,
     tell,
 )
 
-vacate_is_due = Variable("slot.vacate_is_due", Pace, Slot)
+vacate_is_due = Variable("slot.vacate_is_due", Pace, Slot, owner=STARTD)
 """The handler walks the slots one by one, and nothing else happens until it is through."""
 
 
-def command(feature: Feature, story: str) -> None:
+def command(feature: Feature, story: str, to: str | Expr = STARTD) -> None:
     """A command that the pool allows. Liveness assumes that people stop giving commands."""
     require(policy.has(feature))
     only_finitely_often()
     tell(story)
+    send(ADMIN, to, story.removeprefix("Someone runs ").removesuffix("."))
 
 
 @action(Slot, by=ADMIN)

@@ -29,7 +29,7 @@ from protocol_model.spec import (
     tell,
 )
 
-order_is_due = Variable("slot.order_is_due", bool, Slot)
+order_is_due = Variable("slot.order_is_due", bool, Slot, owner=STARTD)
 """The handler walks the slots one by one, and nothing else happens until it is through."""
 
 

@@ -1,11 +1,11 @@
 """How a startd learns that a schedd has done with a claim, or is gone."""
 
 from protocol_model.history import changes
-from protocol_model.protocol import events, machine, match_record, policy, slot
+from protocol_model.protocol import events, machine, match_record, network, policy, slot
 from protocol_model.protocol.pool import Feature
 from protocol_model.protocol.startd import claims, requests, starter, state_machine
 from protocol_model.protocol.startd.state_machine import state_change
-from protocol_model.protocol.vocabulary import STARTD, Activity, Cause, Farewell, Job, Slot, State
+from protocol_model.protocol.vocabulary import STARTD, Activity, Cause, Job, Slot, State
 from protocol_model.spec import (
     Expr,
     Fairness,
@@ -26,10 +26,11 @@ RELEASES_NEXT_ID = "the release names the next preempting id"
 @action(Slot, by=STARTD, fair=Fairness.WEAK)
 def release_arrives(s: Expr) -> None:
     """The startd checks the id, not the sender. (command.cpp: command_release_claim)"""
-    require(slot.farewell[s].among(Farewell.RELEASE, Farewell.STRANGERS_RELEASE))
+    require(network.release.holds(s))
     require(machine.is_reachable(), slot.state[s].among(State.CLAIMED, State.MATCHED))
     tell(f"RELEASE_CLAIM reaches {s}.")
     events.release_obeyed(s)
+    network.release.receive(s)
     state_change("received RELEASE_CLAIM command")
     if slot.state[s] == State.CLAIMED and not policy.release_has(changes.RELEASE_KILLS_CLAIM):
         state_machine.preempt(s, Cause.RELEASE)

@@ -23,6 +23,7 @@ from protocol_model.protocol.vocabulary import (
     State,
 )
 from protocol_model.spec import (
+    NETWORK,
     Expr,
     Fairness,
     Truth,
@@ -35,10 +36,11 @@ from protocol_model.spec import (
     only_finitely_often,
     require,
     rule,
+    send,
     tell,
 )
 
-next_reply_fails = Variable("slot.next_reply_fails", bool, Slot)
+next_reply_fails = Variable("slot.next_reply_fails", bool, Slot, owner=NETWORK)
 
 
 @action(Slot, Job, by=STARTD, fair=Fairness.WEAK)
@@ -115,12 +117,12 @@ def _is_spare(d: Expr) -> Truth:
 
 def _admits(s: Expr, j: Expr) -> bool:
     """Receive the request, and refuse it if it fails the tests that every slot makes."""
-    require(match_record.stage[j] == Stage.REQUESTED, match_record.slot[j] == s)
+    require(match_record.request.holds(j), match_record.slot[j] == s)
     require(match_record.is_connected(j))
     tell(f"The request for job {j} reaches {s}, with its {match_record.claim_id[j]} claim id.")
     events.request_arrives(s, j)
-    if obstacle := _obstacle(s, j):
-        _refuse(s, j, obstacle)
+    if reason := obstacle(s, j, match_record.request.receive(j)):
+        _refuse(s, j, reason)
         return False
     if not is_willing(s, policy.autocluster[j]):
         _refuse(s, j, "its Requirements are not met")
@@ -129,7 +131,8 @@ def _admits(s: Expr, j: Expr) -> bool:
     return True
 
 
-def _obstacle(s: Expr, j: Expr) -> str | None:
+@rule
+def obstacle(s: Expr, j: Expr, request: match_record.RequestClaim) -> str | None:
     """Why the request is refused without harm to any claim, if it is."""
     if match_record.claim_id[j] != claim_ids.expected(s):
         return "that id is not the one that it expects"
@@ -179,6 +182,7 @@ def _job_accepts(s: Expr, job: Expr) -> bool:
 def _refuse(s: Expr, j: Expr, reason: str) -> None:
     events.request_refused(s, j)
     tell(f"{s} refuses, as {reason}.")
+    send(STARTD, policy.schedd[j], "NOT_OK")
     schedd.hear_refusal(j)
 
 
