@@ -47,6 +47,23 @@ SetOption = Annotated[
         rich_help_panel=POOL,
     ),
 ]
+EpOption = Annotated[
+    list[str] | None,
+    Option(
+        "--ep",
+        metavar="PATH[,PATH]",
+        help="Config that one kind of execution point reads, after the common one. Repeatable.",
+        rich_help_panel=POOL,
+    ),
+]
+CmOption = Annotated[
+    list[Path] | None,
+    Option("--cm", metavar="PATH", help="Likewise for the central manager.", rich_help_panel=POOL),
+]
+ApOption = Annotated[
+    list[Path] | None,
+    Option("--ap", metavar="PATH", help="Likewise for the access point.", rich_help_panel=POOL),
+]
 BugOption = Annotated[
     list[str] | None,
     Option(

@@ -10,7 +10,16 @@ from typing import Annotated, Any
 from typer import Option
 
 from protocol_model.analyses.pools import PoolOptions
-from protocol_model.cli.options import POOL, BugOption, ConfigOption, ReleaseOption, SetOption
+from protocol_model.cli.options import (
+    POOL,
+    ApOption,
+    BugOption,
+    CmOption,
+    ConfigOption,
+    EpOption,
+    ReleaseOption,
+    SetOption,
+)
 from protocol_model.protocol.pool import Feature, Fix, Updates
 
 PropertyOption = Annotated[
@@ -32,6 +41,9 @@ _OPTIONS = {
     "scenario": _option(str, "--scenario", "A built-in scenario, or a file.", "NAME|FILE"),
     "configs": ConfigOption,
     "settings": SetOption,
+    "ep": EpOption,
+    "cm": CmOption,
+    "ap": ApOption,
     "slots": _option(int, "--slots", "Static slots, or room for dynamic ones. Default: 1.", "N"),
     "jobs": _option(int, "--jobs", "Jobs in the queue at a time. Default: 3.", "N"),
     "schedds": _option(int, "--schedds", "Default: 2, or 1 for a lone submitter.", "N"),

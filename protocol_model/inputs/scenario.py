@@ -23,6 +23,8 @@ class Phase:
     submit: Path
     owner: str = "user"
     """The Unix account that submits."""
+    schedd: str = ""
+    """Phases that give the same name are submitted to the same schedd."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,8 @@ class Scenario:
     settings: tuple[str, ...] = ()
     priority_factors: Mapping[str, float] = field(default_factory=dict)
     real_priorities: Mapping[str, float] = field(default_factory=dict)
+    ceilings: Mapping[str, float] = field(default_factory=dict)
+    floors: Mapping[str, float] = field(default_factory=dict)
     machines: tuple[Machines, ...] = (Machines(),)
     phases: tuple[Phase, ...] = ()
     pool: Mapping[str, Any] = field(default_factory=dict)
@@ -86,6 +90,8 @@ def _read(name: str, path: Path) -> Scenario:
         settings=top.strings("set"),
         priority_factors=_by_user(top, "priority_factors", least=1),
         real_priorities=_by_user(top, "real_priorities", least=0.5),
+        ceilings=_by_user(top, "ceilings", least=0),
+        floors=_by_user(top, "floors", least=0),
         machines=tuple(map(_machines, top.tables("machine"))) or (Machines(),),
         phases=tuple(map(_phase, top.tables("phase"))),
         pool=top.take("pool", dict, {}),
@@ -193,7 +199,8 @@ def _machines(table: _Table) -> Machines:
 
 def _phase(table: _Table) -> Phase:
     submit, owner = table.take("submit", str, None), table.take("owner", str, Phase.owner)
+    schedd = table.take("schedd", str, Phase.schedd)
     table.refuse_the_rest()
     if submit is None:
         raise table.fault("phase", 'each one needs submit = "FILE"')
-    return Phase(table.path.parent / submit, owner)
+    return Phase(table.path.parent / submit, owner, schedd)

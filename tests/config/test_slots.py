@@ -3,7 +3,7 @@ import pytest
 from protocol_model.errors import BadInput
 from protocol_model.history.release import Release
 from protocol_model.inputs.config import read_config
-from protocol_model.inputs.config_slots import SlotType, slot_layout
+from protocol_model.inputs.config_slots import slot_layout
 
 MACHINE = "NUM_CPUS = 8\nMEMORY = 8192\n"
 TWO_TYPES = """
@@ -12,6 +12,10 @@ SLOT_TYPE_2 = c=1, ram=1GB, disk=10%, GPUs=0
 NUM_SLOTS_TYPE_1 = 1
 SLOT_TYPE_1_PARTITIONABLE = True
 """
+
+
+def figures(config):
+    return [(t.number, t.count, t.partitionable, t.cpus, t.memory) for t in slot_layout(config)]
 
 
 @pytest.mark.parametrize(
@@ -33,13 +37,13 @@ SLOT_TYPE_1_PARTITIONABLE = True
     ],
 )
 def test_layout(read, text, types):
-    assert slot_layout(read(text)) == tuple(SlotType(*figures) for figures in types)
+    assert figures(read(text)) == types
 
 
 def test_older_releases_have_a_static_slot_a_core():
-    assert slot_layout(read_config([], [], Release.V9_0)) == (SlotType(0, None, False, 1, None),)
+    assert figures(read_config([], [], Release.V9_0)) == [(0, None, False, 1, None)]
     config = read_config([], ["NUM_CPUS=3"], Release.V7_8)
-    assert slot_layout(config) == (SlotType(0, 3, False, 1, None),)
+    assert figures(config) == [(0, 3, False, 1, None)]
 
 
 @pytest.mark.parametrize(
@@ -47,7 +51,7 @@ def test_older_releases_have_a_static_slot_a_core():
     [
         ("NUM_SLOTS = 9", ":1: NUM_CPUS is less than the slots need"),
         ("SLOT_TYPE_1 = cpus=1/0\nNUM_SLOTS_TYPE_1 = 1", ":3: SLOT_TYPE_1 has an amount"),
-        ("NUM_SLOTS_TYPE_1 = -1", ":3: NUM_SLOTS_TYPE_1 must not be negative"),
+        ("NUM_SLOTS_TYPE_1 = -1", ":3: NUM_SLOTS_TYPE_1 must be from 0"),
     ],
 )
 def test_a_layout_that_the_startd_cannot_build_is_refused(read, text, message):

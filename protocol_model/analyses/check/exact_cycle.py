@@ -1,11 +1,12 @@
 """`check` on a scenario of submit files, whose properties are those of the exact cycle."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import TYPE_CHECKING
 
 from protocol_model.analyses.check import CheckOptions
 from protocol_model.analyses.pools import PoolOptions
 from protocol_model.inputs.scenario import load_scenario
+from protocol_model.site.options import SiteOptions
 
 if TYPE_CHECKING:
     from protocol_model.analyses.outcomes import Prediction
@@ -20,7 +21,7 @@ def by_exact_cycle(pool: PoolOptions, options: CheckOptions) -> "Prediction | No
     from protocol_model.analyses.outcomes import Limits, outcomes
 
     shared = PoolOptions(
-        None, pool.release, pool.scenario, pool.configs, pool.settings, bugs=pool.bugs
+        bugs=pool.bugs, **{f.name: getattr(pool, f.name) for f in fields(SiteOptions)}
     )
     if (
         pool != shared

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from protocol_model.errors import BadInput
-from protocol_model.history.release import Release, chosen_release
+from protocol_model.history.release import chosen_release
 from protocol_model.inputs.python_files import read_variants
 from protocol_model.inputs.scenario import Scenario, load_scenario
 from protocol_model.protocol.bugs import BUGS
@@ -19,6 +19,7 @@ from protocol_model.protocol.pool import (
     Updates,
     default_pool,
 )
+from protocol_model.site.options import SiteOptions
 from protocol_model.spec import Variant
 
 T = TypeVar("T")
@@ -26,14 +27,10 @@ MAX_BOUNDS = {"slots": 16, "jobs": 32, "schedds": 32, "collectors": 8, "in_fligh
 
 
 @dataclass(frozen=True)
-class PoolOptions:
+class PoolOptions(SiteOptions):
     """The options of the same names. None leaves it to the scenario, the config or the default."""
 
     fix: Fix | None = None
-    release: Release | str | None = None
-    scenario: str | Path | None = None
-    configs: Sequence[Path] = ()
-    settings: Sequence[str] = ()
     slots: int | None = None
     jobs: int | None = None
     schedds: int | None = None
