@@ -39,16 +39,16 @@ def command(
     """Print a pool's model for another checker, or its slots' state diagram."""
     setup = set_up(pool)
     if language is Language.DIAGRAM:
-        file, claims = "slot-states.md", []
+        file, props = "slot-states.md", []
         model = slot_diagram(slot_transitions(definition_of(setup, (), ())))
     else:
-        file, claims = "model.pml", _safety(setup, properties or (), property_files or ())
+        file, props = "model.pml", _safety(setup, properties or (), property_files or ())
         notes = [scope.describe(setup), *(f"{knob} is not modelled." for knob in setup.unmodelled)]
-        model = promela(System(definition_of(setup, claims, property_files or ())), notes)
+        model = promela(System(definition_of(setup, props, property_files or ())), notes)
     if out:
         write_file(out / file, model)
     if output is Format.JSON:
-        names = [claim.name for claim in claims]
+        names = [prop.name for prop in props]
         print(json.dumps({"language": language, "properties": names, "model": model}, indent=2))
     else:
         print(model, end="")

@@ -44,47 +44,47 @@ def perform(system: System, moves: Moves, loop: int | None = None) -> Run | None
     return Run(first, firings, loop)
 
 
-def failure(system: System, claim: Property, run: Run) -> str | None:
+def failure(system: System, prop: Property, run: Run) -> str | None:
     """How the run breaks the property, in the property's words; None if it does not."""
-    if isinstance(claim, Safety):
+    if isinstance(prop, Safety):
         last = run.firings[-1] if run.firings else run.first
-        return next((each.description for each in claim.never if last.shows(Watch(each))), None)
-    for subjects in system.instance.indices(sort for _, sort in claim.subjects):
-        if isinstance(claim, Liveness) and _starves(claim, run, subjects):
-            often = "Again and again: " if claim.again_and_again else ""
-            return _sentence(system, claim, subjects, often, "This never follows")
-        if isinstance(claim, NeverStuck) and _is_stuck(system, claim, run, subjects):
-            return _sentence(system, claim, subjects, "", "It is stuck, as this cannot follow")
+        return next((each.description for each in prop.never if last.shows(Watch(each))), None)
+    for subjects in system.instance.indices(sort for _, sort in prop.subjects):
+        if isinstance(prop, Liveness) and _starves(prop, run, subjects):
+            often = "Again and again: " if prop.again_and_again else ""
+            return _sentence(system, prop, subjects, often, "This never follows")
+        if isinstance(prop, NeverStuck) and _is_stuck(system, prop, run, subjects):
+            return _sentence(system, prop, subjects, "", "It is stuck, as this cannot follow")
     return None
 
 
 def _sentence(
-    system: System, claim: Liveness | NeverStuck, subjects: Index, lead: str, link: str
+    system: System, prop: Liveness | NeverStuck, subjects: Index, lead: str, link: str
 ) -> str:
     names = ", ".join(
         f"{sort.name.lower()}: {system.instance.label(sort, number)}"
-        for (_, sort), number in zip(claim.subjects, subjects, strict=True)
+        for (_, sort), number in zip(prop.subjects, subjects, strict=True)
     )
-    premise = claim.whenever.description.removesuffix(".") + (f" [{names}]" if names else "")
-    goals = " Nor this: ".join(each.description for each in claim.eventually)
+    premise = prop.whenever.description.removesuffix(".") + (f" [{names}]" if names else "")
+    goals = " Nor this: ".join(each.description for each in prop.eventually)
     return f"{lead}{premise}. {link}: {goals}"
 
 
-def _starves(claim: Liveness, run: Run, subjects: Index) -> bool:
+def _starves(prop: Liveness, run: Run, subjects: Index) -> bool:
     if run.loop is None or not 0 <= run.loop <= len(run.firings):
         return False
-    premise, *goals = claim.watches
+    premise, *goals = prop.watches
     last_goal = max((at for goal in goals for at in run.instants(goal, subjects)), default=-1)
     # A goal during the very step of the premise may have come before it, so it does not count.
-    earliest = 2 * run.loop if claim.again_and_again else last_goal + (last_goal % 2 == 0)
+    earliest = 2 * run.loop if prop.again_and_again else last_goal + (last_goal % 2 == 0)
     return (
         last_goal < 2 * run.loop
         and any(at >= earliest for at in run.instants(premise, subjects))
-        and _is_fair_cycle(run.states[run.loop :], run.firings[run.loop :], claim)
+        and _is_fair_cycle(run.states[run.loop :], run.firings[run.loop :], prop)
     )
 
 
-def _is_fair_cycle(states: Sequence[State], firings: Sequence[Firing], claim: Liveness) -> bool:
+def _is_fair_cycle(states: Sequence[State], firings: Sequence[Firing], prop: Liveness) -> bool:
     if states[0].values != states[-1].values or not all(map(_counts, firings)):
         return False
     due = [set(_due(state)) for state in states]
@@ -92,7 +92,7 @@ def _is_fair_cycle(states: Sequence[State], firings: Sequence[Firing], claim: Li
     return not any(
         each[0].fairness is Fairness.STRONG or all(each in here for here in due)
         for each in unmet
-        if each[0].fairness is not Fairness.NONE and each[0].actor not in claim.without
+        if each[0].fairness is not Fairness.NONE and each[0].actor not in prop.without
     )
 
 
@@ -108,13 +108,13 @@ def _due(state: State) -> Iterator[Obligation]:
     return (obligation(*step) for step, weight in weights.items() if weight >= 1)
 
 
-def _is_stuck(system: System, claim: NeverStuck, run: Run, subjects: Index) -> bool:
+def _is_stuck(system: System, prop: NeverStuck, run: Run, subjects: Index) -> bool:
     end = 2 * len(run.firings)
-    if not {end - 1, end} & set(run.instants(claim.watches[0], subjects)):
+    if not {end - 1, end} & set(run.instants(prop.watches[0], subjects)):
         return False
     state = run.states[-1]
     packed = sum(state.get(c.variable, *c.index) << c.offset for c in system.cells.values())
-    return not _can_reach(system, packed, system.goal(claim.watches[1:], subjects))
+    return not _can_reach(system, packed, system.goal(prop.watches[1:], subjects))
 
 
 def _can_reach(system: System, start: int, goal: Goal) -> bool:

@@ -89,7 +89,7 @@ def _terms(definition: Definition) -> Iterator[Term]:
         for path in paths:
             yield from path.guard
             yield from path.effects.updates.values()
-            yield from path.effects.sightings.values()
+            yield from path.effects.hits.values()
 
 
 class _Facts:

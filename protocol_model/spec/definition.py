@@ -61,7 +61,7 @@ def define(
     _refuse_unknown_actors(model, properties)
 
     def context() -> Context:
-        return Context(Knowledge(domains), replacements, partial(_sight, watches), fields)
+        return Context(Knowledge(domains), replacements, partial(_hits, watches), fields)
 
     paths = _yield_to_urgent(
         trace_until_stable(model.actions, domains, lambda action: _paths(action, context()))
@@ -124,7 +124,7 @@ def _yield_to_urgent(paths: Mapping[Action, list[Path]]) -> dict[Action, list[Pa
     }
 
 
-def _sight(watches: Sequence[Watch], occurrence: Occurrence) -> dict[object, Term]:
+def _hits(watches: Sequence[Watch], occurrence: Occurrence) -> dict[object, Term]:
     return {
         watch: _arises(watch, occurrence.arguments)
         for watch in watches

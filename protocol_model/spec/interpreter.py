@@ -111,7 +111,7 @@ class Firing:
 
     def shows(self, watch: Watch, subjects: Index = ()) -> bool:
         """Whether a situation arises during this step, or in the state after it."""
-        term = self.path.effects.sightings.get(watch)
+        term = self.path.effects.hits.get(watch)
         during = term is not None and self.evaluate(term, _tied(watch, subjects))
         return bool(during) or self.after.shows(watch, subjects)
 

@@ -67,7 +67,7 @@ class Effects:
     updates: Mapping[Declaration, Term]
     """Next values, all at once, in terms of the state before and of `formals(variable)`."""
     records: tuple[Said | Occurrence, ...]
-    sightings: Mapping[object, Term]
+    hits: Mapping[object, Term]
     """For each watched situation that can arise during the step, when it does."""
     rare: bool
     """Liveness assumes that such steps stop happening."""

@@ -68,7 +68,7 @@ class Run:
         self.store: dict[Declaration, Term] = outer.store if outer else {}
         self.records: list[Said | Occurrence] = []
         self.transits: list[Transit] = []
-        self.sightings: dict[object, Term] = {}
+        self.hits: dict[object, Term] = {}
         self.quoted: list[Term] = []
         self.rare = False
         self.loops: dict[Param, Term] = {}
@@ -87,9 +87,7 @@ class Run:
     def effects(self) -> Effects:
         if self.loops:
             raise ModelError("a loop over each(...) was left early")
-        return Effects(
-            self.store, tuple(self.records), self.sightings, self.rare, tuple(self.transits)
-        )
+        return Effects(self.store, tuple(self.records), self.hits, self.rare, tuple(self.transits))
 
     def decide(self, test: Term) -> bool:
         values = self.knowledge.values(test)

@@ -110,8 +110,8 @@ class Event:
         run.records.append(occurrence)
         for watch, condition in run.context.watch(occurrence).items():
             if condition is not terms.FALSE:
-                earlier = run.sightings.get(watch, terms.FALSE)
-                run.sightings[watch] = terms.disjoin((earlier, condition))
+                earlier = run.hits.get(watch, terms.FALSE)
+                run.hits[watch] = terms.disjoin((earlier, condition))
 
     def __repr__(self) -> str:
         return self.name

@@ -105,18 +105,18 @@ class System:
             if watch.situation.event is None:
                 arises = self.ground(terms.bind(self.definition.in_state[watch], tied))
                 in_state = terms.disjoin((in_state, arises))
-            for number, move in self._sighted_in.get(watch, ()):
+            for number, move in self._hit_in.get(watch, ()):
                 known = tied | constants(move.action.params, move.arguments)
-                arises = self.ground(terms.bind(move.path.effects.sightings[watch], known))
+                arises = self.ground(terms.bind(move.path.effects.hits[watch], known))
                 if arises is not FALSE:
                     in_move[number] = terms.disjoin((in_move.get(number, FALSE), arises))
         return Goal(in_state, in_move)
 
     @cached_property
-    def _sighted_in(self) -> dict[object, list[tuple[int, Move]]]:
+    def _hit_in(self) -> dict[object, list[tuple[int, Move]]]:
         moves: dict[object, list[tuple[int, Move]]] = {}
         for number, move in enumerate(self.moves):
-            for watch in move.path.effects.sightings:
+            for watch in move.path.effects.hits:
                 moves.setdefault(watch, []).append((number, move))
         return moves
 

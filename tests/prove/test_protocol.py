@@ -9,7 +9,7 @@ from protocol_model.analyses.check import definition_of, select_properties
 from protocol_model.analyses.pools import PoolOptions, set_up
 from protocol_model.analyses.prove import ProveOptions, prove
 from protocol_model.engines import compiled
-from protocol_model.engines.proof.claims import Claim
+from protocol_model.engines.proof.invariants import Invariant
 from protocol_model.engines.proof.obligations import obligations
 from protocol_model.engines.proof.prover import Arises, Proof, Prover
 from protocol_model.engines.search import Limits
@@ -142,7 +142,7 @@ def test_no_mutant_that_enumeration_finds_violated_is_proved():
     for definition, claim in faulty:
         assert not isinstance(Prover(definition).rule_out(claim.never), Proof)
         # Nor would the sound rules' lemmas pass, had the search come up with them.
-        claims = [Claim.against(situation, definition) for situation in claim.never]
+        claims = [Invariant.against(situation, definition) for situation in claim.never]
         claims += prover.rule_out(claim.never).lemmas
         assert not all(map(z3_refutes, obligations(definition, claims)))
 

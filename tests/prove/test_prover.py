@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given, settings
 
 from protocol_model.engines import graph
-from protocol_model.engines.proof.claims import Claim
+from protocol_model.engines.proof.finite_instance import FiniteInstance
 from protocol_model.engines.proof.induction import Breach, Induction
-from protocol_model.engines.proof.miniature import Miniature
+from protocol_model.engines.proof.invariants import Invariant
 from protocol_model.engines.proof.obligations import obligations
 from protocol_model.engines.proof.prover import Arises, Proof, Prover, Stuck
 from protocol_model.engines.proof.wording import state_claim
@@ -33,7 +33,7 @@ def test_a_textbook_protocol_is_proved_and_every_lemma_is_needed(definition):
     for obligation in proof.obligations:
         assert cvc5_refutes(obligation.text)
         assert assumptions_can_hold(obligation.text)
-    goal = Claim.against(never[0], definition)
+    goal = Invariant.against(never[0], definition)
     assert proof.lemmas
     for spare in proof.lemmas:
         rest = [goal, *(lemma for lemma in proof.lemmas if lemma is not spare)]
@@ -54,12 +54,12 @@ def test_a_false_property_is_seen_to_arise():
     assert isinstance(Prover(two_phase(1, hasty).definition).rule_out(consistent.never), Arises)
 
 
-def test_a_fault_that_needs_one_member_more_than_the_first_miniature_is_found():
+def test_a_fault_that_needs_one_member_more_than_the_first_instance_is_found():
     assert not is_violated(lock_server(panics_at(4), clients=3))
     assert Prover(lock_server(panics_at(4))).rule_out(exclusive.never) == Arises({Client: 4})
 
 
-def test_a_fault_beyond_every_miniature_leaves_the_step_where_induction_fails():
+def test_a_fault_beyond_every_instance_leaves_the_step_where_induction_fails():
     assert not is_violated(lock_server(panics_at(5), clients=4))
     assert is_violated(lock_server(panics_at(5), clients=5))
     outcome = Prover(lock_server(panics_at(5))).rule_out(exclusive.never)
@@ -116,9 +116,9 @@ def test_an_obligation_fails_wherever_a_step_of_a_small_instance_breaks_the_clai
     """The search hides most mistakes in the obligations, so this tries them without it."""
     model, instance, properties = random_parts(seed)
     definition = define(model, instance, properties[:2])
-    small = Induction(Miniature(definition, {Node: 2}), 0, Limits())
+    small = Induction(FiniteInstance(definition, {Node: 2}), 0, Limits())
     for situation in properties[1].never:
-        claim = Claim.against(situation, definition)
+        claim = Invariant.against(situation, definition)
         for obligation in list(obligations(definition, [claim]))[1:]:
             others = [action for action in definition.paths if action is not obligation.action]
             if isinstance(small.check(claim, [claim], others), Breach):

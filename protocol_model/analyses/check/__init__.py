@@ -64,24 +64,24 @@ def check(
     deadline = None if options.timeout is None else time.monotonic() + options.timeout
     limits = Limits(options.max_states, deadline, progress)
     setup = pool if isinstance(pool, Setup) else set_up(pool or PoolOptions())
-    claims = select_properties(setup, options.properties, options.property_files)
-    judgement = _Judgement(setup, System(definition_of(setup, claims, options.property_files)))
+    props = select_properties(setup, options.properties, options.property_files)
+    judgement = _Judgement(setup, System(definition_of(setup, props, options.property_files)))
     if options.engine is Engine.Z3:
         results = judgement.by_z3(options.depth or Z3_DEPTH, limits)
-        return Checked(setup, tuple(results[claim] for claim in claims), 0, 0, "Z3")
+        return Checked(setup, tuple(results[prop] for prop in props), 0, 0, "Z3")
     found = enumerate_states(
         judgement.system,
         options.engine,
         limits,
-        wants_graph=not all(isinstance(claim, Safety) for claim in claims),
+        wants_graph=not all(isinstance(prop, Safety) for prop in props),
         workers=options.workers,
         reduce=options.reduce,
     )
     results = judgement.safety(found) | judgement.liveness(found, limits)
     if options.engine is Engine.AUTO and options.cross_check:
-        for claim, word in judgement.cross_check(found, options.depth, limits).items():
-            results[claim] = replace(results[claim], scope=f"{results[claim].scope} {word}")
-    ordered = tuple(results[claim] for claim in claims)
+        for prop, word in judgement.cross_check(found, options.depth, limits).items():
+            results[prop] = replace(results[prop], scope=f"{results[prop].scope} {word}")
+    ordered = tuple(results[prop] for prop in props)
     return Checked(setup, ordered, found.search.states, found.search.transitions, found.engine)
 
 
@@ -101,17 +101,17 @@ def select_properties(setup: Setup, names: Sequence[str], files: Sequence[Path])
     return [known[name] for name in names]
 
 
-def definition_of(setup: Setup, claims: Sequence[Property], files: Sequence[Path]) -> Definition:
+def definition_of(setup: Setup, props: Sequence[Property], files: Sequence[Path]) -> Definition:
     with blaming([*setup.variant_files, *files]):
-        return define_pool(setup.pool, setup.variants, claims)
+        return define_pool(setup.pool, setup.variants, props)
 
 
-def replayed(system: System, claim: Property, moves: Moves, loop: int | None = None) -> Trace:
+def replayed(system: System, prop: Property, moves: Moves, loop: int | None = None) -> Trace:
     """An engine's counterexample, once the interpreter has confirmed it."""
     run = replay.perform(system, moves, loop)
-    failure = run and replay.failure(system, claim, run)
+    failure = run and replay.failure(system, prop, run)
     if not run or not failure:
-        raise CheckerFault(f"the counterexample to {claim.name} does not replay")
+        raise CheckerFault(f"the counterexample to {prop.name} does not replay")
     return narrate(run, failure)
 
 
@@ -121,64 +121,64 @@ class _Judgement:
     system: System
 
     def _result(
-        self, claim: Property, verdict: Verdict, how: str, trace: Trace | None = None
+        self, prop: Property, verdict: Verdict, how: str, trace: Trace | None = None
     ) -> Result:
         doubts = self.setup.unmodelled + (
-            () if isinstance(claim, Safety) else self.setup.withholding
+            () if isinstance(prop, Safety) else self.setup.withholding
         )
         if verdict in (Verdict.HOLDS, Verdict.VACUOUS) and doubts:
             verdict = Verdict.UNKNOWN
             how = f"No violation found, but {', '.join(doubts)} is not modelled."
         scoped = f"{scope.describe(self.setup)}. {how}"
-        return Result(claim.name, claim.description, verdict, scoped, trace)
+        return Result(prop.name, prop.description, verdict, scoped, trace)
 
-    def _violated(self, claim: Property, moves: Moves, loop: int | None = None) -> Result:
-        trace = replayed(self.system, claim, moves, loop)
+    def _violated(self, prop: Property, moves: Moves, loop: int | None = None) -> Result:
+        trace = replayed(self.system, prop, moves, loop)
         length = counted(len(moves), "step")
         how = (
             f"Shortest trace: {length}." if loop is None else f"A fair run of {length} that loops."
         )
-        return self._result(claim, Verdict.VIOLATED, how, trace)
+        return self._result(prop, Verdict.VIOLATED, how, trace)
 
-    def _unviolated(self, claim: Property, matters: bool, how: str) -> Result:
+    def _unviolated(self, prop: Property, matters: bool, how: str) -> Result:
         if matters:
-            return self._result(claim, Verdict.HOLDS, how)
-        premise = claim.matters_when if isinstance(claim, Safety) else claim.whenever
-        return self._result(claim, Verdict.VACUOUS, f"This never occurs: {premise.description}")
+            return self._result(prop, Verdict.HOLDS, how)
+        premise = prop.matters_when if isinstance(prop, Safety) else prop.whenever
+        return self._result(prop, Verdict.VACUOUS, f"This never occurs: {premise.description}")
 
     def safety(self, found: Enumerated) -> dict[Property, Result]:
         return {query.property: self._safety(query, found) for query in self.system.queries}
 
     def _safety(self, query: Query, found: Enumerated) -> Result:
-        search, claim = found.search, query.property
+        search, prop = found.search, query.property
         if query.violation in search.reached:
-            return self._violated(claim, search.reached[query.violation])
+            return self._violated(prop, search.reached[query.violation])
         if search.cut:
             how = f"No violation within {counted(search.depth, 'step')}; cut by {search.cut}."
-            return self._result(claim, Verdict.UNKNOWN, how)
-        return self._unviolated(claim, query.premise in search.reached, "Every run, of any length.")
+            return self._result(prop, Verdict.UNKNOWN, how)
+        return self._unviolated(prop, query.premise in search.reached, "Every run, of any length.")
 
     def liveness(self, found: Enumerated, limits: Limits) -> dict[Property, Result]:
-        claims = self._progress_claims()
-        if not claims or found.graph is None:
+        props = self._progress_props()
+        if not props or found.graph is None:
             how = f"Undecided: the search was cut by {found.why_no_graph}."
-            return {claim: self._result(claim, Verdict.UNKNOWN, how) for claim in claims}
+            return {prop: self._result(prop, Verdict.UNKNOWN, how) for prop in props}
         from protocol_model.engines.liveness import Judge  # scipy takes a while to load.
 
         judge, results = Judge(found.graph, limits), dict[Property, Result]()
-        for claim in claims:
-            finding = judge.decide(claim)
+        for prop in props:
+            finding = judge.decide(prop)
             if lasso := finding.counterexample:
-                results[claim] = self._violated(claim, lasso.moves, lasso.loop)
+                results[prop] = self._violated(prop, lasso.moves, lasso.loop)
             elif not finding.whole:
-                results[claim] = self._result(claim, Verdict.UNKNOWN, "Cut by the time limit.")
+                results[prop] = self._result(prop, Verdict.UNKNOWN, "Cut by the time limit.")
             else:
                 fair = f"Every fair run, {scope.FAIRNESS}."
-                how = fair if isinstance(claim, Liveness) else "From every state."
-                results[claim] = self._unviolated(claim, finding.matters, how)
+                how = fair if isinstance(prop, Liveness) else "From every state."
+                results[prop] = self._unviolated(prop, finding.matters, how)
         return results
 
-    def _progress_claims(self) -> list[Liveness | NeverStuck]:
+    def _progress_props(self) -> list[Liveness | NeverStuck]:
         return [c for c in self.system.definition.properties if not isinstance(c, Safety)]
 
     def by_z3(self, depth: int, limits: Limits) -> dict[Property, Result]:
@@ -187,8 +187,8 @@ class _Judgement:
         queries = self.system.queries
         found = bounded.search(self.system, {q.violation: depth for q in queries}, limits)
         results: dict[Property, Result] = {
-            claim: self._result(claim, Verdict.UNKNOWN, "Z3 does not check liveness.")
-            for claim in self._progress_claims()
+            prop: self._result(prop, Verdict.UNKNOWN, "Z3 does not check liveness.")
+            for prop in self._progress_props()
         }
         for query in queries:
             if query.violation in found.reached:

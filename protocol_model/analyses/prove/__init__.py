@@ -10,10 +10,10 @@ from protocol_model.analyses.check import Checked, definition_of, select_propert
 from protocol_model.analyses.pools import PoolOptions, Setup, set_up
 from protocol_model.analyses.prove.instances import check_given_pool, check_growing_pools
 from protocol_model.analyses.results import Result, Verdict
-from protocol_model.engines.proof.claims import Claim, sums_over_all
+from protocol_model.engines.proof.invariants import Invariant, sums_over_all
 from protocol_model.engines.proof.obligations import Obligation
 from protocol_model.engines.proof.prover import Arises, Proof, Prover, Stuck
-from protocol_model.engines.proof.wording import state_claim, state_condition
+from protocol_model.engines.proof.wording import state_condition, state_invariant
 from protocol_model.engines.search import Limits
 from protocol_model.errors import BadInput
 from protocol_model.inputs.python_files import run_file
@@ -63,21 +63,21 @@ def prove(
     )
     set_up(pool)
     setup = set_up(replace(pool, slots=None, jobs=None, schedds=None))
-    claims = _safety_properties(setup, options)
+    props = _safety_properties(setup, options)
     hints = {name: s for path in options.lemma_files for name, s in _read_lemmas(path).items()}
-    watched = [*claims, *(Safety(name, "", [hint], hint) for name, hint in hints.items())]
+    watched = [*props, *(Safety(name, "", [hint], hint) for name, hint in hints.items())]
     definition = definition_of(setup, watched, [*options.property_files, *options.lemma_files])
     prover = Prover(definition, [*hints.values()], options.seed, limits)
     attempts = {}
-    for claim in claims:
-        progress(f"Proving {claim.name}")
-        attempts[claim] = _attempt(prover, claim)
-    arising = [claim.name for claim in claims if isinstance(attempts[claim].outcome, Arises)]
-    stuck = [claim.name for claim in claims if isinstance(attempts[claim].outcome, Stuck)]
+    for prop in props:
+        progress(f"Proving {prop.name}")
+        attempts[prop] = _attempt(prover, prop)
+    arising = [prop.name for prop in props if isinstance(attempts[prop].outcome, Arises)]
+    stuck = [prop.name for prop in props if isinstance(attempts[prop].outcome, Stuck)]
     checks = check_growing_pools(pool, arising, options.property_files, limits, progress)
     checks |= check_given_pool(pool, stuck, options.property_files, limits, progress)
     judge = _Judge(setup, definition)
-    results = tuple(judge.result(c, attempts[c], checks.get(c.name)) for c in claims)
+    results = tuple(judge.result(c, attempts[c], checks.get(c.name)) for c in props)
     false = [name for name, hint in hints.items() if prover.has_seen(hint)]
     # A remark on the bound of --slots is not about a proof.
     remarks = [remark for remark in setup.remarks if "--slots" not in remark]
@@ -86,8 +86,8 @@ def prove(
         results,
         (*remarks, *(f"The lemma {name} is false, and was not used." for name in false)),
         {
-            claim.name: judge.certificate(attempt.outcome)
-            for (claim, attempt), result in zip(attempts.items(), results, strict=True)
+            prop.name: judge.certificate(attempt.outcome)
+            for (prop, attempt), result in zip(attempts.items(), results, strict=True)
             if isinstance(attempt.outcome, Proof) and result.verdict is not Verdict.UNKNOWN
         },
         {name: checked.setup for name, checked in checks.items()},
@@ -132,11 +132,11 @@ class _Attempt:
     vacuous: bool = False
 
 
-def _attempt(prover: Prover, claim: Safety) -> _Attempt:
-    outcome = prover.rule_out(claim.never)
-    if not isinstance(outcome, Proof) or prover.has_seen(claim.matters_when):
+def _attempt(prover: Prover, prop: Safety) -> _Attempt:
+    outcome = prover.rule_out(prop.never)
+    if not isinstance(outcome, Proof) or prover.has_seen(prop.matters_when):
         return _Attempt(outcome)
-    match prover.rule_out([*claim.never, claim.matters_when]):
+    match prover.rule_out([*prop.never, prop.matters_when]):
         case Proof() as both:
             return _Attempt(both, vacuous=True)
         case Stuck(cause=cause, gap=gap):
@@ -151,17 +151,17 @@ class _Judge:
     definition: Definition
 
     def certificate(self, proof: Proof) -> Certificate:
-        lemmas = tuple(state_claim(lemma, self.definition) for lemma in proof.lemmas)
+        lemmas = tuple(state_invariant(lemma, self.definition) for lemma in proof.lemmas)
         return Certificate(lemmas, proof.obligations)
 
-    def result(self, claim: Safety, attempt: _Attempt, violation: Checked | None) -> Result:
+    def result(self, prop: Safety, attempt: _Attempt, violation: Checked | None) -> Result:
         if violation:
-            return next(each for each in violation.results if each.property == claim.name)
-        verdict, how = self._verdict(claim, attempt)
-        return Result(claim.name, claim.description, verdict, f"{describe(self.setup)}. {how}")
+            return next(each for each in violation.results if each.property == prop.name)
+        verdict, how = self._verdict(prop, attempt)
+        return Result(prop.name, prop.description, verdict, f"{describe(self.setup)}. {how}")
 
-    def _verdict(self, claim: Safety, attempt: _Attempt) -> tuple[Verdict, str]:
-        goals = (Claim.against(situation, self.definition) for situation in claim.never)
+    def _verdict(self, prop: Safety, attempt: _Attempt) -> tuple[Verdict, str]:
+        goals = (Invariant.against(situation, self.definition) for situation in prop.never)
         match attempt.outcome:
             case Stuck() | Arises() if any(sums_over_all(g, self.definition) for g in goals):
                 return Verdict.UNKNOWN, "No proof: it takes a total, which is beyond the method."
@@ -177,15 +177,15 @@ class _Judge:
             knobs = ", ".join(self.setup.unmodelled)
             return Verdict.UNKNOWN, f"Proved of the model, but {knobs} is not modelled."
         if attempt.vacuous:
-            return Verdict.VACUOUS, f"Proved never to occur: {claim.matters_when.description}"
+            return Verdict.VACUOUS, f"Proved never to occur: {prop.matters_when.description}"
         return Verdict.HOLDS, "Proved by induction."
 
     def _gap(self, stuck: Stuck) -> str:
         if (gap := stuck.gap) is None:
             return ""
-        if gap.claim is None or gap.when is None:
+        if gap.invariant is None or gap.when is None:
             return f" Induction fails at the step {gap.action.name}."
-        broken = state_claim(gap.claim, self.definition)
+        broken = state_invariant(gap.invariant, self.definition)
         when = state_condition(gap.when, self.definition)
         return (
             f' Induction fails at the step {gap.action.name}, which breaks "{broken}" when {when}.'

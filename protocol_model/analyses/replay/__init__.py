@@ -91,19 +91,19 @@ def _in_protocol(
     stored = stored.model_copy(update={"pool": pool, "bugs": tuple(v.name for v in variants)})
     setup = Setup(pool, tuple(variants), variant_files)
     try:
-        (claim,) = select_properties(setup, [stored.property], files)
+        (prop,) = select_properties(setup, [stored.property], files)
     except BadInput as error:
         if error.file:
             raise
         raise BadInput(f"{error.cause}. If it is yours, give its file with --properties") from None
-    definition = definition_of(setup, [claim], files)
+    definition = definition_of(setup, [prop], files)
     run = _follow(State.first(definition), stored.steps)
     fails = None
     if len(run.firings) == len(stored.steps):
         run = replace(run, loop=stored.loop)
-        fails = failure(System(definition), claim, run)
+        fails = failure(System(definition), prop, run)
     trace = narrate(run if fails else replace(run, loop=None), fails or "")
-    return Replay(stored, claim.description, f"{scope.describe(setup)}.", trace)
+    return Replay(stored, prop.description, f"{scope.describe(setup)}.", trace)
 
 
 def _follow(first: State, steps: Sequence[StoredStep]) -> Run:

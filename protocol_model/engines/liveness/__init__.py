@@ -47,26 +47,24 @@ class Judge:
         self.limits = limits
         self.obligations = Obligations(graph)
 
-    def decide(self, claim: Liveness | NeverStuck) -> Finding:
+    def decide(self, prop: Liveness | NeverStuck) -> Finding:
         lassos, matters, whole = [], False, True
-        for whenever, eventually in self._cases(claim):
+        for whenever, eventually in self._cases(prop):
             if self.limits.late:
                 whole = False
                 break
             matters = True
-            if isinstance(claim, NeverStuck):
+            if isinstance(prop, NeverStuck):
                 lassos.append(self._stuck(whenever, eventually))
             else:
-                lassos.append(self._starved(claim, whenever, eventually))
+                lassos.append(self._starved(prop, whenever, eventually))
         shortest = min(filter(None, lassos), key=lambda lasso: len(lasso.moves), default=None)
         return Finding(matters, shortest, whole)
 
-    def _cases(self, claim: Liveness | NeverStuck) -> Iterator[tuple[_Marks, _Marks]]:
+    def _cases(self, prop: Liveness | NeverStuck) -> Iterator[tuple[_Marks, _Marks]]:
         graph, system = self.graph, self.graph.system
-        for subjects in system.instance.indices(sort for _, sort in claim.subjects):
-            premise, goal = (
-                system.goal(w, subjects) for w in (claim.watches[:1], claim.watches[1:])
-            )
+        for subjects in system.instance.indices(sort for _, sort in prop.subjects):
+            premise, goal = (system.goal(w, subjects) for w in (prop.watches[:1], prop.watches[1:]))
             if premise.impossible:
                 continue
             if whenever := _Marks(graph.states_that_meet(premise), graph.edges_that_meet(premise)):
@@ -87,18 +85,16 @@ class Judge:
         end = int(np.argmin(np.where(stuck, self._costs(whenever), np.inf)))
         return Lasso(self._moves(self._way_to(end, whenever)), None)
 
-    def _starved(self, claim: Liveness, whenever: _Marks, eventually: _Marks) -> Lasso | None:
+    def _starved(self, prop: Liveness, whenever: _Marks, eventually: _Marks) -> Lasso | None:
         graph, unmet = self.graph, ~eventually.states
         waiting = ~eventually.edges & unmet[graph.source] & unmet[graph.target]
         wait = Subgraph(graph, waiting)
         region = wait.reachable_from(self._after(whenever) & unmet)
         weak, strong = (
-            self.obligations.of_kind(kind, claim.without)
+            self.obligations.of_kind(kind, prop.without)
             for kind in (Fairness.WEAK, Fairness.STRONG)
         )
-        cycles = _Cycles(
-            self.obligations, weak, strong, whenever if claim.again_and_again else None
-        )
+        cycles = _Cycles(self.obligations, weak, strong, whenever if prop.again_and_again else None)
         fair, inner = cycles.fair_components(region, waiting & ~graph.rare)
         if not fair.any():
             return None

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from itertools import accumulate, islice, starmap
 
 from protocol_model.engines.proof import patterns
-from protocol_model.engines.proof.claims import Claim, in_order
-from protocol_model.engines.proof.lanes import Lanes
-from protocol_model.engines.proof.miniature import Miniature
+from protocol_model.engines.proof.bit_parallel import BitParallel
+from protocol_model.engines.proof.finite_instance import FiniteInstance
+from protocol_model.engines.proof.invariants import Invariant, in_order
 from protocol_model.engines.proof.patterns import Pattern, Placing, members_of, placings
 from protocol_model.engines.proof.reasons import Fact
 from protocol_model.engines.proof.samples import Samples
@@ -24,24 +24,24 @@ _MOST_ATTEMPTS = 5000
 
 
 class Guesser:
-    def __init__(self, model: Miniature, samples: Samples) -> None:
+    def __init__(self, model: FiniteInstance, samples: Samples) -> None:
         self._model = model
         self._samples = samples
-        self._origins: dict[Claim, Pattern] = {}
+        self._origins: dict[Invariant, Pattern] = {}
         self._unprovable: list[Pattern] = []
-        self._given_up: set[Claim] = set()
+        self._given_up: set[Invariant] = set()
         self._scrutinised: set[frozenset[Fact]] = set()
 
-    def give_up(self, claim: Claim) -> None:
-        """Never again guess this claim, though no sample refutes it."""
-        self._given_up.add(claim)
-        core = self._origins.get(claim)
-        # If the claim says just what its pattern does, all that is stronger is hopeless too.
-        if core and claim == patterns.claim_against(patterns.condition(core)):
+    def give_up(self, invariant: Invariant) -> None:
+        """Never again guess this invariant, though no sample refutes it."""
+        self._given_up.add(invariant)
+        core = self._origins.get(invariant)
+        # If the invariant says just what its pattern does, all that is stronger is hopeless too.
+        if core and invariant == patterns.invariant_against(patterns.condition(core)):
             self._unprovable.append(core)
 
-    def guesses(self, pattern: Pattern) -> Iterator[Claim]:
-        """Claims that rule the pattern out, simplest first. None if it is known to occur."""
+    def guesses(self, pattern: Pattern) -> Iterator[Invariant]:
+        """Invariants that rule the pattern out, simplest first. None if it is known to occur."""
         # A fact about all members makes a lemma that says "for some", which Z3 may not decide. One
         # about a particular submitter, say, tends to need a lemma for each of the others.
         plain = [fact for fact in pattern if not isinstance(fact.term, Quantified)]
@@ -49,38 +49,38 @@ class Guesser:
         unseen = next((f for f in (general, plain, pattern) if self._lacking(f, ()) is None), ())
         for core in map(self._widen, self._likeliest(unseen) if unseen else ()):
             body = patterns.condition(core)
-            claim = patterns.claim_against(body)
+            invariant = patterns.invariant_against(body)
             for index in patterns.bounded_indices(body):
-                wider = patterns.claim_against(patterns.for_any(index, body))
+                wider = patterns.invariant_against(patterns.for_any(index, body))
                 if wider not in self._given_up and not self._samples.refute(wider):
-                    claim, body = wider, patterns.for_any(index, body)
-            self._origins[claim] = core
-            yield claim
+                    invariant, body = wider, patterns.for_any(index, body)
+            self._origins[invariant] = core
+            yield invariant
 
     def occurrences(
         self, pattern: Pattern, members: list[Param]
-    ) -> Iterator[tuple[Placing, Lanes, int]]:
+    ) -> Iterator[tuple[Placing, BitParallel, int]]:
         for placing in placings(members, self._model.sizes):
             for batch in self._samples.batches:
-                lanes = batch.all
+                bits = batch.all
                 for fact in pattern:
-                    lanes &= self._where(batch, fact, placing)
-                    if not lanes:
+                    bits &= self._where(batch, fact, placing)
+                    if not bits:
                         break
                 else:
-                    yield placing, batch, lanes
+                    yield placing, batch, bits
 
-    def _where(self, batch: Lanes, fact: Fact, placing: Placing) -> int:
+    def _where(self, batch: BitParallel, fact: Fact, placing: Placing) -> int:
         return batch[self._model.holds(terms.among(terms.bind(fact.term, placing), fact.values))]
 
     def _lacking(self, part: Pattern, whole: Pattern) -> list[Fact] | None:
         """If `part` occurs: the few facts of `whole` that are missing in one such place."""
-        for placing, batch, lanes in self.occurrences(part, members_of(part)):
+        for placing, batch, bits in self.occurrences(part, members_of(part)):
             completed = patterns.complete(placing, members_of(whole))
             missing = []
             for fact in whole:
-                if narrowed := lanes & self._where(batch, fact, completed):
-                    lanes = narrowed
+                if narrowed := bits & self._where(batch, fact, completed):
+                    bits = narrowed
                 else:
                     missing.append(fact)
             return missing
@@ -158,7 +158,7 @@ class Guesser:
             return False
         return fact.values not in ({0}, self._possible(fact.term) - {0})
 
-    def survives_scrutiny(self, guess: Claim) -> bool:
+    def survives_scrutiny(self, guess: Invariant) -> bool:
         """Where few samples come within one fact of refuting the guess, walk on from these."""
         core = self._origins[guess]
         nearly = ([other for other in core if other != fact] for fact in core)
@@ -171,9 +171,7 @@ class Guesser:
         return not self._samples.refute(guess)
 
     def _is_scarce(self, pattern: Pattern) -> bool:
-        counts = (
-            lanes.bit_count() for _, _, lanes in self.occurrences(pattern, members_of(pattern))
-        )
+        counts = (bits.bit_count() for _, _, bits in self.occurrences(pattern, members_of(pattern)))
         return all(so_far < _SCARCE for so_far in accumulate(counts))
 
 

@@ -1,4 +1,4 @@
-"""Asks Z3 whether one step of a miniature can break a claim, while some lemmas hold."""
+"""Asks Z3 whether one step of a finite instance can break an invariant, while some lemmas hold."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,18 +8,18 @@ import z3
 
 from protocol_model.engines.bounded.circuit import OFF, Wire, at_most_one, opposite
 from protocol_model.engines.bounded.solver import satisfiable
-from protocol_model.engines.proof.claims import Claim
-from protocol_model.engines.proof.lanes import Lanes
-from protocol_model.engines.proof.miniature import Miniature, Way
+from protocol_model.engines.proof.bit_parallel import BitParallel
+from protocol_model.engines.proof.finite_instance import FiniteInstance, Way
+from protocol_model.engines.proof.invariants import Invariant
 from protocol_model.engines.search import Limits
 from protocol_model.spec.model import Action
 from protocol_model.spec.terms import Const, Param, Term
 
 
-class _Answer(Lanes):
-    """Z3's model as one lane."""
+class _Answer(BitParallel):
+    """Z3's model as one bit."""
 
-    def __init__(self, model: Miniature, found: z3.ModelRef) -> None:
+    def __init__(self, model: FiniteInstance, found: z3.ModelRef) -> None:
         super().__init__(model, 1, {})
         self._found = found
 
@@ -32,11 +32,11 @@ class _Answer(Lanes):
 
 @dataclass(frozen=True)
 class Breach:
-    """A step that breaks a claim, from a state that may or may not be reachable."""
+    """A step that breaks an invariant, from a state that may or may not be reachable."""
 
-    claim: Claim
-    model: Miniature
-    wires: Lanes
+    invariant: Invariant
+    model: FiniteInstance
+    wires: BitParallel
 
     def value(self, term: Term) -> int:
         if isinstance(term, Const):
@@ -53,7 +53,7 @@ class Breach:
 
 
 class Induction:
-    def __init__(self, model: Miniature, seed: int, limits: Limits) -> None:
+    def __init__(self, model: FiniteInstance, seed: int, limits: Limits) -> None:
         self._model = model
         self._limits = limits
         self._solver = z3.SolverFor("QF_FD", ctx=z3.Context())
@@ -78,15 +78,15 @@ class Induction:
                 yield f"(= {wire} {computed.get(value, OFF)})"
 
     def check(
-        self, claim: Claim, lemmas: Sequence[Claim], without: Sequence[Action] = ()
-    ) -> Breach | list[Claim]:
-        """A step that breaks the claim, or else some of the lemmas that together rule that out."""
+        self, invariant: Invariant, lemmas: Sequence[Invariant], without: Sequence[Action] = ()
+    ) -> Breach | list[Invariant]:
+        """A step that breaks the invariant, or else some lemmas that together rule that out."""
         model = self._model
-        fails = model.any_of((model.broken(claim), model.holds(model.after(claim.example))))
+        fails = model.any_of((model.broken(invariant), model.holds(model.after(invariant.example))))
         switches = [self._assumed(lemma) for lemma in lemmas]
         switches += map(self._barred, without)
         if satisfiable(self._solver, [self._switch(fails), *switches], self._limits):
-            return Breach(claim, model, _Answer(model, self._solver.model()))
+            return Breach(invariant, model, _Answer(model, self._solver.model()))
         core = {switch.get_id() for switch in self._solver.unsat_core()}
         return [lemma for lemma in lemmas if self._assumed(lemma).get_id() in core]
 

@@ -1,7 +1,8 @@
-"""Finds lemmas that make some claims inductive in a miniature.
+"""Finds lemmas that make some invariants inductive in a finite instance.
 
-Each step that breaks a claim gives rise to a guess that rules it out, which is then a claim too.
-A wrong guess leads back, step by step, to a state that is known to be reachable, and is dropped.
+Each step that breaks an invariant gives rise to a guess that rules it out, which must then be
+shown too. A wrong guess leads back, step by step, to a state that is known to be reachable, and is
+dropped.
 """
 
 from collections.abc import Iterable, Sequence
@@ -10,10 +11,10 @@ from itertools import islice
 
 from protocol_model.engines.bounded.solver import Undecided
 from protocol_model.engines.proof import patterns
-from protocol_model.engines.proof.claims import Claim, in_order
+from protocol_model.engines.proof.finite_instance import FiniteInstance
 from protocol_model.engines.proof.guesses import Guesser
 from protocol_model.engines.proof.induction import Breach, Induction
-from protocol_model.engines.proof.miniature import Miniature
+from protocol_model.engines.proof.invariants import Invariant, in_order
 from protocol_model.engines.proof.patterns import Pattern
 from protocol_model.engines.proof.reasons import details, reasons
 from protocol_model.engines.proof.samples import Samples
@@ -32,32 +33,34 @@ _ATTEMPTS_TO_FOLLOW = 3
 
 @dataclass(frozen=True)
 class Gap:
-    """Where induction fails: this action can break this claim, from a state like this."""
+    """Where induction fails: this action can break this invariant, from a state like this."""
 
     action: Action
-    claim: Claim | None = None
+    invariant: Invariant | None = None
     when: Term | None = None
 
 
 class LemmaSearch:
     def __init__(
-        self, model: Miniature, watched: Sequence[Claim], seed: int, limits: Limits
+        self, model: FiniteInstance, watched: Sequence[Invariant], seed: int, limits: Limits
     ) -> None:
         self.samples = Samples(model, watched, seed, limits)
         self.gap: Gap | None = None
         """The latest."""
-        self._lemmas: list[Claim] = []
+        self._lemmas: list[Invariant] = []
         """Not refuted so far. Each is checked only once a proof rests on it."""
         self._induction = Induction(model, seed, limits)
         self._guesser = Guesser(model, self.samples)
-        self._rests_on: dict[Claim, list[Claim]] = {}
+        self._rests_on: dict[Invariant, list[Invariant]] = {}
 
-    def support(self, goals: Sequence[Claim], hints: Sequence[Claim]) -> list[Claim] | None:
+    def support(
+        self, goals: Sequence[Invariant], hints: Sequence[Invariant]
+    ) -> list[Invariant] | None:
         """The goals and the lemmas that they need; none if a goal is false or cannot be proved."""
         self.gap = None
         self.samples.explore(goals)
         known = dict.fromkeys((*self._lemmas, *hints, *goals))
-        self._lemmas = [claim for claim in known if claim.never is not FALSE]
+        self._lemmas = [invariant for invariant in known if invariant.never is not FALSE]
         for _ in range(MOST_GUESSES):
             self._drop(filter(self.samples.refute, self._lemmas))
             if any(map(self.samples.refute, goals)):
@@ -65,49 +68,49 @@ class LemmaSearch:
             breach = self._next_breach(goals)
             if breach is None:
                 return self._prune(goals)
-            if not self._mend(breach) and breach.claim in goals:
+            if not self._mend(breach) and breach.invariant in goals:
                 return None
         raise Undecided(f"the limit of {MOST_GUESSES} guesses")
 
-    def _needed(self, goals: Sequence[Claim]) -> list[Claim]:
+    def _needed(self, goals: Sequence[Invariant]) -> list[Invariant]:
         needed = list(goals)
-        for claim in needed:
-            needed += [lemma for lemma in self._rests_on.get(claim, ()) if lemma not in needed]
+        for invariant in needed:
+            needed += [lemma for lemma in self._rests_on.get(invariant, ()) if lemma not in needed]
         return needed
 
-    def _next_breach(self, goals: Sequence[Claim]) -> Breach | None:
-        while claim := next((c for c in self._needed(goals) if c not in self._rests_on), None):
-            answer = self._induction.check(claim, self._lemmas)
+    def _next_breach(self, goals: Sequence[Invariant]) -> Breach | None:
+        while invariant := next((c for c in self._needed(goals) if c not in self._rests_on), None):
+            answer = self._induction.check(invariant, self._lemmas)
             if isinstance(answer, Breach):
                 return answer
-            self._rests_on[claim] = answer
+            self._rests_on[invariant] = answer
         return None
 
     def _mend(self, breach: Breach) -> bool:
-        """Add a lemma that rules the breach out, or else drop the claim."""
+        """Add a lemma that rules the breach out, or else drop the invariant."""
         facts = reasons(breach)
         pattern = patterns.as_pattern(facts)
-        self.gap = Gap(breach.way.action, breach.claim, patterns.condition(pattern))
+        self.gap = Gap(breach.way.action, breach.invariant, patterns.condition(pattern))
         while guess := self._best_guess(breach, patterns.as_pattern(details(breach, facts))):
             if self._guesser.survives_scrutiny(guess):
                 self._lemmas.append(guess)
                 return True
         self._follow(breach, pattern)
-        if not self.samples.refute(breach.claim):
-            self._guesser.give_up(breach.claim)
-        self._drop([breach.claim])
+        if not self.samples.refute(breach.invariant):
+            self._guesser.give_up(breach.invariant)
+        self._drop([breach.invariant])
         return False
 
-    def _drop(self, claims: Iterable[Claim]) -> None:
-        dropped = set(claims)
+    def _drop(self, invariants: Iterable[Invariant]) -> None:
+        dropped = set(invariants)
         self._lemmas = [lemma for lemma in self._lemmas if lemma not in dropped]
         self._rests_on = {
-            claim: lemmas
-            for claim, lemmas in self._rests_on.items()
-            if dropped.isdisjoint((claim, *lemmas))
+            invariant: lemmas
+            for invariant, lemmas in self._rests_on.items()
+            if dropped.isdisjoint((invariant, *lemmas))
         }
 
-    def _best_guess(self, breach: Breach, pattern: Pattern) -> Claim | None:
+    def _best_guess(self, breach: Breach, pattern: Pattern) -> Invariant | None:
         """Many guesses are true by coincidence, and proving one of these takes dozens more."""
         best, least = None, _MOST_WORK + 1
         for guess in islice(self._guesser.guesses(pattern), _RIVALS):
@@ -118,11 +121,11 @@ class LemmaSearch:
                 break
         return best
 
-    def _work_left(self, breach: Breach, guess: Claim, enough: int) -> int:
-        """How many actions break the guess, and one more if the breach's still breaks its claim."""
+    def _work_left(self, breach: Breach, guess: Invariant, enough: int) -> int:
+        """How many actions break the guess, and one more if the breach is still possible."""
         lemmas = [*self._lemmas, guess]
         others = [a for a in breach.model.definition.paths if a is not breach.way.action]
-        still_broken = isinstance(self._induction.check(breach.claim, lemmas, others), Breach)
+        still_broken = isinstance(self._induction.check(breach.invariant, lemmas, others), Breach)
         breaking: list[Action] = []
         while still_broken + len(breaking) < enough:
             answer = self._induction.check(guess, lemmas, breaking)
@@ -137,13 +140,13 @@ class LemmaSearch:
         named = {p: patterns.stand_in(p.type, n) for p, n in arguments.items() if is_open(p.type)}
         members = in_order([*patterns.members_of(pattern), *named.values()])
         found = self._guesser.occurrences(pattern, members)
-        for placing, batch, lanes in islice(found, _ATTEMPTS_TO_FOLLOW):
+        for placing, batch, bits in islice(found, _ATTEMPTS_TO_FOLLOW):
             placed = arguments | {p: placing[member].value for p, member in named.items()}
-            self.samples.follow(batch, lanes, breach.way, placed)
-            if self.samples.refute(breach.claim):
+            self.samples.follow(batch, bits, breach.way, placed)
+            if self.samples.refute(breach.invariant):
                 return
 
-    def _prune(self, goals: Sequence[Claim]) -> list[Claim]:
+    def _prune(self, goals: Sequence[Invariant]) -> list[Invariant]:
         """Leave out each lemma that the rest can do without, the latest first."""
         before = self._needed(goals)
         for spare in reversed(self._lemmas):
@@ -151,10 +154,12 @@ class LemmaSearch:
             if spare in goals or spare not in needed:
                 continue
             others = [lemma for lemma in needed if lemma != spare]
-            for claim in (claim for claim in others if spare in self._rests_on[claim]):
-                answer = self._induction.check(claim, others)
+            for invariant in (
+                invariant for invariant in others if spare in self._rests_on[invariant]
+            ):
+                answer = self._induction.check(invariant, others)
                 if isinstance(answer, Breach):
                     break
-                self._rests_on[claim] = answer
+                self._rests_on[invariant] = answer
         left = self._needed(goals)
         return left if len(left) == len(before) else self._prune(goals)

@@ -1,19 +1,19 @@
-"""What must be unsatisfiable for some claims to hold whatever the sizes of the open sorts."""
+"""What must be unsatisfiable for some invariants to hold whatever the sizes of the open sorts."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 
-from protocol_model.engines.proof.claims import (
-    Claim,
+from protocol_model.engines.proof.invariants import (
+    Invariant,
     afterwards,
     arbitrary_tables,
     in_order,
     next_of,
 )
 from protocol_model.engines.proof.smtlib import Script, joined
-from protocol_model.engines.proof.wording import state_claim
+from protocol_model.engines.proof.wording import state_invariant
 from protocol_model.spec import terms
 from protocol_model.spec.definition import Definition
 from protocol_model.spec.model import Action
@@ -21,7 +21,7 @@ from protocol_model.spec.paths import Path
 from protocol_model.spec.terms import FALSE, Op, Param, Quantified, Term
 from protocol_model.spec.types import Declaration, Sort, is_open
 
-Invariant = Mapping[Term, str]
+Conditions = Mapping[Term, str]
 """Conditions that are never true, each with words for that."""
 
 
@@ -32,23 +32,23 @@ class Obligation:
     assumptions: str
     """SMT-LIB: the invariant holds, and the action makes a step."""
     failure: str
-    """SMT-LIB: some claim is broken."""
+    """SMT-LIB: some invariant is broken."""
 
     @property
     def text(self) -> str:
         return f"(set-info :status unsat)\n{self.assumptions}\n{self.failure}\n(check-sat)\n"
 
 
-def obligations(definition: Definition, claims: Sequence[Claim]) -> Iterator[Obligation]:
+def obligations(definition: Definition, invariants: Sequence[Invariant]) -> Iterator[Obligation]:
     # The paths were simplified for the variables' domains, so these are proved along with the rest.
-    invariant = {
+    conditions = {
         _strays(definition, variable): f"{variable.name} keeps to its values"
         for variable in definition.variables
-    } | {claim.never: state_claim(claim, definition) for claim in claims}
-    invariant.pop(FALSE, None)
-    yield _first_state(definition, invariant)
+    } | {invariant.never: state_invariant(invariant, definition) for invariant in invariants}
+    conditions.pop(FALSE, None)
+    yield _first_state(definition, conditions)
     for action in definition.paths:
-        yield _step(definition, action, invariant, claims)
+        yield _step(definition, action, conditions, invariants)
 
 
 def _strays(definition: Definition, variable: Declaration) -> Term:
@@ -76,8 +76,8 @@ def _deny(script: Script, never: Term, words: str) -> None:
         script.lines.append(f"(assert {denial})")
 
 
-def _first_state(definition: Definition, invariant: Invariant) -> Obligation:
-    witnesses, broken = _witnessed(afterwards(never, definition.variables) for never in invariant)
+def _first_state(definition: Definition, conditions: Conditions) -> Obligation:
+    witnesses, broken = _witnessed(afterwards(never, definition.variables) for never in conditions)
     script = _begin(definition, "The invariant holds in the first state, called next.", witnesses)
     for variable in definition.variables:
         _define_next(script, variable, script.value(variable.type, variable.initial))
@@ -85,22 +85,22 @@ def _first_state(definition: Definition, invariant: Invariant) -> Obligation:
 
 
 def _step(
-    definition: Definition, action: Action, invariant: Invariant, claims: Sequence[Claim]
+    definition: Definition, action: Action, conditions: Conditions, invariants: Sequence[Invariant]
 ) -> Obligation:
     paths = {f"(= the.path {n})": path for n, path in enumerate(definition.paths[action])}
     written = {variable for path in paths.values() for variable in path.effects.updates}
     changed = [variable for variable in definition.variables if variable in written]
-    later = (after for never in invariant if (after := afterwards(never, changed)) is not never)
+    later = (after for never in conditions if (after := afterwards(never, changed)) is not never)
     witnesses, broken = _witnessed(later)
     members = [*action.params, *witnesses]
-    script = _begin(definition, f"No step of {action.name} breaks a claim.", members)
-    for never, words in invariant.items():
+    script = _begin(definition, f"No step of {action.name} breaks an invariant.", members)
+    for never, words in conditions.items():
         _deny(script, _decidable(never, members), words)
     _take_a_path(script, paths, changed)
     at_events = [
-        f"(and {taken} {script.term(claim.during(path))})"
-        for (taken, path), claim in product(paths.items(), claims)
-        if claim.during(path) is not FALSE
+        f"(and {taken} {script.term(invariant.during(path))})"
+        for (taken, path), invariant in product(paths.items(), invariants)
+        if invariant.during(path) is not FALSE
     ]
     return _finish(script, action, [*map(script.term, broken), *at_events])
 
@@ -141,7 +141,7 @@ def _witnessed(conditions: Iterable[Term]) -> tuple[list[Param], list[Term]]:
 
 
 def _decidable(never: Term, known: Sequence[Param]) -> Term:
-    """A claim "for all..., for some..." is assumed of the known members only, which is weaker."""
+    """ "For all..., for some..." is assumed of the known members only, which is weaker."""
     inner = terms.subterms([_opened(never)[1]])
     alternates = any(isinstance(part, Quantified) and is_open(part.param.type) for part in inner)
     return _among_known(never, known) if alternates else never
@@ -159,5 +159,5 @@ def _among_known(never: Term, known: Sequence[Param]) -> Term:
 
 def _finish(script: Script, action: Action | None, broken: Sequence[str]) -> Obligation:
     ways = joined("or", [f"\n  {way}" for way in broken])
-    failure = f"; One of the claims that this can affect is broken.\n(assert {ways})"
+    failure = f"; One of the invariants that this can affect is broken.\n(assert {ways})"
     return Obligation(action, "\n".join(script.lines), failure)

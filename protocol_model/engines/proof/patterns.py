@@ -7,7 +7,7 @@ from itertools import chain, combinations, count, permutations, product
 
 import networkx as nx
 
-from protocol_model.engines.proof.claims import Claim, in_order
+from protocol_model.engines.proof.invariants import Invariant, in_order
 from protocol_model.engines.proof.reasons import Fact
 from protocol_model.spec import terms
 from protocol_model.spec.knowledge import Values
@@ -44,7 +44,7 @@ def members_of(pattern: Pattern) -> list[Param]:
 
 
 def placings(members: list[Param], sizes: Mapping[Sort, int]) -> Iterator[Placing]:
-    """Each way to take distinct members of a miniature for these."""
+    """Each way to take distinct members of a finite instance for these."""
     census = Counter(member.type for member in members)
     choices = (permutations(range(1, sizes[sort] + 1), n) for sort, n in census.items())
     for numbers in product(*choices):
@@ -95,7 +95,7 @@ def condition(pattern: Pattern) -> Term:
     return terms.conjoin(terms.among(term, values) for term, values in merged(pattern).items())
 
 
-def claim_against(body: Term) -> Claim:
+def invariant_against(body: Term) -> Invariant:
     """That a pattern's condition is never true of distinct members."""
     members = in_order(body.free)
     distinct = (
@@ -104,7 +104,7 @@ def claim_against(body: Term) -> Claim:
         if one.type is other.type
     )
     example = terms.bind(body, complete({}, members))
-    return Claim(terms.exists(reversed(members), terms.conjoin((*distinct, body))), example)
+    return Invariant(terms.exists(reversed(members), terms.conjoin((*distinct, body))), example)
 
 
 def bounded_indices(body: Term) -> list[Const]:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import z3
 
 from protocol_model.engines.bounded.solver import Undecided, satisfiable
-from protocol_model.engines.proof.claims import Claim, open_sorts
+from protocol_model.engines.proof.finite_instance import FiniteInstance
+from protocol_model.engines.proof.invariants import Invariant, open_sorts
 from protocol_model.engines.proof.lemmas import Gap, LemmaSearch
-from protocol_model.engines.proof.miniature import Miniature
 from protocol_model.engines.proof.obligations import Obligation, obligations
 from protocol_model.engines.search import Limits
 from protocol_model.spec.definition import Definition
@@ -16,15 +16,15 @@ from protocol_model.spec.properties import Safety, Situation
 from protocol_model.spec.types import Sort
 
 _BYSTANDERS = (2, 3)
-"""A miniature has this many members of each sort besides those that one action can name. What the
-lemmas owe to the size of one miniature is mended in the next."""
+"""A finite instance has this many members of each sort besides those that one action can name.
+What the lemmas owe to the size of one finite instance is mended in the next."""
 _EFFORT = 400_000_000
 """Z3's limit for one obligation, in units that do not depend on the machine's speed."""
 
 
 @dataclass(frozen=True)
 class Proof:
-    lemmas: Sequence[Claim]
+    lemmas: Sequence[Invariant]
     obligations: Sequence[Obligation]
     """Z3 has found each unsatisfiable."""
 
@@ -57,37 +57,39 @@ class Prover:
         limits: Limits | None = None,
     ) -> None:
         self._definition = definition
-        self._hints = [Claim.against(hint, definition) for hint in hints]
+        self._hints = [Invariant.against(hint, definition) for hint in hints]
         self._seed = seed
         self._limits = limits or Limits()
         self._context = z3.Context()
         self._searches: dict[int, LemmaSearch] = {}
 
     def rule_out(self, situations: Sequence[Situation]) -> Proof | Arises | Stuck:
-        goals = [Claim.against(situation, self._definition) for situation in situations]
-        claims: list[Claim] | None = []
+        goals = [Invariant.against(situation, self._definition) for situation in situations]
+        invariants: list[Invariant] | None = []
         for bystanders in _BYSTANDERS:
             search = None
             try:
                 search = self._search(bystanders)
-                claims = search.support(goals, [*self._hints, *(claims or ())])
+                invariants = search.support(goals, [*self._hints, *(invariants or ())])
                 if any(map(search.samples.refute, goals)):
                     return Arises(self._sizes(bystanders))
-                if claims is None:
+                if invariants is None:
                     return Stuck("no lemma was found that rules this step out", search.gap)
-                duties = list(obligations(self._definition, claims))
+                duties = list(obligations(self._definition, invariants))
                 failed = next((duty for duty in duties if not self._is_met(duty)), None)
             except Undecided as limit:
                 return Stuck(f"the search was ended by {limit}", search.gap if search else None)
             if failed is None:
-                return Proof([claim for claim in claims if claim not in goals], duties)
+                return Proof(
+                    [invariant for invariant in invariants if invariant not in goals], duties
+                )
         gap = Gap(failed.action) if failed and failed.action else None
         return Stuck("Z3 did not confirm for every size what holds for small ones", gap)
 
     def has_seen(self, situation: Situation) -> bool:
         """Whether any search so far has reached the situation."""
-        claim = Claim.against(situation, self._definition)
-        return any(search.samples.refute(claim) for search in self._searches.values())
+        invariant = Invariant.against(situation, self._definition)
+        return any(search.samples.refute(invariant) for search in self._searches.values())
 
     def _sizes(self, bystanders: int) -> dict[Sort, int]:
         named = [[member.type for member in action.params] for action in self._definition.paths]
@@ -99,12 +101,12 @@ class Prover:
     def _search(self, bystanders: int) -> LemmaSearch:
         if bystanders not in self._searches:
             watched = [
-                Claim.against(watch.situation, self._definition)
+                Invariant.against(watch.situation, self._definition)
                 for each in self._definition.properties
                 if isinstance(each, Safety)
                 for watch in each.watches
             ]
-            model = Miniature(self._definition, self._sizes(bystanders))
+            model = FiniteInstance(self._definition, self._sizes(bystanders))
             self._searches[bystanders] = LemmaSearch(model, watched, self._seed, self._limits)
         return self._searches[bystanders]
 

@@ -1,12 +1,12 @@
-"""Which facts about the state before a step make it break a claim."""
+"""Which facts about the state before a step make it break an invariant."""
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
-from protocol_model.engines.proof.claims import is_arbitrary
+from protocol_model.engines.proof.finite_instance import FiniteInstance
 from protocol_model.engines.proof.induction import Breach
-from protocol_model.engines.proof.miniature import Miniature
+from protocol_model.engines.proof.invariants import is_arbitrary
 from protocol_model.spec import terms
 from protocol_model.spec.knowledge import Values
 from protocol_model.spec.paths import Path
@@ -27,12 +27,12 @@ def reasons(breach: Breach) -> list[Fact]:
     way, model = breach.way, breach.model
     arguments = constants(way.action.params, tuple(breach.arguments.values()))
     before = _Reasons(model, breach.value, arguments.values())
-    event = terms.bind(breach.claim.during(way.path), arguments)
+    event = terms.bind(breach.invariant.during(way.path), arguments)
     if breach.value(event):
         before.explain(event)
     else:
         after = _Reasons(model, lambda term: breach.value(model.after(term)), arguments.values())
-        after.explain(breach.claim.example)
+        after.explain(breach.invariant.example)
         for term, values in after.finish():
             if isinstance(term, Quantified):
                 before.explain(term)
@@ -73,7 +73,7 @@ def _updated(term: Term, path: Path) -> Term:
 
 class _Reasons:
     def __init__(
-        self, model: Miniature, value: Callable[[Term], int], members: Iterable[Const]
+        self, model: FiniteInstance, value: Callable[[Term], int], members: Iterable[Const]
     ) -> None:
         self._model = model
         self._value = value

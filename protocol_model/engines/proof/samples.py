@@ -1,4 +1,4 @@
-"""Reachable states of a miniature, from random walks. A guess must hold in all of them."""
+"""Reachable states of a finite instance, from random walks. A guess must hold in all of them."""
 
 import heapq
 import random
@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from protocol_model.engines.bounded.circuit import OFF, Options, Wire
 from protocol_model.engines.bounded.solver import Undecided
-from protocol_model.engines.proof.claims import Claim
-from protocol_model.engines.proof.lanes import Lanes, pack, unpack
-from protocol_model.engines.proof.miniature import Miniature, Way
+from protocol_model.engines.proof.bit_parallel import BitParallel, pack, unpack
+from protocol_model.engines.proof.finite_instance import FiniteInstance, Way
+from protocol_model.engines.proof.invariants import Invariant
 from protocol_model.engines.search import TIME_LIMIT, Limits
 from protocol_model.spec.model import Action
 from protocol_model.spec.terms import Param
@@ -30,14 +30,14 @@ _COPIES = 16
 
 class Samples:
     def __init__(
-        self, model: Miniature, watched: Sequence[Claim], seed: int, limits: Limits
+        self, model: FiniteInstance, watched: Sequence[Invariant], seed: int, limits: Limits
     ) -> None:
         self._model = model
         self._limits = limits
         self._random = random.Random(seed)
         self._numpy = np.random.default_rng(seed)
         self._watched = watched
-        self._broken: set[Claim] = set()
+        self._broken: set[Invariant] = set()
         self._seen: Counter[tuple[Wire, Wire]] = Counter()
         self._next = {
             wire: model.computed[cell].get(value, OFF)
@@ -45,25 +45,27 @@ class Samples:
             for value, wire in model.state[cell].items()
         }
         self._rounds = self._walk()
-        self._visited: list[Lanes] = []
-        self.batches: list[Lanes] = []
+        self._visited: list[BitParallel] = []
+        self.batches: list[BitParallel] = []
         """What `explore` has found, then what `follow` has."""
 
-    def explore(self, goals: Sequence[Claim]) -> None:
-        """Go on with the walks to their end, or until they break one of these watched claims."""
+    def explore(self, goals: Sequence[Invariant]) -> None:
+        """Go on with the walks to their end, or until they break one of these invariants."""
         before = len(self._visited)
         while self._broken.isdisjoint(goals) and (more := next(self._rounds, None)):
             self._visited += more
         if len(self._visited) > before:
             self.batches[:1] = [self._join(self._visited)]
 
-    def refute(self, claim: Claim) -> bool:
-        wire = self._model.holds(claim.never)
-        return claim in self._broken or any(batch[wire] for batch in self.batches)
+    def refute(self, invariant: Invariant) -> bool:
+        wire = self._model.holds(invariant.never)
+        return invariant in self._broken or any(batch[wire] for batch in self.batches)
 
-    def follow(self, batch: Lanes, lanes: int, way: Way, arguments: Mapping[Param, int]) -> None:
+    def follow(
+        self, batch: BitParallel, bits: int, way: Way, arguments: Mapping[Param, int]
+    ) -> None:
         """Make this step from some of a batch's states, and look around where it leads."""
-        now = self._select(batch, self._among(batch, lanes, _FOLLOWERS))
+        now = self._select(batch, self._among(batch, bits, _FOLLOWERS))
         for member, options in self._model.params.items():
             now.update(
                 {wire: now.all * (n == arguments.get(member, 1)) for n, wire in options.items()}
@@ -72,13 +74,13 @@ class Samples:
         now[way.taken] = now[way.possible]
         self._walk_on(self._successors(now))
 
-    def look_around(self, batch: Lanes, lanes: int) -> None:
-        self._walk_on(self._select(batch, self._among(batch, lanes, _FOLLOWERS)))
+    def look_around(self, batch: BitParallel, bits: int) -> None:
+        self._walk_on(self._select(batch, self._among(batch, bits, _FOLLOWERS)))
 
-    def _walk_on(self, start: Lanes) -> None:
+    def _walk_on(self, start: BitParallel) -> None:
         self.batches[1:] = [self._join([*self.batches[1:], self._bare(start), *self._round(start)])]
 
-    def _walk(self) -> Iterator[list[Lanes]]:
+    def _walk(self) -> Iterator[list[BitParallel]]:
         """For twice as many rounds as it takes for new pairs of values to stop turning up."""
         visited, last_news = [self._first_states()], 0
         yield visited
@@ -89,15 +91,15 @@ class Samples:
             if number > 2 * last_news:
                 return
 
-    def _first_states(self) -> Lanes:
+    def _first_states(self) -> BitParallel:
         inputs: dict[Wire, int] = {}
         for cell, options in self._model.state.items():
             possible = [*options] if cell.variable.constant else [cell.variable.initial]
             values = self._numpy.choice(possible, _WALKERS)
             inputs |= {wire: pack(values == value) for value, wire in options.items()}
-        return Lanes(self._model, _WALKERS, inputs)
+        return BitParallel(self._model, _WALKERS, inputs)
 
-    def _round(self, states: Lanes) -> list[Lanes]:
+    def _round(self, states: BitParallel) -> list[BitParallel]:
         if self._limits.late:
             raise Undecided(TIME_LIMIT)
         liked = {action: self._liking(action, states) for action in self._model.definition.paths}
@@ -115,23 +117,23 @@ class Samples:
                 visited.append(self._bare(states))
         return visited
 
-    def _liking(self, action: Action, states: Lanes) -> int:
+    def _liking(self, action: Action, states: BitParallel) -> int:
         """A walker that leaves out some actions, above all mishaps, gets further with the rest."""
         if all(path.effects.rare for path in self._model.definition.paths[action]):
             return self._coins(states) & self._coins(states) & self._coins(states)
         return self._coins(states) | self._coins(states)
 
-    def _successors(self, now: Lanes) -> Lanes:
-        for claim in self._watched:
-            if now[self._model.broken(claim)] or now[self._model.holds(claim.never)]:
-                self._broken.add(claim)
+    def _successors(self, now: BitParallel) -> BitParallel:
+        for invariant in self._watched:
+            if now[self._model.broken(invariant)] or now[self._model.holds(invariant.never)]:
+                self._broken.add(invariant)
         later = {wire: now[self._next.get(wire, wire)] for wire in self._model.state_inputs}
-        return Lanes(self._model, now.width, later)
+        return BitParallel(self._model, now.width, later)
 
-    def _coins(self, states: Lanes) -> int:
+    def _coins(self, states: BitParallel) -> int:
         return self._random.getrandbits(states.width)
 
-    def _pick(self, options: Options, states: Lanes) -> dict[Wire, int]:
+    def _pick(self, options: Options, states: BitParallel) -> dict[Wire, int]:
         """The first members are picked most often, so that more happens to each of them."""
         *others, last = options.values()
         picked, left = {}, states.all
@@ -140,33 +142,35 @@ class Samples:
             left ^= picked[wire]
         return picked | {last: left}
 
-    def _favour_the_rare(self, states: Lanes) -> Lanes:
+    def _favour_the_rare(self, states: BitParallel) -> BitParallel:
         """Move up to half of the walkers to those that show the pairs of values seen least."""
         shown = {}
         for one, other in combinations(self._model.state_inputs, 2):
-            if lanes := states[one] & states[other]:
-                shown[one, other] = lanes
-                self._seen[one, other] += lanes.bit_count()
+            if bits := states[one] & states[other]:
+                shown[one, other] = bits
+                self._seen[one, other] += bits.bit_count()
         rare = heapq.nsmallest(states.width // 2 // _COPIES, shown, key=self._seen.__getitem__)
         moved = [self._among(states, shown[pair], _COPIES) for pair in rare]
         stay = self._numpy.permutation(states.width)[len(rare) * _COPIES :]
         return self._select(states, np.concatenate([*moved, stay]))
 
-    def _among(self, states: Lanes, lanes: int, count: int) -> NDArray[np.int64]:
-        return self._numpy.choice(np.flatnonzero(unpack(lanes, states.width)), count)
+    def _among(self, states: BitParallel, bits: int, count: int) -> NDArray[np.int64]:
+        return self._numpy.choice(np.flatnonzero(unpack(bits, states.width)), count)
 
-    def _select(self, states: Lanes, chosen: NDArray[np.int64]) -> Lanes:
+    def _select(self, states: BitParallel, chosen: NDArray[np.int64]) -> BitParallel:
         wires = self._model.state_inputs
         inputs = {wire: pack(unpack(states[wire], states.width)[chosen]) for wire in wires}
-        return Lanes(self._model, len(chosen), inputs)
+        return BitParallel(self._model, len(chosen), inputs)
 
-    def _bare(self, states: Lanes) -> Lanes:
+    def _bare(self, states: BitParallel) -> BitParallel:
         """Without the gates that a step from these states works out."""
-        return Lanes(self._model, states.width, {w: states[w] for w in self._model.state_inputs})
+        return BitParallel(
+            self._model, states.width, {w: states[w] for w in self._model.state_inputs}
+        )
 
-    def _join(self, batches: Sequence[Lanes]) -> Lanes:
+    def _join(self, batches: Sequence[BitParallel]) -> BitParallel:
         inputs = {
             wire: int.from_bytes(b"".join(b[wire].to_bytes(b.width // 8) for b in batches))
             for wire in self._model.state_inputs
         }
-        return Lanes(self._model, sum(batch.width for batch in batches), inputs)
+        return BitParallel(self._model, sum(batch.width for batch in batches), inputs)

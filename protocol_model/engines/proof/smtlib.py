@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from enum import Enum
 from functools import cache
 
-from protocol_model.engines.proof.claims import Next, in_order, is_arbitrary
+from protocol_model.engines.proof.invariants import Next, in_order, is_arbitrary
 from protocol_model.spec import terms
 from protocol_model.spec.definition import Definition
 from protocol_model.spec.system import constants

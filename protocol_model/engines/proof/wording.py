@@ -1,8 +1,8 @@
-"""Claims in the model's own terms."""
+"""Invariants in the model's own terms."""
 
 from itertools import count
 
-from protocol_model.engines.proof.claims import Claim
+from protocol_model.engines.proof.invariants import Invariant
 from protocol_model.spec import terms
 from protocol_model.spec.definition import Definition
 from protocol_model.spec.knowledge import Values
@@ -14,12 +14,12 @@ _NEGATED = {Op.EQUAL: "!=", Op.LESS: ">="}
 _QUANTIFIERS = {Op.AND: "for all", Op.OR: "for some", Op.PLUS: "total over"}
 
 
-def state_claim(claim: Claim, definition: Definition) -> str:
+def state_invariant(invariant: Invariant, definition: Definition) -> str:
     """As in "if busy[slot] then owner[slot] is not none", which is meant of every slot."""
-    if claim.situation is not None:
-        return f"never: {claim.situation.description}"
+    if invariant.situation is not None:
+        return f"never: {invariant.situation.description}"
     words = _Words(definition)
-    parts = _conjuncts(claim.never, words)
+    parts = _conjuncts(invariant.never, words)
     last = max(reversed(parts), key=words.breadth)
     premises = " and ".join(words.say(part, nested=True) for part in parts if part is not last)
     conclusion = words.say(terms.negate(last))

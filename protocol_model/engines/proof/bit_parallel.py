@@ -10,8 +10,8 @@ from protocol_model.engines.bounded.circuit import OFF, ON, Circuit, Wire, oppos
 Flags = NDArray[np.bool_]
 
 
-class Lanes(dict[Wire, int]):
-    """For each wire, the lanes in which it is on. Gates are worked out when they are asked for."""
+class BitParallel(dict[Wire, int]):
+    """For each wire, the bits in which it is on. Gates are worked out when they are asked for."""
 
     def __init__(self, circuit: Circuit, width: int, inputs: Mapping[Wire, int]) -> None:
         self.gates = circuit.gates
@@ -20,22 +20,22 @@ class Lanes(dict[Wire, int]):
         super().__init__({**inputs, ON: self.all, OFF: 0})
 
     def __missing__(self, wire: Wire) -> int:
-        lanes = self.all
+        bits = self.all
         if wire in self.gates:
             for part in self.gates[wire]:
-                lanes &= self[part]
-                if not lanes:
+                bits &= self[part]
+                if not bits:
                     break
         else:
-            lanes ^= self[opposite(wire)]
-        self[wire] = lanes
-        return lanes
+            bits ^= self[opposite(wire)]
+        self[wire] = bits
+        return bits
 
 
 def pack(flags: Flags) -> int:
     return int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
 
 
-def unpack(lanes: int, width: int) -> Flags:
-    octets = np.frombuffer(lanes.to_bytes(-(-width // 8), "little"), np.uint8)
+def unpack(bits: int, width: int) -> Flags:
+    octets = np.frombuffer(bits.to_bytes(-(-width // 8), "little"), np.uint8)
     return np.unpackbits(octets, count=width, bitorder="little").view(np.bool_)

@@ -1,4 +1,4 @@
-"""Claims: the things that a proof shows never to be so."""
+"""Invariants: the things that a proof shows never to be so."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -13,32 +13,32 @@ from protocol_model.spec.types import Declaration, Sort, is_open
 
 
 @dataclass(frozen=True)
-class Claim:
+class Invariant:
     never: Term
     """True of no reachable state."""
     example: Term
     """One case of `never`. The others differ from it only in the members' names."""
     situation: Situation | None = None
-    """What a person wrote, unless the claim was guessed."""
+    """What a person wrote, unless the invariant was guessed."""
 
     @classmethod
-    def against(cls, situation: Situation, definition: Definition) -> "Claim":
+    def against(cls, situation: Situation, definition: Definition) -> "Invariant":
         never = definition.in_state.get(Watch(situation), FALSE)
         return cls(never, never, situation)
 
     def during(self, path: Path) -> Term:
-        """When a step along this path breaks the claim at an event."""
+        """When a step along this path breaks the invariant at an event."""
         if self.situation is None:
             return FALSE
-        return path.effects.sightings.get(Watch(self.situation), FALSE)
+        return path.effects.hits.get(Watch(self.situation), FALSE)
 
 
-def sums_over_all(claim: Claim, definition: Definition) -> bool:
+def sums_over_all(invariant: Invariant, definition: Definition) -> bool:
     """Whether it adds up an open sort's members, which a proof treats as giving any number."""
     paths = (path for found in definition.paths.values() for path in found)
     return any(
         isinstance(part, Quantified) and part.op is Op.PLUS and is_open(part.param.type)
-        for part in terms.subterms([claim.never, *map(claim.during, paths)])
+        for part in terms.subterms([invariant.never, *map(invariant.during, paths)])
     )
 
 

@@ -8,8 +8,8 @@ from itertools import product
 from operator import getitem
 
 from protocol_model.engines.bounded.circuit import Circuit, Options, Wire, opposite
-from protocol_model.engines.proof.claims import (
-    Claim,
+from protocol_model.engines.proof.invariants import (
+    Invariant,
     afterwards,
     arbitrary_tables,
     next_of,
@@ -34,7 +34,7 @@ class Way:
     taken: Wire
 
 
-class Miniature(Circuit):
+class FiniteInstance(Circuit):
     """Its inputs are the state, the arbitrary tables, the parameters and the way that is taken."""
 
     def __init__(self, definition: Definition, sizes: Mapping[Sort, int]) -> None:
@@ -90,10 +90,10 @@ class Miniature(Circuit):
     def after(self, term: Term) -> Term:
         return afterwards(term, self.variables)
 
-    def _broken(self, claim: Claim) -> Wire:
-        """On when the step breaks the claim at an event."""
+    def _broken(self, invariant: Invariant) -> Wire:
+        """On when the step breaks the invariant at an event."""
         return self.any_of(
-            self.all_of((way.taken, self.holds(claim.during(way.path)))) for way in self.ways
+            self.all_of((way.taken, self.holds(invariant.during(way.path)))) for way in self.ways
         )
 
     def cases(self, term: Quantified) -> list[Term]:
