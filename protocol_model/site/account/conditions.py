@@ -1,0 +1,85 @@
+"""What a row's `when` can name. Each docstring ends the sentence "It matters only if ...".
+"""
+
+from collections.abc import Callable
+from itertools import product
+
+from protocol_model.errors import BadInput
+from protocol_model.inputs.classad.decide import truth
+from protocol_model.site.daemon import Daemon
+from protocol_model.site.description import Site
+
+Condition = Callable[[Site, Daemon, str], bool]
+"""Of the site, the daemon that reads the knob, and the knob."""
+
+_IDLE, _RUNNING = "1", "2"
+
+
+def partitionable(site: Site, daemon: Daemon, knob: str) -> bool:
+    """there is a partitionable slot"""
+    own = [slot for slot in site.slots if slot.startd is daemon]
+    return any(slot.type.partitionable for slot in own or site.slots)
+
+
+def hibernates(site: Site, daemon: Daemon, knob: str) -> bool:
+    """HIBERNATE_CHECK_INTERVAL is not 0"""
+    interval = "HIBERNATE_CHECK_INTERVAL"
+    return bool(daemon.depends_on(interval)) or daemon.text(interval) not in (None, "0")
+
+
+def relays(site: Site, daemon: Daemon, knob: str) -> bool:
+    """the collector has a CONDOR_VIEW_HOST"""
+    return bool(daemon.text("CONDOR_VIEW_HOST") or daemon.depends_on("CONDOR_VIEW_HOST"))
+
+
+def advertised(site: Site, daemon: Daemon, knob: str) -> bool:
+    """STARTD_ATTRS lists it"""
+    lists = (name for name in daemon.knobs if name.upper().endswith(("_ATTRS", "_EXPRS")))
+    return knob.upper().rpartition("_")[2] in map(str.upper, daemon.items(*lists))
+
+
+def strikes_live_jobs(site: Site, daemon: Daemon, knob: str) -> bool:
+    """it, or an expression that it names, can be true of an idle or running job"""
+    base = knob.upper().removesuffix("_NAMES")
+    knobs = [knob] if base == knob.upper() else [f"{base}_{tag}" for tag in daemon.items(knob)]
+    return any(
+        _may_be_true(daemon, each, {"JobStatus": status})
+        for each, status in product(knobs, (_IDLE, _RUNNING))
+    )
+
+
+def differs_from_execution_points(site: Site, daemon: Daemon, knob: str) -> bool:
+    """no execution point has the same value, in which case it is judged there"""
+    is_master = daemon.subsystem == "MASTER"
+    theirs = (each.master if is_master else each.startd for each in site.machines)
+    return all(each.text(knob) != daemon.text(knob) for each in theirs)
+
+
+def shorter_than_updates(site: Site, daemon: Daemon, knob: str) -> bool:
+    """it is no longer than a startd's UPDATE_INTERVAL"""
+    try:
+        lifetime = daemon.number(knob, 0) or 0
+        intervals = [each.startd.config.number("UPDATE_INTERVAL", 300, each.startd.name)
+                     for each in site.machines]
+    except BadInput:
+        return True
+    return lifetime <= max(intervals)
+
+
+def _may_be_true(daemon: Daemon, knob: str, job: dict[str, str]) -> bool:
+    expression = daemon.attribute(knob)
+    return bool(expression.doubt) or truth(expression.text, job, {}) is not False
+
+
+CONDITIONS: dict[str, Condition] = {
+    condition.__name__: condition
+    for condition in (
+        partitionable,
+        hibernates,
+        relays,
+        advertised,
+        strikes_live_jobs,
+        differs_from_execution_points,
+        shorter_than_updates,
+    )
+}
