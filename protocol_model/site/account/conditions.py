@@ -1,5 +1,4 @@
-"""What a row's `when` can name. Each docstring ends the sentence "It matters only if ...".
-"""
+"""What a row's `when` can name. Each docstring ends the sentence "It matters only if ..."."""
 
 from collections.abc import Callable
 from itertools import product
@@ -12,7 +11,7 @@ from protocol_model.site.description import Site
 Condition = Callable[[Site, Daemon, str], bool]
 """Of the site, the daemon that reads the knob, and the knob."""
 
-_IDLE, _RUNNING = "1", "2"
+_IDLE, _RUNNING, _SUSPENDED = 1, 2, 7
 
 
 def partitionable(site: Site, daemon: Daemon, knob: str) -> bool:
@@ -38,14 +37,14 @@ def advertised(site: Site, daemon: Daemon, knob: str) -> bool:
     return knob.upper().rpartition("_")[2] in map(str.upper, daemon.items(*lists))
 
 
-def strikes_live_jobs(site: Site, daemon: Daemon, knob: str) -> bool:
-    """it, or an expression that it names, can be true of an idle or running job"""
-    base = knob.upper().removesuffix("_NAMES")
-    knobs = [knob] if base == knob.upper() else [f"{base}_{tag}" for tag in daemon.items(knob)]
-    return any(
-        _may_be_true(daemon, each, {"JobStatus": status})
-        for each, status in product(knobs, (_IDLE, _RUNNING))
-    )
+def strikes_running_jobs(site: Site, daemon: Daemon, knob: str) -> bool:
+    """it, or an expression that it names, can be true of a running job"""
+    return _strikes(daemon, knob, _RUNNING, _SUSPENDED)
+
+
+def strikes_idle_jobs(site: Site, daemon: Daemon, knob: str) -> bool:
+    """it, or an expression that it names, can be true of an idle job"""
+    return _strikes(daemon, knob, _IDLE)
 
 
 def differs_from_execution_points(site: Site, daemon: Daemon, knob: str) -> bool:
@@ -59,16 +58,22 @@ def shorter_than_updates(site: Site, daemon: Daemon, knob: str) -> bool:
     """it is no longer than a startd's UPDATE_INTERVAL"""
     try:
         lifetime = daemon.number(knob, 0) or 0
-        intervals = [each.startd.config.number("UPDATE_INTERVAL", 300, each.startd.name)
-                     for each in site.machines]
+        intervals = [
+            each.startd.config.number("UPDATE_INTERVAL", 300, each.startd.name)
+            for each in site.machines
+        ]
     except BadInput:
         return True
     return lifetime <= max(intervals)
 
 
-def _may_be_true(daemon: Daemon, knob: str, job: dict[str, str]) -> bool:
-    expression = daemon.attribute(knob)
-    return bool(expression.doubt) or truth(expression.text, job, {}) is not False
+def _strikes(daemon: Daemon, knob: str, *statuses: int) -> bool:
+    base = knob.upper().removesuffix("_NAMES")
+    knobs = [knob] if base == knob.upper() else [f"{base}_{tag}" for tag in daemon.items(knob)]
+    return any(
+        each.doubt or truth(each.text, {"JobStatus": str(status)}, {}) is not False
+        for each, status in product(map(daemon.attribute, knobs), statuses)
+    )
 
 
 CONDITIONS: dict[str, Condition] = {
@@ -78,7 +83,8 @@ CONDITIONS: dict[str, Condition] = {
         hibernates,
         relays,
         advertised,
-        strikes_live_jobs,
+        strikes_running_jobs,
+        strikes_idle_jobs,
         differs_from_execution_points,
         shorter_than_updates,
     )

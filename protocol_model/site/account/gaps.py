@@ -34,7 +34,7 @@ class Gap:
 def gaps(site: Site, question: Question) -> tuple[Gap, ...]:
     """Those of the configs. A job has its own."""
     found = (*_unread(site), *_knobs(site, question), *_programs(site, question))
-    return tuple(dict.fromkeys(found))
+    return tuple({(gap.name, gap.origin): gap for gap in found}.values())
 
 
 def _unread(site: Site) -> Iterator[Gap]:
