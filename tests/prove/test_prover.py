@@ -7,7 +7,7 @@ from protocol_model.engines.proof.induction import Breach, Induction
 from protocol_model.engines.proof.invariants import Invariant
 from protocol_model.engines.proof.obligations import obligations
 from protocol_model.engines.proof.prover import Arises, Proof, Prover, Stuck
-from protocol_model.engines.proof.wording import state_claim
+from protocol_model.engines.proof.wording import state_invariant
 from protocol_model.engines.search import Limits
 from protocol_model.spec import Instance, Safety, in_state
 from protocol_model.spec.definition import define
@@ -43,7 +43,7 @@ def test_a_textbook_protocol_is_proved_and_every_lemma_is_needed(definition):
 def test_lemmas_are_told_in_the_models_terms_and_are_the_same_for_a_seed():
     definition = lock_server()
     first, second = (
-        [state_claim(lemma, definition) for lemma in proof.lemmas]
+        [state_invariant(lemma, definition) for lemma in proof.lemmas]
         for proof in (Prover(definition, seed=5).rule_out(exclusive.never) for _ in "ab")
     )
     assert first == second
