@@ -92,7 +92,7 @@ def _is_fair_cycle(states: Sequence[State], firings: Sequence[Firing], prop: Liv
     return not any(
         each[0].fairness is Fairness.STRONG or all(each in here for here in due)
         for each in unmet
-        if each[0].fairness is not Fairness.NONE and each[0].actor not in prop.without
+        if each[0].fairness is not Fairness.NONE and not each[0].may_stop(prop.without)
     )
 
 

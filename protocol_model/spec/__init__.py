@@ -16,7 +16,7 @@ from protocol_model.spec.expressions import (
 )
 from protocol_model.spec.instance import Instance
 from protocol_model.spec.messages import Channel, send
-from protocol_model.spec.model import Action, Fairness, Model, Variant, action, rule
+from protocol_model.spec.model import SLOW_TIMERS, Action, Fairness, Model, Variant, action, rule
 from protocol_model.spec.properties import Liveness, NeverStuck, Property, Safety, at, in_state
 from protocol_model.spec.records import Field, Record, Records
 from protocol_model.spec.statements import (
@@ -32,7 +32,8 @@ from protocol_model.spec.statements import (
 from protocol_model.spec.types import NETWORK, OBSERVER, ModelError, Range, Sort
 
 __all__ = [
-    "NETWORK", "OBSERVER", "Action", "Channel", "Counter", "Event", "Expr", "Fairness", "Field",
+    "NETWORK", "OBSERVER", "SLOW_TIMERS",
+    "Action", "Channel", "Counter", "Event", "Expr", "Fairness", "Field",
     "Instance", "Liveness", "Model", "ModelError", "NeverStuck", "Property", "Range", "Record",
     "Records", "Safety", "Setting", "Sort", "Table", "Truth", "Value", "Variable", "Variant",
     "action", "at", "choose", "each", "exists", "forall", "holds", "in_state", "ite", "log",

@@ -9,7 +9,7 @@ from protocol_model.spec import terms
 from protocol_model.spec.expressions import Expr, as_condition
 from protocol_model.spec.instance import Instance
 from protocol_model.spec.knowledge import Domains, Knowledge, Values
-from protocol_model.spec.model import Action, Model
+from protocol_model.spec.model import SLOW_TIMERS, Action, Model
 from protocol_model.spec.paths import Decision, Effects, Occurrence, Path, explore, flatten
 from protocol_model.spec.properties import Liveness, Property, Watch
 from protocol_model.spec.run import Blocked, Context, Run, current
@@ -76,7 +76,7 @@ def define(
 
 
 def _refuse_unknown_actors(model: Model, properties: Sequence[Property]) -> None:
-    actors = sorted({action.actor for action in model.actions})
+    actors = [*sorted({action.actor for action in model.actions}), SLOW_TIMERS]
     for each in properties:
         if isinstance(each, Liveness) and not set(each.without) <= set(actors):
             raise ModelError(f"{each.name}: without= must be a list of some of {actors}")

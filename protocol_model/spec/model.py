@@ -1,7 +1,7 @@
 """Rules, actions, variants that replace rules, and the model that they make up."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, Generic, ParamSpec, TypeVar, cast
@@ -55,6 +55,10 @@ class Fairness(Enum):
     """It happens if it is possible again and again."""
 
 
+SLOW_TIMERS = "slow timers"
+"""Among the actors that a property does without, it stands for every slow action."""
+
+
 class Action(Rule[..., None]):
     """One atomic step, for any members of the given sorts."""
 
@@ -66,6 +70,7 @@ class Action(Rule[..., None]):
         fairness: Fairness,
         fair_per: Sequence[str] | None,
         urgent: bool,
+        slow: bool,
     ) -> None:
         super().__init__(body)
         names = parameter_names(body, len(sorts))
@@ -74,6 +79,11 @@ class Action(Rule[..., None]):
         self.fairness = fairness
         self.fair_places = tuple(map(names.index, names if fair_per is None else fair_per))
         self.urgent = urgent
+        self.slow = slow
+
+    def may_stop(self, without: Collection[str]) -> bool:
+        """Whether a property that does without these actors cannot count on this action."""
+        return self.actor in without or (self.slow and SLOW_TIMERS in without)
 
 
 def action(
@@ -82,13 +92,15 @@ def action(
     fair: Fairness = Fairness.NONE,
     fair_per: Sequence[str] | None = None,
     urgent: bool = False,
+    slow: bool = False,
 ) -> Callable[[Callable[..., None]], Action]:
     """Declare an action of the actor `by`.
 
     Fairness applies to each value of the parameters named in `fair_per` (by default all); the
     choice among the others is never fair. While an urgent action is possible, no other kind is.
+    A slow one waits for a timer of five minutes or more.
     """
-    return lambda body: Action(body, sorts, by, fair, fair_per, urgent)
+    return lambda body: Action(body, sorts, by, fair, fair_per, urgent, slow)
 
 
 @dataclass(eq=False)

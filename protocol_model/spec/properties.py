@@ -112,7 +112,7 @@ class Liveness(_Progress):
     again_and_again: bool = False
     """Only a `whenever` that recurs for ever needs an answer."""
     without: Sequence[str] = ()
-    """Actors that may stop for good."""
+    """Actors that may stop for good, or `SLOW_TIMERS`."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -50,7 +50,7 @@ class Obligations:
             [
                 each
                 for each in self._all
-                if each[0].fairness is kind and each[0].actor not in without
+                if each[0].fairness is kind and not each[0].may_stop(without)
             ]
         )
 
