@@ -41,15 +41,21 @@ def policy(slot: SlotKind, knob: str) -> Expression:
     return result
 
 
-def may_preempt(negotiator: Daemon) -> Expression:
-    """Whether a submitter may take another's claim on grounds of priority. It is true or false.
-    (matchmaker.cpp: matchmakingAlgorithm)"""
+def preemption_requirements(negotiator: Daemon) -> Expression:
+    """The knob as a test that is true or false. Set to nothing, it is passed."""
     form = "{0} =?= true"
     if not negotiator.release.has(changes.PREEMPTION_NEEDS_BOOLEAN):
         form += " || {0} =?= 1"
-    if not negotiator.release.has(changes.NO_PRIORITY_TEST):
-        form = f"({form}) && ({HAS_BETTER_PRIORITY}) =?= true"
     return composed(form, negotiator.expression("PREEMPTION_REQUIREMENTS", "true"))
+
+
+def may_preempt(negotiator: Daemon) -> Expression:
+    """Whether a submitter may take another's claim on grounds of priority. It is true or false.
+    (matchmaker.cpp: matchmakingAlgorithm)"""
+    test = preemption_requirements(negotiator)
+    if negotiator.release.has(changes.NO_PRIORITY_TEST):
+        return test
+    return composed(f"{{0}} && ({HAS_BETTER_PRIORITY}) =?= true", test)
 
 
 RANK = f"({_is_number('MY.Rank')} ? real(MY.Rank) : 0.0)"

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from protocol_model.errors import BadInput
 from protocol_model.inputs.classad.parser import ExpressionTooLarge, parse
-from protocol_model.inputs.classad.syntax import unparse
+from protocol_model.inputs.classad.syntax import Call, references, unparse, walk
 from protocol_model.inputs.config import Origin
 from protocol_model.inputs.config.table import refusal
 
@@ -74,3 +75,24 @@ def certain(ad: Ad, names: Iterable[str] | None = None) -> dict[str, str]:
     """The text of the attributes that are not in doubt: of all, or of those named."""
     keys = ad if names is None else (key for key in names if key in ad)
     return {key: ad[key].text for key in keys if not ad[key].doubt}
+
+
+def mentioned(texts: Iterable[str], *ads: Mapping[str, str]) -> set[str] | None:
+    """The attributes that these may look up, also through others, in lower case. None if that
+    may be any, as with eval()."""
+    found: set[str] = set()
+    pending = list(texts)
+    while pending:
+        if (names := _named_in(pending.pop())) is None:
+            return None
+        pending += [ad[key] for key in names - found for ad in ads if key in ad]
+        found |= names
+    return found
+
+
+@lru_cache(maxsize=4096)
+def _named_in(text: str) -> frozenset[str] | None:
+    tree = parse(text)
+    if any(isinstance(n, Call) and n.function.lower().startswith("eval") for n in walk(tree)):
+        return None
+    return frozenset(reference.name.lower() for reference in references(tree))

@@ -8,7 +8,7 @@ from functools import cached_property
 from protocol_model.history import changes
 from protocol_model.inputs.classad.syntax import spell
 from protocol_model.inputs.config_slots import Divider, SlotType
-from protocol_model.site.attributes import OF_A_SLOT
+from protocol_model.site.attributes import OF_A_JOB, OF_A_SLOT
 from protocol_model.site.daemon import Daemon
 from protocol_model.site.expression import UNDEFINED, Ad, Expression, composed, provided
 
@@ -124,7 +124,7 @@ class SlotKind:
     def _own_attributes(self) -> set[str]:
         sized = (prefix + name for name in self.resources for prefix in ("", "Total", "TotalSlot"))
         consumed = (f"Consumption{name}" for name in self.resources)
-        return {name.lower() for name in (*OF_A_SLOT, *POLICIES, *sized, *consumed)}
+        return {name.lower() for name in (*OF_A_SLOT, *OF_A_JOB, *POLICIES, *sized, *consumed)}
 
     def _ad(self, slot_type: str) -> Ad:
         """In the startd's own order, in which a later part overwrites an earlier one."""
