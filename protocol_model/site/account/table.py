@@ -46,6 +46,8 @@ class Row:
     """What else must be so for it to matter: names from `conditions.py`."""
     sets: tuple[str, ...] = ()
     """It only sets attributes that begin so, and matters only if the config mentions one."""
+    assumes: str = ""
+    """What is taken to be so, for these to have no bearing."""
 
     @property
     def left_out_of(self) -> frozenset[Question]:
@@ -137,7 +139,9 @@ def known_knobs() -> frozenset[str]:
 
 def _row(given: Mapping[str, Any]) -> Row:
     """A list of words is written as one string, and "all" is every question."""
-    fields = {**given, "why": " ".join(given["why"].split())}
+    fields = dict(given)
+    for key in {"why", "assumes"} & given.keys():
+        fields[key] = " ".join(given[key].split())
     for key in {"names", "read_by", "when", "sets"} & given.keys():
         fields[key] = tuple(given[key].split())
     for key in {"bears_on", "modelled"} & given.keys():
