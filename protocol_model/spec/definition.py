@@ -10,7 +10,16 @@ from protocol_model.spec.expressions import Expr, as_condition
 from protocol_model.spec.instance import Instance
 from protocol_model.spec.knowledge import Domains, Knowledge, Values
 from protocol_model.spec.model import SLOW_TIMERS, Action, Model
-from protocol_model.spec.paths import Decision, Effects, Occurrence, Path, explore, flatten
+from protocol_model.spec.overflow import stop_at_tops
+from protocol_model.spec.paths import (
+    Decision,
+    Effects,
+    Occurrence,
+    Overflow,
+    Path,
+    explore,
+    flatten,
+)
 from protocol_model.spec.properties import Liveness, Property, Watch
 from protocol_model.spec.run import Blocked, Context, Run, current
 from protocol_model.spec.simplify import simplify
@@ -35,6 +44,12 @@ class Definition:
         """Those that can change. All others have been folded away."""
         changing = (v for v, values in self.domains.items() if len(values) > 1 and not v.constant)
         return sorted(changing, key=lambda variable: variable.name)
+
+    @property
+    def overflows(self) -> list[Overflow]:
+        """Those that some path allows for. A search tells whether any can be reached."""
+        paths = (path for found in self.paths.values() for path in found)
+        return list(dict.fromkeys(each for path in paths for each in path.effects.overflows))
 
 
 def subject(name: str, sort: Sort) -> Param:
@@ -99,7 +114,7 @@ def _paths(action: Action, context: Context) -> list[Path]:
             raise ModelError(f"the action {action.name} never ends") from None
         return run.decisions, run.effects()
 
-    return list(flatten(explore(attempt)))
+    return [part for path in flatten(explore(attempt)) for part in stop_at_tops(path)]
 
 
 def _enabled(paths: Sequence[Path], tested: int = 0) -> Term:

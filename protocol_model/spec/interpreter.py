@@ -7,7 +7,7 @@ from protocol_model.spec.definition import Definition, subject
 from protocol_model.spec.instance import Index
 from protocol_model.spec.knowledge import BINARY
 from protocol_model.spec.model import Action
-from protocol_model.spec.paths import Path, Phrase
+from protocol_model.spec.paths import Overflow, Path, Phrase
 from protocol_model.spec.properties import Watch
 from protocol_model.spec.terms import Among, Const, Op, Param, Quantified, Read, Term, formals
 from protocol_model.spec.types import Declaration
@@ -108,6 +108,10 @@ class Firing:
 
     def say(self, phrase: Phrase) -> str:
         return "".join(part if isinstance(part, str) else self.label(part) for part in phrase)
+
+    @property
+    def overflows(self) -> list[Overflow]:
+        return [each for each, when in self.path.effects.overflows.items() if self.evaluate(when)]
 
     def shows(self, watch: Watch, subjects: Index = ()) -> bool:
         """Whether a situation arises during this step, or in the state after it."""

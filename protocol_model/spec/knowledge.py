@@ -15,7 +15,7 @@ from protocol_model.spec.terms import (
     Term,
     const,
 )
-from protocol_model.spec.types import Declaration, Sort, Type, is_open
+from protocol_model.spec.types import Declaration, Range, Sort, Type, is_open
 
 Values = frozenset[int]
 Row = tuple[int, ...]
@@ -80,6 +80,8 @@ class Domains:
         """Admit more values, and say whether any was new."""
         whole = self.of_type(variable.type)
         new = (whole if values == UNLIMITED else values & whole) - self[variable]
+        if new and isinstance(variable.type, Range) and variable.type.top:
+            new = whole  # A counter would else have every rule run again for each of its values.
         self.found[variable] |= new
         return bool(new)
 

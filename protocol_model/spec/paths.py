@@ -1,7 +1,7 @@
 """Paths: the ways through an action, each a guard and its effects. Engines read only these."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Generic, TypeVar
 
@@ -63,6 +63,17 @@ class Transit:
 
 
 @dataclass(frozen=True)
+class Overflow:
+    variable: Declaration
+    top: int | None
+    """None if it goes below 0."""
+
+    def __str__(self) -> str:
+        end = "go below 0" if self.top is None else f"pass its top of {self.top}"
+        return f"{self.variable.name} would {end}"
+
+
+@dataclass(frozen=True)
 class Effects:
     updates: Mapping[Declaration, Term]
     """Next values, all at once, in terms of the state before and of `formals(variable)`."""
@@ -72,6 +83,8 @@ class Effects:
     rare: bool
     """Liveness assumes that such steps stop happening."""
     transits: tuple[Transit, ...] = ()
+    overflows: Mapping[Overflow, Term] = field(default_factory=dict)
+    """When the step would store a number that is out of its range."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,13 +10,14 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from protocol_model.spec import terms
-from protocol_model.spec.knowledge import UNLIMITED, YES, Domains, Knowledge
+from protocol_model.spec.knowledge import YES, Domains, Knowledge
 from protocol_model.spec.paths import (
     Choice,
     Decision,
     Effects,
     Fork,
     Occurrence,
+    Overflow,
     Said,
     Transit,
     explore,
@@ -69,6 +70,7 @@ class Run:
         self.records: list[Said | Occurrence] = []
         self.transits: list[Transit] = []
         self.hits: dict[object, Term] = {}
+        self.overflows: dict[Overflow, Term] = {}
         self.quoted: list[Term] = []
         self.rare = False
         self.loops: dict[Param, Term] = {}
@@ -87,7 +89,8 @@ class Run:
     def effects(self) -> Effects:
         if self.loops:
             raise ModelError("a loop over each(...) was left early")
-        return Effects(self.store, tuple(self.records), self.hits, self.rare, tuple(self.transits))
+        records, transits = tuple(self.records), tuple(self.transits)
+        return Effects(self.store, records, self.hits, self.rare, transits, self.overflows)
 
     def decide(self, test: Term) -> bool:
         values = self.knowledge.values(test)
@@ -169,7 +172,7 @@ class Run:
     def write(self, variable: Declaration, index: tuple[Term, ...], value: Term) -> None:
         if self._read_only:
             raise ModelError(f"a condition cannot change {variable.name}")
-        value = self._within_range(variable, self.knowledge.fold(value))
+        value = self._within_range(variable, index, self.knowledge.fold(value))
         if value is self.read(variable, index):
             return
         formals = terms.formals(variable)
@@ -189,13 +192,22 @@ class Run:
         )
         self.store[variable] = simplify(stored)
 
-    def _within_range(self, variable: Declaration, value: Term) -> Term:
+    def _within_range(self, variable: Declaration, index: tuple[Term, ...], value: Term) -> Term:
         kind = variable.type
         if isinstance(kind, Range) or (isinstance(kind, Sort) and kind.ordered):
             top = self.context.domains.instance.values(kind)[-1]
-            values = self.knowledge.values(value)
+            values, exact = self.knowledge.values(value), value
             lowest, highest = terms.const(kind, 0), terms.const(kind, top)
-            if values == UNLIMITED or not all(0 <= each <= top for each in values):
-                capped = terms.ite(terms.less(highest, value), highest, value)
-                value = terms.ite(terms.less(value, lowest), lowest, capped)
+            if max(values, default=0) > top:
+                self._overflows(Overflow(variable, top), index, terms.less(highest, exact))
+                value = terms.ite(terms.less(highest, exact), highest, value)
+            if min(values, default=0) < 0:
+                self._overflows(Overflow(variable, None), index, terms.less(exact, lowest))
+                value = terms.ite(terms.less(exact, lowest), lowest, value)
         return terms.const(kind, value.value) if isinstance(value, terms.Const) else value
+
+    def _overflows(self, how: Overflow, index: tuple[Term, ...], test: Term) -> None:
+        is_stored = map(self.knowledge.fold, map(self._is_member, index, how.variable.per))
+        when = terms.exists(self.loops, terms.conjoin((*self.loops.values(), *is_stored, test)))
+        if when is not terms.FALSE:
+            self.overflows[how] = terms.disjoin((self.overflows.get(how, terms.FALSE), when))

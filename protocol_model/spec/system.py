@@ -11,6 +11,7 @@ from protocol_model.spec import terms
 from protocol_model.spec.definition import Definition, subject
 from protocol_model.spec.instance import Index
 from protocol_model.spec.model import Action
+from protocol_model.spec.overflow import OUT_OF_RANGE
 from protocol_model.spec.paths import Path
 from protocol_model.spec.properties import Safety, Watch
 from protocol_model.spec.terms import FALSE, TRUE, Const, Op, Param, Quantified, Read, Term
@@ -95,6 +96,16 @@ class System:
             for each in self.definition.properties
             if isinstance(each, Safety)
         ]
+
+    @cached_property
+    def overflow(self) -> Goal:
+        return self.goal([OUT_OF_RANGE])
+
+    @cached_property
+    def goals(self) -> list[Goal]:
+        """All that a search looks for."""
+        asked = [goal for query in self.queries for goal in (query.violation, query.premise)]
+        return asked if self.overflow.impossible else [*asked, self.overflow]
 
     def goal(self, watches: Iterable[Watch], subjects: Index = ()) -> Goal:
         """The goal that is met when any of these situations arises for these subjects."""

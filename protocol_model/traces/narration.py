@@ -33,6 +33,7 @@ def _step(firing: Firing, sent: tuple[Message, ...]) -> Step:
         for record in firing.path.effects.records
         if isinstance(record, Said) and not record.logged
     ]
+    told += [f"Here {overflow}." for overflow in firing.overflows]
     return Step(
         action=firing.action.name,
         text=" ".join(told) or firing.action.description,

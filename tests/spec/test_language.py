@@ -47,11 +47,18 @@ def test_a_step_reads_what_it_has_written_and_quotes_it():
     assert firing.say(firing.path.effects.records[0].phrase) == "n2 is green"
 
 
-def test_a_stored_number_stops_at_the_ends_of_its_range():
+def test_a_number_that_leaves_its_range_is_reported():
     def step(n):
+        light[n] = Light.green
         level.value = level.value + 5 if choose("up") else level.value - 1
 
-    assert {firing.after.get(level) for firing in first_steps(defined(step))} == {0, 2}
+    down, up = first_steps(defined(step))[:2]
+    assert [*map(str, down.overflows + up.overflows)] == [
+        "level would go below 0",
+        "level would pass its top of 2",
+    ]
+    assert down.after.get(light, 1) and not down.after.get(level)
+    assert up.after == up.before
 
 
 def test_what_is_never_switched_on_takes_no_room():

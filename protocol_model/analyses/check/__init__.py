@@ -81,6 +81,8 @@ def check(
     if options.engine is Engine.AUTO and options.cross_check:
         for prop, word in judgement.cross_check(found, options.depth, limits).items():
             results[prop] = replace(results[prop], scope=f"{results[prop].scope} {word}")
+    if (moves := found.search.reached.get(judgement.system.overflow)) is not None:
+        results = {p: judgement.past_overflow(p, results[p], moves) for p in props}
     ordered = tuple(results[prop] for prop in props)
     return Checked(setup, ordered, found.search.states, found.search.transitions, found.engine)
 
@@ -146,6 +148,20 @@ class _Judgement:
         premise = prop.matters_when if isinstance(prop, Safety) else prop.whenever
         return self._result(prop, Verdict.VACUOUS, f"This never occurs: {premise.description}")
 
+    def past_overflow(self, prop: Property, result: Result, moves: Moves) -> Result:
+        """No verdict but "violated" stands once these moves lead a number out of its range."""
+        if result.verdict is Verdict.VIOLATED:
+            return result
+        run = replay.perform(self.system, moves)
+        if not run or not run.firings[-1].overflows:
+            raise CheckerFault("the run that leads a number out of its range does not replay")
+        how = (
+            f"No violation found, but in step {len(moves)} of some run "
+            f"{run.firings[-1].overflows[0]}, so the search does not cover what follows. "
+            "--property numbers-stay-in-range shows that run."
+        )
+        return self._result(prop, Verdict.UNKNOWN, how)
+
     def safety(self, found: Enumerated) -> dict[Property, Result]:
         return {query.property: self._safety(query, found) for query in self.system.queries}
 
@@ -168,7 +184,10 @@ class _Judgement:
         judge, results = Judge(found.graph, limits), dict[Property, Result]()
         for prop in props:
             finding = judge.decide(prop)
-            if lasso := finding.counterexample:
+            lasso = finding.counterexample
+            if lasso and self._is_held_up_by_a_top(found, lasso.moves, lasso.loop):
+                results[prop] = self._result(prop, Verdict.UNKNOWN, "A top holds a run up.")
+            elif lasso:
                 results[prop] = self._violated(prop, lasso.moves, lasso.loop)
             elif not finding.whole:
                 results[prop] = self._result(prop, Verdict.UNKNOWN, "Cut by the time limit.")
@@ -177,6 +196,20 @@ class _Judgement:
                 how = fair if isinstance(prop, Liveness) else "From every state."
                 results[prop] = self._unviolated(prop, finding.matters, how)
         return results
+
+    def _is_held_up_by_a_top(self, found: Enumerated, moves: Moves, loop: int | None) -> bool:
+        """Whether a run may lack progress only because a step past a top is not taken."""
+        if self.system.overflow not in found.search.reached:
+            return False
+        if loop is None:
+            return any(
+                o.top is not None for m in self.system.moves for o in m.path.effects.overflows
+            )
+        run = replay.perform(self.system, moves)
+        steps = (
+            step for state in (run.states[loop:] if run else ()) for step in state.all_firings()
+        )
+        return any(each.top is not None for step in steps for each in step.overflows)
 
     def _progress_props(self) -> list[Liveness | NeverStuck]:
         return [c for c in self.system.definition.properties if not isinstance(c, Safety)]

@@ -20,6 +20,7 @@ from protocol_model.inputs.python_files import run_file
 from protocol_model.protocol.vocabulary import Layout
 from protocol_model.spec import Safety
 from protocol_model.spec.definition import Definition
+from protocol_model.spec.overflow import out_of_range
 from protocol_model.spec.properties import Situation
 from protocol_model.wording import counted
 
@@ -72,6 +73,9 @@ def prove(
     for prop in props:
         progress(f"Proving {prop.name}")
         attempts[prop] = _attempt(prover, prop)
+    if definition.overflows and any(isinstance(a.outcome, Proof) for a in attempts.values()):
+        progress("Proving that numbers stay in range")
+        attempts = _within_range(prover, definition, attempts)
     arising = [prop.name for prop in props if isinstance(attempts[prop].outcome, Arises)]
     stuck = [prop.name for prop in props if isinstance(attempts[prop].outcome, Stuck)]
     checks = check_growing_pools(pool, arising, options.property_files, limits, progress)
@@ -143,6 +147,26 @@ def _attempt(prover: Prover, prop: Safety) -> _Attempt:
             doubt = "it is never violated, but whether its premise ever occurs is open"
             return _Attempt(Stuck(f"{doubt}, as {cause}", gap))
     return _Attempt(outcome)
+
+
+def _within_range(
+    prover: Prover, definition: Definition, attempts: Mapping[Safety, _Attempt]
+) -> dict[Safety, _Attempt]:
+    """A proof says nothing of the steps past a top, so it must also show that there are none."""
+    in_range = prover.rule_out([out_of_range])
+    ends = " or ".join(map(str, definition.overflows))
+    doubt = _Attempt(Stuck(f"it holds up to a step in which {ends}, and there may be one", None))
+
+    def completed(attempt: _Attempt) -> _Attempt:
+        if not isinstance(proof := attempt.outcome, Proof):
+            return attempt
+        if not isinstance(in_range, Proof):
+            return doubt
+        lemmas = dict.fromkeys([*proof.lemmas, *in_range.lemmas])
+        both = Proof([*lemmas], [*proof.obligations, *in_range.obligations])
+        return replace(attempt, outcome=both)
+
+    return {prop: completed(attempt) for prop, attempt in attempts.items()}
 
 
 @dataclass(frozen=True)

@@ -43,8 +43,9 @@ def search(
 ) -> Search:
     """Look for each query's goals. Without `keep_graph`, stop once every query is violated."""
     families = symmetry.families(system) if reduce and not keep_graph else []
-    goals = [goal for query in system.queries for goal in (query.violation, query.premise)]
-    enumeration = _Enumeration(Program(system, goals, families), limits or Limits(), keep_graph)
+    enumeration = _Enumeration(
+        Program(system, system.goals, families), limits or Limits(), keep_graph
+    )
     cut = enumeration.run(workers or resources.cores())
     return Search(
         enumeration.store.count,

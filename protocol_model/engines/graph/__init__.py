@@ -48,7 +48,7 @@ class Enumeration:
         self.transitions = 0
         self.depth = 0
         self._nodes = {system.initial: 0}
-        self._goals = [goal for q in system.queries for goal in (q.violation, q.premise)]
+        self._goals = system.goals
         self._expand = compile_moves(system, self._goals)
         self._met: dict[Goal, tuple[int, int, int | None]] = {}
         """For each goal: the length of the run, its last node, and any move after that."""

@@ -90,10 +90,11 @@ class _Writer:
             yield "   }"
 
     def _assertions(self, move: int) -> Iterator[str]:
-        for query in self.system.queries:
-            if move in query.violation.in_move:
-                holds = self.code(self.simplified.term(terms.negate(query.violation.in_move[move])))
-                yield f"assert({holds}) {_comment(query.property.name)}"
+        goals = {query.property.name: query.violation for query in self.system.queries}
+        for name, goal in {**goals, "a number is out of range": self.system.overflow}.items():
+            if move in goal.in_move:
+                holds = self.code(self.simplified.term(terms.negate(goal.in_move[move])))
+                yield f"assert({holds}) {_comment(name)}"
 
     def _assignments(self, updates: Mapping[Read, Term]) -> Iterator[str]:
         """A cell is written after all that read it. Where they form a ring, a value must wait."""

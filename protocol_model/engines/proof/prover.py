@@ -12,6 +12,7 @@ from protocol_model.engines.proof.lemmas import Gap, LemmaSearch
 from protocol_model.engines.proof.obligations import Obligation, obligations
 from protocol_model.engines.search import Limits
 from protocol_model.spec.definition import Definition
+from protocol_model.spec.overflow import out_of_range
 from protocol_model.spec.properties import Safety, Situation
 from protocol_model.spec.types import Sort
 
@@ -106,6 +107,8 @@ class Prover:
                 if isinstance(each, Safety)
                 for watch in each.watches
             ]
+            if self._definition.overflows:
+                watched.append(Invariant.against(out_of_range, self._definition))
             model = FiniteInstance(self._definition, self._sizes(bystanders))
             self._searches[bystanders] = LemmaSearch(model, watched, self._seed, self._limits)
         return self._searches[bystanders]
