@@ -142,7 +142,7 @@ def test_stock_templates_leave_no_gap(site_of):
 def test_the_knobs_that_real_pools_were_run_with_leave_no_gap():
     """With each file added, a 25.7.2 pool repeated two recordings."""
     files = sorted(Path(__file__).with_name("sample").iterdir())
-    assert len(files) == 3
+    assert len(files) == 4
     assert names(read_site(SiteOptions(configs=files))) == set()
 
 
