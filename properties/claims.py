@@ -13,9 +13,9 @@ from protocol_model.protocol.vocabulary import (
     COLLECTOR,
     NEGOTIATOR,
     Cause,
-    Farewell,
     Id,
     Job,
+    ReleaseInFlight,
     Slot,
     Stage,
     State,
@@ -26,7 +26,7 @@ from protocol_model.spec import Expr, Liveness, Safety, Truth, at, exists, in_st
 @at(events.release_obeyed)
 def released_by_a_stranger(s: Expr) -> Truth:
     """A claim ends through a release that its holder did not send."""
-    return slot.state[s] == State.CLAIMED and slot.farewell[s] != Farewell.RELEASE
+    return slot.state[s] == State.CLAIMED and slot.release_in_flight[s] != ReleaseInFlight.RELEASE
 
 
 @at(events.pending_claim_dropped, Job)
@@ -138,9 +138,9 @@ def only_the_startd_has_the_claim(s: Expr) -> Truth:
     """A startd keeps a claim that no schedd knows of, and no word of that is on its way."""
     held = exists(Job, lambda j: match_record.holds_claim(j, s))
     awaited = exists(Job, lambda j: match_record.waits_for(j, s))
-    return (slot.has_claim(s) and not held and slot.farewell[s] == Farewell.NONE) or (
-        slot.pending[s] and not awaited and not slot.hang_up[s]
-    )
+    return (
+        slot.has_claim(s) and not held and slot.release_in_flight[s] == ReleaseInFlight.NONE
+    ) or (slot.pending[s] and not awaited and not slot.hang_up[s])
 
 
 both_ends_agree = Safety(
@@ -157,7 +157,7 @@ def _is_stranded(s: Expr, j: Expr) -> Truth:
     at_startd = slot.has_claim(s) and not exists(
         Job, lambda k: match_record.holds_claim(k, s) and match_record.is_connected(k)
     )
-    return not match_record.is_connected(j) and (at_schedd or at_startd)
+    return not match_record.can_reach(j, s) and (at_schedd or at_startd)
 
 
 @in_state(Slot, Job)

@@ -160,13 +160,13 @@ rank_preemption_hits_a_lower_rank = Safety(
 
 
 @at(events.job_evicted)
-def evicted_for_a_pending_claim(s: Expr, cause: Expr, pace: Expr) -> Truth:
+def evicted_for_a_pending_claim(s: Expr, cause: Expr, how_fast: Expr) -> Truth:
     """A job is evicted for a pending claim."""
     return cause.among(Cause.RANK, Cause.USER_PRIORITY)
 
 
 @at(events.job_evicted)
-def evicted_for_nobody(s: Expr, cause: Expr, pace: Expr) -> Truth:
+def evicted_for_nobody(s: Expr, cause: Expr, how_fast: Expr) -> Truth:
     """A job is evicted for a claim that its schedd has dropped, or has no job for."""
     wanted = exists(Job, lambda j: match_record.waits_for(j, s) and match_record.is_queued(j))
     return cause.among(Cause.RANK, Cause.USER_PRIORITY) and not wanted and not slot.hang_up[s]

@@ -13,8 +13,8 @@ from protocol_model.protocol.vocabulary import (
 from protocol_model.spec import Expr, Liveness, NeverStuck, Truth, at, exists, in_state
 
 
-def _waits(j: Expr) -> Truth:
-    return match_record.lacks_claim(j) and match_record.is_connected(j)
+def _waits(s: Expr, j: Expr) -> Truth:
+    return match_record.lacks_claim(j) and match_record.can_reach(j, s)
 
 
 def _would_take(s: Expr, j: Expr) -> Truth:
@@ -23,14 +23,14 @@ def _would_take(s: Expr, j: Expr) -> Truth:
         policy.surely_accept_each_other(s, job)
         and policy.IS_OWNER.surely_not(s)
         and slot.fits(s, job, slot.cpus[s])
-        and not machine.is_draining()
-        and not machine.is_shutting_down()
+        and not machine.is_draining(s)
+        and not machine.is_shutting_down(s)
     )
 
 
 def _idle_beside(s: Expr, j: Expr) -> Truth:
     free = slot.state[s].among(State.OWNER, State.UNCLAIMED, State.MATCHED)
-    return free and _waits(j) and _would_take(s, j)
+    return free and _waits(s, j) and _would_take(s, j)
 
 
 @in_state(Slot, Job)
@@ -50,8 +50,7 @@ def dynamic_slot_is_claimed(
     d: Expr, old: Expr, _from: Expr, new: Expr, _to: Expr, s: Expr
 ) -> Truth:
     """A dynamic slot is cut from it."""
-    is_cut = policy.laid_out(d, Layout.DYNAMIC) and old == State.OWNER and new == State.CLAIMED
-    return is_cut and policy.laid_out(s, Layout.PARTITIONABLE)
+    return slot.is_cut_from(d, s) and old == State.OWNER and new == State.CLAIMED
 
 
 @at(events.matched, Slot, Job)
@@ -101,7 +100,7 @@ def _outranks_the_claim(s: Expr, j: Expr) -> Truth:
         and slot.state[s] == State.CLAIMED
         and slot.retirement[s] == Retirement.OVER
         and rank > slot.true_rank[s]
-        and _waits(j)
+        and _waits(s, j)
         and _would_take(s, j)
     )
 
@@ -154,21 +153,18 @@ def _has_work_left(j: Expr) -> Truth:
 
     def is_meant_for_it(s: Expr) -> Truth:
         job = policy.autocluster[j]
-        in_service = slot.state[s] != State.ABSENT and not policy.laid_out(s, Layout.DYNAMIC)
+        in_service = slot.state[s] != State.ABSENT and not policy.is_kind(s, Layout.DYNAMIC)
         return (
             in_service
+            and match_record.can_reach(j, s)
+            and not machine.is_draining(s)
+            and not machine.is_shutting_down(s)
             and policy.surely_accept_each_other(s, job)
             and policy.IS_OWNER.surely_not(s)
             and slot.fits(s, job, policy.slot_cpus[policy.slot_type[s]])
         )
 
-    return (
-        match_record.is_queued(j)
-        and match_record.is_connected(j)
-        and not machine.is_draining()
-        and not machine.is_shutting_down()
-        and exists(Slot, is_meant_for_it)
-    )
+    return match_record.is_queued(j) and exists(Slot, is_meant_for_it)
 
 
 @in_state(Job)

@@ -4,9 +4,9 @@ from protocol_model.protocol import events, machine, match_record, policy, slot
 from protocol_model.protocol.startd import retirement
 from protocol_model.protocol.vocabulary import (
     Cause,
+    HowFast,
     Job,
     Layout,
-    Pace,
     Retirement,
     Slot,
     State,
@@ -14,18 +14,20 @@ from protocol_model.protocol.vocabulary import (
 from protocol_model.spec import Expr, Liveness, Safety, Truth, at, in_state, total
 
 
-def _ignores_retirement(cause: Expr, pace: Expr) -> Truth:
+def _ignores_retirement(s: Expr, cause: Expr, how_fast: Expr) -> Truth:
     return (
-        pace == Pace.FAST
-        or machine.drain.value.among(Pace.QUICK, Pace.FAST)
+        how_fast == HowFast.FAST
+        or machine.drain[machine.of(s)].among(HowFast.QUICK, HowFast.FAST)
         or cause.among(Cause.LEASE_EXPIRED, Cause.RELEASE)
     )
 
 
 @at(events.job_evicted)
-def evicted_while_protected(s: Expr, cause: Expr, pace: Expr) -> Truth:
+def evicted_while_protected(s: Expr, cause: Expr, how_fast: Expr) -> Truth:
     """A job is evicted while it has more retirement time left than its vacate time."""
-    return slot.retirement[s] == Retirement.PROTECTED and not _ignores_retirement(cause, pace)
+    return slot.retirement[s] == Retirement.PROTECTED and not _ignores_retirement(
+        s, cause, how_fast
+    )
 
 
 @at(events.job_retires)
@@ -87,17 +89,18 @@ every_message_is_handled = Safety(
 def cpus_do_not_add_up(s: Expr) -> Truth:
     """A partitionable slot's remainder and its dynamic slots do not add up to the machine."""
     return (
-        policy.laid_out(s, Layout.PARTITIONABLE)
+        policy.is_kind(s, Layout.PARTITIONABLE)
         and slot.state[s] != State.ABSENT
-        and machine.is_running()
-        and total(Slot, lambda each: slot.cpus[each]) != policy.slot_cpus[policy.slot_type[s]]
+        and machine.is_running(s)
+        and slot.cpus[s] + total(Slot, lambda d: slot.cpus[d] if slot.is_cut_from(d, s) else 0)
+        != policy.slot_cpus[policy.slot_type[s]]
     )
 
 
 @in_state(Slot)
 def dynamic_slot_exists(s: Expr) -> Truth:
     """A dynamic slot has been cut."""
-    return policy.laid_out(s, Layout.DYNAMIC) and slot.state[s] != State.ABSENT
+    return policy.is_kind(s, Layout.DYNAMIC) and slot.state[s] != State.ABSENT
 
 
 resources_are_conserved = Safety(
@@ -109,7 +112,7 @@ resources_are_conserved = Safety(
 
 
 def _has_no_retirement_left(s: Expr) -> Truth:
-    peaceful = slot.has_starter[s] and machine.shutdown.value == Pace.PEACEFUL
+    peaceful = slot.has_starter[s] and machine.shutdown[machine.of(s)] == HowFast.PEACEFUL
     return slot.retirement[s] == Retirement.OVER and not peaceful
 
 
@@ -141,7 +144,7 @@ waiting_states_end = Liveness(
 
 
 @at(events.job_evicted, Job)
-def evicted_by_the_slots_policy(s: Expr, cause: Expr, pace: Expr, j: Expr) -> Truth:
+def evicted_by_the_slots_policy(s: Expr, cause: Expr, how_fast: Expr, j: Expr) -> Truth:
     """PREEMPT evicts a job."""
     return cause == Cause.PREEMPT_EXPRESSION and match_record.runs_on(j, s)
 

@@ -19,13 +19,13 @@ from protocol_model.spec import Expr, Liveness, Safety, Truth, at, in_state
 
 
 @at(events.job_evicted)
-def job_is_evicted(s: Expr, cause: Expr, pace: Expr) -> Truth:
+def job_is_evicted(s: Expr, cause: Expr, how_fast: Expr) -> Truth:
     """A job is evicted."""
     return True
 
 
 @at(events.job_evicted)
-def evicted_early(s: Expr, cause: Expr, pace: Expr) -> Truth:
+def evicted_early(s: Expr, cause: Expr, how_fast: Expr) -> Truth:
     """A job is evicted while it has more retirement time left than its vacate time."""
     return slot.retirement[s] == Retirement.PROTECTED
 
@@ -39,7 +39,7 @@ every_cause_honours_retirement = Safety(
 
 
 @at(events.job_evicted)
-def signalled_within_retirement(s: Expr, cause: Expr, pace: Expr) -> Truth:
+def signalled_within_retirement(s: Expr, cause: Expr, how_fast: Expr) -> Truth:
     """A job gets the vacate signal while it has retirement time left."""
     return slot.retirement[s] != Retirement.OVER
 
@@ -113,7 +113,7 @@ retiring_ends_when_preemptor_goes = Liveness(
 
 
 @at(events.job_evicted)
-def evicted_after_preemptor_went(s: Expr, cause: Expr, pace: Expr) -> Truth:
+def evicted_after_preemptor_went(s: Expr, cause: Expr, how_fast: Expr) -> Truth:
     """A job is evicted for a schedd that has hung up or died, before the startd notices."""
     return cause.among(Cause.RANK, Cause.USER_PRIORITY) and slot.hang_up[s]
 

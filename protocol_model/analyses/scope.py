@@ -1,5 +1,8 @@
 """Puts into words what a verdict covers."""
 
+from collections import Counter
+from collections.abc import Sequence
+
 from protocol_model.analyses.pools import Setup
 from protocol_model.protocol import policy
 from protocol_model.protocol.pool import Answer, Pool
@@ -31,7 +34,18 @@ def _rules(setup: Setup) -> str:
 
 
 def _members(pool: Pool) -> str:
-    classes = [pool.slot_class(name) for name in pool.slots]
+    startds = [
+        f"{counted(count, 'startd')} with {_slots(pool, machine)}{' each' * (count > 1)}"
+        for machine, count in Counter(pool.machines).items()
+    ]
+    slots = ", ".join(startds) if pool.startds else _slots(pool, pool.slots)
+    jobs = counted(len(pool.jobs), "job") + (" at a time" if pool.endless_jobs else "")
+    submitters = ", ".join(pool.submitters)
+    return f"{slots}, {jobs} ({submitters}), {counted(pool.schedds, 'schedd')}"
+
+
+def _slots(pool: Pool, machine: Sequence[str]) -> str:
+    classes = [pool.slot_class(name) for name in machine]
     layouts = [each.layout for each in classes]
     slots = [counted(layouts.count(Layout.STATIC), "static slot")] * (Layout.STATIC in layouts)
     slots += [
@@ -39,9 +53,7 @@ def _members(pool: Pool) -> str:
         for each in classes
         if each.layout is Layout.PARTITIONABLE
     ]
-    jobs = counted(len(pool.jobs), "job") + (" at a time" if pool.endless_jobs else "")
-    submitters = ", ".join(pool.submitters)
-    return f"{' and '.join(slots)}, {jobs} ({submitters}), {counted(pool.schedds, 'schedd')}"
+    return " and ".join(slots)
 
 
 def _surroundings(pool: Pool) -> list[str]:

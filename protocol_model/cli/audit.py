@@ -17,7 +17,7 @@ from protocol_model.report.audit import as_json, show
 from protocol_model.report.terminal import console
 
 
-@takes_pool("slots", "jobs", "schedds", "in_flight", "features")
+@takes_pool("startds", "slots", "jobs", "schedds", "in_flight", "features")
 def command(
     pool: PoolOptions,
     paths: Annotated[

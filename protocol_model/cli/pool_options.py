@@ -44,6 +44,7 @@ _OPTIONS = {
     "ep": EpOption,
     "cm": CmOption,
     "ap": ApOption,
+    "startds": _option(int, "--startds", "Each with its own slots. Default: 1 of a kind.", "N"),
     "slots": _option(int, "--slots", "Static slots, or room for dynamic ones. Default: 1.", "N"),
     "jobs": _option(int, "--jobs", "Jobs in the queue at a time. Default: 3.", "N"),
     "schedds": _option(int, "--schedds", "Default: 2, or 1 for a lone submitter.", "N"),

@@ -7,7 +7,7 @@ every copy is rewritten when roles change. Ids thus need no counter, and cycles 
 from collections.abc import Iterator, Mapping
 
 from protocol_model.protocol import ads, match_record, network, slot
-from protocol_model.protocol.policy import laid_out
+from protocol_model.protocol.policy import is_kind, parent
 from protocol_model.protocol.vocabulary import Collector, Id, Job, Layout, Position
 from protocol_model.spec import Expr, Records, each, ite, rule
 
@@ -39,8 +39,8 @@ def destroy_current(s: Expr) -> None:
         place.same_claim[index] = False
     for j in each(Job, where=lambda j: match_record.slot[j] == s):
         match_record.same_claim[j] = False
-    if laid_out(s, Layout.PARTITIONABLE):
-        for j in each(Job):
+    if is_kind(s, Layout.PARTITIONABLE):
+        for j in each(Job, where=lambda j: parent[match_record.slot[j]] == s):
             match_record.has_leftovers[j] = False
 
 

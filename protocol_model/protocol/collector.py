@@ -42,11 +42,11 @@ def store(s: Expr, c: Expr, ad: Ad) -> None:
 @action(Slot, Collector, by=STARTD, fair=Fairness.WEAK)
 def update_arrives_promptly(s: Expr, c: Expr) -> None:
     """On an ordered link it cannot overtake, so any update still delayed there was lost."""
-    require(machine.is_reachable())
+    require(machine.is_reachable(s))
     ad = advertising.ad_of(s)
     tell(f"An update of {s}, saying {ad.state}, reaches {c}{_route()}.")
     events.update_sent(s, c)
-    send(STARTD, c, f"update: {s} {ad.state}")
+    send(machine.of(s), c, f"update: {s} {ad.state}")
     if pool().updates is Updates.ORDERED:
         for p in each(Position):
             ads.delayed.lose(s, c, p)
@@ -55,13 +55,13 @@ def update_arrives_promptly(s: Expr, c: Expr) -> None:
 
 @action(Slot, Collector, Position, by=STARTD)
 def update_is_delayed(s: Expr, c: Expr, p: Expr) -> None:
-    require(pool().in_flight > 1, machine.is_reachable(), not ads.delayed.present[s, c, p])
+    require(pool().in_flight > 1, machine.is_reachable(s), not ads.delayed.present[s, c, p])
     require(forall(Position, lambda older: older >= p or ads.delayed.present[s, c, older]))
     only_finitely_often()
     ad = advertising.ad_of(s)
     tell(f"An update of {s}, saying {ad.state}, leaves for {c}{_route()} and is held up.")
     events.update_delayed(s, c)
-    ads.delayed.send((s, c, p), ad, STARTD, c, f"update: {s} {ad.state}")
+    ads.delayed.send((s, c, p), ad, machine.of(s), c, f"update: {s} {ad.state}")
 
 
 def _close_gap(s: Expr, c: Expr, p: Expr) -> None:
@@ -91,6 +91,6 @@ def delayed_update_is_lost(s: Expr, c: Expr, p: Expr) -> None:
 @action(Slot, Collector, by=COLLECTOR, fair=Fairness.WEAK)
 def ad_expires(s: Expr, c: Expr) -> None:
     """(collector_engine.cpp: cleanHashTable)"""
-    require(not machine.is_reachable())
+    require(not machine.is_reachable(s))
     tell(f"{c} has heard nothing of {s} for CLASSAD_LIFETIME, and drops its ads.")
     ads.stored[s, c] = Ad()

@@ -8,8 +8,8 @@ from protocol_model.protocol.vocabulary import (
     Approval,
     Cause,
     Collector,
+    HowFast,
     Job,
-    Pace,
     Position,
     Rank,
     Slot,
@@ -43,6 +43,6 @@ state_changes = Event("state_changes", Slot, State, Activity, State, Activity)
 job_starts = Event("job_starts", Slot, Job)
 job_completes = Event("job_completes", Job)
 job_retires = Event("job_retires", Slot, Cause)
-job_evicted = Event("job_evicted", Slot, Cause, Pace)
-"""The pace is that of the command behind it, if there is one."""
+job_evicted = Event("job_evicted", Slot, Cause, HowFast)
+"""The last argument is how fast the command behind it asked for, if there is one."""
 startd_aborts = Event("startd_aborts", Slot)

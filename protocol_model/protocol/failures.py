@@ -3,7 +3,7 @@
 from protocol_model.protocol import machine, match_record, policy, schedd
 from protocol_model.protocol.match_record import schedd_health
 from protocol_model.protocol.pool import Feature
-from protocol_model.protocol.vocabulary import SCHEDD, STARTD, Health, Job, Schedd, Stage
+from protocol_model.protocol.vocabulary import SCHEDD, STARTD, Health, Job, Schedd, Stage, Startd
 from protocol_model.spec import Expr, Fairness, action, only_finitely_often, require, tell
 
 
@@ -32,16 +32,16 @@ def record_dies_with_schedd(j: Expr) -> None:
     schedd.drop_record(j)
 
 
-@action(by=STARTD)
-def startd_is_cut_off() -> None:
-    _fail(Feature.STARTD_FAILURE, machine.health.value, "The startd is cut off from the pool.")
-    machine.health.value = Health.CUT_OFF
+@action(Startd, by=STARTD)
+def startd_is_cut_off(m: Expr) -> None:
+    _fail(Feature.STARTD_FAILURE, machine.health[m], f"{m} is cut off from the pool.")
+    machine.health[m] = Health.CUT_OFF
 
 
-@action(by=STARTD)
-def startd_dies() -> None:
-    _fail(Feature.STARTD_FAILURE, machine.health.value, "The startd dies.")
-    machine.health.value = Health.DEAD
+@action(Startd, by=STARTD)
+def startd_dies(m: Expr) -> None:
+    _fail(Feature.STARTD_FAILURE, machine.health[m], f"{m} dies.")
+    machine.health[m] = Health.DEAD
 
 
 @action(Job, by=SCHEDD, fair=Fairness.WEAK)

@@ -5,7 +5,7 @@ from enum import Enum
 
 from protocol_model.protocol import policy
 from protocol_model.protocol import vocabulary as v
-from protocol_model.protocol.pool import Answer, Pool, Treatment
+from protocol_model.protocol.pool import Answer, PolicyForJob, Pool
 from protocol_model.spec import Instance
 from protocol_model.spec.types import Declaration
 
@@ -13,8 +13,9 @@ Tables = dict[Declaration, Callable[..., Enum | int | None]]
 
 
 def instance_of(pool: Pool) -> Instance:
-    treatments = [each for slot in pool.slot_classes for each in slot.treats.values()]
+    policies = [each for slot in pool.slot_classes for each in slot.treats.values()]
     members = {
+        v.Startd: _numbered("startd", len(pool.machines)),
         v.Slot: _slot_names(pool),
         v.Job: [f"{number}.0 ({name})" for number, name in enumerate(pool.jobs, 1)],
         v.Schedd: _numbered("schedd", pool.schedds),
@@ -25,7 +26,7 @@ def instance_of(pool: Pool) -> Instance:
         v.Autocluster: [each.name for each in pool.job_classes],
     }
     tops = {
-        v.Rank: max(each.rank for each in treatments) + 1,
+        v.Rank: max(each.rank for each in policies) + 1,
         v.Cpus: max([s.cpus for s in pool.slot_classes] + [j.cpus for j in pool.job_classes]),
     }
     return Instance(members, tops, _membership(pool) | _policy(pool), {policy.pool: pool})
@@ -36,11 +37,13 @@ def _numbered(name: str, count: int) -> list[str]:
 
 
 def _slot_names(pool: Pool) -> list[str]:
-    names, whole, cut = [], 0, 0
-    for name in pool.slots:
-        dynamic = pool.slot_class(name).layout is v.Layout.DYNAMIC
-        whole, cut = (whole, cut + 1) if dynamic else (whole + 1, 0)
-        names.append(f"slot{whole}_{cut}" if dynamic else f"slot{whole}")
+    names = []
+    for number, machine in enumerate(pool.machines, 1):
+        host, whole, cut = f"@startd{number}" if len(pool.machines) > 1 else "", 0, 0
+        for name in machine:
+            dynamic = pool.slot_class(name).layout is v.Layout.DYNAMIC
+            whole, cut = (whole, cut + 1) if dynamic else (whole + 1, 0)
+            names.append(f"slot{whole}_{cut}{host}" if dynamic else f"slot{whole}{host}")
     return names
 
 
@@ -52,7 +55,15 @@ def _membership(pool: Pool) -> Tables:
         owner = submitters.index(pool.job_class(pool.jobs[j - 1]).submitter)
         return (owner if pool.schedds <= len(submitters) else j - 1) % pool.schedds + 1
 
+    def parent(s: int) -> int | None:
+        layouts = [pool.slot_class(name).layout for name in pool.slots[:s]]
+        whole = [n for n, each in enumerate(layouts, 1) if each is v.Layout.PARTITIONABLE]
+        return whole[-1] if whole and layouts[-1] is v.Layout.DYNAMIC else None
+
+    startds = [number for number, names in enumerate(pool.machines, 1) for _ in names]
     return {
+        policy.startd: lambda s: startds[s - 1],
+        policy.parent: parent,
         policy.slot_type: lambda s: [each.name for each in slots].index(pool.slots[s - 1]) + 1,
         policy.layout: lambda t: slots[t - 1].layout,
         policy.slot_cpus: lambda t: slots[t - 1].cpus,
@@ -65,22 +76,34 @@ def _membership(pool: Pool) -> Tables:
 
 
 def _policy(pool: Pool) -> Tables:
-    def treatment(t: int, a: int) -> Treatment:
+    def for_job(t: int, a: int) -> PolicyForJob:
         return pool.slot_classes[t - 1].treats[pool.job_classes[a - 1].name]
 
     def about_slot(question: policy.Question) -> Callable[[int], Answer]:
         return lambda t: pool.slot_classes[t - 1].answers.get(question.name, question.default)
 
     def about_job(question: policy.Question) -> Callable[[int, int], Answer]:
-        return lambda t, a: treatment(t, a).answers.get(question.name, question.default)
+        return lambda t, a: for_job(t, a).answers.get(question.name, question.default)
+
+    def during(question: policy.Question, activity: v.Activity) -> Callable[[int, int], Answer]:
+        return lambda t, a: (
+            for_job(t, a)
+            .by_activity.get(activity, {})
+            .get(question.name, about_job(question)(t, a))
+        )
 
     return {
+        **{
+            table: during(question, activity)
+            for question in policy.ABOUT_JOBS
+            for activity, table in question.by_activity.items()
+        },
         **{question.table: about_slot(question) for question in policy.ABOUT_SLOTS},
         **{question.table: about_job(question) for question in policy.ABOUT_JOBS},
         policy.PREEMPTION_REQUIREMENTS.table: (
-            lambda t, a, u: treatment(t, a).may_preempt.get(pool.submitters[u - 1], Answer.NO)
+            lambda t, a, u: for_job(t, a).may_preempt.get(pool.submitters[u - 1], Answer.NO)
         ),
-        policy.least_rank: lambda t, a: treatment(t, a).rank,
-        policy.first_retirement: lambda t, a: treatment(t, a).retirement,
-        policy.retirement_varies: lambda t, a: treatment(t, a).retirement is None,
+        policy.least_rank: lambda t, a: for_job(t, a).rank,
+        policy.first_retirement: lambda t, a: for_job(t, a).retirement,
+        policy.retirement_varies: lambda t, a: for_job(t, a).retirement is None,
     }

@@ -1,25 +1,48 @@
-"""What is true of the startd as a whole."""
+"""What is true of a startd as a whole. Each function takes the startd, or any of its slots."""
 
-from protocol_model.protocol.vocabulary import STARTD, Health, Pace
-from protocol_model.spec import Expr, Variable
+from collections.abc import Callable
 
-health = Variable("startd.health", Health, owner=STARTD)
-drain = Variable("startd.drain", Pace, owner=STARTD)
-shutdown = Variable("startd.shutdown", Pace, owner=STARTD)
-shuts_itself_down = Variable("startd.shuts_itself_down", bool, owner=STARTD)
+from protocol_model.protocol import policy
+from protocol_model.protocol.vocabulary import STARTD, Health, HowFast, Slot, Startd
+from protocol_model.spec import Expr, Value, Variable, exists, forall
 
-
-def is_running() -> Expr:
-    return health.value != Health.DEAD
-
-
-def is_reachable() -> Expr:
-    return health.value == Health.UP
-
-
-def is_draining() -> Expr:
-    return drain.value != Pace.NONE
+health = Variable("startd.health", Health, Startd, owner=STARTD)
+"""Whether it runs, and whether the other daemons can reach it."""
+drain = Variable("startd.drain", HowFast, Startd, owner=STARTD)
+"""The drain that is under way."""
+shutdown = Variable("startd.shutdown", HowFast, Startd, owner=STARTD)
+"""The shutdown that is under way."""
+shuts_itself_down = Variable("startd.shuts_itself_down", bool, Startd, owner=STARTD)
+"""DAEMON_SHUTDOWN began that shutdown, and no command."""
 
 
-def is_shutting_down() -> Expr:
-    return shutdown.value != Pace.NONE
+def of(here: Expr) -> Expr:
+    return policy.startd[here] if here.term.type is Slot else here
+
+
+def has(here: Expr, s: Expr) -> Expr:
+    return policy.startd[s] == of(here)
+
+
+def all_slots(here: Expr, condition: Callable[[Expr], Value]) -> Expr:
+    return forall(Slot, lambda s: not has(here, s) or condition(s))
+
+
+def any_slot(here: Expr, condition: Callable[[Expr], Value]) -> Expr:
+    return exists(Slot, lambda s: has(here, s) and condition(s))
+
+
+def is_running(here: Expr) -> Expr:
+    return health[of(here)] != Health.DEAD
+
+
+def is_reachable(here: Expr) -> Expr:
+    return health[of(here)] == Health.UP
+
+
+def is_draining(here: Expr) -> Expr:
+    return drain[of(here)] != HowFast.NONE
+
+
+def is_shutting_down(here: Expr) -> Expr:
+    return shutdown[of(here)] != HowFast.NONE

@@ -52,9 +52,9 @@ def delete(j: Expr) -> None:
     records.reset(j)
 
 
-def hand_over(j: Expr, heir: Expr) -> None:
-    request.copy(j, heir)
-    records[heir] = records[j]
+def hand_over(j: Expr, next_job: Expr) -> None:
+    request.copy(j, next_job)
+    records[next_job] = records[j]
     delete(j)
 
 
@@ -67,9 +67,14 @@ def is_queued(j: Expr) -> Expr:
     return job_status[j] == JobStatus.QUEUED
 
 
+def can_reach(j: Expr, s: Expr) -> Truth:
+    """Whether the job's schedd and the slot's startd can talk."""
+    return schedd_health[schedd[j]] == Health.UP and machine.is_reachable(s)
+
+
 def is_connected(j: Expr) -> Truth:
-    """Whether the job's schedd and the startd can talk."""
-    return schedd_health[schedd[j]] == Health.UP and machine.is_reachable()
+    """Whether the job's schedd is up, and can reach the slot of the job's match, if it has one."""
+    return can_reach(j, slot[j])
 
 
 @rule

@@ -10,12 +10,11 @@ from protocol_model.protocol.ads import Ad, fetched
 from protocol_model.protocol.policy import pool
 from protocol_model.protocol.vocabulary import (
     NEGOTIATOR,
-    STARTD,
     Approval,
     Collector,
+    CycleStep,
     Id,
     Job,
-    Phase,
     Slot,
     State,
 )
@@ -36,25 +35,25 @@ from protocol_model.spec import (
     tell,
 )
 
-phase = Variable("negotiator.phase", Phase, owner=NEGOTIATOR)
+phase = Variable("negotiator.phase", CycleStep, owner=NEGOTIATOR)
 
 
 @action(Collector, by=NEGOTIATOR, fair=Fairness.WEAK, fair_per=[])
 def first_query(c: Expr) -> None:
     """A cycle ends and the next begins. Each query picks its collector afresh."""
-    require(phase.value == Phase.MATCHING)
-    if exists(Slot, lambda s: exists(Job, lambda j: is_owed(s, j))):
+    require(phase.value == CycleStep.MATCHING)
+    if exists(Slot, lambda s: exists(Job, lambda j: must_match(s, j))):
         only_finitely_often()  # A limit or a quota stood in the way.
     for s in each(Slot):
         fetched[s] = Ad()
     log("---------- Started Negotiation Cycle ----------")
-    phase.value = Phase.BETWEEN_QUERIES
+    phase.value = CycleStep.BETWEEN_QUERIES
     fetch_first(c)
 
 
 @action(Collector, by=NEGOTIATOR, fair=Fairness.WEAK, fair_per=[])
 def second_query(c: Expr) -> None:
-    require(phase.value == Phase.BETWEEN_QUERIES)
+    require(phase.value == CycleStep.BETWEEN_QUERIES)
     fetch_second(c)
     begin_matching()
 
@@ -106,7 +105,7 @@ def join(public: Ad, private: Ad) -> Ad:
 
 
 def begin_matching() -> None:
-    phase.value = Phase.MATCHING
+    phase.value = CycleStep.MATCHING
     for s in each(Slot, where=lambda s: not (is_candidate(s) and ads_belong_together(s))):
         fetched[s] = Ad()
 
@@ -151,7 +150,7 @@ def approve(s: Expr, j: Expr) -> Approval:
     return Approval.NONE
 
 
-def is_owed(s: Expr, j: Expr) -> Truth:
+def must_match(s: Expr, j: Expr) -> Truth:
     """A free or rank match that is allowed whatever the free choices and the priorities are."""
     job = policy.autocluster[j]
     return (
@@ -165,21 +164,23 @@ def is_owed(s: Expr, j: Expr) -> Truth:
 @action(Slot, Job, by=NEGOTIATOR, fair=Fairness.WEAK, fair_per=[])
 def match(s: Expr, j: Expr) -> None:
     """Some match is made while one is owed, but which one is never fair."""
-    require(phase.value == Phase.MATCHING, match_record.is_offered(j))
+    require(phase.value == CycleStep.MATCHING, match_record.is_offered(j))
     _make_match(s, j, j)
 
 
 @action(Slot, Job, Job, by=NEGOTIATOR)
-def match_goes_to_another_job(s: Expr, j: Expr, heir: Expr) -> None:
+def match_goes_to_another_job(s: Expr, j: Expr, next_job: Expr) -> None:
     """The matched job is no longer idle, so its schedd picks another. (scheduler_handleMatch)"""
-    require(len(pool().submitters) < len(pool().job_classes))  # Else all heirs are like the job.
-    require(phase.value == Phase.MATCHING, policy.autocluster[j] != policy.autocluster[heir])
-    require(holds(lambda: schedd.are_siblings(j, heir) and not match_record.is_offered(j)))
-    require(match_record.is_offered(heir), _could_run(s, heir))
-    require(schedd.suits(s, heir, fetched.rank[s]))
+    require(len(pool().submitters) < len(pool().job_classes))  # Else all are like the job.
+    require(
+        phase.value == CycleStep.MATCHING, policy.autocluster[j] != policy.autocluster[next_job]
+    )
+    require(holds(lambda: schedd.are_siblings(j, next_job) and not match_record.is_offered(j)))
+    require(match_record.is_offered(next_job), _could_run(s, next_job))
+    require(schedd.schedd_may_pick(s, next_job, fetched.rank[s]))
     only_finitely_often()
-    _make_match(s, j, heir)
-    tell(f"Job {j} is no longer idle, so its schedd gives the match to job {heir}.")
+    _make_match(s, j, next_job)
+    tell(f"Job {j} is no longer idle, so its schedd gives the match to job {next_job}.")
 
 
 def _make_match(s: Expr, j: Expr, taker: Expr) -> None:
@@ -205,7 +206,7 @@ def notice_for(s: Expr) -> network.MatchInfo:
 
 def _inform_startd(s: Expr) -> None:
     if fetched.claim_id[s] != Id.DEAD:
-        network.match_info.send(s, notice_for(s), NEGOTIATOR, STARTD, "MATCH_INFO")
+        network.match_info.send(s, notice_for(s), NEGOTIATOR, policy.startd[s], "MATCH_INFO")
 
 
 @rule

@@ -3,7 +3,7 @@
 Every other message arrives in the step that sends it, and so is a plain `send`.
 """
 
-from protocol_model.protocol.vocabulary import Farewell, Id, Slot
+from protocol_model.protocol.vocabulary import Id, ReleaseInFlight, Slot
 from protocol_model.spec import Channel, Field, Record
 
 
@@ -16,7 +16,7 @@ class MatchInfo(Record):
 class ReleaseClaim(Record):
     """What a startd has yet to learn about the end of its claim."""
 
-    kind = Field(Farewell)
+    kind = Field(ReleaseInFlight)
 
 
 match_info: Channel[MatchInfo] = Channel(
@@ -26,5 +26,7 @@ release: Channel[ReleaseClaim] = Channel(
     "release",
     ReleaseClaim,
     Slot,
-    holds=lambda s: release.kind[s].among(Farewell.RELEASE, Farewell.STRANGERS_RELEASE),
+    holds=lambda s: release.kind[s].among(
+        ReleaseInFlight.RELEASE, ReleaseInFlight.STRANGERS_RELEASE
+    ),
 )

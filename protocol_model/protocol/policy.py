@@ -3,6 +3,7 @@
 from protocol_model.history.release import Change
 from protocol_model.protocol.pool import Answer, Feature, Pool
 from protocol_model.protocol.vocabulary import (
+    Activity,
     Autocluster,
     Cpus,
     Job,
@@ -12,12 +13,16 @@ from protocol_model.protocol.vocabulary import (
     Schedd,
     Slot,
     SlotType,
+    Startd,
     Submitter,
 )
 from protocol_model.spec import Expr, Setting, Sort, Table, Truth, choose
 
 pool = Setting[Pool]()
 
+startd = Table("startd", Startd, Slot)
+parent = Table("parent", Slot, Slot)
+"""The partitionable slot that a dynamic slot is cut from."""
 slot_type = Table("slot_type", SlotType, Slot)
 layout = Table("layout", Layout, SlotType)
 slot_cpus = Table("slot_cpus", Cpus, SlotType)
@@ -39,7 +44,7 @@ def release_has(change: Change) -> bool:
     return pool().release.has(change)
 
 
-def laid_out(s: Expr, how: Layout) -> Expr:
+def is_kind(s: Expr, how: Layout) -> Expr:
     return layout[slot_type[s]] == how
 
 
@@ -51,11 +56,23 @@ class Question:
         self.claim = claim
         self.default = default
         self.table = Table(name, Answer, SlotType, *about)
+        self.by_activity: dict[Activity, Table] = {}
 
     def __call__(self, s: Expr, *about: Expr) -> bool:
         if self._is(Answer.EITHER, s, *about):
             return choose(self, s, *about)
         return bool(self.surely(s, *about))
+
+    def during(self, activity: Expr, s: Expr, *about: Expr) -> bool:
+        """As the startd asks it, whose expression may depend on the slot's activity."""
+        if self.name in pool().depends_on_activity:
+            for each, table in self.by_activity.items():
+                if activity == each:
+                    answer = table[slot_type[s], *about]
+                    if answer == Answer.EITHER:
+                        return choose(self, s, *about)
+                    return bool(answer == Answer.YES)
+        return self(s, *about)
 
     def surely(self, s: Expr, *about: Expr) -> Truth:
         return self._is(Answer.YES, s, *about)
@@ -74,6 +91,14 @@ def _knob(name: str, default: Answer, *about: Sort) -> Question:
     return Question(name, f"{name} is true", default, *about)
 
 
+def _about_running_job(name: str, default: Answer) -> Question:
+    question = _knob(name, default, Autocluster)
+    for each in (Activity.BUSY, Activity.RETIRING, Activity.SUSPENDED, Activity.VACATING):
+        table = Table(f"{name} while {each.value}", Answer, SlotType, Autocluster)
+        question.by_activity[each] = table
+    return question
+
+
 IS_OWNER = _knob("IS_OWNER", Answer.NO)
 DAEMON_SHUTDOWN = _knob("DAEMON_SHUTDOWN", Answer.NO)
 DAEMON_SHUTDOWN_FAST = _knob("DAEMON_SHUTDOWN_FAST", Answer.NO)
@@ -83,13 +108,13 @@ ABOUT_SLOTS = (IS_OWNER, DAEMON_SHUTDOWN, DAEMON_SHUTDOWN_FAST, WORKLIFE_OVER)
 START = _knob("START", Answer.YES, Autocluster)
 START_IS_FALSE = Question("START_IS_FALSE", "START is false", Answer.NO, Autocluster)
 """Not the opposite of START, which may also be undefined."""
-PREEMPT = _knob("PREEMPT", Answer.NO, Autocluster)
-WANT_SUSPEND = _knob("WANT_SUSPEND", Answer.NO, Autocluster)
-SUSPEND = _knob("SUSPEND", Answer.NO, Autocluster)
-CONTINUE = _knob("CONTINUE", Answer.YES, Autocluster)
-WANT_VACATE = _knob("WANT_VACATE", Answer.YES, Autocluster)
-WANT_HOLD = _knob("WANT_HOLD", Answer.NO, Autocluster)
-KILL = _knob("KILL", Answer.NO, Autocluster)
+PREEMPT = _about_running_job("PREEMPT", Answer.NO)
+WANT_SUSPEND = _about_running_job("WANT_SUSPEND", Answer.NO)
+SUSPEND = _about_running_job("SUSPEND", Answer.NO)
+CONTINUE = _about_running_job("CONTINUE", Answer.YES)
+WANT_VACATE = _about_running_job("WANT_VACATE", Answer.YES)
+WANT_HOLD = _about_running_job("WANT_HOLD", Answer.NO)
+KILL = _about_running_job("KILL", Answer.NO)
 REQUIREMENTS = Question("Requirements", "the job's Requirements are true", Answer.YES, Autocluster)
 RANK_IS_HIGH = Question("RANK", "RANK comes out high", Answer.NO, Autocluster)
 """A RANK that the pool does not decide is one of two values."""

@@ -1,12 +1,13 @@
 """A pool's description: all that the protocol's rules take as given."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import Enum, StrEnum
+from itertools import chain, islice
 
 from protocol_model.history import changes
 from protocol_model.history.release import Release
-from protocol_model.protocol.vocabulary import Layout, Retirement
+from protocol_model.protocol.vocabulary import Activity, Layout, Retirement
 
 
 class Fix(StrEnum):
@@ -68,7 +69,7 @@ class JobClass:
 
 
 @dataclass(frozen=True)
-class Treatment:
+class PolicyForJob:
     """How one type of slot treats one class of job."""
 
     answers: Mapping[str, Answer] = field(default_factory=dict)
@@ -78,6 +79,8 @@ class Treatment:
     rank: int = 0
     retirement: Retirement | None = Retirement.OVER
     """When the job starts. None if MAXJOBRETIREMENTTIME may come to anything at any time."""
+    by_activity: Mapping[Activity, Mapping[str, Answer]] = field(default_factory=dict)
+    """Where the slot's activity decides more than `answers`, which hold for all activities."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +89,7 @@ class SlotClass:
 
     name: str
     layout: Layout
-    treats: Mapping[str, Treatment]
+    treats: Mapping[str, PolicyForJob]
     """By the name of the job class."""
     answers: Mapping[str, Answer] = field(default_factory=dict)
     """To the questions that involve no job."""
@@ -96,12 +99,13 @@ class SlotClass:
 
 @dataclass(frozen=True)
 class Pool:
-    """One startd, its slots, and the jobs that compete for them."""
+    """Some startds, their slots, and the jobs that compete for them."""
 
     slot_classes: tuple[SlotClass, ...]
     job_classes: tuple[JobClass, ...]
     slots: tuple[str, ...]
-    """Each slot's class. A dynamic one is room for a slot that may be cut."""
+    """Each slot's class. A dynamic one is room for a slot that may be cut from the partitionable
+    one before it."""
     jobs: tuple[str, ...]
     """Each job's class."""
     schedds: int = 2
@@ -125,6 +129,30 @@ class Pool:
     informs_startd: bool = False
     claims_leftovers: bool = True
 
+    startds: tuple[int, ...] = ()
+    """How many of the slots each startd has. If none is given, one startd has them all."""
+
+    @property
+    def machines(self) -> list[tuple[str, ...]]:
+        """Each startd's slots."""
+        slots = iter(self.slots)
+        return [tuple(islice(slots, count)) for count in self.startds or [len(self.slots)]]
+
+    def with_machines(self, machines: Sequence[Sequence[str]]) -> "Pool":
+        slots = tuple(chain.from_iterable(machines))
+        return replace(
+            self,
+            slot_classes=tuple(each for each in self.slot_classes if each.name in slots),
+            slots=slots,
+            startds=tuple(map(len, machines)) if len(machines) > 1 else (),
+        )
+
+    @property
+    def depends_on_activity(self) -> frozenset[str]:
+        """The names of such questions."""
+        policies = (each for slot in self.slot_classes for each in slot.treats.values())
+        return frozenset(n for each in policies for a in each.by_activity.values() for n in a)
+
     def job_class(self, name: str) -> JobClass:
         return next(each for each in self.job_classes if each.name == name)
 
@@ -147,7 +175,7 @@ def default_pool(release: Release = Release.V25) -> Pool:
     """A static slot, a constant RANK, and priority preemption allowed within a group."""
     classes = DEFAULT_JOB_CLASSES
     treats = {
-        new.name: Treatment(
+        new.name: PolicyForJob(
             may_preempt={
                 old.submitter: Answer.YES if old.group == new.group else Answer.NO
                 for old in classes

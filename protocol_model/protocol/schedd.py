@@ -9,13 +9,11 @@ from protocol_model.protocol.startd.commands import command
 from protocol_model.protocol.vocabulary import (
     ADMIN,
     SCHEDD,
-    STARTD,
     Approval,
-    Farewell,
     Id,
     Job,
     JobStatus,
-    Layout,
+    ReleaseInFlight,
     Retirement,
     Slot,
     Stage,
@@ -41,7 +39,7 @@ def are_siblings(j: Expr, k: Expr) -> Truth:
     return policy.schedd[j] == policy.schedd[k] and policy.submitter[policy.autocluster[k]] == owner
 
 
-def suits(s: Expr, j: Expr, ad_rank: Expr) -> Truth:
+def schedd_may_pick(s: Expr, j: Expr, ad_rank: Expr) -> Truth:
     """Whether the schedd may pick this job for a slot. (qmgmt.cpp: FindRunnableJob)"""
     job = policy.autocluster[j]
     return (
@@ -49,23 +47,25 @@ def suits(s: Expr, j: Expr, ad_rank: Expr) -> Truth:
     )
 
 
-def _may_inherit(j: Expr, heir: Expr) -> Truth:
-    s, job = match_record.slot[j], policy.autocluster[heir]
+def _may_inherit(j: Expr, next_job: Expr) -> Truth:
+    s, job = match_record.slot[j], policy.autocluster[next_job]
     return (
-        are_siblings(j, heir) and match_record.is_offered(heir) and slot.fits(s, job, slot.cpus[s])
+        are_siblings(j, next_job)
+        and match_record.is_offered(next_job)
+        and slot.fits(s, job, slot.cpus[s])
     )
 
 
-def _surely_has_heir(s: Expr, j: Expr) -> Expr:
-    def is_heir(heir: Expr) -> Truth:
-        job = policy.autocluster[heir]
+def _surely_has_next_job(s: Expr, j: Expr) -> Expr:
+    def is_next_job(next_job: Expr) -> Truth:
+        job = policy.autocluster[next_job]
         return (
-            _may_inherit(j, heir)
+            _may_inherit(j, next_job)
             and policy.surely_accept_each_other(s, job)
             and policy.least_rank[policy.slot_type[s], job] >= match_record.ad_rank[j]
         )
 
-    return exists(Job, is_heir)
+    return exists(Job, is_next_job)
 
 
 @rule
@@ -77,7 +77,7 @@ def request_for(s: Expr, j: Expr) -> RequestClaim:
 def _request(s: Expr, j: Expr, with_id: Expr | Id) -> None:
     stage[j], match_record.slot[j], claim_id[j] = Stage.REQUESTED, s, with_id
     text = f"REQUEST_CLAIM, {claim_id[j]} id"
-    match_record.request.send(j, request_for(s, j), policy.schedd[j], STARTD, text)
+    match_record.request.send(j, request_for(s, j), policy.schedd[j], policy.startd[s], text)
 
 
 @rule
@@ -105,14 +105,14 @@ def hear_refusal(j: Expr) -> None:
 
 def _release(s: Expr, j: Expr) -> None:
     tell(f"The schedd sends RELEASE_CLAIM to {s}.")
-    release = network.ReleaseClaim(kind=Farewell.RELEASE)
-    network.release.send(s, release, policy.schedd[j], STARTD, "RELEASE_CLAIM")
+    release = network.ReleaseClaim(kind=ReleaseInFlight.RELEASE)
+    network.release.send(s, release, policy.schedd[j], policy.startd[s], "RELEASE_CLAIM")
     match_record.delete(j)
 
 
 def _start_job(s: Expr, j: Expr) -> None:
     match_record.has_leftovers[j] = False
-    send(policy.schedd[j], STARTD, f"ACTIVATE_CLAIM, job {j}")
+    send(policy.schedd[j], policy.startd[s], f"ACTIVATE_CLAIM, job {j}")
     if not starter.activate_claim(s, j):
         _release(s, j)
 
@@ -137,16 +137,16 @@ def activate(s: Expr, j: Expr) -> None:
 
 
 @action(Slot, Job, Job, by=SCHEDD, fair=Fairness.WEAK, fair_per=["s", "j"])
-def reuse_claim(s: Expr, j: Expr, heir: Expr) -> None:
+def reuse_claim(s: Expr, j: Expr, next_job: Expr) -> None:
     """Neither the negotiator nor user priority has a part in it. (FindRunnableJobForClaim)"""
     require(_needs_job(j))
     _require_claim(s, j)
-    require(match_record.is_queued(j) if heir == j else _may_inherit(j, heir))
-    require(suits(s, heir, match_record.ad_rank[j]))
-    if heir != j:
-        match_record.hand_over(j, heir)
-    tell(f"The schedd reuses the claim on {s}, to start job {heir}.")
-    _start_job(s, heir)
+    require(match_record.is_queued(j) if next_job == j else _may_inherit(j, next_job))
+    require(schedd_may_pick(s, next_job, match_record.ad_rank[j]))
+    if next_job != j:
+        match_record.hand_over(j, next_job)
+    tell(f"The schedd reuses the claim on {s}, to start job {next_job}.")
+    _start_job(s, next_job)
 
 
 @action(Slot, Job, by=SCHEDD, fair=Fairness.WEAK)
@@ -154,7 +154,7 @@ def release_claim(s: Expr, j: Expr) -> None:
     """Where jobs are endless, the next may always come too late for the claim."""
     require(_needs_job(j))
     _require_claim(s, j)
-    require(policy.pool().endless_jobs or not _surely_has_heir(s, j))
+    require(policy.pool().endless_jobs or not _surely_has_next_job(s, j))
     tell(f"The schedd has no job for the claim on {s}.")
     _release(s, j)
 
@@ -177,9 +177,12 @@ def stop_keeping_claim(j: Expr) -> None:
 @action(Slot, Job, Job, by=SCHEDD)
 def claim_leftovers(s: Expr, j: Expr, k: Expr) -> None:
     """The grant of a dynamic slot brings the partitionable slot's new id. (claimedStartd)"""
-    require(match_record.has_leftovers[j], policy.laid_out(s, Layout.PARTITIONABLE))
+    require(match_record.has_leftovers[j], slot.is_cut_from(match_record.slot[j], s))
     require(are_siblings(j, k), match_record.is_offered(k), match_record.is_connected(j))
-    require(slot.fits(s, policy.autocluster[k], slot.cpus[s]), suits(s, k, slot.current_rank[s]))
+    require(
+        slot.fits(s, policy.autocluster[k], slot.cpus[s]),
+        schedd_may_pick(s, k, slot.current_rank[s]),
+    )
     tell(f"The schedd requests the leftovers of {s} for job {k}, without the negotiator.")
     match_record.has_leftovers[j] = False
     match_record.approval[k] = Approval.FREE_SLOT
@@ -197,7 +200,7 @@ def drop_record(j: Expr) -> None:
     if match_record.waits_for(j, s):
         close_connection(s)
     elif match_record.holds_claim(j, s):
-        slot.farewell[s] = Farewell.ABANDONED
+        slot.release_in_flight[s] = ReleaseInFlight.ABANDONED
     match_record.delete(j)
 
 
@@ -218,30 +221,30 @@ def request_times_out(j: Expr) -> None:
 
 
 @action(Job, Job, by=ADMIN)
-def condor_rm(j: Expr, heir: Expr) -> None:
-    """`heir` takes over a request that is unanswered; it is the job itself if none does."""
+def condor_rm(j: Expr, next_job: Expr) -> None:
+    """`next_job` takes over a request that is unanswered; it is the job itself if none does."""
     command(Feature.CONDOR_RM, f"Someone runs condor_rm on job {j}.", policy.schedd[j])
     require(match_record.is_queued(j), match_record.is_connected(j))
     match_record.job_status[j] = JobStatus.REMOVED
     if stage[j].among(Stage.REQUESTED, Stage.WAITING):
-        reassign_request(j, heir)
+        reassign_request(j, next_job)
     else:
-        require(heir == j)
+        require(next_job == j)
 
 
 @rule
-def reassign_request(j: Expr, heir: Expr) -> None:
+def reassign_request(j: Expr, next_job: Expr) -> None:
     s = match_record.slot[j]
-    if heir == j:
-        require(not _surely_has_heir(s, j))
+    if next_job == j:
+        require(not _surely_has_next_job(s, j))
         tell(f"The schedd withdraws its request from {s}.")
         drop_record(j)
     else:
-        require(_may_inherit(j, heir), suits(s, heir, match_record.ad_rank[j]))
+        require(_may_inherit(j, next_job), schedd_may_pick(s, next_job, match_record.ad_rank[j]))
         # A request that is under way carries the first job's ad, so only its like can stand in.
-        require(stage[j] == Stage.WAITING or policy.autocluster[heir] == policy.autocluster[j])
-        tell(f"Job {heir} takes over its match.")
-        match_record.hand_over(j, heir)
+        require(stage[j] == Stage.WAITING or policy.autocluster[next_job] == policy.autocluster[j])
+        tell(f"Job {next_job} takes over its match.")
+        match_record.hand_over(j, next_job)
 
 
 @action(Slot, Job, by=ADMIN)

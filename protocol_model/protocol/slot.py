@@ -1,7 +1,7 @@
 """What a startd knows of each of its slots."""
 
 from protocol_model.protocol import network
-from protocol_model.protocol.policy import laid_out, request_cpus
+from protocol_model.protocol.policy import Question, is_kind, parent, request_cpus
 from protocol_model.protocol.vocabulary import (
     STARTD,
     Activity,
@@ -48,7 +48,7 @@ match_timer = Variable("slot.match_timer", Id, Slot, owner=STARTD)
 
 # On their way to the startd.
 notice = network.match_info.claim_id
-farewell = network.release.kind
+release_in_flight = network.release.kind
 hang_up = Variable("in_flight.hang_up", bool, Slot, owner=NETWORK)
 """The pending claim's connection is closed, and the startd has yet to notice."""
 
@@ -79,6 +79,16 @@ def has_claim(s: Expr) -> Expr:
     return state[s].among(State.CLAIMED, State.PREEMPTING)
 
 
+def evaluates(s: Expr, question: Question) -> bool:
+    """A policy expression, against the claim's job and in the slot's present activity."""
+    return question.during(activity[s], s, client[s])
+
+
+def is_cut_from(d: Expr, s: Expr) -> Truth:
+    """Whether `d` is a dynamic slot of the partitionable slot `s`, or room for one."""
+    return is_kind(d, Layout.DYNAMIC) and is_kind(s, Layout.PARTITIONABLE) and parent[d] == s
+
+
 def fits(s: Expr, job: Expr, free_cpus: Expr) -> Truth:
     """WithinResourceLimits. Every job fits a static slot."""
-    return laid_out(s, Layout.STATIC) or request_cpus[job] <= free_cpus
+    return is_kind(s, Layout.STATIC) or request_cpus[job] <= free_cpus

@@ -4,6 +4,7 @@ from enum import Enum
 
 from protocol_model.spec import Range, Sort
 
+Startd = Sort("Startd", bounded=True)
 Slot = Sort("Slot")
 Job = Sort("Job")
 Schedd = Sort("Schedd")
@@ -117,7 +118,7 @@ class Cause(Enum):
     MATCH_TIMEOUT = "match-timeout"
 
 
-class Pace(Enum):
+class HowFast(Enum):
     """How hard a drain, a shutdown or a vacate command is on running jobs."""
 
     NONE = "none"
@@ -127,7 +128,7 @@ class Pace(Enum):
     FAST = "fast"
 
 
-class Farewell(Enum):
+class ReleaseInFlight(Enum):
     """What a startd has yet to learn about the end of its claim."""
 
     NONE = "none"
@@ -142,7 +143,7 @@ class Health(Enum):
     DEAD = "dead"
 
 
-class Phase(Enum):
+class CycleStep(Enum):
     """Where the negotiator is in its cycle."""
 
     MATCHING = "matching"

@@ -169,7 +169,9 @@ class _Step:
         if events.matched in self.seen and now(slot.notice, s) != was(slot.notice, s):
             self.post.lose_all(("notice", s))
             self.post.send(("notice", s), NEGOTIATOR, STARTD, "MATCH_INFO")
-        if not was(slot.farewell, s) and "RELEASE_CLAIM" in self.after(slot.farewell, s):
+        if not was(slot.release_in_flight, s) and "RELEASE_CLAIM" in self.after(
+            slot.release_in_flight, s
+        ):
             self.post.lose_all(("release", s))
             self.post.send(("release", s), schedd_in(self.firing), STARTD, "RELEASE_CLAIM")
 

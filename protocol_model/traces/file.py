@@ -57,6 +57,8 @@ class ProtocolTrace(_Stored):
         sizes += map(len, (slots, jobs, pool.slots, pool.jobs))
         demand(all(1 <= n <= MAX_MEMBERS for n in sizes), f"each bound is from 1 to {MAX_MEMBERS}")
         demand(set(pool.slots) <= {each.name for each in slots}, "a slot has no class")
+        shared_out = min(pool.startds, default=1) > 0 and sum(pool.startds) in (0, len(pool.slots))
+        demand(shared_out, "the startds do not share out the slots")
         demand(set(pool.jobs) <= {each.name for each in jobs}, "a job has no class")
         treated = all(job.name in slot.treats for slot in slots for job in jobs)
         demand(treated, "a class of slot does not say how it treats a class of job")

@@ -11,9 +11,9 @@ from protocol_model.analyses.pools.from_site import with_central_manager
 from protocol_model.analyses.results import Result
 from protocol_model.protocol.pool import (
     JobClass,
+    PolicyForJob,
     Pool,
     SlotClass,
-    Treatment,
     default_pool,
 )
 from protocol_model.protocol.vocabulary import Layout
@@ -48,7 +48,9 @@ def race(pool: Pool, layout: Layout, variants: Sequence[Variant]) -> Result:
 def _race(settings: tuple[object, ...], layout: Layout, variants: tuple[Variant, ...]) -> Result:
     layouts = [layout] if layout is Layout.STATIC else [Layout.PARTITIONABLE, layout]
     classes = tuple(
-        SlotClass(each.value, each, {"user": Treatment()}, cpus=int(each is Layout.PARTITIONABLE))
+        SlotClass(
+            each.value, each, {"user": PolicyForJob()}, cpus=int(each is Layout.PARTITIONABLE)
+        )
         for each in layouts
     )
     pool = Pool(

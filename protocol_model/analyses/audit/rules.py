@@ -13,7 +13,7 @@ from protocol_model.analyses.audit.scene import Test, both
 from protocol_model.errors import CheckerFault
 from protocol_model.protocol import events, policy, slot
 from protocol_model.protocol.instance import instance_of
-from protocol_model.protocol.pool import Answer, Feature, JobClass, Pool, SlotClass, Treatment
+from protocol_model.protocol.pool import Answer, Feature, JobClass, PolicyForJob, Pool, SlotClass
 from protocol_model.protocol.startd import retirement
 from protocol_model.protocol.vocabulary import (
     Activity,
@@ -71,7 +71,7 @@ class Rules:
         open_questions = [q for q in policy.ABOUT_JOBS if q is not policy.RANK_IS_HIGH]
         answers = {question.name: Answer.EITHER for question in open_questions}
         treats = {
-            name: Treatment(answers, {"holder": Answer.EITHER}, rank, retirement=None)
+            name: PolicyForJob(answers, {"holder": Answer.EITHER}, rank, retirement=None)
             for name, rank in (("holder", NEWCOMERS_RANK + 1), ("newcomer", NEWCOMERS_RANK))
         }
         about_slot = {question.name: Answer.EITHER for question in policy.ABOUT_SLOTS}
@@ -80,6 +80,7 @@ class Rules:
             slot_classes=(SlotClass("slot", layout, treats, about_slot),),
             job_classes=tuple(JobClass(name, name) for name in treats),
             slots=("slot",),
+            startds=(),
             jobs=("newcomer",),
             schedds=1,
             features=_PROVOCATIONS,

@@ -23,8 +23,8 @@ from protocol_model.protocol.startd import (
     requests,
     starter,
 )
-from protocol_model.protocol.vocabulary import Activity, Approval, Cause, Id, Pace, Stage, State
-from protocol_model.spec import require
+from protocol_model.protocol.vocabulary import Activity, Approval, Cause, HowFast, Id, Stage, State
+from protocol_model.spec import Expr, require
 from protocol_model.spec.run import current
 
 s, j = THE_SLOT, THE_JOB
@@ -69,7 +69,10 @@ def take(
     if before.pending is not Approval.NONE:
         slot.pending[s], slot.pending_rank[s], slot.has_next_id[s] = NEWCOMER, rank, True
     if before.shutting_down:
-        machine.shutdown.value, machine.shuts_itself_down.value = Pace.GRACEFUL, True
+        machine.shutdown[machine.of(s)], machine.shuts_itself_down[machine.of(s)] = (
+            HowFast.GRACEFUL,
+            True,
+        )
     action()
     require(slot.state[s] == State.CLAIMED, slot.has_starter[s])
     must_retire_for = slot.must_retire_for[s].which(Cause)
@@ -80,7 +83,7 @@ def take(
         approval if waits else Approval.NONE,
         must_retire_for,
         bool(slot.preempt_was_true[s]),
-        bool(machine.is_shutting_down()),
+        bool(machine.is_shutting_down(s)),
     )
     return Moved(after, new_activity(current()) is not None)
 
@@ -101,15 +104,15 @@ def hang_up() -> None:
     leases.hang_up_is_noticed(s)
 
 
-def _for_all_slots(order: Callable[[], None]) -> Callable[[], None]:
+def _for_all_slots(order: Callable[[Expr], None]) -> Callable[[], None]:
     def action() -> None:
-        order()
+        order(machine.of(s))
         draining.slot_obeys_order(s)
 
     return action
 
 
-shut_down = _for_all_slots(lambda: draining.daemon_shuts_itself_down(s))
+shut_down = _for_all_slots(lambda _: draining.daemon_shuts_itself_down(s))
 time_out = _for_all_slots(draining.graceful_shutdown_times_out)
 
 # The harshest form of each, which decides how soon it can strike.

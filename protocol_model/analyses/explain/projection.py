@@ -13,7 +13,7 @@ from protocol_model.history.release import Change, Release, Version
 from protocol_model.protocol import machine, policy, slot
 from protocol_model.protocol.ads import Ad
 from protocol_model.protocol.instance import instance_of
-from protocol_model.protocol.pool import Answer, Feature, JobClass, Pool, SlotClass, Treatment
+from protocol_model.protocol.pool import Answer, Feature, JobClass, PolicyForJob, Pool, SlotClass
 from protocol_model.protocol.startd import advertising, commands, draining, state_machine
 from protocol_model.protocol.vocabulary import Layout, Rank, Slot, State
 from protocol_model.spec import Expr, Sort, terms
@@ -103,7 +103,9 @@ class SlotRun(Run):
             return terms.const(variable.type, value)
         if variable is policy.least_rank:
             return self.written.setdefault((variable, index), terms.const(Rank, self._any_rank()))
-        if variable is policy.autocluster:
+        if variable is policy.parent:
+            return OTHER if THIS in index else THIS
+        if variable is policy.autocluster or variable is policy.startd:
             return terms.const(variable.type, 1)
         return self.knowledge.fold(terms.read(variable, index))
 
@@ -181,7 +183,7 @@ def _any_pool() -> Pool:
     questions = (*policy.ABOUT_SLOTS, *policy.ABOUT_JOBS)
     either = {each.name: Answer.EITHER for each in questions if each is not policy.RANK_IS_HIGH}
     job = JobClass("job", "user")
-    treats = {job.name: Treatment(either, rank=RANKS[-1], retirement=None)}
+    treats = {job.name: PolicyForJob(either, rank=RANKS[-1], retirement=None)}
     classes = tuple(SlotClass(layout.value, layout, treats, either, cpus=1) for layout in Layout)
     slots = tuple(each.name for each in classes)
     release = cast(Release, _AnyRelease())

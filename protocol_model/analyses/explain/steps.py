@@ -143,7 +143,7 @@ class Steps:
         run = SlotRun(self._context, script, state)
         try:
             run.call(lambda: call.rule(*map(Expr, call.arguments)))
-            lines = _lines(run.records, call.arguments[0] if call.arguments else THIS)
+            lines = _lines(run.records, OTHER if call.arguments[0] is OTHER else THIS)
             outcome = _Outcome(lines, run.updates, tuple(run.to_do))
         except Blocked:
             outcome = None

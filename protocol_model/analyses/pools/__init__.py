@@ -23,7 +23,7 @@ from protocol_model.site.options import SiteOptions
 from protocol_model.spec import Variant
 
 T = TypeVar("T")
-MAX_BOUNDS = {"slots": 16, "jobs": 32, "schedds": 32, "collectors": 8, "in_flight": 6}
+MAX_BOUNDS = {"startds": 4, "slots": 16, "jobs": 32, "schedds": 32, "collectors": 8, "in_flight": 6}
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class PoolOptions(SiteOptions):
     """The options of the same names. None leaves it to the scenario, the config or the default."""
 
     fix: Fix | None = None
+    startds: int | None = None
     slots: int | None = None
     jobs: int | None = None
     schedds: int | None = None
@@ -107,8 +108,9 @@ def _first(*values: T | None) -> T | None:
 def _overridden(pool: Pool, options: PoolOptions) -> Pool:
     jobs = tuple(islice(cycle(pool.jobs), options.jobs or len(pool.jobs)))
     classes = tuple(each for each in pool.job_classes if each.name in jobs)
+    machines = list(islice(cycle(pool.machines), max(options.startds or 1, len(pool.machines))))
     return replace(
-        pool,
+        pool.with_machines(machines),
         jobs=jobs,
         job_classes=classes,
         schedds=options.schedds or min(pool.schedds, len({job.submitter for job in classes})),

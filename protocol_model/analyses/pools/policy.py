@@ -12,7 +12,7 @@ from protocol_model.inputs.classad.decide import decide, truth
 from protocol_model.inputs.classad.parser import parse
 from protocol_model.inputs.classad.syntax import spell, unparse
 from protocol_model.inputs.config import Config
-from protocol_model.protocol.pool import Answer, SlotClass, Treatment
+from protocol_model.protocol.pool import Answer, PolicyForJob, SlotClass
 from protocol_model.protocol.vocabulary import Layout, Retirement
 
 STARTD, NEGOTIATOR = "STARTD", "NEGOTIATOR"
@@ -55,7 +55,7 @@ class SlotPolicy:
         ranks = [self._number("RANK", job) for job in self.jobs]
         levels = sorted({rank for rank in ranks if rank is not None})
         treats = {
-            job.label: Treatment(
+            job.label: PolicyForJob(
                 self._answers(job) | ({"RANK": Answer.EITHER} if None in ranks else {}),
                 {
                     o.submitter: self._may_preempt(job, o)

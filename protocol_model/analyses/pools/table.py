@@ -57,6 +57,7 @@ class JobSpec(Record):
 
 class PoolTable(Record):
     fix: Fix | None = None
+    startds: Count | None = None
     slots: Count | None = None
     cpus: Count | None = None
     schedds: Count | None = None

@@ -103,7 +103,8 @@ def describe(setup: Setup) -> str:
     pool = setup.pool
     whole = [each.cpus for each in pool.slot_classes if each.layout is Layout.PARTITIONABLE]
     layouts = dict.fromkeys(pool.slot_class(name).layout.value for name in pool.slots)
-    slots = f"{'/'.join(layouts)} slots{' of one startd' if whole or pool.features else ''}"
+    startds = counted(len(pool.startds), "startd") if pool.startds else "one startd"
+    slots = f"{'/'.join(layouts)} slots{f' of {startds}' if whole or pool.features else ''}"
     jobs = f"jobs (like {', '.join(dict.fromkeys(pool.jobs))})"
     sizes = "".join(f"; a partitionable slot has {counted(cpus, 'CPU')}" for cpus in whole)
     return (

@@ -17,4 +17,4 @@ def abort(s: Expr) -> None:
     log('ERROR "match_info() called with unexpected state (Drained)"')
     tell("The startd aborts.")
     events.startd_aborts(s)
-    machine.health.value = Health.DEAD
+    machine.health[machine.of(s)] = Health.DEAD

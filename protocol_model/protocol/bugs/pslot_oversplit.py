@@ -14,4 +14,4 @@ bug = Bug(
 
 @bug.replaces(requests.is_willing)
 def false_does_not_refuse(s: Expr, job: Expr) -> Truth:
-    return policy.laid_out(s, Layout.PARTITIONABLE) or requests.is_willing.original(s, job)
+    return policy.is_kind(s, Layout.PARTITIONABLE) or requests.is_willing.original(s, job)

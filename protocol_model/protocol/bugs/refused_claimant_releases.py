@@ -1,6 +1,6 @@
 from protocol_model.protocol import match_record, network, policy, schedd, slot
 from protocol_model.protocol.bugs.bug import Bug
-from protocol_model.protocol.vocabulary import STARTD, Farewell, Id
+from protocol_model.protocol.vocabulary import Id, ReleaseInFlight
 from protocol_model.spec import Expr, tell
 
 bug = Bug(
@@ -15,9 +15,9 @@ bug = Bug(
 def release_anyway(j: Expr) -> None:
     s = match_record.slot[j]
     tell("The schedd sends RELEASE_CLAIM for that id.")
-    if match_record.claim_id[j] == Id.CURRENT and slot.farewell[s] == Farewell.NONE:
-        release = network.ReleaseClaim(kind=Farewell.STRANGERS_RELEASE)
-        network.release.send(s, release, policy.schedd[j], STARTD, "RELEASE_CLAIM")
+    if match_record.claim_id[j] == Id.CURRENT and slot.release_in_flight[s] == ReleaseInFlight.NONE:
+        release = network.ReleaseClaim(kind=ReleaseInFlight.STRANGERS_RELEASE)
+        network.release.send(s, release, policy.schedd[j], policy.startd[s], "RELEASE_CLAIM")
     elif match_record.claim_id[j] == Id.PREEMPTING and slot.pending[s]:
         slot.hang_up[s] = True
     schedd.hear_refusal.original(j)

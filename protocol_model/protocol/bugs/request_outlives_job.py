@@ -11,5 +11,5 @@ bug = Bug(
 
 
 @bug.replaces(schedd.reassign_request)
-def leave_the_request(j: Expr, heir: Expr) -> None:
-    require(heir == j)
+def leave_the_request(j: Expr, next_job: Expr) -> None:
+    require(next_job == j)

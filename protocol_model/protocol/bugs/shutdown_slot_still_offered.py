@@ -13,4 +13,4 @@ bug = Bug(
 
 @bug.replaces(advertising.is_available)
 def whatever_the_shutdown(s: Expr) -> Truth:
-    return advertising.state_allows_matches(s) and not machine.is_draining()
+    return advertising.state_allows_matches(s) and not machine.is_draining(s)

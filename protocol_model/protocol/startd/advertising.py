@@ -9,7 +9,9 @@ from protocol_model.spec import Expr, Truth, holds, ite, rule
 @rule
 def is_available(s: Expr) -> Truth:
     """Whether Requirements is START, rather than plain false."""
-    return state_allows_matches(s) and not machine.is_draining() and not machine.is_shutting_down()
+    return (
+        state_allows_matches(s) and not machine.is_draining(s) and not machine.is_shutting_down(s)
+    )
 
 
 def state_allows_matches(s: Expr) -> Expr:

@@ -5,7 +5,7 @@ the job from being offered, which no rule relies on.
 """
 
 from protocol_model.protocol import claim_ids, events, match_record, policy, slot
-from protocol_model.protocol.vocabulary import STARTD, Cause, Farewell, Job, Stage
+from protocol_model.protocol.vocabulary import Cause, Job, ReleaseInFlight, Stage
 from protocol_model.spec import Expr, Value, each, ite, log, send
 
 
@@ -15,7 +15,7 @@ def begin_current(s: Expr, job: Expr, rank: Expr) -> None:
 
 
 def grant(j: Expr, rank: Expr) -> None:
-    send(STARTD, policy.schedd[j], "OK")
+    send(policy.startd[match_record.slot[j]], policy.schedd[j], "OK")
     match_record.stage[j] = Stage.GRANTED
     match_record.ad_rank[j] = rank
 
@@ -35,7 +35,7 @@ def forget_job(s: Expr) -> None:
 def end_current(s: Expr) -> None:
     """The schedd deletes its record. A job that was running on it is Idle again."""
     for j in each(Job, lambda j: match_record.holds_claim(j, s) and match_record.is_connected(j)):
-        send(STARTD, policy.schedd[j], "RELEASE_CLAIM")
+        send(policy.startd[s], policy.schedd[j], "RELEASE_CLAIM")
         match_record.delete(j)
     claim_ids.destroy_current(s)
     forget_job(s)
@@ -55,7 +55,7 @@ def turn_away_pending(s: Expr, cause: Value) -> None:
     if cause is not Cause.RELEASE:
         log("Refusing request to claim Resource")
     for j in each(Job, lambda j: match_record.waits_for(j, s) and match_record.is_connected(j)):
-        send(STARTD, policy.schedd[j], "NOT_OK")
+        send(policy.startd[s], policy.schedd[j], "NOT_OK")
         match_record.delete(j)
     _forget_pending(s)
 
@@ -71,7 +71,9 @@ def promote_pending(s: Expr) -> None:
     for j in each(Job, where=lambda j: match_record.waits_for(j, s)):
         grant(j, slot.pending_rank[s])
     begin_current(s, slot.pending[s], slot.pending_rank[s])
-    slot.farewell[s] = ite(slot.hang_up[s], Farewell.ABANDONED, Farewell.NONE)
+    slot.release_in_flight[s] = ite(
+        slot.hang_up[s], ReleaseInFlight.ABANDONED, ReleaseInFlight.NONE
+    )
     _forget_pending(s)
     claim_ids.promote_preempting(s)
     claim_ids.discard_leftover_next(s)

@@ -5,7 +5,16 @@ from protocol_model.protocol import machine, policy, slot
 from protocol_model.protocol.pool import Feature
 from protocol_model.protocol.startd import state_machine
 from protocol_model.protocol.startd.state_machine import state_change
-from protocol_model.protocol.vocabulary import ADMIN, STARTD, Activity, Cause, Pace, Slot, State
+from protocol_model.protocol.vocabulary import (
+    ADMIN,
+    STARTD,
+    Activity,
+    Cause,
+    HowFast,
+    Slot,
+    Startd,
+    State,
+)
 from protocol_model.spec import (
     Expr,
     Fairness,
@@ -18,11 +27,11 @@ from protocol_model.spec import (
     tell,
 )
 
-vacate_is_due = Variable("slot.vacate_is_due", Pace, Slot, owner=STARTD)
+vacate_is_due = Variable("slot.vacate_is_due", HowFast, Slot, owner=STARTD)
 """The handler walks the slots one by one, and nothing else happens until it is through."""
 
 
-def command(feature: Feature, story: str, to: str | Expr = STARTD) -> None:
+def command(feature: Feature, story: str, to: Expr) -> None:
     """A command that the pool allows. Liveness assumes that people stop giving commands."""
     require(policy.has(feature))
     only_finitely_often()
@@ -32,7 +41,7 @@ def command(feature: Feature, story: str, to: str | Expr = STARTD) -> None:
 
 @action(Slot, by=ADMIN)
 def condor_vacate(s: Expr) -> None:
-    command(Feature.CONDOR_VACATE, f"Someone runs condor_vacate on {s}.")
+    command(Feature.CONDOR_VACATE, f"Someone runs condor_vacate on {s}.", machine.of(s))
     require(slot.state[s].among(State.CLAIMED, State.MATCHED))
     state_change("received VACATE_CLAIM command")
     state_machine.retire_claim(s, Cause.VACATE_COMMAND)
@@ -40,38 +49,38 @@ def condor_vacate(s: Expr) -> None:
 
 @action(Slot, by=ADMIN)
 def condor_vacate_fast(s: Expr) -> None:
-    command(Feature.CONDOR_VACATE, f"Someone runs condor_vacate -fast on {s}.")
+    command(Feature.CONDOR_VACATE, f"Someone runs condor_vacate -fast on {s}.", machine.of(s))
     require(slot.state[s].among(State.CLAIMED, State.MATCHED, State.PREEMPTING))
     state_change("received VACATE_CLAIM_FAST command")
-    state_machine.kill_claim(s, Cause.VACATE_COMMAND, Pace.FAST)
+    state_machine.kill_claim(s, Cause.VACATE_COMMAND, HowFast.FAST)
 
 
-def _vacate_all(pace: Pace, name: str) -> None:
-    command(Feature.VACATE_ALL, f"Someone runs condor_vacate -{pace.value} on the whole machine.")
-    require(machine.is_running())
+def _vacate_all(m: Expr, how_fast: HowFast, name: str) -> None:
+    command(Feature.VACATE_ALL, f"Someone runs condor_vacate -{how_fast.value} on all of {m}.", m)
+    require(machine.is_running(m))
     state_change(f"received {name} command")
-    for s in each(Slot, where=lambda s: slot.state[s] != State.ABSENT):
-        vacate_is_due[s] = pace
+    for s in each(Slot, where=lambda s: machine.has(m, s) and slot.state[s] != State.ABSENT):
+        vacate_is_due[s] = how_fast
 
 
-@action(by=ADMIN)
-def condor_vacate_all() -> None:
-    _vacate_all(Pace.GRACEFUL, "VACATE_ALL_CLAIMS")
+@action(Startd, by=ADMIN)
+def condor_vacate_all(m: Expr) -> None:
+    _vacate_all(m, HowFast.GRACEFUL, "VACATE_ALL_CLAIMS")
 
 
-@action(by=ADMIN)
-def condor_vacate_all_fast() -> None:
-    _vacate_all(Pace.FAST, "VACATE_ALL_FAST")
+@action(Startd, by=ADMIN)
+def condor_vacate_all_fast(m: Expr) -> None:
+    _vacate_all(m, HowFast.FAST, "VACATE_ALL_FAST")
 
 
 @action(Slot, by=STARTD, fair=Fairness.WEAK, urgent=True)
 def slot_is_vacated(s: Expr) -> None:
-    require(policy.has(Feature.VACATE_ALL), vacate_is_due[s] != Pace.NONE)
-    fast = bool(vacate_is_due[s] == Pace.FAST)
+    require(policy.has(Feature.VACATE_ALL), vacate_is_due[s] != HowFast.NONE)
+    fast = bool(vacate_is_due[s] == HowFast.FAST)
     vacate_is_due.reset(s)
     tell(f"The startd applies that to {s}.")
     if fast:
-        state_machine.kill_claim(s, Cause.VACATE_COMMAND, Pace.FAST)
+        state_machine.kill_claim(s, Cause.VACATE_COMMAND, HowFast.FAST)
     else:
         state_machine.retire_claim(s, Cause.VACATE_COMMAND)
 
@@ -79,7 +88,9 @@ def slot_is_vacated(s: Expr) -> None:
 @action(Slot, by=ADMIN)
 def condor_suspend(s: Expr) -> None:
     """It suspends whatever WANT_SUSPEND says. (Resource.cpp: suspend_claim)"""
-    command(Feature.CONDOR_SUSPEND, f"Someone runs condor_suspend for the job on {s}.")
+    command(
+        Feature.CONDOR_SUSPEND, f"Someone runs condor_suspend for the job on {s}.", machine.of(s)
+    )
     require(
         policy.release_has(changes.SUSPEND_COMMAND),
         slot.state[s] == State.CLAIMED,
@@ -92,7 +103,9 @@ def condor_suspend(s: Expr) -> None:
 
 @action(Slot, by=ADMIN)
 def condor_continue(s: Expr) -> None:
-    command(Feature.CONDOR_SUSPEND, f"Someone runs condor_continue for the job on {s}.")
+    command(
+        Feature.CONDOR_SUSPEND, f"Someone runs condor_continue for the job on {s}.", machine.of(s)
+    )
     require(
         policy.release_has(changes.SUSPEND_COMMAND),
         slot.is_in(s, State.CLAIMED, Activity.SUSPENDED),

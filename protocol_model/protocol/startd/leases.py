@@ -27,7 +27,7 @@ RELEASES_NEXT_ID = "the release names the next preempting id"
 def release_arrives(s: Expr) -> None:
     """The startd checks the id, not the sender. (command.cpp: command_release_claim)"""
     require(network.release.holds(s))
-    require(machine.is_reachable(), slot.state[s].among(State.CLAIMED, State.MATCHED))
+    require(machine.is_reachable(s), slot.state[s].among(State.CLAIMED, State.MATCHED))
     tell(f"RELEASE_CLAIM reaches {s}.")
     events.release_obeyed(s)
     network.release.receive(s)
@@ -41,7 +41,7 @@ def release_arrives(s: Expr) -> None:
 @action(Slot, by=STARTD)
 def early_release_arrives(s: Expr) -> None:
     """A schedd gives back a preempting id that it no longer wants. (command_release_claim)"""
-    require(policy.has(Feature.EARLY_RELEASE), slot.has_claim(s), machine.is_reachable())
+    require(policy.has(Feature.EARLY_RELEASE), slot.has_claim(s), machine.is_reachable(s))
     only_finitely_often()
     tell(f"RELEASE_CLAIM reaches {s}, with a preempting id.")
     if slot.has_next_id[s] and choose(RELEASES_NEXT_ID, s):
@@ -58,7 +58,7 @@ def early_release_arrives(s: Expr) -> None:
 @action(Slot, by=STARTD, fair=Fairness.WEAK)
 def hang_up_is_noticed(s: Expr) -> None:
     """The job can unretire at the next poll. (claim.cpp: requestClaimSockClosed)"""
-    require(slot.hang_up[s], machine.is_reachable())
+    require(slot.hang_up[s], machine.is_reachable(s))
     log("Request claim socket closed prematurely for claim <id>. This probably means the schedd "
         "gave up.")  # fmt: skip
     tell(f"{s} sees that the pending claim's connection is closed, and drops that claim.")
@@ -79,7 +79,7 @@ def _failures_occur() -> bool:
 def claim_is_disowned(s: Expr) -> None:
     """The schedd answers an ALIVE with "unknown". Since 8.3.2 only an idle claim sends one."""
     require(policy.has(Feature.REQUEST_TIMEOUT) or policy.has(Feature.CONDOR_RM))
-    require(slot.state[s] == State.CLAIMED, machine.is_reachable())
+    require(slot.state[s] == State.CLAIMED, machine.is_reachable(s))
     require(
         slot.activity[s] == Activity.IDLE
         or not policy.release_has(changes.ONLY_IDLE_CLAIMS_SEND_ALIVE)

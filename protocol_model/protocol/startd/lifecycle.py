@@ -19,15 +19,15 @@ from protocol_model.spec import (
 @action(Slot, by=STARTD, fair=Fairness.WEAK, urgent=True)
 def slot_starts(s: Expr) -> None:
     """A slot comes up, and every collector learns of it. Until then nothing can match it."""
-    require(slot.state[s] == State.ABSENT, machine.is_running())
-    require(not policy.laid_out(s, Layout.DYNAMIC))
+    require(slot.state[s] == State.ABSENT, machine.is_running(s))
+    require(not policy.is_kind(s, Layout.DYNAMIC))
     tell(f"The startd brings up {s} and advertises it.")
     events.state_changes(s, State.ABSENT, Activity.IDLE, State.OWNER, Activity.IDLE)
     slot.state[s], slot.cpus[s] = State.OWNER, policy.slot_cpus[policy.slot_type[s]]
     state_machine.evaluate_policy(s)
     ad = advertising.ad_of(s)
     for c in each(Collector):
-        send(STARTD, c, f"update: {s} {ad.state}")
+        send(machine.of(s), c, f"update: {s} {ad.state}")
         ads.stored[s, c] = ad
 
 

@@ -20,7 +20,7 @@ from protocol_model.spec import (
 @action(Slot, by=STARTD)
 def match_notice_arrives(s: Expr) -> None:
     claim_id = network.match_info.receive(s).claim_id
-    require(machine.is_reachable())
+    require(machine.is_reachable(s))
     events.notice_arrives(s)
     tell(f"The negotiator's match notice reaches {s}.")
     match slot.state[s].which(State):

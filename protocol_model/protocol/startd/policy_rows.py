@@ -8,8 +8,8 @@ from typing import NamedTuple
 from protocol_model.history import changes
 from protocol_model.protocol import machine, policy, slot
 from protocol_model.protocol.startd import retirement
-from protocol_model.protocol.vocabulary import Activity, Cause, Layout, Slot, State
-from protocol_model.spec import Expr, Truth, Value, choose, forall, rule
+from protocol_model.protocol.vocabulary import Activity, Cause, Layout, State
+from protocol_model.spec import Expr, Truth, Value, choose, rule
 
 ACTIVATION_IS_OVERDUE = "the claim is older than MAX_DRAINING_ACTIVATION_DELAY"
 
@@ -30,12 +30,12 @@ def _when(condition: Value, suggestion: Suggestion) -> Suggestion | None:
 
 @rule
 def delete_unused_dynamic_slot(s: Expr) -> Suggestion | None:
-    return _when(policy.laid_out(s, Layout.DYNAMIC), Suggestion("", State.ABSENT))
+    return _when(policy.is_kind(s, Layout.DYNAMIC), Suggestion("", State.ABSENT))
 
 
 @rule
 def drain_free_slot(s: Expr) -> Suggestion | None:
-    if not machine.is_draining():
+    if not machine.is_draining(s):
         return None
     state = slot.state[s].which((State.OWNER, State.UNCLAIMED))
     origin = (
@@ -71,12 +71,11 @@ def retirement_expires(s: Expr) -> Suggestion | None:
 @rule
 def preempt_expression_fires(s: Expr) -> Suggestion | None:
     """While WANT_SUSPEND is true, a job must be suspended before PREEMPT is looked at."""
-    job = slot.client[s]
     return _when(
         slot.has_starter[s]
         and not slot.preempt_was_true[s]
-        and (slot.activity[s] == Activity.SUSPENDED or not policy.WANT_SUSPEND(s, job))
-        and policy.PREEMPT(s, job),
+        and (slot.activity[s] == Activity.SUSPENDED or not slot.evaluates(s, policy.WANT_SUSPEND))
+        and slot.evaluates(s, policy.PREEMPT),
         Suggestion("PREEMPT is TRUE", State.CLAIMED, Activity.RETIRING, Cause.PREEMPT_EXPRESSION),
     )
 
@@ -93,8 +92,8 @@ def unretire(s: Expr) -> Suggestion | None:
 def suspend(s: Expr) -> Suggestion | None:
     return _when(
         slot.activity[s].among(Activity.BUSY, Activity.RETIRING)
-        and policy.WANT_SUSPEND(s, slot.client[s])
-        and policy.SUSPEND(s, slot.client[s]),
+        and slot.evaluates(s, policy.WANT_SUSPEND)
+        and slot.evaluates(s, policy.SUSPEND),
         Suggestion("SUSPEND is TRUE", State.CLAIMED, Activity.SUSPENDED),
     )
 
@@ -104,7 +103,7 @@ def resume(s: Expr) -> Suggestion | None:
     if not (
         slot.activity[s] == Activity.SUSPENDED
         and not slot.suspended_by_command[s]
-        and policy.CONTINUE(s, slot.client[s])
+        and slot.evaluates(s, policy.CONTINUE)
     ):
         return None
     activity = Activity.RETIRING if retirement.in_retirement(s) else Activity.BUSY
@@ -152,7 +151,7 @@ def worklife_ends_idle_claim(s: Expr) -> Suggestion | None:
 def drain_ends_idle_claim(s: Expr) -> Suggestion | None:
     return _when(
         _is_idle(s)
-        and machine.is_draining()
+        and machine.is_draining(s)
         and (not policy.release_has(changes.DRAIN_START) or choose(ACTIVATION_IS_OVERDUE, s)),
         _end_idle_claim("idle claim shutting down due to draining of this slot"),
     )
@@ -161,21 +160,23 @@ def drain_ends_idle_claim(s: Expr) -> Suggestion | None:
 @rule
 def kill_expression_fires(s: Expr) -> Suggestion | None:
     return _when(
-        slot.activity[s] == Activity.VACATING and policy.KILL(s, slot.client[s]),
+        slot.activity[s] == Activity.VACATING and slot.evaluates(s, policy.KILL),
         Suggestion("KILL is TRUE", State.PREEMPTING, Activity.KILLING),
     )
 
 
 @rule
 def drain_is_over(s: Expr) -> Suggestion | None:
-    return _when(not machine.is_draining(), Suggestion("slot is no longer draining", State.OWNER))
+    return _when(not machine.is_draining(s), Suggestion("slot is no longer draining", State.OWNER))
 
 
 @rule
 def drain_completes(s: Expr) -> Suggestion | None:
     return _when(
         slot.activity[s] == Activity.RETIRING
-        and forall(Slot, lambda other: slot.state[other].among(State.DRAINED, State.ABSENT)),
+        and machine.all_slots(
+            s, lambda other: slot.state[other].among(State.DRAINED, State.ABSENT)
+        ),
         Suggestion("draining is complete", State.DRAINED, Activity.IDLE),
     )
 

@@ -13,10 +13,10 @@ from protocol_model.protocol.vocabulary import (
     STARTD,
     Activity,
     Cause,
+    HowFast,
     Id,
     Job,
     Layout,
-    Pace,
     Retirement,
     Slot,
     Stage,
@@ -31,7 +31,6 @@ from protocol_model.spec import (
     action,
     choose,
     exists,
-    forall,
     log,
     only_finitely_often,
     require,
@@ -46,12 +45,14 @@ next_reply_fails = Variable("slot.next_reply_fails", bool, Slot, owner=NETWORK)
 @action(Slot, Job, by=STARTD, fair=Fairness.WEAK)
 def request_arrives(s: Expr, j: Expr) -> None:
     """A slot answers a request, unless it has a dynamic slot to cut for it."""
-    require(not (policy.laid_out(s, Layout.PARTITIONABLE) and exists(Slot, _is_spare)))
+    require(
+        not (policy.is_kind(s, Layout.PARTITIONABLE) and exists(Slot, lambda d: _is_spare(s, d)))
+    )
     if not _admits(s, j):
         return
     if slot.state[s] == State.CLAIMED:
         _request_preemption(s, j)
-    elif policy.laid_out(s, Layout.PARTITIONABLE):
+    elif policy.is_kind(s, Layout.PARTITIONABLE):
         _refuse(s, j, "this pool has room for no more dynamic slots")
     else:
         log("Request accepted.")
@@ -65,7 +66,7 @@ def request_arrives(s: Expr, j: Expr) -> None:
 def request_cuts_dynamic_slot(s: Expr, j: Expr, d: Expr) -> None:
     """A partitionable slot cuts a dynamic one, which takes over the id. (create_dslot)"""
     job = policy.autocluster[j]
-    require(policy.laid_out(s, Layout.PARTITIONABLE), d != s, _is_spare(d))
+    require(policy.is_kind(s, Layout.PARTITIONABLE), d != s, _is_spare(s, d))
     if not _admits(s, j):
         return
     if not (policy.START(d, job) and _job_accepts(d, job)):
@@ -111,14 +112,14 @@ def _discard(s: Expr, d: Expr) -> None:
         state_machine.delete_dynamic_slot(d)
 
 
-def _is_spare(d: Expr) -> Truth:
-    return policy.laid_out(d, Layout.DYNAMIC) and slot.state[d] == State.ABSENT
+def _is_spare(s: Expr, d: Expr) -> Truth:
+    return slot.is_cut_from(d, s) and slot.state[d] == State.ABSENT
 
 
 def _admits(s: Expr, j: Expr) -> bool:
     """Receive the request, and refuse it if it fails the tests that every slot makes."""
     require(match_record.request.holds(j), match_record.slot[j] == s)
-    require(match_record.is_connected(j))
+    require(match_record.can_reach(j, s))
     tell(f"The request for job {j} reaches {s}, with its {match_record.claim_id[j]} claim id.")
     events.request_arrives(s, j)
     if reason := obstacle(s, j, match_record.request.receive(j)):
@@ -138,11 +139,11 @@ def obstacle(s: Expr, j: Expr, request: match_record.RequestClaim) -> str | None
         return "that id is not the one that it expects"
     if slot.state[s].among(State.ABSENT, State.PREEMPTING):
         return f"it is {slot.state[s]}"
-    if machine.is_shutting_down():
+    if machine.is_shutting_down(s):
         return "the startd is shutting down"
     too_late = (
         policy.release_has(changes.LATE_DRAIN_REFUSES_CLAIMS)
-        and machine.is_draining()
+        and machine.is_draining(s)
         and _drain_ends_soon(s)
     )
     return "its drain is nearly over" if too_late else None
@@ -150,8 +151,8 @@ def obstacle(s: Expr, j: Expr, request: match_record.RequestClaim) -> str | None
 
 def _drain_ends_soon(s: Expr) -> Truth:
     return (
-        machine.drain.value != Pace.GRACEFUL
-        or forall(Slot, lambda other: slot.retirement[other] == Retirement.OVER)
+        machine.drain[machine.of(s)] != HowFast.GRACEFUL
+        or machine.all_slots(s, lambda other: slot.retirement[other] == Retirement.OVER)
         or choose("less than 20 seconds of the drain are left", s)
     )
 
@@ -159,13 +160,13 @@ def _drain_ends_soon(s: Expr) -> Truth:
 @rule
 def is_willing(s: Expr, job: Expr) -> Truth:
     """(Resource.cpp: willingToRun)"""
-    if policy.laid_out(s, Layout.DYNAMIC) and policy.release_has(changes.DYNAMIC_SLOT_IS_WILLING):
+    if policy.is_kind(s, Layout.DYNAMIC) and policy.release_has(changes.DYNAMIC_SLOT_IS_WILLING):
         return True
     return (
         (
             slot.state[s] == State.MATCHED
             or advertising.is_available(s)
-            or retirement.drain_admits_jobs()
+            or retirement.drain_admits_jobs(s)
         )
         and slot.fits(s, job, slot.cpus[s])
         and policy.START(s, job)
@@ -182,7 +183,7 @@ def _job_accepts(s: Expr, job: Expr) -> bool:
 def _refuse(s: Expr, j: Expr, reason: str) -> None:
     events.request_refused(s, j)
     tell(f"{s} refuses, as {reason}.")
-    send(STARTD, policy.schedd[j], "NOT_OK")
+    send(machine.of(s), policy.schedd[j], "NOT_OK")
     schedd.hear_refusal(j)
 
 

@@ -7,7 +7,7 @@ from protocol_model.protocol.vocabulary import (
     STARTD,
     Activity,
     Cause,
-    Pace,
+    HowFast,
     Retirement,
     Slot,
     State,
@@ -18,7 +18,6 @@ from protocol_model.spec import (
     Truth,
     action,
     choose,
-    exists,
     holds,
     ite,
     require,
@@ -34,22 +33,22 @@ ACCEPTED_WHILE_DRAINING = "the job was started during the drain"
 def in_retirement(s: Expr) -> Expr:
     """(Resource.cpp: inRetirement)"""
     return holds(
-        lambda: slot.pending[s] or machine.is_draining() or slot.must_retire_for[s] != Cause.NONE
+        lambda: slot.pending[s] or machine.is_draining(s) or slot.must_retire_for[s] != Cause.NONE
     )
 
 
-def drain_admits_jobs() -> Truth:
+def drain_admits_jobs(s: Expr) -> Truth:
     """A drain's own START expression replaces the slot's. (ResMgr.cpp: startDraining)"""
     return (
         policy.has(Feature.DRAIN_START)
         and policy.release_has(changes.DRAIN_START)
-        and machine.is_draining()
+        and machine.is_draining(s)
     )
 
 
 def retires_at_once(s: Expr) -> Truth:
     """Whether a slot that enters Busy goes on to Retiring."""
-    return in_retirement(s) and not (drain_admits_jobs() and choose(ACCEPTED_WHILE_DRAINING, s))
+    return in_retirement(s) and not (drain_admits_jobs(s) and choose(ACCEPTED_WHILE_DRAINING, s))
 
 
 def cause(s: Expr) -> Expr:
@@ -62,11 +61,11 @@ def cause(s: Expr) -> Expr:
 @rule
 def has_expired(s: Expr) -> Truth:
     """No more retirement time is left than the vacate time. (Resource.cpp: retirementExpired)"""
-    if slot.has_starter[s] and machine.shutdown.value == Pace.PEACEFUL:
+    if slot.has_starter[s] and machine.shutdown[machine.of(s)] == HowFast.PEACEFUL:
         return False
-    if machine.is_draining() and _keeps_pace_with_drain(s):
-        return machine.drain.value != Pace.GRACEFUL or not exists(
-            Slot, lambda other: slot.retirement[other] == Retirement.PROTECTED
+    if machine.is_draining(s) and _keeps_pace_with_drain(s):
+        return machine.drain[machine.of(s)] != HowFast.GRACEFUL or not machine.any_slot(
+            s, lambda other: slot.retirement[other] == Retirement.PROTECTED
         )
     return slot.retirement[s] != Retirement.PROTECTED
 

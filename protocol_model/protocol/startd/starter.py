@@ -108,7 +108,7 @@ def _is_closing(s: Expr) -> Truth:
     return (
         slot.pending[s]
         or slot.activity[s] == Activity.RETIRING
-        or machine.is_draining()
+        or machine.is_draining(s)
         or (slot.was_activated[s] and policy.WORKLIFE_OVER(s))
     )
 

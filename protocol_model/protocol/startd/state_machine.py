@@ -7,10 +7,9 @@ from protocol_model.protocol.startd.policy_rows import Suggestion
 from protocol_model.protocol.vocabulary import (
     Activity,
     Cause,
+    HowFast,
     Job,
     JobStatus,
-    Layout,
-    Pace,
     Slot,
     State,
 )
@@ -109,7 +108,7 @@ def _follow_into_preempting(s: Expr, suggestion: Suggestion) -> None:
     activity = _preempting_activity(s) if _reasons_come_last() else None
     _log_reason(suggestion)
     if suggestion.rechecks_preempt and not slot.preempt_was_true[s]:
-        slot.preempt_was_true[s] = policy.PREEMPT(s, slot.client[s])
+        slot.preempt_was_true[s] = slot.evaluates(s, policy.PREEMPT)
     preempt(s, suggestion.cause, activity or _preempting_activity(s))
 
 
@@ -120,17 +119,17 @@ def _preempting_activity(s: Expr) -> Activity:
     if not slot.has_starter[s]:
         state_change("no job, WANT_VACATE considered TRUE")
         return Activity.VACATING
-    gently = policy.WANT_VACATE(s, slot.client[s])
+    gently = slot.evaluates(s, policy.WANT_VACATE)
     state_change(f"WANT_VACATE is {str(gently).upper()}")
     return Activity.VACATING if gently else Activity.KILLING
 
 
 def preempt(
-    s: Expr, cause: Value, activity: Activity = Activity.VACATING, pace: Pace = Pace.NONE
+    s: Expr, cause: Value, activity: Activity = Activity.VACATING, how_fast: HowFast = HowFast.NONE
 ) -> None:
     """End the current claim. There is no way back."""
     if slot.state[s] == State.CLAIMED and slot.has_starter[s]:
-        events.job_evicted(s, cause, pace)
+        events.job_evicted(s, cause, how_fast)
         tell(f"The job on {s} is evicted.")
     elif slot.state[s] == State.CLAIMED:
         idle_claim_ends(s, cause)
@@ -147,10 +146,10 @@ def retire_claim(s: Expr, irreversibly_for: Value = Cause.NONE) -> None:
         change(s, State.OWNER)
 
 
-def kill_claim(s: Expr, cause: Value, pace: Pace = Pace.NONE) -> None:
+def kill_claim(s: Expr, cause: Value, how_fast: HowFast = HowFast.NONE) -> None:
     """(Resource.cpp: kill_claim)"""
     if slot.has_claim(s):
-        preempt(s, cause, Activity.KILLING, pace)
+        preempt(s, cause, Activity.KILLING, how_fast)
     elif slot.state[s] == State.MATCHED:
         change(s, State.OWNER)
 
@@ -174,7 +173,7 @@ def _enter_preempting(s: Expr) -> None:
     for unneeded in (slot.retirement, slot.must_retire_for, slot.suspended_by_command):
         unneeded.reset(s)
     if slot.preempt_was_true[s] and policy.release_has(changes.WANT_HOLD):
-        hold = policy.WANT_HOLD(s, slot.client[s])
+        hold = slot.evaluates(s, policy.WANT_HOLD)
         state_change(f"WANT_HOLD is {str(hold).upper()}")
         for j in each(Job, where=lambda j: hold and match_record.runs_on(j, s)):
             match_record.job_status[j] = JobStatus.HELD
@@ -243,6 +242,6 @@ def remove_dynamic_slot(s: Expr) -> None:
     events.state_changes(s, old_state, Activity.IDLE, State.ABSENT, Activity.IDLE)
     claim_ids.destroy_current(s)
     returned = slot.cpus[s]
-    for parent in each(Slot, where=lambda p: policy.laid_out(p, Layout.PARTITIONABLE)):
+    for parent in each(Slot, where=lambda p: slot.is_cut_from(s, p)):
         slot.cpus[parent] += returned
     slot.state[s], slot.cpus[s] = State.ABSENT, 0
