@@ -34,7 +34,8 @@ REPEATABLE = ("config", "set", "with", "bug", "property", "properties", "lemmas"
 _NOT_FLAGS = ("command", "cross-check", "property")
 _ANY = {"command", "release", "scenario", "config", "set", "bug"}
 _ADS = {"fix", "collectors", "tree", "updates"}
-_MODEL = _ADS | {"slots", "jobs", "schedds", "in-flight", "with", "property", "properties"}
+_BOUNDS = {"startds", "slots", "jobs", "schedds", "in-flight"}
+_MODEL = _ADS | _BOUNDS | {"with", "property", "properties"}
 _TAKES = {
     Command.CHECK: _ANY | _MODEL | {"max-states", "timeout", "cross-check"},
     Command.PROVE: _ANY | _MODEL | {"lemmas", "timeout"},
@@ -50,6 +51,7 @@ class Options(Record):
     settings: Several[str] = Field((), alias="set")
     release: Release | None = None
     fix: Fix | None = None
+    startds: Count | None = None
     slots: Count | None = None
     jobs: Count | None = None
     schedds: Count | None = None

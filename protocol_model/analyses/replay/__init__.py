@@ -22,7 +22,7 @@ from protocol_model.traces.file import (
     StoredTrace,
     read_trace,
 )
-from protocol_model.traces.narration import arguments_of, choices_of, narrate
+from protocol_model.traces.narration import choices_of, narrate
 
 
 @dataclass(frozen=True)
@@ -120,17 +120,21 @@ def _follow(first: State, steps: Sequence[StoredStep]) -> Run:
 def _perform(state: State, step: StoredStep) -> Firing | None:
     """Later rules may ask other questions, so it is enough that no answer is contradicted."""
     instance = state.definition.instance
+    # Release 0.1.0 knew one startd, which no step named, and called `next_job` the heir.
+    given = {"m": "startd"} | {
+        "next_job" if k == "heir" else k: v for k, v in step.arguments.items()
+    }
     possible = [
         firing
         for action in state.definition.paths
         if action.name == step.action
         for arguments in instance.indices(member.type for member in action.params)
         if all(
-            str(instance.label(member.type, number)) == step.arguments.get(member.name)
+            str(instance.label(member.type, number)) == given.get(member.name)
             for member, number in zip(action.params, arguments, strict=True)
         )
         for firing in state.firings(action, arguments)
-        if arguments_of(firing) == step.arguments
+        if len(arguments) >= len(step.arguments)
     ]
     denied = {(question, not answer) for question, answer in step.choices} - set(step.choices)
     exact = (firing for firing in possible if choices_of(firing) == step.choices)
