@@ -6,6 +6,7 @@ from protocol_model.protocol.vocabulary import (
     Collector,
     Cpus,
     Id,
+    LimitList,
     Position,
     Rank,
     Slot,
@@ -26,6 +27,10 @@ class Ad(Record):
     rank = Field(Rank)
     retirement_left = Field(bool)
     cpus = Field(Cpus)
+    holder = Field(Submitter)
+    """The submitter of the current claim. It and the limits matter only to the accountant."""
+    limits = Field(LimitList)
+    preempting_limits = Field(LimitList)
     same_claim = Field(bool)
     """The claim that it describes is still the slot's. Only properties depend on it."""
     public_id = Field(Id)

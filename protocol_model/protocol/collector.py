@@ -88,7 +88,7 @@ def delayed_update_is_lost(s: Expr, c: Expr, p: Expr) -> None:
     events.delayed_update_ends(s, c, p, False)
 
 
-@action(Slot, Collector, by=COLLECTOR, fair=Fairness.WEAK)
+@action(Slot, Collector, by=COLLECTOR, fair=Fairness.WEAK, slow=True)
 def ad_expires(s: Expr, c: Expr) -> None:
     """(collector_engine.cpp: cleanHashTable)"""
     require(not machine.is_reachable(s))

@@ -24,6 +24,8 @@ delayed_update_ends = Event("delayed_update_ends", Slot, Collector, Position, bo
 """It arrives, if the last argument is true, or is lost."""
 ads_fetched = Event("ads_fetched", Collector, bool, bool)
 """The public ads, the private ads, or both."""
+usage_counted = Event("usage_counted")
+"""After the accountant has gone through the public ads."""
 
 matched = Event("matched", Slot, Job, Approval)
 match_sent = Event("match_sent", Slot)
@@ -42,6 +44,7 @@ state_changes = Event("state_changes", Slot, State, Activity, State, Activity)
 """From the first state and activity to the second."""
 job_starts = Event("job_starts", Slot, Job)
 job_completes = Event("job_completes", Job)
+job_fails = Event("job_fails", Job)
 job_retires = Event("job_retires", Slot, Cause)
 job_evicted = Event("job_evicted", Slot, Cause, HowFast)
 """The last argument is how fast the command behind it asked for, if there is one."""

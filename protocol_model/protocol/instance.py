@@ -1,6 +1,6 @@
 """Turns a pool's description into an instance of the model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from enum import Enum
 
 from protocol_model.protocol import policy
@@ -24,12 +24,17 @@ def instance_of(pool: Pool) -> Instance:
         v.Submitter: pool.submitters,
         v.SlotType: [each.name for each in pool.slot_classes],
         v.Autocluster: [each.name for each in pool.job_classes],
+        v.Limit: list(pool.concurrency_limits) or ["no limit"],
+        v.LimitList: list(_limit_lists(pool)) or ["no limits"],
     }
     tops = {
         v.Rank: max(each.rank for each in policies) + 1,
         v.Cpus: max([s.cpus for s in pool.slot_classes] + [j.cpus for j in pool.job_classes]),
+        v.Units: pool.most_units,
+        v.Exceptions: pool.max_shadow_exceptions,
     }
-    return Instance(members, tops, _membership(pool) | _policy(pool), {policy.pool: pool})
+    tables = _membership(pool) | _policy(pool) | _limits_and_failures(pool)
+    return Instance(members, tops, tables, {policy.pool: pool})
 
 
 def _numbered(name: str, count: int) -> list[str]:
@@ -72,6 +77,31 @@ def _membership(pool: Pool) -> Tables:
         policy.submitter: lambda a: submitters.index(jobs[a - 1].submitter) + 1,
         policy.request_cpus: lambda a: jobs[a - 1].cpus,
         policy.same_group: lambda u, w: groups[submitters[u - 1]] == groups[submitters[w - 1]],
+    }
+
+
+def _spelt(limits: Mapping[str, int]) -> str:
+    return ", ".join(name if n == 1 else f"{name}:{n}" for name, n in sorted(limits.items()))
+
+
+def _limit_lists(pool: Pool) -> dict[str, Mapping[str, int]]:
+    return {_spelt(job.limits): job.limits for job in pool.job_classes if job.limits}
+
+
+def _limits_and_failures(pool: Pool) -> Tables:
+    jobs, lists = pool.job_classes, _limit_lists(pool)
+    numbers = {text: number for number, text in enumerate(lists, 1)}
+    amounts = list(lists.values()) or [{}]
+    maxima = list(pool.concurrency_limits.items()) or [("", 0)]
+
+    def may_fail(how: v.Failure) -> Callable[[int], bool]:
+        return lambda a: how in jobs[a - 1].fails
+
+    return {
+        policy.limits: lambda a: numbers.get(_spelt(jobs[a - 1].limits)),
+        policy.increment: lambda named, limit: amounts[named - 1].get(maxima[limit - 1][0], 0),
+        policy.limit_max: lambda limit: min(maxima[limit - 1][1], pool.most_units),
+        **{table: may_fail(how) for how, table in policy.may_fail.items()},
     }
 
 

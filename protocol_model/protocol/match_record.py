@@ -1,10 +1,13 @@
 """What a schedd knows of each job, and of the match that it holds for the job."""
 
-from protocol_model.protocol import machine
+from protocol_model.protocol import machine, policy
 from protocol_model.protocol.policy import schedd
+from protocol_model.protocol.pool import Feature
 from protocol_model.protocol.vocabulary import (
     SCHEDD,
     Approval,
+    Cause,
+    Exceptions,
     Health,
     Id,
     Job,
@@ -14,10 +17,25 @@ from protocol_model.protocol.vocabulary import (
     Slot,
     Stage,
 )
-from protocol_model.spec import Channel, Expr, Field, Record, Records, Truth, Value, Variable, rule
+from protocol_model.spec import (
+    Channel,
+    Expr,
+    Field,
+    Record,
+    Records,
+    Truth,
+    Value,
+    Variable,
+    each,
+    exists,
+    holds,
+    rule,
+)
 
 schedd_health = Variable("schedd.health", Health, Schedd, owner=SCHEDD)
+"""Whether it runs, and whether the other daemons can reach it."""
 job_status = Variable("job.status", JobStatus, Job, owner=SCHEDD, survives_restart=True)
+"""Whether the job is still to run. An idle job and a running one are both queued."""
 
 
 class MatchRecord(Record):
@@ -30,21 +48,32 @@ class MatchRecord(Record):
     """CurrentRank in the slot ad that is stored with the record."""
     has_leftovers = Field(bool)
     """The grant came with the id that the partitionable slot still has."""
+    lacks_slot_ad = Field(bool)
+    """The record was rebuilt after a restart."""
+    exceptions = Field(Exceptions)
+    """How many shadows have had an exception on this claim."""
     approval = Field(Approval)
     """Only properties read it, and only until the request has arrived."""
     same_claim = Field(bool)
     """Likewise. The ad that the negotiator judged describes the claim that the slot still has."""
+    has_evicted = Field(bool)
+    """Only properties read it. A job was evicted to make room for this one, which may fail."""
+    made_on_old_count = Field(bool)
+    """Likewise. The job names a limit, and the accountant had missed a change."""
 
 
 class RequestClaim(Record):
     """REQUEST_CLAIM. Its slot and its claim id are those of the job's match record."""
 
 
-records = Records("match", MatchRecord, Job, owner=SCHEDD)
+_LASTING = ("stage", "slot", "claim_id", "made_on_old_count")
+records = Records("match", MatchRecord, Job, owner=SCHEDD, survives_restart=_LASTING)
+"""Each job's. Only that of a running job outlives its schedd, as attributes of the job."""
 stage, slot, claim_id, ad_rank = records.stage, records.slot, records.claim_id, records.ad_rank
 has_leftovers, approval, same_claim = records.has_leftovers, records.approval, records.same_claim
 
 request = Channel("request", RequestClaim, Job, holds=lambda j: stage[j] == Stage.REQUESTED)
+"""Each job's REQUEST_CLAIM, until it arrives."""
 
 
 def delete(j: Expr) -> None:
@@ -63,13 +92,36 @@ def forget_approval(j: Expr) -> None:
     same_claim.reset(j)
 
 
+def note_eviction(s: Expr, cause: Value) -> None:
+    def may_fail(j: Expr) -> Truth:
+        return any(table[policy.autocluster[j]] for table in policy.may_fail.values())
+
+    for j in each(Job, where=lambda j: may_fail(j) and waits_for(j, s)):
+        records.has_evicted[j] = holds(lambda: cause in (Cause.RANK, Cause.USER_PRIORITY))
+
+
+def may_be_forgotten() -> bool:
+    """Whether a schedd that is up can have lost its record of a claim."""
+    return policy.has(
+        Feature.REQUEST_TIMEOUT, Feature.CONDOR_RM, Feature.CONDOR_HOLD, Feature.SCHEDD_RESTART
+    )
+
+
+def schedd_is_up(j: Expr) -> Expr:
+    return schedd_health[schedd[j]] == Health.UP
+
+
+def has_a_schedd_up(job: Expr) -> Expr:
+    return exists(Job, lambda j: policy.autocluster[j] == job and schedd_is_up(j))
+
+
 def is_queued(j: Expr) -> Expr:
     return job_status[j] == JobStatus.QUEUED
 
 
 def can_reach(j: Expr, s: Expr) -> Truth:
     """Whether the job's schedd and the slot's startd can talk."""
-    return schedd_health[schedd[j]] == Health.UP and machine.is_reachable(s)
+    return schedd_is_up(j) and machine.is_reachable(s)
 
 
 def is_connected(j: Expr) -> Truth:
@@ -80,7 +132,7 @@ def is_connected(j: Expr) -> Truth:
 @rule
 def is_offered(j: Expr) -> Truth:
     """The job is runnable and has no match record. (qmgmt.cpp: Runnable)"""
-    return is_queued(j) and stage[j] == Stage.NONE and schedd_health[schedd[j]] == Health.UP
+    return is_queued(j) and stage[j] == Stage.NONE and schedd_is_up(j)
 
 
 def has_id(j: Expr, s: Expr, role: Value) -> Truth:
@@ -88,7 +140,9 @@ def has_id(j: Expr, s: Expr, role: Value) -> Truth:
 
 
 def was_granted(j: Expr) -> Expr:
-    return stage[j].among(Stage.GRANTED, Stage.RUNNING, Stage.FINISHED, Stage.KEPT_IDLE)
+    return stage[j].among(
+        Stage.GRANTED, Stage.RUNNING, Stage.FINISHED, Stage.KEPT_IDLE, Stage.RECONNECTING
+    )
 
 
 def lacks_claim(j: Expr) -> Truth:

@@ -2,7 +2,16 @@
 
 from collections.abc import Sequence
 
-from protocol_model.protocol import collector, failures, negotiator, schedd, slot
+from protocol_model.protocol import (
+    collector,
+    failures,
+    job_failures,
+    job_queue,
+    negotiator,
+    reconnection,
+    schedd,
+    slot,
+)
 from protocol_model.protocol.fixes import FIXES
 from protocol_model.protocol.instance import instance_of
 from protocol_model.protocol.pool import Pool
@@ -20,8 +29,8 @@ from protocol_model.spec import Action, Model, Property, Variant
 from protocol_model.spec.definition import Definition, define
 
 _MODULES = (
-    lifecycle, collector, negotiator, requests, schedd, starter, leases, retirement, match_notice,
-    commands, draining, failures,
+    lifecycle, collector, negotiator, requests, schedd, job_queue, starter, leases, retirement,
+    match_notice, commands, draining, failures, job_failures, reconnection,
 )  # fmt: skip
 ACTIONS = [
     each for module in _MODULES for each in vars(module).values() if isinstance(each, Action)

@@ -5,7 +5,17 @@ order of priorities, every quota and every choice among slots.
 """
 
 from protocol_model.history import changes
-from protocol_model.protocol import ads, events, match_record, network, policy, schedd, slot
+from protocol_model.protocol import (
+    accountant,
+    ads,
+    concurrency_limits,
+    events,
+    match_record,
+    network,
+    policy,
+    schedd,
+    slot,
+)
 from protocol_model.protocol.ads import Ad, fetched
 from protocol_model.protocol.policy import pool
 from protocol_model.protocol.vocabulary import (
@@ -27,6 +37,7 @@ from protocol_model.spec import (
     each,
     exists,
     holds,
+    ite,
     log,
     only_finitely_often,
     require,
@@ -36,16 +47,26 @@ from protocol_model.spec import (
 )
 
 phase = Variable("negotiator.phase", CycleStep, owner=NEGOTIATOR)
+"""Where the negotiator is in its cycle."""
+requested = Variable("negotiator.requested", bool, Job, owner=NEGOTIATOR)
+"""The job's schedd asked this cycle for a match, and has had none. It is kept only for a job whose
+match could go to one of another kind."""
 
 
 @action(Collector, by=NEGOTIATOR, fair=Fairness.WEAK, fair_per=[])
 def first_query(c: Expr) -> None:
-    """A cycle ends and the next begins. Each query picks its collector afresh."""
+    """The negotiator begins a cycle with a query. (matchmaker.cpp: obtainAdsFromCollector)
+
+    Each query picks its collector afresh.
+    """
     require(phase.value == CycleStep.MATCHING)
     if exists(Slot, lambda s: exists(Job, lambda j: must_match(s, j))):
-        only_finitely_often()  # A limit or a quota stood in the way.
+        only_finitely_often()  # A share or a quota stood in the way.
     for s in each(Slot):
         fetched[s] = Ad()
+    for j in each(Job):
+        requested[j] = False
+    accountant.forget_counts()
     log("---------- Started Negotiation Cycle ----------")
     phase.value = CycleStep.BETWEEN_QUERIES
     fetch_first(c)
@@ -53,6 +74,7 @@ def first_query(c: Expr) -> None:
 
 @action(Collector, by=NEGOTIATOR, fair=Fairness.WEAK, fair_per=[])
 def second_query(c: Expr) -> None:
+    """The negotiator makes its other query. (matchmaker.cpp: obtainAdsFromCollector)"""
     require(phase.value == CycleStep.BETWEEN_QUERIES)
     fetch_second(c)
     begin_matching()
@@ -60,12 +82,13 @@ def second_query(c: Expr) -> None:
 
 @rule
 def fetch_first(c: Expr) -> None:
-    """(obtainAdsFromCollector)"""
+    """The first query is for the private ads."""
     fetch_private_ads(c)
 
 
 @rule
 def fetch_second(c: Expr) -> None:
+    """The second query is for the public ads."""
     fetch_public_ads(c)
 
 
@@ -91,7 +114,16 @@ def fetch_public_ads(c: Expr) -> None:
     for s in each(Slot):
         ad = ads.stored[s, c]
         _answer(c, ad, f"public ad: {s} {ad.state}")
-        fetched[s] = join(ad, fetched[s])
+        fetched[s] = join(project(ad), fetched[s])
+    accountant.settle_accounts(c)
+
+
+@rule
+def project(ad: Ad) -> Ad:
+    """With preemption off, the query asks for only some attributes of a Claimed slot."""
+    if pool().considers_preemption:
+        return ad
+    return ad._replace(preempting_limits=ite(ad.state == State.CLAIMED, None, ad.preempting_limits))
 
 
 def _answer(c: Expr, ad: Ad, text: str) -> None:
@@ -108,6 +140,21 @@ def begin_matching() -> None:
     phase.value = CycleStep.MATCHING
     for s in each(Slot, where=lambda s: not (is_candidate(s) and ads_belong_together(s))):
         fetched[s] = Ad()
+    if _has_unlike_siblings():
+        for j in each(Job, where=_may_lose_its_match):
+            requested[j] = True
+
+
+def _may_lose_its_match(j: Expr) -> Truth:
+    return schedd.asks_for_match(j) and exists(Job, lambda k: _are_unlike_siblings(j, k))
+
+
+def _has_unlike_siblings() -> bool:
+    return len(pool().submitters) < len(pool().job_classes)
+
+
+def _are_unlike_siblings(j: Expr, k: Expr) -> Truth:
+    return schedd.are_siblings(j, k) and policy.autocluster[j] != policy.autocluster[k]
 
 
 @rule
@@ -118,7 +165,7 @@ def ads_belong_together(s: Expr) -> Truth:
 
 @rule
 def is_candidate(s: Expr) -> Truth:
-    """(trimStartdAds_PreemptionLogic)"""
+    """Slots that no match may preempt leave the cycle. (trimStartdAds_PreemptionLogic)"""
     if not pool().considers_preemption:
         return fetched.available[s] and fetched.state[s] != State.CLAIMED
     return fetched.available[s] and (
@@ -154,7 +201,8 @@ def must_match(s: Expr, j: Expr) -> Truth:
     """A free or rank match that is allowed whatever the free choices and the priorities are."""
     job = policy.autocluster[j]
     return (
-        match_record.is_offered(j)
+        schedd.asks_for_match(j)
+        and accountant.permits(j)
         and _could_run(s, j)
         and policy.surely_accept_each_other(s, job)
         and (not fetched.user[s] or policy.least_rank[policy.slot_type[s], job] > fetched.rank[s])
@@ -163,30 +211,35 @@ def must_match(s: Expr, j: Expr) -> Truth:
 
 @action(Slot, Job, by=NEGOTIATOR, fair=Fairness.WEAK, fair_per=[])
 def match(s: Expr, j: Expr) -> None:
-    """Some match is made while one is owed, but which one is never fair."""
-    require(phase.value == CycleStep.MATCHING, match_record.is_offered(j))
-    _make_match(s, j, j)
+    """The negotiator matches an idle job to a slot. (matchmaker.cpp: matchmakingProtocol)
+
+    Some match is made while one must be, but which one is never fair.
+    """
+    require(phase.value == CycleStep.MATCHING, schedd.asks_for_match(j), accountant.permits(j))
+    approval = approve(s, j)
+    require(approval is not Approval.NONE)
+    _make_match(s, j, j, approval)
 
 
 @action(Slot, Job, Job, by=NEGOTIATOR)
 def match_goes_to_another_job(s: Expr, j: Expr, next_job: Expr) -> None:
-    """The matched job is no longer idle, so its schedd picks another. (scheduler_handleMatch)"""
-    require(len(pool().submitters) < len(pool().job_classes))  # Else all are like the job.
-    require(
-        phase.value == CycleStep.MATCHING, policy.autocluster[j] != policy.autocluster[next_job]
-    )
-    require(holds(lambda: schedd.are_siblings(j, next_job) and not match_record.is_offered(j)))
-    require(match_record.is_offered(next_job), _could_run(s, next_job))
-    require(schedd.schedd_may_pick(s, next_job, fetched.rank[s]))
+    """The schedd gives a job's match to another. (schedd.cpp: scheduler_handleMatch)
+
+    Since the schedd asked, the job has left the queue, or has got a claim without the negotiator.
+    """
+    require(_has_unlike_siblings(), phase.value == CycleStep.MATCHING)
+    require(requested[j], holds(lambda: not match_record.is_offered(j)), accountant.permits(j))
+    require(holds(lambda: _are_unlike_siblings(j, next_job) and schedd.asks_for_match(next_job)))
+    require(_could_run(s, next_job))
+    require(schedd.schedd_may_pick(s, next_job, fetched.rank[s], concurrency_limits.of_job(j)))
+    approval = approve(s, j)
+    require(approval is not Approval.NONE)
     only_finitely_often()
-    _make_match(s, j, next_job)
+    _make_match(s, j, next_job, approval)
     tell(f"Job {j} is no longer idle, so its schedd gives the match to job {next_job}.")
 
 
-def _make_match(s: Expr, j: Expr, taker: Expr) -> None:
-    """(matchmakingProtocol)"""
-    approval = approve(s, j)
-    require(approval is not Approval.NONE)
+def _make_match(s: Expr, j: Expr, taker: Expr, approval: Approval) -> None:
     events.matched(s, taker, approval)
     log(f"Matched {j} preempting {fetched.user[s]} {s}")
     tell(f"The negotiator matches job {j} to {s}, as {approval.value}.")
@@ -194,6 +247,8 @@ def _make_match(s: Expr, j: Expr, taker: Expr) -> None:
         _inform_startd(s)
     send(NEGOTIATOR, policy.schedd[taker], f"match: {s}")
     schedd.receive_match(s, taker, approval)
+    accountant.add_match(s, j)
+    requested[j] = False
     remove_from_cycle(s)
     events.match_sent(s)
 
@@ -211,4 +266,5 @@ def _inform_startd(s: Expr) -> None:
 
 @rule
 def remove_from_cycle(s: Expr) -> None:
+    """A slot is matched once in a cycle."""
     fetched[s] = Ad()

@@ -6,8 +6,11 @@ from protocol_model.protocol.vocabulary import (
     Activity,
     Autocluster,
     Cpus,
+    Failure,
     Job,
     Layout,
+    Limit,
+    LimitList,
     Rank,
     Retirement,
     Schedd,
@@ -15,6 +18,7 @@ from protocol_model.protocol.vocabulary import (
     SlotType,
     Startd,
     Submitter,
+    Units,
 )
 from protocol_model.spec import Expr, Setting, Sort, Table, Truth, choose
 
@@ -34,10 +38,15 @@ same_group = Table("same_group", bool, Submitter, Submitter)
 least_rank = Table("least_rank", Rank, SlotType, Autocluster)
 first_retirement = Table("first_retirement", Retirement, SlotType, Autocluster)
 retirement_varies = Table("retirement_varies", bool, SlotType, Autocluster)
+limits = Table("limits", LimitList, Autocluster)
+increment = Table("increment", Units, LimitList, Limit)
+limit_max = Table("limit_max", Units, Limit)
+may_fail = {how: Table(f"may_fail by {how.value}", bool, Autocluster) for how in Failure}
 
 
-def has(feature: Feature) -> bool:
-    return feature in pool().features
+def has(*features: Feature) -> bool:
+    """Whether any of these is switched on."""
+    return not pool().features.isdisjoint(features)
 
 
 def release_has(change: Change) -> bool:

@@ -7,7 +7,7 @@ from itertools import chain, islice
 
 from protocol_model.history import changes
 from protocol_model.history.release import Release
-from protocol_model.protocol.vocabulary import Activity, Layout, Retirement
+from protocol_model.protocol.vocabulary import Activity, Failure, Layout, Retirement
 
 
 class Fix(StrEnum):
@@ -48,6 +48,14 @@ class Feature(StrEnum):
     """A schedd releases a preempting claim id that it has not been granted."""
     LOST_REPLY = "lost-reply"
     """The startd cannot send the OK for a free slot."""
+    CONDOR_HOLD = "condor_hold"
+    """And condor_release."""
+    PERIODIC_RELEASE = "periodic-release"
+    SCHEDD_RESTART = "schedd-restart"
+    # Rules read these three from the pool's fields, which get a value if they have none.
+    CONCURRENCY_LIMIT = "concurrency-limit"
+    MAX_JOBS_RUNNING = "max-jobs-running"
+    JOB_FAILURE = "job-failure"
 
 
 class Answer(Enum):
@@ -66,6 +74,10 @@ class JobClass:
     submitter: str
     group: str | None = None
     cpus: int = 1
+    limits: Mapping[str, int] = field(default_factory=dict)
+    """ConcurrencyLimits: how much it takes of each."""
+    fails: tuple[Failure, ...] = ()
+    """How it may fail each time that it starts."""
 
 
 @dataclass(frozen=True)
@@ -129,6 +141,13 @@ class Pool:
     informs_startd: bool = False
     claims_leftovers: bool = True
 
+    concurrency_limits: Mapping[str, int] = field(default_factory=dict)
+    """The maximum of each limit that a job names."""
+    recycling_considers_limits: bool = True
+    max_jobs_running: int | None = None
+    """For each schedd."""
+    max_shadow_exceptions: int = 2
+
     startds: tuple[int, ...] = ()
     """How many of the slots each startd has. If none is given, one startd has them all."""
 
@@ -152,6 +171,12 @@ class Pool:
         """The names of such questions."""
         policies = (each for slot in self.slot_classes for each in slot.treats.values())
         return frozenset(n for each in policies for a in each.by_activity.values() for n in a)
+
+    @property
+    def most_units(self) -> int:
+        """More of a limit than the accountant can count: a slot has two claims and a match."""
+        largest = max((n for job in self.job_classes for n in job.limits.values()), default=0)
+        return largest * (3 * len(self.slots) + 1)
 
     def job_class(self, name: str) -> JobClass:
         return next(each for each in self.job_classes if each.name == name)

@@ -1,30 +1,36 @@
 """The schedd: it requests, activates, reuses and releases claims. (schedd.cpp)"""
 
-from protocol_model.protocol import match_record, network, policy, slot
+from protocol_model.protocol import (
+    accountant,
+    concurrency_limits,
+    match_record,
+    network,
+    policy,
+    shadows,
+    slot,
+)
 from protocol_model.protocol.ads import fetched
-from protocol_model.protocol.match_record import RequestClaim, claim_id, stage
+from protocol_model.protocol.match_record import RequestClaim, claim_id, records, stage
 from protocol_model.protocol.pool import Feature
 from protocol_model.protocol.startd import starter
-from protocol_model.protocol.startd.commands import command
 from protocol_model.protocol.vocabulary import (
-    ADMIN,
     SCHEDD,
     Approval,
     Id,
     Job,
-    JobStatus,
     ReleaseInFlight,
     Retirement,
     Slot,
     Stage,
-    State,
 )
 from protocol_model.spec import (
     Expr,
     Fairness,
     Truth,
+    Value,
     action,
     exists,
+    holds,
     ite,
     only_finitely_often,
     require,
@@ -39,11 +45,38 @@ def are_siblings(j: Expr, k: Expr) -> Truth:
     return policy.schedd[j] == policy.schedd[k] and policy.submitter[policy.autocluster[k]] == owner
 
 
-def schedd_may_pick(s: Expr, j: Expr, ad_rank: Expr) -> Truth:
-    """Whether the schedd may pick this job for a slot. (qmgmt.cpp: FindRunnableJob)"""
+@rule
+def asks_for_match(j: Expr) -> Truth:
+    """The schedd offers an idle job while it is below its cap. (scheduler_skipJob)"""
+    return match_record.is_offered(j) and shadows.can_spawn_shadow(policy.schedd[j])
+
+
+def _has_limits(j: Expr, charged: Value) -> Truth:
+    return not policy.pool().recycling_considers_limits or concurrency_limits.of_job(j) == charged
+
+
+@rule
+def limits_allow(j: Expr, charged: Value) -> Truth:
+    """The job names the very limits that the match was charged to. (qmgmt.cpp: FindRunnableJob)"""
+    return _has_limits(j, charged)
+
+
+@rule
+def schedd_may_pick(s: Expr, j: Expr, ad_rank: Expr, charged: Value) -> Truth:
+    """The job and the slot match, at no lower rank than the ad's. (qmgmt.cpp: FindRunnableJob)"""
     job = policy.autocluster[j]
     return (
-        policy.START(s, job) and policy.REQUIREMENTS(s, job) and policy.rank_of(s, job) >= ad_rank
+        policy.START(s, job)
+        and policy.REQUIREMENTS(s, job)
+        and policy.rank_of(s, job) >= ad_rank
+        and limits_allow(j, charged)
+    )
+
+
+def _may_pick_for_record(j: Expr, next_job: Expr) -> Truth:
+    s, rank = match_record.slot[j], match_record.ad_rank[j]
+    return not records.lacks_slot_ad[j] and schedd_may_pick(
+        s, next_job, rank, concurrency_limits.of_job(j)
     )
 
 
@@ -63,9 +96,10 @@ def _surely_has_next_job(s: Expr, j: Expr) -> Expr:
             _may_inherit(j, next_job)
             and policy.surely_accept_each_other(s, job)
             and policy.least_rank[policy.slot_type[s], job] >= match_record.ad_rank[j]
+            and _has_limits(next_job, concurrency_limits.of_job(j))
         )
 
-    return exists(Job, is_next_job)
+    return holds(lambda: not records.lacks_slot_ad[j] and exists(Job, is_next_job))
 
 
 @rule
@@ -94,6 +128,9 @@ def receive_match(s: Expr, j: Expr, approval: Approval) -> None:
     match_record.approval[j] = ite(is_live, approval, Approval.NONE)
     match_record.same_claim[j] = ite(is_live, fetched.same_claim[s], False)
     match_record.ad_rank[j] = fetched.rank[s]
+    records.made_on_old_count[j] = holds(
+        lambda: accountant.missed_a_change.value and concurrency_limits.of_job(j)
+    )
     _request(s, j, given)
 
 
@@ -103,10 +140,12 @@ def hear_refusal(j: Expr) -> None:
     match_record.delete(j)
 
 
-def _release(s: Expr, j: Expr) -> None:
+@rule
+def release(s: Expr, j: Expr) -> None:
+    """The schedd deletes the record of a claim that it was granted, and says so. (unlinkMrec)"""
     tell(f"The schedd sends RELEASE_CLAIM to {s}.")
-    release = network.ReleaseClaim(kind=ReleaseInFlight.RELEASE)
-    network.release.send(s, release, policy.schedd[j], policy.startd[s], "RELEASE_CLAIM")
+    message = network.ReleaseClaim(kind=ReleaseInFlight.RELEASE)
+    network.release.send(s, message, policy.schedd[j], policy.startd[s], "RELEASE_CLAIM")
     match_record.delete(j)
 
 
@@ -114,7 +153,7 @@ def _start_job(s: Expr, j: Expr) -> None:
     match_record.has_leftovers[j] = False
     send(policy.schedd[j], policy.startd[s], f"ACTIVATE_CLAIM, job {j}")
     if not starter.activate_claim(s, j):
-        _release(s, j)
+        release(s, j)
 
 
 def _require_claim(s: Expr, j: Expr) -> None:
@@ -129,7 +168,7 @@ def _needs_job(j: Expr) -> Truth:
 
 @action(Slot, Job, by=SCHEDD, fair=Fairness.WEAK)
 def activate(s: Expr, j: Expr) -> None:
-    """(StartJob)"""
+    """The schedd starts a shadow, which activates a new claim. (schedd.cpp: StartJob)"""
     require(stage[j] == Stage.GRANTED, match_record.is_queued(j))
     _require_claim(s, j)
     tell(f"The schedd activates the claim on {s}, to start job {j}.")
@@ -138,11 +177,15 @@ def activate(s: Expr, j: Expr) -> None:
 
 @action(Slot, Job, Job, by=SCHEDD, fair=Fairness.WEAK, fair_per=["s", "j"])
 def reuse_claim(s: Expr, j: Expr, next_job: Expr) -> None:
-    """Neither the negotiator nor user priority has a part in it. (FindRunnableJobForClaim)"""
+    """The schedd starts another job on a claim. (schedd.cpp: FindRunnableJobForClaim)
+
+    Neither the negotiator, nor user priority, nor the schedd's cap has a part in it.
+    """
     require(_needs_job(j))
     _require_claim(s, j)
     require(match_record.is_queued(j) if next_job == j else _may_inherit(j, next_job))
-    require(schedd_may_pick(s, next_job, match_record.ad_rank[j]))
+    require(_may_pick_for_record(j, next_job))
+    records.has_evicted.reset(j)
     if next_job != j:
         match_record.hand_over(j, next_job)
     tell(f"The schedd reuses the claim on {s}, to start job {next_job}.")
@@ -151,16 +194,20 @@ def reuse_claim(s: Expr, j: Expr, next_job: Expr) -> None:
 
 @action(Slot, Job, by=SCHEDD, fair=Fairness.WEAK)
 def release_claim(s: Expr, j: Expr) -> None:
-    """Where jobs are endless, the next may always come too late for the claim."""
+    """The schedd releases a claim that it has no job for. (schedd.cpp: FindRunnableJobForClaim)
+
+    Where jobs are endless, the next may always come too late for the claim.
+    """
     require(_needs_job(j))
     _require_claim(s, j)
     require(policy.pool().endless_jobs or not _surely_has_next_job(s, j))
     tell(f"The schedd has no job for the claim on {s}.")
-    _release(s, j)
+    release(s, j)
 
 
 @action(Slot, Job, by=SCHEDD)
 def keep_claim_idle(s: Expr, j: Expr) -> None:
+    """The schedd keeps a claim, as its last job asked. (schedd.cpp: FindRunnableJobForClaim)"""
     require(policy.has(Feature.KEEP_CLAIM_IDLE), stage[j] == Stage.FINISHED)
     _require_claim(s, j)
     tell(f"The schedd keeps the claim on {s} alive, with no job on it.")
@@ -169,6 +216,7 @@ def keep_claim_idle(s: Expr, j: Expr) -> None:
 
 @action(Job, by=SCHEDD)
 def stop_keeping_claim(j: Expr) -> None:
+    """The schedd looks again for a job for a claim that it kept idle. (schedd.cpp: StartJobs)"""
     require(stage[j] == Stage.KEPT_IDLE)
     tell(f"The schedd stops keeping the claim on {match_record.slot[j]} idle.")
     stage[j] = Stage.FINISHED
@@ -176,12 +224,15 @@ def stop_keeping_claim(j: Expr) -> None:
 
 @action(Slot, Job, Job, by=SCHEDD)
 def claim_leftovers(s: Expr, j: Expr, k: Expr) -> None:
-    """The grant of a dynamic slot brings the partitionable slot's new id. (claimedStartd)"""
+    """The schedd requests what is left of a partitionable slot. (schedd.cpp: claimedStartd)
+
+    The grant of a dynamic slot brought the new id. No concurrency limit is charged for it.
+    """
     require(match_record.has_leftovers[j], slot.is_cut_from(match_record.slot[j], s))
-    require(are_siblings(j, k), match_record.is_offered(k), match_record.is_connected(j))
+    require(are_siblings(j, k), asks_for_match(k), match_record.is_connected(j))
     require(
         slot.fits(s, policy.autocluster[k], slot.cpus[s]),
-        schedd_may_pick(s, k, slot.current_rank[s]),
+        schedd_may_pick(s, k, slot.current_rank[s], None),
     )
     tell(f"The schedd requests the leftovers of {s} for job {k}, without the negotiator.")
     match_record.has_leftovers[j] = False
@@ -199,19 +250,20 @@ def drop_record(j: Expr) -> None:
     s = match_record.slot[j]
     if match_record.waits_for(j, s):
         close_connection(s)
-    elif match_record.holds_claim(j, s):
+    elif match_record.holds_claim(j, s) and (is_unanswered(j) or not match_record.is_connected(j)):
         slot.release_in_flight[s] = ReleaseInFlight.ABANDONED
     match_record.delete(j)
 
 
 @rule
 def close_connection(s: Expr) -> None:
+    """A schedd withdraws a pending claim by closing the connection of its request."""
     slot.hang_up[s] = True
 
 
-@action(Job, by=SCHEDD, fair=Fairness.STRONG)
+@action(Job, by=SCHEDD, fair=Fairness.STRONG, slow=True)
 def request_times_out(j: Expr) -> None:
-    """(check_claim_request_timeouts)"""
+    """The schedd gives up on an unanswered request. (schedd.cpp: check_claim_request_timeouts)"""
     require(policy.has(Feature.REQUEST_TIMEOUT), is_unanswered(j), match_record.is_connected(j))
     s = match_record.slot[j]
     if not (stage[j] == Stage.WAITING and slot.retirement[s] == Retirement.PROTECTED):
@@ -220,41 +272,17 @@ def request_times_out(j: Expr) -> None:
     drop_record(j)
 
 
-@action(Job, Job, by=ADMIN)
-def condor_rm(j: Expr, next_job: Expr) -> None:
-    """`next_job` takes over a request that is unanswered; it is the job itself if none does."""
-    command(Feature.CONDOR_RM, f"Someone runs condor_rm on job {j}.", policy.schedd[j])
-    require(match_record.is_queued(j), match_record.is_connected(j))
-    match_record.job_status[j] = JobStatus.REMOVED
-    if stage[j].among(Stage.REQUESTED, Stage.WAITING):
-        reassign_request(j, next_job)
-    else:
-        require(next_job == j)
-
-
 @rule
 def reassign_request(j: Expr, next_job: Expr) -> None:
+    """The request of a job that is gone passes to another, or is withdrawn. (abort_job_myself)"""
     s = match_record.slot[j]
     if next_job == j:
         require(not _surely_has_next_job(s, j))
         tell(f"The schedd withdraws its request from {s}.")
         drop_record(j)
     else:
-        require(_may_inherit(j, next_job), schedd_may_pick(s, next_job, match_record.ad_rank[j]))
+        require(_may_inherit(j, next_job), _may_pick_for_record(j, next_job))
         # A request that is under way carries the first job's ad, so only its like can stand in.
         require(stage[j] == Stage.WAITING or policy.autocluster[next_job] == policy.autocluster[j])
         tell(f"Job {next_job} takes over its match.")
         match_record.hand_over(j, next_job)
-
-
-@action(Slot, Job, by=ADMIN)
-def condor_vacate_job(s: Expr, j: Expr) -> None:
-    """It goes through the schedd, so the startd sees only a starter's exit and a release."""
-    command(
-        Feature.CONDOR_VACATE_JOB, f"Someone runs condor_vacate_job on job {j}.", policy.schedd[j]
-    )
-    require(match_record.runs_on(j, s), match_record.is_connected(j))
-    require(slot.state[s] == State.CLAIMED, slot.has_starter[s])
-    starter.starter_exited(s)
-    if match_record.holds_claim(j, s):
-        _release(s, j)

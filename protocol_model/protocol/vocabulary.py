@@ -15,10 +15,17 @@ Autocluster = Sort("Autocluster", bounded=True)
 """Jobs that no policy can tell apart."""
 Position = Sort("Position", bounded=True, ordered=True)
 """A place in the line of delayed updates on one link, oldest first."""
+Limit = Sort("Limit", bounded=True)
+"""A concurrency limit."""
+LimitList = Sort("LimitList", bounded=True)
+"""A value of ConcurrencyLimits: some limits, each with the amount that a job takes of it."""
 
 Rank = Range("Rank")
 """Only the order of ranks matters, so they are numbered from 0."""
 Cpus = Range("Cpus")
+Units = Range("Units")
+"""Of a concurrency limit."""
+Exceptions = Range("Exceptions")
 
 NEGOTIATOR, COLLECTOR, SCHEDD, STARTD, ADMIN = (
     "negotiator",
@@ -91,6 +98,16 @@ class Stage(Enum):
     RUNNING = "running"
     FINISHED = "finished with its job"
     KEPT_IDLE = "kept idle"
+    RECONNECTING = "to be reconnected"
+    """The job was running when its schedd died, so the job queue's log has the claim id."""
+
+
+class Failure(Enum):
+    """What becomes of a job that fails as it starts."""
+
+    REQUEUE = "requeue"
+    SHADOW_EXCEPTION = "shadow-exception"
+    HOLD = "hold"
 
 
 class JobStatus(Enum):

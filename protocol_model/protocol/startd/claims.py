@@ -4,7 +4,14 @@ A reply or a RELEASE_CLAIM reaches a connected schedd in the same step. A delay 
 the job from being offered, which no rule relies on.
 """
 
-from protocol_model.protocol import claim_ids, events, match_record, policy, slot
+from protocol_model.protocol import (
+    claim_ids,
+    concurrency_limits,
+    events,
+    match_record,
+    policy,
+    slot,
+)
 from protocol_model.protocol.vocabulary import Cause, Job, ReleaseInFlight, Stage
 from protocol_model.spec import Expr, Value, each, ite, log, send
 
@@ -12,6 +19,7 @@ from protocol_model.spec import Expr, Value, each, ite, log, send
 def begin_current(s: Expr, job: Expr, rank: Expr) -> None:
     slot.client[s] = job
     slot.current_rank[s] = slot.true_rank[s] = rank
+    concurrency_limits.load_request_info(s, job)
 
 
 def grant(j: Expr, rank: Expr) -> None:
@@ -39,6 +47,7 @@ def end_current(s: Expr) -> None:
         match_record.delete(j)
     claim_ids.destroy_current(s)
     forget_job(s)
+    concurrency_limits.of_claim.reset(s)
     for variable in (slot.client, slot.current_rank, slot.true_rank, slot.was_activated):
         variable.reset(s)
 

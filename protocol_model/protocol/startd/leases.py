@@ -72,13 +72,13 @@ def _is_orphaned(s: Expr) -> Truth:
 
 
 def _failures_occur() -> bool:
-    return policy.has(Feature.SCHEDD_FAILURE) or policy.has(Feature.STARTD_FAILURE)
+    return policy.has(Feature.SCHEDD_FAILURE, Feature.SCHEDD_RESTART, Feature.STARTD_FAILURE)
 
 
-@action(Slot, by=STARTD, fair=Fairness.WEAK)
+@action(Slot, by=STARTD, fair=Fairness.WEAK, slow=True)
 def claim_is_disowned(s: Expr) -> None:
     """The schedd answers an ALIVE with "unknown". Since 8.3.2 only an idle claim sends one."""
-    require(policy.has(Feature.REQUEST_TIMEOUT) or policy.has(Feature.CONDOR_RM))
+    require(match_record.may_be_forgotten(), match_record.has_a_schedd_up(slot.client[s]))
     require(slot.state[s] == State.CLAIMED, machine.is_reachable(s))
     require(
         slot.activity[s] == Activity.IDLE
@@ -90,7 +90,7 @@ def claim_is_disowned(s: Expr) -> None:
     state_machine.kill_claim(s, Cause.RELEASE)
 
 
-@action(Slot, by=STARTD, fair=Fairness.WEAK)
+@action(Slot, by=STARTD, fair=Fairness.WEAK, slow=True)
 def lease_expires(s: Expr) -> None:
     require(_failures_occur(), slot.has_claim(s), slot.activity[s] != Activity.KILLING)
     require(_is_orphaned(s))

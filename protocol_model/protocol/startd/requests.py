@@ -80,9 +80,15 @@ def request_cuts_dynamic_slot(s: Expr, j: Expr, d: Expr) -> None:
     slot.cpus[s] -= policy.request_cpus[job]
     match_record.slot[j] = d
     _give_up_id(s)
-    match_record.has_leftovers[j] = policy.pool().claims_leftovers
+    offer_leftovers(s, j)
     _create(d)
     _claim(d, j)
+
+
+@rule
+def offer_leftovers(s: Expr, j: Expr) -> None:
+    """The grant brings the partitionable slot's new claim, which takes nothing from the request."""
+    match_record.has_leftovers[j] = policy.pool().claims_leftovers
 
 
 def _create(d: Expr) -> None:

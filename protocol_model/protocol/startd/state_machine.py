@@ -130,6 +130,7 @@ def preempt(
     """End the current claim. There is no way back."""
     if slot.state[s] == State.CLAIMED and slot.has_starter[s]:
         events.job_evicted(s, cause, how_fast)
+        match_record.note_eviction(s, cause)
         tell(f"The job on {s} is evicted.")
     elif slot.state[s] == State.CLAIMED:
         idle_claim_ends(s, cause)
