@@ -218,7 +218,8 @@ def match(s: Expr, j: Expr) -> None:
     require(phase.value == CycleStep.MATCHING, schedd.asks_for_match(j), accountant.permits(j))
     approval = approve(s, j)
     require(approval is not Approval.NONE)
-    _make_match(s, j, j, approval)
+    _announce(s, j, j, approval)
+    _deliver(s, j, j, approval)
 
 
 @action(Slot, Job, Job, by=NEGOTIATOR)
@@ -235,14 +236,18 @@ def match_goes_to_another_job(s: Expr, j: Expr, next_job: Expr) -> None:
     approval = approve(s, j)
     require(approval is not Approval.NONE)
     only_finitely_often()
-    _make_match(s, j, next_job, approval)
+    _announce(s, j, next_job, approval)
     tell(f"Job {j} is no longer idle, so its schedd gives the match to job {next_job}.")
+    _deliver(s, j, next_job, approval)
 
 
-def _make_match(s: Expr, j: Expr, taker: Expr, approval: Approval) -> None:
+def _announce(s: Expr, j: Expr, taker: Expr, approval: Approval) -> None:
     events.matched(s, taker, approval)
     log(f"Matched {j} preempting {fetched.user[s]} {s}")
     tell(f"The negotiator matches job {j} to {s}, as {approval.value}.")
+
+
+def _deliver(s: Expr, j: Expr, taker: Expr, approval: Approval) -> None:
     if pool().informs_startd:
         _inform_startd(s)
     send(NEGOTIATOR, policy.schedd[taker], f"match: {s}")
