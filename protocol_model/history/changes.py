@@ -95,3 +95,25 @@ ROOT_GIVES_QUOTA_AWAY = Change(
 )
 WHOLE_GROUP_LIMIT = Change((9, 0, 0), "A group's limit is cut to a whole number.")
 DOUBLE_SORT_KEY = Change((9, 0, 0), "GROUP_SORT_EXPR is compared in double precision.")
+
+# The config language and its templates
+COMMENTS_END_AT_THE_LINE = Change((8, 1, 3), "A comment is not continued by a backslash.")
+ALWAYS_RUN_JOBS_RETIRES = Change((8, 5, 7), "POLICY:Always_Run_Jobs gives endless retirement.")
+DESKTOP_SETS_IS_OWNER = Change((8, 7, 6), "The desktop templates set IS_OWNER.")
+LIMITS_SPARE_SOME_UNIVERSES = Change(
+    (8, 7, 7), "The limit templates spare VM and standard jobs.", ((8, 6, 10),)
+)
+PREEMPT_IF_ENDS_RETIREMENT = Change(
+    (8, 9, 2), "POLICY:Preempt_If sets retirement to -1, and not 0.", ((8, 8, 3),)
+)
+GPUS_ARE_MONITORED = Change((8, 9, 3), "FEATURE:GPUs runs a monitor.", ((8, 7, 7), (8, 8, 5)))
+GPU_USAGE_IS_PUBLISHED = Change((8, 9, 4), "A slot's ad has its job's use of GPUs.")
+REQUESTED_GROUP_IS_CHECKED = Change(
+    (9, 0, 1), "FEATURE:AssignAccountingGroup refuses other groups."
+)
+DESKTOP_CONNECTS_CONSOLE = Change((10, 2, 0), "POLICY:Desktop connects slots to the console.")
+CPU_BUSY_IS_LATCHED = Change((10, 4, 0), "The desktop templates, and not the startd, time CpuBusy.")
+DESKTOP_CONNECTS_EVERY_SLOT = Change(
+    (23, 4, 0), "A desktop's keyboard counts for every slot.", ((23, 0, 4),)
+)
+CONFIG_APPENDS = Change((25, 11, 0), "A config can add to a knob with `+=`.")

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from protocol_model.errors import BadInput
 from protocol_model.history.release import Release
-from protocol_model.inputs.config import Config
+from protocol_model.inputs.config import Config, Skipped
 from protocol_model.inputs.config_slots import Divider, SlotType
 from protocol_model.inputs.scenario import Scenario
 from protocol_model.site.daemon import Daemon
@@ -102,6 +102,6 @@ class Site:
         return list({id(each.config): each.config for each in self.daemons}.values())
 
     @property
-    def unread(self) -> list[str]:
-        """The files and folders that a config names, but that are not here."""
+    def unread(self) -> list[Skipped]:
+        """The files and folders that a config includes, but that were not read."""
         return list(dict.fromkeys(each for config in self.configs for each in config.skipped))

@@ -13,7 +13,8 @@ def write(tmp_path):
 
     def write(text, suffix="conf"):
         path = tmp_path / f"{next(numbers)}.{suffix}"
-        path.write_text("".join(f"{line.strip()}\n" for line in text.split(";")))
+        lines = (text or "ONLY_DEFAULTS = true").split(";")  # An empty config is refused.
+        path.write_text("".join(f"{line.strip()}\n" for line in lines))
         return path
 
     return write

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from protocol_model.inputs.config import Origin, read_config
@@ -40,7 +42,7 @@ def test_local_files_follow_their_directory_and_are_read_once(write, tmp_path):
     for paths in ([main], [main, two]):
         config = read_config(paths)
         assert config.items("ORDER") == ["first", "one", "two"]
-    assert config.skipped == ["/nonexistent", "absent"]
+    assert [each.name for each in config.skipped] == ["/nonexistent", "absent"]
     assert len(config.files) == 4
 
 
@@ -50,24 +52,88 @@ def test_an_include_may_depend_on_the_subsystem_and_the_host(read, write):
     assert (config.get("A", "STARTD"), config.get("A", "SCHEDD")) == ("1", None)
 
 
-def test_a_missing_local_file_can_be_waived(read, refusal):
-    text = "A = 1\nLOCAL_CONFIG_FILE = /nonexistent/local"
-    assert "main.conf:2: LOCAL_CONFIG_FILE names /nonexistent/local" in str(refusal(text))
-    assert read(text, "LOCAL_CONFIG_FILE=").get("A") == "1"
-    assert read(text + "\nREQUIRE_LOCAL_CONFIG_FILE = false").skipped == ["/nonexistent/local"]
+def confirmation(skipped):
+    return re.search(r"--set (SKIP_CONFIG=\S+)\.", skipped.sentence)[1]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "include : /nonexistent/part",
+        "include ifexist : /nonexistent/part",
+        "include ifexist : $(HOSTNAME).conf",
+        "include ifexist : $(UNSET)",
+        "LOCAL_CONFIG_FILE = /nonexistent/part",
+        "SHADOW.LOCAL_CONFIG_FILE = /nonexistent/part",
+        "LOCAL_CONFIG_DIR = here, /nonexistent/part",
+        "LOCAL_CONFIG_FILE = $(OPSYS)",
+        "use FEATURE : HPC_ANNEX",
+    ],
+)
+def test_what_was_not_read_is_listed_until_the_user_confirms_it(read, write, line):
+    write("here/a", "B = 1")
+    write("LINUX", "B = 1")
+    config = read(f"A = 1\n{line}")
+    (skipped,) = config.skipped
+    assert skipped.origin.line == 2
+    confirmed = read(f"A = 1\n{line}", confirmation(skipped))
+    assert not confirmed.skipped and confirmed.waived
+    assert (confirmed.get("B"), confirmed.names()) == (config.get("B"), config.names())
+
+
+@pytest.mark.parametrize("knob", ["LOCAL_CONFIG_FILE", "LOCAL_CONFIG_DIR"])
+def test_an_empty_setting_waives_the_local_files(read, knob):
+    assert not read(f"{knob} = /nonexistent/local", f"{knob}=").skipped
+
+
+def test_a_name_that_rests_on_the_host_is_decided_by_giving_the_host(read, write):
+    write("node7.conf", "A = 1")
+    assert "--set HOSTNAME=" in read("include : $(HOSTNAME).conf").skipped[0].sentence
+    config = read("include : $(HOSTNAME).conf", "HOSTNAME=node7")
+    assert (config.get("A"), config.skipped) == ("1", [])
+
+
+def test_a_local_file_that_only_some_machines_name(read):
+    assert read("if $ENV(BIG:false)\nLOCAL_CONFIG_FILE = big\nendif").skipped[0].origin.line == 2
+
+
+def test_skipping_leaves_an_ordinary_line_alone(read):
+    assert read("PREEMPT = x", "SKIP_CONFIG=main.conf:1").get("PREEMPT") == "x"
+
+
+DUMP = "CONDOR_VERSION = 10.0.9\nDETECTED_CPUS = 12\nLOCAL_CONFIG_FILE = /nonexistent/local\n"
 
 
 @pytest.mark.parametrize(
     "heading",
-    ["# Configuration from machine: a.example.org", "[root@a ~]# condor_config_val -dump"],
+    [
+        "# Configuration from machine: a.example.org",
+        "[root@a ~]# condor_config_val -dump",
+        "PPID = 1\nSUBSYSTEM = TOOL",
+    ],
 )
-def test_a_dump_is_complete_in_itself(read, heading):
-    config = read(f"\n{heading}\nLOCAL_CONFIG_FILE = /nonexistent/local\nDETECTED_CPUS = 12\n")
+def test_a_dump_is_complete_in_itself_and_states_its_release(read, heading):
+    config = read(f"\n{heading}\n{DUMP}")
     assert (config.get("NUM_CPUS"), config.depends_on("NUM_CPUS")) == ("12", ())
-    assert config.origin("DETECTED_CPUS").line == 4
+    assert (str(config.release), config.states_release, config.skipped) == ("10.0.9", True, [])
+    assert config.get("SUBSYSTEM", "STARTD") == "STARTD"
+    assert str(read(f"{heading}\n{DUMP}", release="23.0.4").release) == "23.0.4"
 
 
-def test_a_comment_about_dumps_makes_no_dump(read, write):
+def test_part_of_a_dump_is_no_whole_config(read):
+    heading = "# Configuration from machine: a\n"
+    matching = read(f"{heading}\n# Parameters with names that match START:\nSTART = True")
+    cut = read(heading + DUMP + "".join(f"M{n} = 1\n" for n in range(300)))
+    assert "pattern" in matching.skipped[0].sentence and "cut short" in cut.skipped[0].sentence
+
+
+@pytest.mark.parametrize(
+    "comment",
+    [
+        "# Configuration from puppet; see condor_config_val -dump",
+        "# Configuration from machine: node7\n# Contributing configuration file(s):",
+    ],
+)
+def test_a_comment_makes_no_dump(read, write, comment):
     write("local", "A = 1")
-    text = "# Configuration from puppet; see condor_config_val -dump\nLOCAL_CONFIG_FILE = local"
-    assert read(text).get("A") == "1"
+    assert read(f"{comment}\nLOCAL_CONFIG_FILE = local").get("A") == "1"

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 
@@ -18,16 +19,18 @@ COMMANDS = [
     "BAR = |\nREQUIRE_LOCAL_CONFIG_FILE = false\nLOCAL_CONFIG_FILE = {touch} $(BAR)",
     "STARTD.LOCAL_CONFIG_FILE = {touch} |",
     "if $(IsNegotiator)\n include command : {touch}\nendif",
-    # Our scan of the text takes these two lines for a value, so only seccomp stops them.
-    "if false\nA @=end\nendif\ninclude ifexist command : {touch}",
+    "include output : {touch}",
 ]
 
 
 @pytest.mark.parametrize("text", COMMANDS)
-def test_a_command_is_refused_and_not_run(refusal, tmp_path, text):
+def test_a_command_is_refused_or_skipped_and_never_run(read, refusal, tmp_path, text):
     mark = tmp_path / "mark"
-    error = refusal(text.format(touch=f"/usr/bin/touch {mark}", mark=mark))
-    assert "would run a command" in error.cause
+    text = text.format(touch=f"/usr/bin/touch {mark}", mark=mark) + "\nLAST = 1"
+    error = refusal(text)
+    assert "would run a command" in error.cause and "-dump" in error.cause
+    config = read(text, re.search(r"--set (\S+);", error.cause)[1])
+    assert (config.get("LAST"), config.skipped, len(config.waived)) == ("1", [], 1)
     assert [path.name for path in tmp_path.iterdir()] == ["main.conf"]
 
 
@@ -51,21 +54,26 @@ def test_a_command_that_htcondor_would_skip_is_no_obstacle(read):
         ("\nuse POLICY : Nonesuch(hunter2)", 2, "`use POLICY : Nonesuch` is not a template"),
         ("P = hunter2\nif $(P) > x\nendif", 2, "cannot decide this condition"),
         ("if true\nA = hunter2", 2, "no `endif`"),
-        ("P = hunter2 x\nif $INT(P)\nendif", None, "bad argument"),
+        ("P = hunter2 x\nif $INT(P)\nendif", 2, "bad argument"),
         ("endif", 1, "has no `if`"),
         ("P = hunter2\nerror : $(P)", 2, "stops itself"),
         ("\nA @=end\nhunter2", 2, "no closing"),
-        ("\ninclude : absent", 2, "absent is not here"),
+        ("A = 1\nA += hunter2", 2, "25.11.0 or later, give --release"),
+        ("use FEATURE : Librarian", 1, "it came with 25.11.0"),
+        ("use POLICY : Want_Hold_If(hunter2)", 1, "needs 3 or more arguments"),
+        ("", None, "is empty"),
+        ("# Configuration from machine: a\n\n", None, "is empty"),
+        ('MyType = "Machine"\nStart = true', None, "these are ads"),
+        ('[\n{\n  "MyType": "Machine"\n}\n]', None, "these are ads"),
+        ("ClusterId = 1\nProcId = 0", None, "these are ads"),
+        ("CONDOR_VERSION = 7.4.2\nPPID = 1\nSUBSYSTEM = TOOL", 1, "too old"),
         ("include : main.conf", 1, "includes itself"),
         ("include command : /bin/echo hunter2", 1, "would run a command"),
-        ("A = $(B)\nB = $(A)", 1, "cycle"),
-        ("A = xx\n" + "A = $(A)$(A)\n" * 60, None, "expand past"),
-        ("".join(f"A{n} = $(A{n + 1})$(A{n + 1})\n" for n in range(60)) + "A60 = x", 1, "past"),
+        ("A = xx\n" + "A = $(A)$(A)\n" * 60, 21, "expands past"),
         (b"A\0B", None, "binary"),
         ("A = 1".encode("utf-16"), None, "UTF-16"),
         ("#" * (3 << 20), None, "at most 2 MB"),
-        ("A = 1\n" * 16_000, None, "at most 15,000 statements"),
-        ("\n" * 40_000, None, "at most 30,000 lines"),
+        ("A = 1\n" * 31_000, None, "at most 30,000 statements"),
     ],
     ids=lambda value: str(value)[:20],
 )
@@ -101,13 +109,18 @@ def test_what_is_no_config_file(refusal, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("module", "cause"), [("pyseccomp", "only under seccomp"), ("htcondor2", "htcondor package")]
+    ("text", "cause"),
+    [
+        ("A = $(B)\nB = $(A)", "cycle"),
+        ("A = $(A1)\n" + "".join(f"A{n} = $(A{n + 1})\n" for n in range(200)), "100 deep"),
+        ("A = $(A1)\n" + "".join(f"A{n} = x$(A{n + 1})$(A{n + 1})\n" for n in range(60)), "past"),
+        ("A = " + "$(B)" * 6000, "5,000 macros"),
+    ],
+    ids=lambda value: value[:20],
 )
-def test_without_its_packages_no_config_is_read(write, monkeypatch, tmp_path, module, cause):
-    write(f"site/{module}.py", "raise ImportError('not installed')")
-    monkeypatch.syspath_prepend(tmp_path / "site")
-    with pytest.raises(BadInput, match=cause):
-        read_config([])
+def test_an_expansion_that_would_not_end(read, text, cause):
+    with pytest.raises(BadInput, match=f"main.conf:1: A .*{cause}"):
+        read(text).get("A")
 
 
 def test_a_config_can_be_redirected_to_standard_input(write):

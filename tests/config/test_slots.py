@@ -37,7 +37,7 @@ def figures(config):
     ],
 )
 def test_layout(read, text, types):
-    assert figures(read(text)) == types
+    assert figures(read(text or "A = 1")) == types
 
 
 def test_older_releases_have_a_static_slot_a_core():

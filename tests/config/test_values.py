@@ -83,7 +83,7 @@ def test_both_branches_of_an_undecided_if_are_marked(read):
     assert [config.get(knob, "STARTD") for knob in ("PREEMPT", "X", "Y")] == ["False", "2", "1"]
     assert all(config.depends_on(knob, "STARTD") == ("$ENV",) for knob in ("PREEMPT", "X", "Y"))
     assert config.depends_on("Z") == config.depends_on("X") == ()
-    assert config.skipped[0].endswith("main.conf:4")
+    assert config.skipped[0].origin.line == 4
 
 
 def test_an_older_release_has_its_own_defaults(read):
@@ -92,7 +92,9 @@ def test_an_older_release_has_its_own_defaults(read):
     config = read(text, release=Release.V7_6)
     assert (config.get("A"), config.get("B")) == ("1", "older")
     assert config.get("PREEMPTION_RANK").endswith("TARGET.ImageSize + 1")
-    assert "(time() - EnteredCurrentState) > (1 * 3600)" in config.get("PREEMPTION_REQUIREMENTS")
+    assert "(time() - EnteredCurrentState) > (1 * (60 * 60))" in config.get(
+        "PREEMPTION_REQUIREMENTS"
+    )
     assert config.get("CLAIM_WORKLIFE") is None
     assert (config.get("START"), config.get("IS_OWNER")) == ("True", "START =?= False")
     assert config.get("SLOT_WEIGHT") == "Cpus"
@@ -116,3 +118,61 @@ def test_importing_the_reader_needs_no_htcondor():
     code = "import sys, protocol_model.inputs.config_slots; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"htcondor2", "classad2"} & set(modules)
+
+
+def test_raw_text_references_and_defaults(read):
+    config = read("PREEMPT = $(PREEMPT) || $(Old) || $(None:1)\nOld = $(ActivationTimer) > $(HOUR)")
+    assert config.raw("PREEMPT") == "False || $(Old) || $(None:1)"
+    assert set(config.references("PREEMPT")) == {"Old", "None", "ActivationTimer", "HOUR"}
+    assert config.empty_references("PREEMPT") == ("ActivationTimer",)
+    assert (config.default("PREEMPT"), config.default("Old")) == ("False", None)
+    assert not read("PREEMPT = $(ActivationTimer)", release="10.0").empty_references("PREEMPT")
+
+
+def test_daemons_and_local_names(read):
+    config = read(
+        "use ROLE : CentralManager\nDAEMON_LIST = $(DAEMON_LIST), gpu, Second\n"
+        "GPU = $(NEGOTIATOR)\nSECOND = $(NEGOTIATOR)\nSECOND_ARGS = -f -local-name Other\n"
+        "SPARE = $(SCHEDD)\nNEGOTIATOR_OFF.A = 0\n"
+        "NEGOTIATOR.A = 1\nGPU.A = $(A) 2\nOTHER.B = $(LOCALNAME) $(SUBSYSTEM)\nKBDD.A = 3"
+    )
+    assert config.daemons("NEGOTIATOR") == ("NEGOTIATOR", "GPU", "OTHER")
+    assert (config.daemons("SCHEDD"), config.local_daemons("SCHEDD")) == ((), ("SPARE",))
+    assert config.local_daemons("NEGOTIATOR") == ("NEGOTIATOR_OFF",)
+    assert [config.get("A", each) for each in ("GPU", "OTHER", "KBDD", None)] == [
+        *("1 2", "1", "3", None)
+    ]
+    assert config.get("B", "OTHER") == "OTHER NEGOTIATOR"
+    assert "A" in config.names("GPU")
+
+
+def test_a_template_that_the_schedd_uses_unasked_keeps_the_user_s_origin(read):
+    config = read("\nJOB_TRANSFORM_NAMES = Mine")
+    assert config.items("JOB_TRANSFORM_NAMES", "SCHEDD") == ["Mine", "PelicanRetry"]
+    assert config.origin("JOB_TRANSFORM_NAMES", "SCHEDD").line == 2
+    assert not config.is_set("SYSTEM_ON_VACATE_COOL_DOWN", "SCHEDD")
+    assert not read_config([], release="25.0").get("JOB_TRANSFORM_NAMES", "SCHEDD")
+
+
+@pytest.mark.parametrize(
+    ("knob", "values"),
+    [
+        ("SLOT_TYPE_0_PARTITIONABLE", {"10.9": "false", "23.0": None}),
+        ("MAX_SHADOW_EXCEPTIONS", {"23.0": "5", "24.0": "2"}),
+        ("CLAIM_WORKLIFE", {"8.0": None, "8.1.5": "3600", "8.8": "1200"}),
+        ("IS_OWNER", {"8.2.1": "START =?= False", "8.6": "(START =?= False)", "8.8": "False"}),
+        ("JOB_DEFAULT_REQUESTDISK", {"24.0": "DiskUsage", "25.0": "DiskUsage"}),
+        ("JOB_DEFAULT_REQUESTMEMORY", {"25.2": "128", "99.0": "128"}),
+    ],
+)
+def test_defaults_by_release(knob, values):
+    assert {name: read_config([], release=name).get(knob) for name in values} == values
+
+
+def test_a_template_is_that_of_the_release(read):
+    text = "use POLICY : Hold_If_Memory_Exceeded"
+    assert ",0,0)" in read(text, release="8.8.2").get("MAXJOBRETIREMENTTIME")
+    assert ",-1,0)" in read(text, release="8.8.3").get("MAXJOBRETIREMENTTIME")
+    assert "not modelled" in read(text, release="8.4").skipped[0].sentence
+    with pytest.raises(BadInput, match=r"not a template of HTCondor 10\.0\.9"):
+        read("use FEATURE : StaticSlots", release="10.0")

@@ -1,19 +1,16 @@
 import pytest
 
-from protocol_model.analyses.outcomes import knobs as allocation_knobs
 from protocol_model.analyses.outcomes import outcomes
 from protocol_model.analyses.outcomes import pool as allocation_pool
 from protocol_model.history.release import Release
 from protocol_model.inputs.scenario import Phase, Scenario, load_scenario
 
-from .pools import quick_config, submit_text
+from .pools import submit_text
 
 
 @pytest.fixture
-def scenario(tmp_path, monkeypatch):
+def scenario(tmp_path):
     """Makes a scenario of knobs and, for each phase, the users' jobs."""
-    for module in (allocation_pool, allocation_knobs):
-        monkeypatch.setattr(module, "read_config", quick_config)
 
     def make(knobs, *phases, factors=None, **more):
         files = [tmp_path / f"{number}.sub" for number in range(len(phases))]

@@ -1,11 +1,6 @@
 """Small pools written in a line or two, and random ones."""
 
 import random
-from dataclasses import replace
-from functools import cache
-
-from protocol_model.inputs.config import read_config
-from protocol_model.inputs.config.table import Knob, Origin
 
 PRIORITY_TEST = "RemoteUserPrio > SubmitterUserPrio * 1.2"
 SAME_GROUP = "SubmitterGroup =?= RemoteGroup"
@@ -13,19 +8,6 @@ QUOTA_TEST = (
     "SubmitterGroupResourcesInUse < SubmitterGroupQuota"
     " && RemoteGroupResourcesInUse > RemoteGroupQuota"
 )
-
-_defaults = cache(lambda release: read_config([], [], release))
-
-
-def quick_config(paths, settings, release):
-    """`read_config` for settings without macros, which spares a child process for each pool."""
-    if paths:
-        return read_config(paths, settings, release)
-    pairs = [[part.strip() for part in setting.split("=", 1)] for setting in settings]
-    knobs = {name.upper(): Knob(name, text, Origin("--set", 1), ()) for name, text in pairs}
-    tables = _defaults(release)._tables.items()
-    tables = {name: table._replace(knobs=table.knobs | knobs) for name, table in tables}
-    return replace(_defaults(release), _tables=tables)
 
 
 def static(slots):

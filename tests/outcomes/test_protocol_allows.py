@@ -17,6 +17,7 @@ from protocol_model.analyses.outcomes.pool import read_pool
 from protocol_model.analyses.pools.from_site import pool_from
 from protocol_model.analyses.pools.table import JobSpec
 from protocol_model.history.release import Release
+from protocol_model.inputs.config import read_config
 from protocol_model.protocol import ads, negotiator, policy, vocabulary
 from protocol_model.protocol.instance import instance_of
 from protocol_model.protocol.model import model_of
@@ -29,7 +30,6 @@ from .pools import (
     SAME_GROUP,
     groups,
     partitionable,
-    quick_config,
     random_pool,
     static,
 )
@@ -50,7 +50,7 @@ class Protocol:
             jobs=tuple(job.label for job in jobs),
         )
         self.cpus = max(slot.cpus for slot, _ in pool.slots)
-        config = quick_config([], scenario.settings, release)
+        config = read_config([], scenario.settings, release)
         self.pool = pool_from(config, base, jobs, self.cpus, self.cpus, None)
         model = replace(model_of(self.pool), base=CYCLE)
         self.empty = State.first(define(model, instance_of(self.pool), unconstrained=True))

@@ -48,7 +48,7 @@ def read_pool(
 
     config = config_of(Machines())
     doubts: list[str] = []
-    notes = [f"the config names {path}, which is not here" for path in config.skipped]
+    notes = [str(each) for each in config.skipped]
     negotiator, schedd = (Settings(config, daemon, doubts) for daemon in ("NEGOTIATOR", "SCHEDD"))
     root = read_groups(negotiator, notes)
     knobs = read_knobs(negotiator, root)

@@ -1,52 +1,68 @@
-"""Reads an HTCondor config with HTCondor's own parser, in a child process that can run nothing."""
+"""Reads an HTCondor config as the daemons of any release would, and runs nothing."""
 
-import math
-import os
-import pickle
 import re
-import subprocess
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
-from protocol_model.errors import BadInput, CheckerFault
+from protocol_model.errors import BadInput
+from protocol_model.history.defaults import if_empty
 from protocol_model.history.release import Release, chosen_release
-from protocol_model.inputs.config.table import SET_OPTION, Knob, Origin, Table, refusal
+from protocol_model.inputs.config.daemons import Identity
+from protocol_model.inputs.config.files import Files
+from protocol_model.inputs.config.functions import (
+    MAX_TYPED_CHARACTERS,
+    BadMacro,
+    as_number,
+    constant,
+)
+from protocol_model.inputs.config.loader import as_seen_by, read_as_each_daemon
+from protocol_model.inputs.config.macros import Entry, Expansion, Macros
+from protocol_model.inputs.config.source import Line, Source
+from protocol_model.inputs.config.table import SET_OPTION, SKIP, Origin, Skipped, refusal
 from protocol_model.inputs.config.text import read_text, tidy
 
-__all__ = ["Config", "Origin", "read_config"]
+__all__ = ["SET_OPTION", "Config", "Origin", "Skipped", "read_config", "refusal"]
 
-MAX_TYPED_CHARACTERS = 2_000
-
-_CHILD = (
-    "import sys; sys.path[:] = sys.argv[1:];"
-    "from protocol_model.inputs.config.child import main; main()"
-)
 _SETTING = re.compile(r"([A-Za-z0-9_.]+)[ \t]*=([^\n\0]*)")
-_UNSET = Knob("", "", None, ())
 
 Default = TypeVar("Default")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, unsafe_hash=True)
 class Config:
-    """Every knob's expanded text. Names are case-blind.
+    """Every knob, as each daemon sees it. Names are case-blind.
 
-    `subsystem` is STARTD, NEGOTIATOR, COLLECTOR, SCHEDD, or None for what a tool sees.
+    `subsystem` is one such as STARTD or SUBMIT, a local name, or None for what a tool sees.
     """
 
     release: Release
-    _tables: Mapping[str, Table] = field(repr=False, hash=False)  # may hold passwords
+    states_release: bool
+    """Whether a dump among the files says which release wrote it."""
+    files: list[str] = field(hash=False)
+    """Every file that was read."""
+    skipped: list[Skipped] = field(hash=False)
+    """What the config includes and was not read. No verdict may pass while there is any."""
+    waived: list[str] = field(hash=False)
+    """The files and lines that were left out on the user's word."""
+    _started: Mapping[Identity, bool] = field(repr=False, hash=False)
+    _views: Mapping[str, Macros] = field(repr=False, hash=False)
 
     def get(self, knob: str, subsystem: str | None = None) -> str | None:
         """The text that condor_config_val gives, or None if it is unset or empty."""
-        text = self._knob(knob, subsystem).text
-        if text is None:
-            cause = "has a macro function, such as $INT() or $CHOICE(), with a bad argument"
-            raise self.error(knob, cause, subsystem)
-        return text or None
+        return self._expanded(knob, subsystem).text.strip() or if_empty(knob, self.release)
+
+    def raw(self, knob: str, subsystem: str | None = None) -> str | None:
+        """As `get`, with no macro expanded but the knob's references to its own earlier value."""
+        return self._entry(knob, subsystem).raw or None
+
+    def default(self, knob: str, subsystem: str | None = None) -> str | None:
+        """What `get` would give in this release without any config."""
+        name = (subsystem or "TOOL").upper()
+        daemon = next((each for each in self._started if each.name == name), Identity(name, name))
+        return _without_files(self.release).get(knob, daemon.subsystem)
 
     def boolean(self, knob: str, default: Default, subsystem: str | None = None) -> bool | Default:
         value = self._evaluate(knob, subsystem, "True or False")
@@ -69,44 +85,62 @@ class Config:
         return self.origin(knob, subsystem) is not None
 
     def origin(self, knob: str, subsystem: str | None = None) -> Origin | None:
-        """The first line of the statement that set it last, or None for a default."""
-        return self._knob(knob, subsystem).origin
+        """The statement that set it last, or may have on another machine. None for a default."""
+        return self._entry(knob, subsystem).origin
 
     def depends_on(self, knob: str, subsystem: str | None = None) -> tuple[str, ...]:
         """What else decides the value, if anything: then `get` has only a fixed stand-in.
 
-        Some of "detected cores", "detected memory", "the machine", "$RANDOM" and "$ENV".
+        Some of "detected cores", "detected memory", "the machine", "$RANDOM", "$ENV" and
+        "a template".
         """
-        return self._knob(knob, subsystem).depends_on
+        return tuple(sorted(self._expanded(knob, subsystem).depends_on))
+
+    def references(self, knob: str, subsystem: str | None = None) -> tuple[str, ...]:
+        """The macros that its text names, at any depth, as they are spelt there."""
+        return tuple(self._expanded(knob, subsystem).references)
+
+    def empty_references(self, knob: str, subsystem: str | None = None) -> tuple[str, ...]:
+        """Those of its references that expand to nothing, and have no `:default`."""
+        references = self._expanded(knob, subsystem).references
+        return tuple(name for name, is_empty in references.items() if is_empty)
 
     def names(self, subsystem: str | None = None) -> list[str]:
         """The knobs that the user set. With a subsystem, its prefixed knobs are also there bare."""
-        knobs = self._table(subsystem).knobs
-        return [knobs[key].name for key in sorted(knobs) if knobs[key].origin]
+        view = self._view(subsystem)
+        given = [entry.name for entry in view.entries.values() if entry.origin]
+        names = {name.upper(): name for name in [*given, *map(view.bare, given)]}
+        return [names[key] for key in sorted(names)]
 
     def daemons(self, subsystem: str) -> tuple[str, ...]:
         """Those of this subsystem that DAEMON_LIST starts. Each can stand for `subsystem`."""
-        return (subsystem,) * (subsystem in map(str.upper, self.items("DAEMON_LIST")))
+        return self._daemons(subsystem, started=True)
 
-    @property
-    def files(self) -> list[str]:
-        """Every file that was read."""
-        return list(dict.fromkeys(file for t in self._tables.values() for file in t.files))
-
-    @property
-    def skipped(self) -> list[str]:
-        """Optional files and directories that the config names but that are not here."""
-        return list(dict.fromkeys(file for t in self._tables.values() for file in t.skipped))
+    def local_daemons(self, subsystem: str) -> tuple[str, ...]:
+        """Those with a local name that the config defines, but that DAEMON_LIST does not start."""
+        return self._daemons(subsystem, started=False)
 
     def error(self, knob: str, cause: str, subsystem: str | None = None) -> BadInput:
         """An error that says "KNOB cause" at the knob's file and line."""
         return refusal(f"{knob} {cause}", self.origin(knob, subsystem))
 
-    def _table(self, subsystem: str | None) -> Table:
-        return self._tables.get((subsystem or "").upper(), self._tables["TOOL"])
+    def _daemons(self, subsystem: str, *, started: bool) -> tuple[str, ...]:
+        alike = (each for each in self._started if each.subsystem == subsystem.upper())
+        return tuple(each.name for each in alike if self._started[each] == started)
 
-    def _knob(self, knob: str, subsystem: str | None) -> Knob:
-        return self._table(subsystem).knobs.get(knob.upper(), _UNSET)
+    def _view(self, subsystem: str | None) -> Macros:
+        name = (subsystem or "TOOL").upper()
+        return self._views.get(name) or as_seen_by(Identity(name, name), self._views["TOOL"])
+
+    def _entry(self, knob: str, subsystem: str | None) -> Entry:
+        return self._view(subsystem).lookup(knob) or Entry(knob, "")
+
+    def _expanded(self, knob: str, subsystem: str | None) -> Expansion:
+        """As in HTCondor, a knob that cannot be expanded is an error only for whoever asks."""
+        try:
+            return self._view(subsystem).value(knob)
+        except BadMacro as error:
+            raise self.error(knob, str(error), subsystem) from None
 
     def _evaluate(self, knob: str, subsystem: str | None, wanted: str) -> float | None:
         if (text := self.get(knob, subsystem)) is None:
@@ -114,65 +148,46 @@ class Config:
         if len(text) > MAX_TYPED_CHARACTERS:
             limit = f"{MAX_TYPED_CHARACTERS:,} characters"
             raise self.error(knob, f"must be {wanted}, in at most {limit}", subsystem)
-        value = _constant(text)
-        if not isinstance(value, int | float) or not math.isfinite(value):
+        if (value := as_number(constant(text))) is None:
             raise self.error(knob, f"must be {wanted}, or an expression that gives one", subsystem)
         return value
-
-
-def _constant(text: str) -> object:
-    if text.lower() in ("true", "false"):
-        return text.lower() == "true"
-    if re.fullmatch(r"[+-]?[0-9]{1,18}", text):
-        return int(text)
-    if re.fullmatch(r"[+-]?([0-9]+\.[0-9]*|\.[0-9]+)", text):
-        return float(text)
-    import classad2
-
-    try:
-        value = classad2.ExprTree(text).eval()
-    except (classad2.ClassAdException, ValueError):
-        return None
-    return None if isinstance(value, classad2.Value) else value
 
 
 def read_config(
     paths: Sequence[Path], settings: Sequence[str] = (), release: Release | str | None = None
 ) -> Config:
-    """Reads files, config.d directories and dumps in turn, then KNOB=VALUE settings."""
-    release = chosen_release(release)
-    request = (
-        [_for_child(Path(path)) for path in paths],
-        [_setting(text) for text in settings],
-        release,
-    )
-    if sys.platform != "linux":
-        raise BadInput("reading a config needs the htcondor package, which is for Linux only")
-    search_path = [str(Path(__file__).parents[3]), *filter(os.path.isabs, sys.path)]
-    child = subprocess.run(
-        [sys.executable, "-I", "-S", "-B", "-X", "utf8", "-c", _CHILD, *search_path],
-        input=pickle.dumps(request),
-        capture_output=True,
-        env={name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ},
-        check=False,
-    )
-    if child.returncode:
-        raise CheckerFault(f"the config reader ended with status {child.returncode}")
-    answer = pickle.loads(child.stdout)
-    if isinstance(answer, Exception):
-        raise answer
-    return Config(release, answer)
+    """Reads files, config.d directories and dumps in turn, then KNOB=VALUE settings.
+
+    Without a release it takes the one that a dump states, or else 25.
+    """
+    given = [Path(path) for path in paths]
+    stated = _stated_release(given)
+    release = chosen_release(release, stated)
+    lines = [_setting(text, number) for number, text in enumerate(settings, start=1)]
+    files = Files(release, [line.value for line in lines if line.name.upper() == SKIP])
+    lines = [line for line in lines if line.name.upper() != SKIP]
+    started, views = read_as_each_daemon(given, lines, release, files)
+    read = [str(path) for path in files.sources]
+    return Config(release, bool(stated), read, [*files.skipped], [*files.waived], started, views)
 
 
-def _for_child(path: Path) -> Path:
-    """/dev/stdin and /dev/fd/N would mean the child's own."""
-    if not path.is_relative_to("/dev"):
-        return path
-    read_text(path)
-    return path.resolve()
+@cache
+def _without_files(release: Release) -> Config:
+    return read_config([], [], release)
 
 
-def _setting(text: str) -> tuple[str, str]:
+def _stated_release(paths: Sequence[Path]) -> Release | None:
+    """That of the last dump."""
+    for path in reversed(paths):
+        if path.is_file() and (line := Source(path, read_text(path), Release.V25).stated_version):
+            try:
+                return Release.parse(line.value.replace("*", "2"))  # 8.2 says only "8.*".
+            except BadInput as error:
+                raise refusal(f"CONDOR_VERSION: {error.cause}", line.origin) from None
+    return None
+
+
+def _setting(text: str, number: int) -> Line:
     if not (setting := _SETTING.fullmatch(tidy(text).strip())):
         raise BadInput("expected KNOB=VALUE on one line, such as RANK=0", SET_OPTION)
-    return setting[1], setting[2].strip()
+    return Line(Origin(SET_OPTION, number), "=", setting[1], setting[2].strip())

@@ -1,68 +1,117 @@
-"""One config file as the parser gets it: a tidied copy in memory, its includes likewise."""
+"""One config file, parsed once for all the daemons that read it."""
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
+from protocol_model.history import changes
 from protocol_model.history.release import Release
-from protocol_model.inputs.config.sandbox import memory_file
-from protocol_model.inputs.config.stand_ins import mark_draws
-from protocol_model.inputs.config.table import Origin
-from protocol_model.inputs.config.text import Statement, lines_for, statements
+from protocol_model.inputs.config.table import Origin, Skipped
+from protocol_model.inputs.config.text import Statement, statements
 
-_INCLUDE = re.compile(r":?@?include(\s[^:=]*)?:\s*(.*)", re.IGNORECASE)
-_IF = re.compile(r":?if\s", re.IGNORECASE)
-_ENDIF = re.compile(r":?endif\b", re.IGNORECASE)
-INCLUDE_REQUEST = "include-request:"
+_CONDITIONAL = re.compile(r":?(if|elif|else|endif)(?:\s+(.*))?", re.IGNORECASE)
+_OPERATION = re.compile(
+    r":?([^\s=:]++)(?:\s([^=:@]*?))??(=|:|@=|(?<=\s)\+(?:([,;|&*])\4?)?=)\s*+(.*)"
+)
+_KEYWORDS = ("use", "include", "error", "warning")
+
+_DUMP_PROMPT = re.compile(
+    r"\A(\s*+)(?:[^#=\s][^=\n]{0,200})?\bcondor_config_val\b.{0,80} -dump\b.*"
+)
+_DUMP_COMMENT = re.compile(
+    r"^[ \t]*+# (Configuration from (machine: |\w+ on )|Contributing configuration file)", re.M
+)
+_DUMP_PATTERN = re.compile(r"^[ \t]*+# Parameters with names that match [^:\s]", re.M)
+_ONLY_IN_DUMPS = {"CONDOR_VERSION", "SUBSYSTEM", "PPID", "REAL_UID", "UNAME_OPSYS"}
+_MY_TYPE = re.compile(r'^[ \t]*+("MyType"\s*:|<a n="MyType">|<classads>)', re.M)
+_AD_ATTRIBUTES = [("MYTYPE",), ("CLUSTERID", "PROCID"), ("STATE", "ACTIVITY"), ("NAME", "CPUS")]
 
 
+class Line(NamedTuple):
+    origin: Origin
+    kind: str
+    """A keyword, an operator such as `=` or `+=`, or "malformed"."""
+    name: str = ""
+    """The knob, or the words between a keyword and its colon."""
+    value: str = ""
+    """For a malformed line, what is wrong with it."""
+
+
+@dataclass(frozen=True)
 class Source:
-    """Each `include` starts as an `error` statement that names its file.
+    path: Path
+    text: str
+    release: Release
 
-    A trial parse so stops at the first include that is in force, with the name expanded as
-    HTCondor would, and the loader can look at that file before the parser opens it.
-    """
+    @cached_property
+    def lines(self) -> list[Line]:
+        text = _DUMP_PROMPT.sub(r"\1", self.text).split("\n")
+        old = not self.release.has(changes.COMMENTS_END_AT_THE_LINE)
+        return [
+            _parse(each, Origin(str(self.path), each.first))
+            for each in statements(text, comments_continue=old)
+            if not re.fullmatch(r"\[[^\s=:]*", each.text)  # a section of an .ini file
+        ]
 
-    def __init__(self, origin: Origin, text: str, release: Release, chain: tuple[Path, ...] = ()):
-        self.start = origin
-        self.chain = chain  # the files that include this one, and itself
-        self.conditional = False  # included from inside an `if`
-        self._lines = lines_for(mark_draws(text), release)
-        self.statements = {statement.last: statement for statement in statements(self._lines)}
-        self.includes: dict[int, list[str]] = {}  # each one's keywords, by line
-        self._file = memory_file()
-        self.path = f"/proc/self/fd/{self._file.fileno()}"
-        for statement in self.statements.values():
-            if include := _INCLUDE.fullmatch(statement.text):
-                self.includes[statement.last] = (include[1] or "").lower().split()
-                self._put(statement, f"error : {INCLUDE_REQUEST}{include[2]}")
-        self._save()
+    @cached_property
+    def _values(self) -> dict[str, str]:
+        return {line.name.upper(): line.value for line in self.lines if line.kind == "="}
 
-    def origin(self, line: int) -> Origin:
-        """Where the statement that the parser places on `line` begins."""
-        first = self.statements[line].first if line in self.statements else line
-        return Origin(self.start.file, self.start.line + max(first, 1) - 1)
+    @cached_property
+    def is_dump(self) -> bool:
+        """Whether `condor_config_val -dump` wrote it. Its comments alone prove nothing."""
+        says_so = _DUMP_COMMENT.search(self.text) or _DUMP_PROMPT.match(self.text)
+        return len(_ONLY_IN_DUMPS & self._values.keys()) >= (1 if says_so else 3)
 
-    def resolve(self, line: int, included: "Source | None") -> None:
-        self._put(self.statements[line], f"include : {included.path}" if included else "")
-        self._save()
+    @property
+    def stated_version(self) -> Line | None:
+        stating = (line for line in self.lines if line.name.upper() == "CONDOR_VERSION")
+        return next(stating, None) if self.is_dump else None
 
-    def conditionals(self) -> Iterator[Statement]:
-        """The statements inside an `if`, whether it is taken or not."""
-        depth = int(self.conditional)
-        for statement in self.statements.values():
-            if _IF.match(statement.text):
-                depth += 1
-            elif _ENDIF.match(statement.text):
-                depth -= 1
-            elif depth > 0:
-                yield statement
+    @property
+    def holds_ads(self) -> bool:
+        return bool(_MY_TYPE.search(self.text)) or any(
+            all(name in self._values for name in names) for names in _AD_ATTRIBUTES
+        )
 
-    def _put(self, statement: Statement, text: str) -> None:
-        blanks = [""] * (statement.last - statement.first)
-        self._lines[statement.first - 1 : statement.last] = [*blanks, text]
+    @cached_property
+    def gaps(self) -> list[Skipped]:
+        """What a dump leaves out."""
+        advice = "Give the whole output of `condor_config_val -dump`."
+        causes = (f"This dump {cause}. {advice}" for cause in self._left_out())
+        return [Skipped(str(self.path), Origin(str(self.path), 1), cause) for cause in causes]
 
-    def _save(self) -> None:
-        self._file.seek(0)
-        self._file.truncate()
-        self._file.write("\n".join(self._lines).removesuffix("\n").encode(errors="replace") + b"\n")
+    def _left_out(self) -> Iterator[str]:
+        if _DUMP_PATTERN.search(self.text):
+            yield "has only the knobs that match a pattern"
+        # A whole one has hundreds of knobs, from A to past W.
+        elif self.is_dump and len(self._values) > 100 and max(self._values) < "W":
+            yield "is cut short"
+
+
+def _parse(statement: Statement, origin: Origin) -> Line:
+    """(config.cpp: Parse_macros)"""
+    text = statement.text
+    if conditional := _CONDITIONAL.fullmatch(text):
+        return Line(origin, conditional[1].lower(), value=(conditional[2] or "").strip())
+    if not (operation := _OPERATION.fullmatch(text)):
+        return Line(origin, "malformed", value=_what_is_wrong(text))
+    name, words, operator, _, value = operation.groups("")
+    if operator == ":" and (keyword := name.lower().removeprefix("@")) in _KEYWORDS:
+        return Line(origin, keyword, words.strip(), value.strip())
+    if name.startswith(">"):
+        return Line(origin, "malformed", value=_what_is_wrong(text))
+    if operator != "@=":
+        return Line(origin, operator.replace(":", "="), name, value)
+    if statement.body is None:
+        return Line(origin, "unclosed")
+    return Line(origin, "=", name, statement.body)
+
+
+def _what_is_wrong(text: str) -> str:
+    if text.startswith(">"):
+        return "the line is quoted as in a mail, but others are not; remove the `>`"
+    return "expected `KNOB = value`; if the line continues the one above, end that with `\\`"

@@ -1,26 +1,9 @@
-"""Fixed values for what HTCondor would detect or draw, each marked so that its use can be seen.
-
-A marker is a knob that expands to nothing. HTCondor counts the references to each knob, so a
-value depends on a stand-in exactly if expanding it moves the count of the stand-in's marker.
-"""
-
-import re
-
-from protocol_model.history.release import Release
-from protocol_model.inputs.config.library import Library
+"""Fixed values for what HTCondor would detect or draw, so that every run gives the same answer."""
 
 CORES, MEMORY, MACHINE = "detected cores", "detected memory", "the machine"
-RANDOM, ENVIRONMENT = "$RANDOM", "$ENV"
+RANDOM, ENVIRONMENT, TEMPLATE = "$RANDOM", "$ENV", "a template"
 
-MARKERS = {
-    CORES: "_STAND_IN_CORES",
-    MEMORY: "_STAND_IN_MEMORY",
-    MACHINE: "_STAND_IN_MACHINE",
-    RANDOM: "_STAND_IN_RANDOM",
-    ENVIRONMENT: "_STAND_IN_ENV",
-}
-
-_DETECTED = {
+DETECTED = {
     CORES: {"DETECTED_CORES": "4", "DETECTED_CPUS": "4", "DETECTED_PHYSICAL_CPUS": "4"},
     MEMORY: {"DETECTED_MEMORY": "16384"},
     MACHINE: {
@@ -57,42 +40,4 @@ _DETECTED = {
         "PPID": "1",
     },
 }
-DETECTED_KNOBS = frozenset(name.upper() for group in _DETECTED.values() for name in group)
-
-_DRAW = re.compile(r"(?<!\$)\$(RANDOM_INTEGER|RANDOM_CHOICE|ENV)\(")
-_MARKED_DRAWS = {
-    "RANDOM_INTEGER": f"$({MARKERS[RANDOM]})$CHOICE(0,",  # its lower bound
-    "RANDOM_CHOICE": f"$({MARKERS[RANDOM]})$RANDOM_CHOICE(",  # the library is seeded
-    "ENV": f"$({MARKERS[ENVIRONMENT]})$ENV(",  # the environment is empty
-}
-
-
-def stand_ins(subsystem: str, release: Release) -> dict[str, str]:
-    """The knobs to set before any file is read."""
-    knobs = dict.fromkeys(MARKERS.values(), "")
-    for cause, values in _DETECTED.items():
-        knobs |= {name: marked(value, cause) for name, value in values.items()}
-    return knobs | {"SUBSYSTEM": subsystem, "LOCALNAME": subsystem, "CONDOR_VERSION": str(release)}
-
-
-def marked(raw: str, cause: str) -> str:
-    return f"$({MARKERS[cause]}){raw}"
-
-
-def mark_draws(raw: str) -> str:
-    return _DRAW.sub(lambda draw: _MARKED_DRAWS[draw[1]], raw)
-
-
-class Watch:
-    """Tells which stand-ins the library has used since it was last asked."""
-
-    def __init__(self, library: Library) -> None:
-        self._library = library
-        self._counts = self._count()
-
-    def used(self) -> tuple[str, ...]:
-        before, self._counts = self._counts, self._count()
-        return tuple(cause for cause in MARKERS if before[cause] != self._counts[cause])
-
-    def _count(self) -> dict[str, int]:
-        return {cause: self._library.references(marker) for cause, marker in MARKERS.items()}
+DETECTED_KNOBS = frozenset(name.upper() for group in DETECTED.values() for name in group)

@@ -1,39 +1,39 @@
-"""What the process that reads a config hands back."""
+"""Where in a config something stands."""
 
 from typing import NamedTuple
 
 from protocol_model.errors import BadInput
 
-SUBSYSTEMS = ("TOOL", "STARTD", "NEGOTIATOR", "COLLECTOR", "SCHEDD")
 SET_OPTION = "--set"
+SKIP = "SKIP_CONFIG"
+"""Given with --set, it lists files that are really absent, and lines to pass over as FILE:LINE."""
 
 
 class Origin(NamedTuple):
-    """Where a knob was last set. For --set, `line` counts the options."""
+    """The first line of a statement. For --set, `line` counts the options."""
 
     file: str
     line: int
+
+    @property
+    def place(self) -> tuple[str, int | None]:
+        return self.file, None if self.file == SET_OPTION else self.line
 
     def __str__(self) -> str:
         return self.file if self.file == SET_OPTION else f"{self.file}:{self.line}"
 
 
-class Knob(NamedTuple):
+class Skipped(NamedTuple):
+    """A part of the config that was not read, and the line that names it."""
+
     name: str
-    text: str | None  # None if it cannot be expanded
-    origin: Origin | None  # None for a default
-    depends_on: tuple[str, ...]
+    origin: Origin
+    sentence: str
+    """Why not, and what the user can do."""
 
-
-class Table(NamedTuple):
-    """The config as one subsystem sees it."""
-
-    knobs: dict[str, Knob]  # by upper-case name
-    files: tuple[str, ...]
-    skipped: tuple[str, ...]
+    def __str__(self) -> str:
+        return f"{self.origin}: {self.sentence}"
 
 
 def refusal(cause: str, origin: Origin | None) -> BadInput:
-    if origin is None:
-        return BadInput(cause)
-    return BadInput(cause, origin.file, None if origin.file == SET_OPTION else origin.line)
+    return BadInput(cause, *origin.place) if origin else BadInput(cause)
