@@ -1,6 +1,6 @@
 """A model's definition: every action as paths, for any number of members of the open sorts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
@@ -24,7 +24,8 @@ from protocol_model.spec.properties import Liveness, Property, Watch
 from protocol_model.spec.run import Blocked, Context, Run, current
 from protocol_model.spec.simplify import simplify
 from protocol_model.spec.terms import Param, Term
-from protocol_model.spec.types import Declaration, ModelError, Sort
+from protocol_model.spec.types import NETWORK, OBSERVER, Declaration, ModelError, Sort
+from protocol_model.spec.users_code import is_users, prepare
 from protocol_model.spec.widening import trace_until_stable
 
 
@@ -38,6 +39,8 @@ class Definition:
     """What each variable and table keeps to. For an open sort, 1 and 2 stand for any member."""
     in_state: Mapping[Watch, Term]
     """When each watched situation that has no event arises."""
+    unused: Set[object] = frozenset()
+    """The replaced rules that nothing calls here, and the added actions that never can happen."""
 
     @property
     def variables(self) -> list[Declaration]:
@@ -73,10 +76,13 @@ def define(
     domains = Domains(instance, model.related, unconstrained=unconstrained)
     watches = list(dict.fromkeys(watch for each in properties for watch in each.watches))
     replacements, fields = model.replacements(), model.fields()
+    called: set[object] = set()
     _refuse_unknown_actors(model, properties)
+    for watch in watches:
+        prepare(watch.situation.predicate)
 
     def context() -> Context:
-        return Context(Knowledge(domains), replacements, partial(_hits, watches), fields)
+        return Context(Knowledge(domains), replacements, partial(_hits, watches), fields, called)
 
     paths = _yield_to_urgent(
         trace_until_stable(model.actions, domains, lambda action: _paths(action, context()))
@@ -84,10 +90,19 @@ def define(
     in_state = Run(context(), ()).call(
         lambda: {watch: _arises(watch, ()) for watch in watches if watch.situation.event is None}
     )
-    definition = Definition(instance, properties, paths, domains.found, in_state)
-    _refuse_namesakes([variable.name for variable in definition.variables], "variables")
-    _refuse_namesakes([action.name for action in paths], "actions")
-    return definition
+    impossible = set(model.actions) - paths.keys()
+    unused = (replacements.keys() - called) | (impossible - set(model.base))
+    _refuse_namesakes([each for each in domains.found if not each.constant], "variables")
+    _refuse_namesakes(model.actions, "actions")
+    _refuse_unknown_owners(model, domains.found)
+    return Definition(instance, properties, paths, domains.found, in_state, unused)
+
+
+def _refuse_unknown_owners(model: Model, variables: Iterable[Declaration]) -> None:
+    owners = [*sorted({action.actor for action in model.actions}), NETWORK, OBSERVER]
+    for each in variables:
+        if each.owner not in (None, *owners):
+            raise ModelError(f"the owner of {each.name} must be one of {owners}", each.origin)
 
 
 def _refuse_unknown_actors(model: Model, properties: Sequence[Property]) -> None:
@@ -97,21 +112,29 @@ def _refuse_unknown_actors(model: Model, properties: Sequence[Property]) -> None
             raise ModelError(f"{each.name}: without= must be a list of some of {actors}")
 
 
-def _refuse_namesakes(names: list[str], what: str) -> None:
-    for name in names:
-        if names.count(name) > 1:
-            raise ModelError(f"two {what} are named {name}")
+def _refuse_namesakes(things: Sequence[Declaration | Action], what: str) -> None:
+    first: dict[str, Declaration | Action] = {}
+    for each in sorted(things, key=lambda each: is_users(each.origin.file)):
+        if first.setdefault(each.name, each) is not each:
+            raise ModelError(f"two {what} are named {each.name}", each.origin)
 
 
 def _paths(action: Action, context: Context) -> list[Path]:
+    for member in action.params:
+        context.domains.members(member.type)
+
     def attempt(script: Sequence[bool]) -> tuple[Sequence[Decision], Effects | None]:
         run = Run(context, script)
         try:
-            run.call(lambda: action(*map(Expr, action.params)))
+            if run.call(lambda: action(*map(Expr, action.params))) is not None:
+                raise ModelError(
+                    "an action returns nothing: a guard is require(...)", action.origin
+                )
         except Blocked:
             return run.decisions, None
-        except RecursionError:
-            raise ModelError(f"the action {action.name} never ends") from None
+        except RecursionError as error:
+            cause = f"{action.name} never ends. A replacement calls the old rule as rule.original"
+            raise ModelError(cause).with_traceback(error.__traceback__) from None
         return run.decisions, run.effects()
 
     return [part for path in flatten(explore(attempt)) for part in stop_at_tops(path)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from enum import Enum
-from typing import Generic, TypeVar, cast
+from typing import Any, Generic, TypeVar, cast
 
 from protocol_model.spec import terms
 from protocol_model.spec.run import current
@@ -14,6 +14,8 @@ from protocol_model.spec.types import (
     Range,
     Sort,
     Type,
+    check_sorts,
+    check_type,
     encode,
     is_number,
     type_name,
@@ -60,12 +62,25 @@ class Expr:
     def __sub__(self, other: "Expr | int") -> "Expr":
         return _on_numbers(Op.MINUS, self, other)
 
+    def __radd__(self, other: int) -> "Expr":
+        return _on_numbers(Op.PLUS, other, self)
+
+    def __rsub__(self, other: int) -> "Expr":
+        return _on_numbers(Op.MINUS, other, self)
+
+    def __hash__(self) -> int:
+        raise ModelError(
+            "a value of the model cannot be in a set or be a key. Use value.among(...), or "
+            "value.which(options) to get a constant"
+        )
+
     def among(self, *options: Enum) -> "Expr":
         _ = [as_term(option, self.term.type) for option in options]
         return _folded(terms.among(self.term, frozenset(map(encode, options))))
 
     def translated(self, new_values: Mapping[E, E]) -> "Expr":
         """The value that this one maps to, or else itself."""
+        _ = [as_term(each, self.term.type) for pair in new_values.items() for each in pair]
         possible = current().knowledge.values(self.term)
         pairs = ((encode(old), encode(new)) for old, new in new_values.items())
         return _folded(terms.translate(self.term, tuple(p for p in pairs if p[0] in possible)))
@@ -73,12 +88,16 @@ class Expr:
     def which(self, options: Iterable[E]) -> E:
         """The value as a Python constant, of which it must be one. The rule branches on it."""
         *others, last = options
+        as_term(last, self.term.type)
         return next((option for option in others if self == option), last)
 
     def __format__(self, _: str) -> str:
         run = current()
         run.quoted.append(run.knowledge.fold(self.term))
         return f"{QUOTE}{len(run.quoted) - 1}{QUOTE}"
+
+    def __str__(self) -> str:
+        return format(self)
 
 
 Value = Expr | Enum | int | None
@@ -91,6 +110,10 @@ def as_term(value: Value, kind: Type | None = None) -> Term:
         term = value.term
     elif value is None or isinstance(value, Enum | int):
         term = terms.const(NOTHING if value is None else type(value), encode(value))
+    elif isinstance(value, str) and isinstance(kind, type) and issubclass(kind, Enum):
+        raise ModelError(f"{value!r} is text. Use one of {', '.join(map(str, kind))}")
+    elif callable(value):
+        raise ModelError(f"{getattr(value, '__name__', value)} is a function. Call it")
     else:
         raise ModelError(f"{value!r} is no value of the model")
     if kind is not None and kind is not term.type and not _fits(term.type, kind):
@@ -105,7 +128,9 @@ def _fits(one: Type, other: Type) -> bool:
 
 
 def as_condition(value: Value) -> Term:
-    """A member of a sort counts as true and None as false, as in Python."""
+    """A member of a sort counts as true, and a variable that holds None as false."""
+    if value is None:
+        raise ModelError("a condition comes to nothing. Is a return missing?")
     term = as_term(value)
     if isinstance(term.type, Sort):
         return terms.negate(terms.equal(term, terms.const(term.type, 0)))
@@ -124,6 +149,23 @@ Key = Value | tuple[Value, ...]
 
 
 class _Indexed(Declaration):
+    def __init__(self, name: str, kind: Type, per: tuple[Sort, ...], **more: Any) -> None:
+        check_type(name, kind)
+        check_sorts(name, per)
+        super().__init__(name, kind, per, **more)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name != "value":
+            raise ModelError(f"assign to {self.name}[...] or its .value, not to .{name}")
+        object.__setattr__(self, name, value)
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, Declaration):
+            return self is other
+        raise ModelError(f"{self.name} needs an index, or .value if it has none")
+
+    __hash__ = object.__hash__
+
     def _index(self, key: Key) -> tuple[Term, ...]:
         parts = key if isinstance(key, tuple) else (key,)
         if len(parts) != len(self.per):
@@ -170,7 +212,14 @@ class Variable(_Indexed):
     ) -> None:
         if initial and isinstance(kind, Sort):
             raise ModelError(f"{name} must start as None: rules treat all members alike")
-        super().__init__(name, kind, per, encode(initial), False, owner, survives_restart)
+        if initial != 0:
+            as_term(initial, kind)
+        super().__init__(
+            name, kind, per, initial=encode(initial), owner=owner, survives_restart=survives_restart
+        )
+
+        if isinstance(kind, Range) and kind.top and not 0 <= self.initial <= kind.top:
+            raise ModelError(f"{name} must start from 0 to {kind.top}")
 
     def __setitem__(self, key: Key, value: Value) -> None:
         current().write(self, self._index(key), as_term(value, self.type))

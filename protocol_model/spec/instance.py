@@ -10,6 +10,16 @@ from protocol_model.spec.types import Declaration, ModelError, Range, Sort, Type
 Index = tuple[int, ...]
 
 
+class _Members(dict[Sort, Sequence[str]]):
+    """A sort that has a size of its own joins the instance when a rule first uses it."""
+
+    def __missing__(self, sort: Sort) -> Sequence[str]:
+        if sort.size is None:
+            raise ModelError(f"the sort {sort.name} needs a size: Sort(name, size=2)")
+        self[sort] = [f"{sort.name.lower()}{number}" for number in range(1, sort.size + 1)]
+        return self[sort]
+
+
 @dataclass(frozen=True, eq=False)
 class Instance:
     members: Mapping[Sort, Sequence[str]]
@@ -19,6 +29,9 @@ class Instance:
     """Each table as a function of the members' numbers, which start at 1."""
     settings: Mapping[object, object] = field(default_factory=dict)
     _entries: dict[Declaration, dict[Index, int]] = field(default_factory=dict, init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "members", _Members(self.members))
 
     def numbers(self, sort: Sort) -> range:
         return range(1, len(self.members[sort]) + 1)

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 
 from protocol_model.spec.instance import Instance
 from protocol_model.spec.terms import (
@@ -49,16 +50,20 @@ class Domains:
     ) -> None:
         self.instance = instance
         self.related = () if unconstrained else related
+        self.place_in_row = {variable: place for place, variable in enumerate(self.related)}
         self.rows: set[Row] = {tuple(variable.initial for variable in related)}
         self.unconstrained = unconstrained
         self.found: dict[Declaration, Values] = {}
         self.consulted: set[Declaration] = set()
+        self.members, self.of_type = cache(self._members), cache(self._of_type)
 
-    def members(self, sort: Sort) -> Values:
-        return SEVERAL if is_open(sort) else frozenset(self.instance.numbers(sort))
+    def _members(self, sort: Sort) -> Values:
+        numbers = self.instance.numbers(sort)
+        return SEVERAL if is_open(sort) else frozenset(numbers)
 
-    def of_type(self, kind: Type) -> Values:
-        return SEVERAL | NO if is_open(kind) else frozenset(self.instance.values(kind))
+    def _of_type(self, kind: Type) -> Values:
+        values = self.instance.values(kind)
+        return SEVERAL | NO if is_open(kind) else frozenset(values)
 
     def __getitem__(self, variable: Declaration) -> Values:
         self.consulted.add(variable)
@@ -139,7 +144,7 @@ class Knowledge:
         self.facts[term] = self.facts.get(term, values) & values
         self._memo.clear()
         if isinstance(term, Read) and self._has_row(term):
-            place, (member,) = self.domains.related.index(term.variable), term.index
+            place, (member,) = self.domains.place_in_row[term.variable], term.index
             self.rows[member] = [
                 row
                 for row in self.rows.get(member, self.domains.rows)
@@ -147,7 +152,7 @@ class Knowledge:
             ]
 
     def _has_row(self, term: Read) -> bool:
-        return term.variable in self.domains.related and isinstance(term.index[0], Param)
+        return term.variable in self.domains.place_in_row and isinstance(term.index[0], Param)
 
     def _in_row(self, variable: Declaration, entry: int) -> Values:
         any_member = entry and isinstance(variable.type, Sort)
@@ -175,7 +180,7 @@ class Knowledge:
         variable = term.variable
         values = self.domains[variable]
         if self._has_row(term):
-            place = self.domains.related.index(variable)
+            place = self.domains.place_in_row[variable]
             entries = {row[place] for row in self.rows.get(term.index[0], self.domains.rows)}
             return frozenset().union(*(self._in_row(variable, entry) for entry in entries))
         if (

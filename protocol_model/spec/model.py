@@ -6,10 +6,21 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, Generic, ParamSpec, TypeVar, cast
 
+from protocol_model.spec.expressions import Expr, Truth
+from protocol_model.spec.messages import Channel
 from protocol_model.spec.records import Record
 from protocol_model.spec.run import current
 from protocol_model.spec.terms import Param, param
-from protocol_model.spec.types import Declaration, ModelError, Sort, Type
+from protocol_model.spec.types import (
+    Declaration,
+    Declared,
+    ModelError,
+    Sort,
+    Type,
+    check_sorts,
+    check_type,
+)
+from protocol_model.spec.users_code import origin_of, prepare
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -23,11 +34,41 @@ class Rule(Generic[P, R]):
         self.name = original.__name__.replace("_", "-")
         self.description = summary(original)
 
+    def __bool__(self) -> bool:
+        raise ModelError(f"{self.original.__name__} is a rule, and so always true. Call it")
+
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
-        return cast(R, current().context.replacements.get(self, self.original)(*args, **kwargs))
+        context = current().context
+        if (new := context.replacements.get(self)) is None:
+            return self.original(*args, **kwargs)
+        context.called.add(self)
+        return cast(R, self._checked(new, new(*args, **kwargs)))
+
+    def _checked(self, new: Callable[..., Any], result: object) -> object:
+        """What a replacement returns must be what the rule's callers expect."""
+        kind = self.original.__annotations__.get("return", Any)
+        if isinstance(kind, type) and issubclass(kind, Enum) and isinstance(result, Expr):
+            return result.which(kind)
+        if kind in (bool, Truth, Expr):
+            name, fits = "a value", isinstance(result, Expr | Enum | int)
+        elif kind is None:
+            name, fits = "nothing (a guard is require(...))", result is None
+        else:
+            name, fits = (
+                getattr(kind, "__name__", ""),
+                not _is_class(kind) or isinstance(result, kind),
+            )
+        if not fits:
+            cause = f"in place of {self.name}, this must return {name}, not {result!r}"
+            raise ModelError(cause, origin_of(new))
+        return result
 
     def __repr__(self) -> str:
         return self.name
+
+
+def _is_class(kind: object) -> bool:
+    return isinstance(kind, type) and kind not in (Any, float)
 
 
 def rule(function: Callable[P, R]) -> Rule[P, R]:
@@ -41,6 +82,8 @@ def summary(function: Callable[..., Any]) -> str:
 
 
 def parameter_names(function: Callable[..., Any], count: int) -> list[str]:
+    if isinstance(function, Rule):
+        raise ModelError(f"{function.name} is a rule or an action already")
     names = list(inspect.signature(function).parameters)
     if len(names) != count:
         raise ModelError(f"{function.__name__} must take {count} parameters, not {len(names)}")
@@ -59,7 +102,7 @@ SLOW_TIMERS = "slow timers"
 """Among the actors that a property does without, it stands for every slow action."""
 
 
-class Action(Rule[..., None]):
+class Action(Rule[..., None], Declared):
     """One atomic step, for any members of the given sorts."""
 
     def __init__(
@@ -72,11 +115,17 @@ class Action(Rule[..., None]):
         urgent: bool,
         slow: bool,
     ) -> None:
-        super().__init__(body)
+        check_sorts("@action", sorts)
         names = parameter_names(body, len(sorts))
+        if not isinstance(actor, str):
+            raise ModelError(f"by= takes an actor, such as SCHEDD, not {actor!r}")
+        if not set(fair_per or ()) <= set(names):
+            raise ModelError(f"fair_per= takes some of the parameters' names: {names}")
+        super().__init__(body)
+        self.declare()
         self.params: tuple[Param, ...] = tuple(map(param, sorts, names))
         self.actor = actor
-        self.fairness = fairness
+        self.fairness = Fairness(fairness)
         self.fair_places = tuple(map(names.index, names if fair_per is None else fair_per))
         self.urgent = urgent
         self.slow = slow
@@ -104,7 +153,7 @@ def action(
 
 
 @dataclass(eq=False)
-class Variant:
+class Variant(Declared):
     """A change to a model: some rules replaced, some actions added."""
 
     name: str
@@ -113,22 +162,47 @@ class Variant:
     additions: list[Action] = field(default_factory=list, init=False)
     fields: list[tuple[type[Record], str, Type]] = field(default_factory=list, init=False)
 
+    def __post_init__(self) -> None:
+        self.declare()
+
     def replaces(self, old: Rule[P, R]) -> Callable[[Callable[P, R]], Callable[P, R]]:
         if not isinstance(old, Rule):
-            raise ModelError(f"{self.name} can replace only a rule or an action, not {old!r}")
+            name = getattr(old, "__name__", old)
+            raise ModelError(f"{name} cannot be replaced. `check-protocol list` names what can")
 
         def register(new: Callable[P, R]) -> Callable[P, R]:
+            if old in self.replacements:
+                raise ModelError(f"{self.name} replaces {old.name} twice")
+            names = list(inspect.signature(old.original).parameters)
+            try:
+                inspect.signature(new).bind(*names)
+            except TypeError:
+                raise ModelError(
+                    f"in place of {old.name}, this must take ({', '.join(names)})"
+                ) from None
             self.replacements[old] = new
             return new
 
         return register
 
     def adds(self, new: Action) -> Action:
+        if not isinstance(new, Action):
+            raise ModelError("only an action can be added: put @action(...) below @variant.adds")
         self.additions.append(new)
         return new
 
     def adds_field(self, record: type[Record], name: str, kind: Type) -> None:
         """Every record of this kind gains the field, wherever it is kept or sent."""
+        if not (isinstance(record, type) and issubclass(record, Record)):
+            raise ModelError(f"only a kind of record, such as ads.Ad, has fields: not {record!r}")
+        check_type(name, kind)
+        if (
+            name in record.declared
+            or hasattr(Record, name)
+            or hasattr(Channel, name)
+            or name == "present"
+        ):
+            raise ModelError(f"{record.__name__} has a {name} already")
         self.fields.append((record, name, kind))
 
 
@@ -140,6 +214,13 @@ class Model:
     """Variables, all indexed by one sort, of whose combinations few occur. Naming them changes no
     behaviour: it spares the definition the paths for the other combinations."""
 
+    def __post_init__(self) -> None:
+        for function in (
+            *self.actions,
+            *(f for v in self.variants for f in v.replacements.values()),
+        ):
+            prepare(function)
+
     @property
     def actions(self) -> list[Action]:
         return [*self.base, *(new for variant in self.variants for new in variant.additions)]
@@ -148,8 +229,8 @@ class Model:
         added: dict[type, dict[str, Type]] = {}
         for variant in self.variants:
             for record, name, kind in variant.fields:
-                if hasattr(record, name) or name in added.setdefault(record, {}):
-                    raise ModelError(f"{variant.name} adds {name}, which {record.__name__} has")
+                if name in added.setdefault(record, {}):
+                    raise ModelError(f"{name} is added to {record.__name__} twice", variant.origin)
                 added[record][name] = kind
         return added
 
@@ -158,5 +239,8 @@ class Model:
         for variant in self.variants:
             for old in variant.replacements:
                 if replacer.setdefault(old, variant) is not variant:
-                    raise ModelError(f"{replacer[old].name} and {variant.name} both replace {old}")
+                    raise ModelError(
+                        f"{replacer[old].name} and {variant.name} both replace {old}",
+                        origin_of(variant.replacements[old]),
+                    )
         return {old: variant.replacements[old] for old, variant in replacer.items()}

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from protocol_model.spec.expressions import Expr, Value
+from protocol_model.spec.expressions import Expr, Value, as_condition
 from protocol_model.spec.model import parameter_names, summary
 from protocol_model.spec.statements import Event
-from protocol_model.spec.types import ModelError, Sort, Type
+from protocol_model.spec.types import Declared, ModelError, Sort, Type, check_sorts
+from protocol_model.spec.users_code import origin_of
 
 Predicate = Callable[..., Value]
 
@@ -23,11 +24,23 @@ class Situation:
 
     def __call__(self, *arguments: Expr) -> Value:
         if (truth := self.predicate(*arguments)) is None:
-            raise ModelError(f"the situation {self.predicate.__name__} returns nothing")
+            raise ModelError(
+                f"the situation {self.predicate.__name__} returns nothing",
+                origin_of(self.predicate),
+            )
+        try:
+            as_condition(truth)
+        except ModelError as error:
+            raise ModelError(
+                f"the situation {self.predicate.__name__} must be true or false: {error}",
+                origin_of(self.predicate),
+            ) from None
         return truth
 
 
 def _situation(event: Event | None, sorts: Sequence[Sort]) -> Callable[[Predicate], Situation]:
+    check_sorts("@at(event, ...) or @in_state(...)", sorts)
+
     def declare(predicate: Predicate) -> Situation:
         types = (*(event.types if event else ()), *sorts)
         parameters = dict(zip(parameter_names(predicate, len(types)), types, strict=True))
@@ -43,6 +56,8 @@ def in_state(*sorts: Sort) -> Callable[[Predicate], Situation]:
 
 def at(event: Event, *sorts: Sort) -> Callable[[Predicate], Situation]:
     """A situation at the instant of an event, with the variables as they are right then."""
+    if not isinstance(event, Event):
+        raise ModelError(f"@at needs an event, such as events.job_starts, not {event!r}")
     return _situation(event, sorts)
 
 
@@ -63,7 +78,7 @@ def _validate(name: str, *lists: object) -> None:
 
 
 @dataclass(frozen=True, eq=False)
-class Safety:
+class Safety(Declared):
     """None of the situations in `never` ever arises."""
 
     name: str
@@ -73,6 +88,7 @@ class Safety:
 
     def __post_init__(self) -> None:
         _validate(self.name, self.never, [self.matters_when])
+        self.declare()
 
     @property
     def watches(self) -> list[Watch]:
@@ -80,7 +96,7 @@ class Safety:
 
 
 @dataclass(frozen=True, eq=False)
-class _Progress:
+class _Progress(Declared):
     """A parameter that has the same name in `whenever` and in a goal is the same member."""
 
     name: str
@@ -90,6 +106,7 @@ class _Progress:
 
     def __post_init__(self) -> None:
         _validate(self.name, [self.whenever], self.eventually)
+        self.declare()
 
     @property
     def subjects(self) -> tuple[tuple[str, Sort], ...]:

@@ -6,13 +6,14 @@ from typing import ClassVar, Generic, Self, TypeVar
 from protocol_model.spec import terms
 from protocol_model.spec.expressions import Expr, Key, Value, Variable, as_term, holds, ite
 from protocol_model.spec.run import current
-from protocol_model.spec.types import ModelError, Sort, Type
+from protocol_model.spec.types import ModelError, Sort, Type, check_type
 
 
 class Field:
     """Part of a record. Unless it is given, it is False, 0, None or an enumeration's first."""
 
     def __init__(self, kind: Type) -> None:
+        check_type("a field", kind)
         self.type = kind
 
     def __set_name__(self, _: type, name: str) -> None:

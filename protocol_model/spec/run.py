@@ -24,7 +24,15 @@ from protocol_model.spec.paths import (
 )
 from protocol_model.spec.simplify import simplify
 from protocol_model.spec.terms import Param, Term
-from protocol_model.spec.types import Declaration, ModelError, Range, Sort, Type
+from protocol_model.spec.types import (
+    Declaration,
+    ModelError,
+    Origin,
+    Range,
+    Sort,
+    Type,
+    check_sorts,
+)
 
 MAX_DECISIONS = 100
 T = TypeVar("T")
@@ -46,6 +54,8 @@ class Context:
     """Looks for the watched situations at an event."""
     fields: Mapping[type, Mapping[str, Type]] = field(default_factory=dict)
     """Those that variants add to each kind of record."""
+    called: set[object] = field(default_factory=set)
+    """The replaced rules that have been called."""
 
     @property
     def domains(self) -> Domains:
@@ -75,6 +85,7 @@ class Run:
         self.rare = False
         self.loops: dict[Param, Term] = {}
         """The members that bulk updates are going through, each with its condition."""
+        self.loop_origin: Origin | None = None
         self.depth: int = outer.depth if outer else 0
         self._script = script
         self._read_only = outer is not None
@@ -88,7 +99,7 @@ class Run:
 
     def effects(self) -> Effects:
         if self.loops:
-            raise ModelError("a loop over each(...) was left early")
+            raise ModelError("a loop over each(...) was left early", self.loop_origin)
         records, transits = tuple(self.records), tuple(self.transits)
         return Effects(self.store, records, self.hits, self.rare, transits, self.overflows)
 
@@ -128,6 +139,8 @@ class Run:
 
     def new_member(self, sort: Sort) -> Param:
         """A parameter that no enclosing loop or quantifier uses. Lower `depth` when done."""
+        check_sorts("each, forall, exists or total", [sort])
+        self.context.domains.members(sort)
         self.depth += 1
         return terms.param(sort, f"@{self.depth}")
 

@@ -3,15 +3,23 @@
 from collections.abc import Callable, Iterator, Mapping
 
 from protocol_model.spec import terms
-from protocol_model.spec.expressions import QUOTE, Expr, Value, Variable, as_term, holds
+from protocol_model.spec.expressions import (
+    QUOTE,
+    Expr,
+    Value,
+    Variable,
+    as_condition,
+    as_term,
+    holds,
+)
 from protocol_model.spec.paths import Occurrence, Phrase, Said
 from protocol_model.spec.run import Blocked, current
-from protocol_model.spec.types import ModelError, Sort, Type
+from protocol_model.spec.types import ModelError, Sort, Type, caller
 
 
 def require(*conditions: Value) -> None:
     """The action can happen only if all of these hold here."""
-    if not all(conditions):
+    if not all(each if each is True else Expr(as_condition(each)) for each in conditions):
         raise Blocked
 
 
@@ -21,7 +29,7 @@ def each(sort: Sort, where: Callable[[Expr], Value] = lambda _: True) -> Iterato
     member = run.new_member(sort)
     condition = holds(lambda: where(Expr(member))).term
     if condition is not terms.FALSE:
-        run.loops[member] = condition
+        run.loops[member], run.loop_origin = condition, caller()
         yield Expr(member)
         del run.loops[member]
     run.depth -= 1

@@ -1,11 +1,15 @@
 """The types of the language. Every value is a small integer."""
 
 import inspect
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cache
 from typing import NamedTuple
 
+MAX_NUMBER = 255
 NETWORK = "network"
 """The owner of what is on its way between daemons."""
 OBSERVER = "observer"
@@ -21,9 +25,36 @@ def caller() -> Origin:
     """The line, outside the language's own code, that is using the language."""
     frame = inspect.currentframe()
     assert frame
-    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+    # "<string>" is the __init__ that dataclasses write.
+    while frame.f_back and (
+        frame.f_globals.get("__package__") == __package__
+        or (frame.f_code.co_filename, frame.f_code.co_name) == ("<string>", "__init__")
+    ):
         frame = frame.f_back
     return Origin(frame.f_code.co_filename, frame.f_lineno)
+
+
+class Declared:
+    """Something that is of no use unless it is picked up, so whoever runs a file hears of it."""
+
+    origin: Origin
+
+    def declare(self) -> None:
+        object.__setattr__(self, "origin", caller())
+        if (collected := _collected.get(None)) is not None:
+            collected.append(self)
+
+
+_collected: ContextVar[list[Declared]] = ContextVar("collected")
+
+
+@contextmanager
+def collecting() -> Iterator[list[Declared]]:
+    token = _collected.set([])
+    try:
+        yield _collected.get()
+    finally:
+        _collected.reset(token)
 
 
 class ModelError(Exception):
@@ -48,6 +79,13 @@ class Sort:
     """Proofs keep the instance's size, and rules may be simplified for it."""
     ordered: bool = False
     """Members can be compared and added to. The sort must be bounded, and has no symmetry."""
+    size: int | None = None
+    """How many members a search gives it, if the instance does not say."""
+
+    def __post_init__(self) -> None:
+        if self.ordered and not self.bounded:
+            raise ModelError(f"{self.name} can be ordered only with bounded=True")
+        _check_limit(self.name, "size", self.size)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +95,14 @@ class Range:
     name: str
     top: int | None = None
     """If None, the instance gives it."""
+
+    def __post_init__(self) -> None:
+        _check_limit(self.name, "top", self.top)
+
+
+def _check_limit(name: str, what: str, number: object) -> None:
+    if number is not None and not (type(number) is int and 1 <= number <= MAX_NUMBER):
+        raise ModelError(f"the {what} of {name} must be from 1 to {MAX_NUMBER}, not {number!r}")
 
 
 Type = Sort | Range | type[bool] | type[int] | type[Enum]
@@ -80,6 +126,18 @@ class Declaration:
 
     def __repr__(self) -> str:
         return self.name
+
+
+def check_sorts(user: str, sorts: Iterable[object]) -> None:
+    for each in sorts:
+        if not isinstance(each, Sort):
+            raise ModelError(f"{user} takes sorts, such as Slot or Job, not {each!r}")
+
+
+def check_type(user: str, kind: object) -> None:
+    is_enum = isinstance(kind, type) and issubclass(kind, Enum)
+    if not (kind is bool or is_enum or isinstance(kind, Sort | Range)):
+        raise ModelError(f"the type of {user} must be bool, an Enum, a Sort or a Range: {kind!r}")
 
 
 def is_open(kind: Type) -> bool:

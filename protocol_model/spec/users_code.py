@@ -1,0 +1,198 @@
+"""Makes the Python that a user writes mean, for the model's values, what it seems to say.
+
+No class can define what `is` does, so the user's functions are compiled again, with `==` in its
+place wherever a value of the model is compared. The same pass refuses slips that Python allows.
+"""
+
+import ast
+import dis
+import linecache
+import sysconfig
+from collections.abc import Callable, Iterator
+from enum import Enum
+from functools import cache, partial
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType, SimpleNamespace
+from weakref import WeakSet
+
+from protocol_model.spec.expressions import Expr, Variable
+from protocol_model.spec.types import ModelError, Origin
+
+_NOT_THE_USERS = (
+    *(sysconfig.get_path(name) for name in ("stdlib", "purelib")),
+    str(Path(__file__).parents[1]) + "/",
+    "<frozen",
+)
+_HELPERS = "_model_helpers"
+_prepared: WeakSet[FunctionType] = WeakSet()
+
+
+def is_users(file: str) -> bool:
+    return not file.startswith(_NOT_THE_USERS)
+
+
+def origin_of(function: object) -> Origin | None:
+    code = getattr(function, "__code__", None)
+    return code and Origin(code.co_filename, code.co_firstlineno)
+
+
+def prepare(function: object) -> None:
+    """Recompile the function, and every function of the user's that it can name."""
+    if isinstance(function, partial):
+        prepare(function.func)
+    elif callable(function) and not isinstance(function, FunctionType):
+        for name in ("original", "predicate", "__func__", "__wrapped__"):
+            prepare(getattr(function, name, None))
+    if not isinstance(function, FunctionType) or function in _prepared:
+        return
+    _prepared.add(function)
+    if is_users(function.__code__.co_filename):
+        _refuse_shadows(function)
+        named = list(_named_by(function))
+        function.__globals__[_HELPERS] = _helpers
+        function.__code__ = _recompiled(function.__code__)
+        for each in named:
+            prepare(each)
+
+
+def _nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _nested(constant)
+
+
+def _named_by(function: FunctionType) -> Iterator[object]:
+    names = {name for code in _nested(function.__code__) for name in code.co_names}
+    things = [function.__globals__.get(name) for name in names]
+    things += [
+        *(function.__defaults__ or ()),
+        *(c.cell_contents for c in function.__closure__ or ()),
+    ]
+    for thing in things:
+        yield thing
+        if isinstance(thing, list | tuple | dict):
+            yield from thing.values() if isinstance(thing, dict) else thing
+        else:
+            holder = thing if isinstance(thing, ModuleType | type) else type(thing)
+            yield from (vars(holder).get(name) for name in names)
+
+
+def _refuse_shadows(function: FunctionType) -> None:
+    for step in dis.get_instructions(function):
+        name = step.argval if step.opname in ("STORE_FAST", "STORE_GLOBAL") else None
+        if isinstance(function.__globals__.get(name or ""), Variable):
+            line = step.positions and step.positions.lineno
+            raise ModelError(
+                f"this hides the variable {name}. To change it, assign to {name}[...] or, if it "
+                f"has no index, to {name}.value",
+                Origin(function.__code__.co_filename, line or function.__code__.co_firstlineno),
+            )
+
+
+def _recompiled(code: CodeType) -> CodeType:
+    linecache.checkcache(code.co_filename)
+    source = "".join(linecache.getlines(code.co_filename))
+    if new := _translations(code.co_filename, source).get(code):
+        return new
+    steps = (step for part in _nested(code) for step in dis.get_instructions(part))
+    if any(step.opname == "IS_OP" or step.opname.endswith("_NONE") for step in steps):
+        raise ModelError(
+            f"{code.co_name} compares with `is`, and its source is not at hand. Use ==",
+            Origin(code.co_filename, code.co_firstlineno),
+        )
+    return code
+
+
+@cache
+def _translations(file: str, source: str) -> dict[CodeType, CodeType]:
+    plain = compile(source, file, "exec", dont_inherit=True)
+    tree = ast.fix_missing_locations(_Translator().visit(ast.parse(source)))
+    translated = compile(tree, file, "exec", dont_inherit=True)
+    return dict(zip(_nested(plain), _nested(translated), strict=True))
+
+
+def _helper(name: str) -> ast.expr:
+    return ast.Attribute(ast.Name(_HELPERS, ast.Load()), name, ast.Load())
+
+
+def _call(name: str, at: ast.expr, *arguments: ast.expr) -> ast.expr:
+    return ast.copy_location(ast.Call(_helper(name), list(arguments), []), at)
+
+
+class _Translator(ast.NodeTransformer):
+    def visit_Compare(self, node: ast.Compare) -> ast.expr:
+        self.generic_visit(node)
+        match node.ops:
+            case [ast.Is()]:
+                return _call("same", node, node.left, *node.comparators)
+            case [ast.IsNot()]:
+                return _call("different", node, node.left, *node.comparators)
+        if any(isinstance(op, ast.Is | ast.IsNot) for op in node.ops):
+            return _call("chained", node, node)
+        return node
+
+    def visit_MatchSingleton(self, node: ast.MatchSingleton) -> ast.pattern:
+        return ast.copy_location(ast.MatchValue(_helper(f"is_{node.value}".lower())), node)
+
+    def visit_Expr(self, node: ast.Expr) -> ast.Expr:
+        if isinstance(node.value, ast.Compare):
+            node.value = _call("unused", node.value, node.value)
+        self.generic_visit(node)
+        return node
+
+    def visit_If(self, node: ast.If | ast.IfExp) -> ast.AST:
+        node.test = _tested(node.test)
+        return self.generic_visit(node)
+
+    visit_IfExp = visit_If
+
+
+def _tested(test: ast.expr) -> ast.expr:
+    if isinstance(test, ast.BoolOp):
+        test.values = list(map(_tested, test.values))
+    elif isinstance(test, ast.UnaryOp):
+        test.operand = _tested(test.operand)
+    if isinstance(test, ast.Attribute) and test.attr.isupper():
+        return _call("tested_constant", test, test)
+    return _call("tested", test, test) if isinstance(test, ast.Attribute | ast.Name) else test
+
+
+def _same(left: object, right: object) -> object:
+    return left == right if isinstance(left, Expr) or isinstance(right, Expr) else left is right
+
+
+def _different(left: object, right: object) -> object:
+    return left != right if isinstance(left, Expr) or isinstance(right, Expr) else left is not right
+
+
+def _test_constant(value: object) -> object:
+    if isinstance(value, Enum):
+        raise ModelError(f"{value} is always true. Compare it with something")
+    return value
+
+
+def _test(value: object) -> object:
+    if isinstance(value, FunctionType):
+        raise ModelError(f"{value.__name__} is a function, and so always true. Call it")
+    return value
+
+
+def _refusal(cause: str) -> Callable[[object], None]:
+    def refuse(_: object) -> None:
+        raise ModelError(cause)
+
+    return refuse
+
+
+_helpers = SimpleNamespace(
+    same=_same,
+    different=_different,
+    tested=_test,
+    tested_constant=_test_constant,
+    chained=_refusal("a chain of comparisons cannot use `is`. Use =="),
+    unused=_refusal("this comparison has no effect. Assign with =, or use require(...)"),
+    is_none=None,
+    is_true=True,
+    is_false=False,
+)
