@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from protocol_model.history.release import Release
+from protocol_model.options import Options
 
 
 @dataclass(frozen=True, kw_only=True)
-class SiteOptions:
+class SiteOptions(Options):
     """The options of the same names."""
 
     release: Release | str | None = None

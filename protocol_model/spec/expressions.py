@@ -112,6 +112,8 @@ def as_term(value: Value, kind: Type | None = None) -> Term:
         term = terms.const(NOTHING if value is None else type(value), encode(value))
     elif isinstance(value, str) and isinstance(kind, type) and issubclass(kind, Enum):
         raise ModelError(f"{value!r} is text. Use one of {', '.join(map(str, kind))}")
+    elif isinstance(value, Declaration):
+        raise ModelError(f"{value.name} needs an index, or .value if it has none")
     elif callable(value):
         raise ModelError(f"{getattr(value, '__name__', value)} is a function. Call it")
     else:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from protocol_model.analyses import scope
+from protocol_model.analyses.check import extension
 from protocol_model.analyses.check.enumeration import Engine, Enumerated, enumerate_states
 from protocol_model.analyses.pools import PoolOptions, Setup, set_up
 from protocol_model.analyses.results import Result, Trace, Verdict
@@ -16,8 +17,10 @@ from protocol_model.inputs.python_files import (
     blaming,
     builtin_properties,
     builtin_questions,
+    load,
     read_properties,
 )
+from protocol_model.options import Options
 from protocol_model.protocol.model import define_pool
 from protocol_model.spec import Liveness, NeverStuck, Property, Safety
 from protocol_model.spec.definition import Definition
@@ -31,9 +34,9 @@ Z3_DEPTH = 16
 
 
 @dataclass(frozen=True)
-class CheckOptions:
-    properties: Sequence[str] = ()
-    """By name. If none, the scenario's, or else all."""
+class CheckOptions(Options):
+    properties: Sequence[str | Property] = ()
+    """Names or objects. If none, the scenario's, or else all."""
     property_files: Sequence[Path] = ()
     engine: Engine = Engine.AUTO
     depth: int | None = None
@@ -65,7 +68,9 @@ def check(
     limits = Limits(options.max_states, deadline, progress)
     setup = pool if isinstance(pool, Setup) else set_up(pool or PoolOptions())
     props = select_properties(setup, options.properties, options.property_files)
-    judgement = _Judgement(setup, System(definition_of(setup, props, options.property_files)))
+    definition = definition_of(setup, props, options.property_files)
+    setup = with_remarks(setup, definition, options.property_files)
+    judgement = _Judgement(setup, System(definition))
     if options.engine is Engine.Z3:
         results = judgement.by_z3(options.depth or Z3_DEPTH, limits)
         return Checked(setup, tuple(results[prop] for prop in props), 0, 0, "Z3")
@@ -87,12 +92,18 @@ def check(
     return Checked(setup, ordered, found.search.states, found.search.transitions, found.engine)
 
 
-def select_properties(setup: Setup, names: Sequence[str], files: Sequence[Path]) -> list[Property]:
-    own = [each for path in dict.fromkeys(files) for each in read_properties(path)]
+def select_properties(
+    setup: Setup, asked: Sequence[str | Property], files: Sequence[Path]
+) -> list[Property]:
+    """Those of a file that is given for its variant count too."""
+    own = [each for path in files for each in read_properties(path)]
+    own += [each for path in setup.variant_files for each in load(path).properties]
+    own += [each for each in asked if not isinstance(each, str)]
+    names = [each if isinstance(each, str) else each.name for each in asked]
     known: dict[str, Property] = {}
     for each in (*builtin_properties(), *builtin_questions(), *own):
         if known.setdefault(each.name, each) is not each:
-            raise BadInput(f"two properties are named {each.name}")
+            raise BadInput(f"two properties are named {each.name}", *each.origin)
     usual = setup.properties or [each.name for each in builtin_properties()]
     names = list(dict.fromkeys(names or [*usual, *(each.name for each in own)]))
     if unknown := [name for name in names if name not in known]:
@@ -105,7 +116,14 @@ def select_properties(setup: Setup, names: Sequence[str], files: Sequence[Path])
 
 def definition_of(setup: Setup, props: Sequence[Property], files: Sequence[Path]) -> Definition:
     with blaming([*setup.variant_files, *files]):
-        return define_pool(setup.pool, setup.variants, props)
+        definition = define_pool(setup.pool, setup.variants, props)
+    extension.refuse_unused(setup.variants, definition)
+    return definition
+
+
+def with_remarks(setup: Setup, definition: Definition, files: Sequence[Path]) -> Setup:
+    more = extension.remarks(setup.variants, definition, files)
+    return replace(setup, remarks=tuple(dict.fromkeys([*setup.remarks, *more])))
 
 
 def replayed(system: System, prop: Property, moves: Moves, loop: int | None = None) -> Trace:

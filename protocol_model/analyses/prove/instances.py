@@ -10,6 +10,7 @@ from protocol_model.analyses.check.enumeration import Engine
 from protocol_model.analyses.pools import MAX_BOUNDS, PoolOptions, set_up
 from protocol_model.analyses.results import Verdict
 from protocol_model.engines.search import Limits
+from protocol_model.spec import Safety
 from protocol_model.wording import counted
 
 _MOST_SLOTS = 4
@@ -20,10 +21,14 @@ Progress = Callable[[str], None]
 
 
 def check_given_pool(
-    pool: PoolOptions, names: Sequence[str], files: Sequence[Path], limits: Limits, tell: Progress
+    pool: PoolOptions,
+    props: Sequence[Safety],
+    files: Sequence[Path],
+    limits: Limits,
+    tell: Progress,
 ) -> dict[str, Checked]:
     """The check of the pool, by the name of each property that it violates."""
-    if not names or limits.late:
+    if not props or limits.late:
         return {}
     setup = set_up(pool)
     slots, jobs = (
@@ -32,7 +37,7 @@ def check_given_pool(
     )
     tell(f"Looking for a trace with {slots} and {jobs}")
     options = CheckOptions(
-        names,
+        props,
         files,
         Engine.COMPILED,
         max_states=_MOST_STATES,
@@ -43,12 +48,16 @@ def check_given_pool(
 
 
 def check_growing_pools(
-    pool: PoolOptions, names: Sequence[str], files: Sequence[Path], limits: Limits, tell: Progress
+    pool: PoolOptions,
+    props: Sequence[Safety],
+    files: Sequence[Path],
+    limits: Limits,
+    tell: Progress,
 ) -> dict[str, Checked]:
     """For each property, the first of some ever larger pools that violates it."""
     found: dict[str, Checked] = {}
     for larger in _growing(pool):
-        if not (left := [name for name in names if name not in found]):
+        if not (left := [prop for prop in props if prop.name not in found]):
             break
         found |= check_given_pool(larger, left, files, limits, tell)
     return found
