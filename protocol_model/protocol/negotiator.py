@@ -98,7 +98,7 @@ def fetch_private_ads(c: Expr) -> None:
     events.ads_fetched(c, False, True)
     for s in each(Slot):
         ad = ads.stored[s, c]
-        _answer(c, ad, f"private ad: {s} {ad.claim_id} id")
+        _answer(c, ad, f"private ads: {s} {ad.claim_id} id")
         fetched[s] = join(fetched[s], ad)
 
 
@@ -113,7 +113,7 @@ def fetch_public_ads(c: Expr) -> None:
     events.ads_fetched(c, True, False)
     for s in each(Slot):
         ad = ads.stored[s, c]
-        _answer(c, ad, f"public ad: {s} {ad.state}")
+        _answer(c, ad, f"public ads: {s} {ad.state}")
         fetched[s] = join(project(ad), fetched[s])
     accountant.settle_accounts(c)
 

@@ -46,7 +46,7 @@ may_fail = {how: Table(f"may_fail by {how.value}", bool, Autocluster) for how in
 
 def has(*features: Feature) -> bool:
     """Whether any of these is switched on."""
-    return not pool().features.isdisjoint(features)
+    return not pool().features.isdisjoint(map(Feature, features))
 
 
 def release_has(change: Change) -> bool:

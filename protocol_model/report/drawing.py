@@ -162,7 +162,7 @@ class Drawing:
         return Stripe(top, self._y - top, title, boxes)
 
     def _deed(self, daemon: str, text: str, style: str) -> Box:
-        room = 1.4 * self._lane if daemon == STARTD else self._lane - 6 * PAD
+        room = 1.4 * self._lane if sequence.role(daemon) == STARTD else self._lane - 6 * PAD
         box = Box(self.lanes[daemon].x, self._y, _wrap(text, room, most=8), style)
         self._y += box.height + PAD // 2
         return box

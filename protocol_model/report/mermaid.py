@@ -57,8 +57,8 @@ def _row(number: int, row: Row, ids: Mapping[str, str]) -> Iterator[str]:
     for place, arrow in enumerate(drawn):
         yield _arrow(arrow, ids, "" if place else f"{number}. ")
     for belief in row.news:
-        if belief.daemon == STARTD and STARTD in ids:
-            yield _note(ids[STARTD], f"{belief.subject}: {belief.believed}")
+        if sequence.role(belief.daemon) == STARTD and belief.daemon in ids:
+            yield _note(ids[belief.daemon], f"{belief.subject}: {belief.believed}")
         elif sequence.misleads(belief) and belief.daemon in ids:
             yield _note(
                 ids[belief.daemon], f"wrongly believes {belief.subject} {sequence.gist(belief)}"

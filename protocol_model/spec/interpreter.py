@@ -1,13 +1,14 @@
 """Runs a definition on concrete states. It bypasses grounding, so it can judge the searches."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from protocol_model.spec.definition import Definition, subject
 from protocol_model.spec.instance import Index
 from protocol_model.spec.knowledge import BINARY
 from protocol_model.spec.model import Action
-from protocol_model.spec.paths import Overflow, Path, Phrase
+from protocol_model.spec.paths import Overflow, Path, Phrase, Transit
 from protocol_model.spec.properties import Watch
 from protocol_model.spec.terms import Among, Const, Op, Param, Quantified, Read, Term, formals
 from protocol_model.spec.types import Declaration
@@ -89,6 +90,13 @@ class State:
         return State(self.definition, values)
 
 
+class Passage(NamedTuple):
+    """A transit's places and envelope, with their values filled in."""
+
+    places: list[Hashable]
+    envelope: list[str]
+
+
 @dataclass(frozen=True)
 class Firing:
     """One step of a run."""
@@ -103,11 +111,24 @@ class Firing:
         binding = dict(zip(self.action.params, self.arguments, strict=True))
         return self.before.evaluate(term, {**binding, **(more or {})})
 
-    def label(self, term: Term) -> str:
-        return str(self.before.definition.instance.label(term.type, self.evaluate(term)))
+    def label(self, term: Term, more: Binding | None = None) -> str:
+        return str(self.before.definition.instance.label(term.type, self.evaluate(term, more)))
 
-    def say(self, phrase: Phrase) -> str:
-        return "".join(part if isinstance(part, str) else self.label(part) for part in phrase)
+    def say(self, phrase: Phrase, more: Binding | None = None) -> str:
+        return "".join(part if isinstance(part, str) else self.label(part, more) for part in phrase)
+
+    def passages(self, transit: Transit) -> list[Passage]:
+        """One for each message that it is about."""
+        indices = self.before.definition.instance.indices(each.type for each in transit.members)
+        bindings = (dict(zip(transit.members, index, strict=True)) for index in indices)
+        return [
+            Passage(
+                [(transit.channel, *(self.evaluate(t, more) for t in p)) for p in transit.places],
+                [self.say(phrase, more) for phrase in transit.envelope],
+            )
+            for more in bindings
+            if self.evaluate(transit.when, more)
+        ]
 
     @property
     def overflows(self) -> list[Overflow]:

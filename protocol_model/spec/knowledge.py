@@ -55,13 +55,13 @@ class Domains:
         self.unconstrained = unconstrained
         self.found: dict[Declaration, Values] = {}
         self.consulted: set[Declaration] = set()
-        self.members, self.of_type = cache(self._members), cache(self._of_type)
+        self.members = cache(self._members)
 
     def _members(self, sort: Sort) -> Values:
         numbers = self.instance.numbers(sort)
         return SEVERAL if is_open(sort) else frozenset(numbers)
 
-    def _of_type(self, kind: Type) -> Values:
+    def of_type(self, kind: Type) -> Values:
         values = self.instance.values(kind)
         return SEVERAL | NO if is_open(kind) else frozenset(values)
 

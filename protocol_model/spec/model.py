@@ -8,7 +8,7 @@ from typing import Any, Generic, ParamSpec, TypeVar, cast
 
 from protocol_model.spec.expressions import Expr, Truth
 from protocol_model.spec.messages import Channel
-from protocol_model.spec.records import Record
+from protocol_model.spec.records import Field, Record
 from protocol_model.spec.run import current
 from protocol_model.spec.terms import Param, param
 from protocol_model.spec.types import (
@@ -18,7 +18,6 @@ from protocol_model.spec.types import (
     Sort,
     Type,
     check_sorts,
-    check_type,
 )
 from protocol_model.spec.users_code import origin_of, prepare
 
@@ -160,7 +159,7 @@ class Variant(Declared):
     description: str
     replacements: dict[object, Callable[..., Any]] = field(default_factory=dict, init=False)
     additions: list[Action] = field(default_factory=list, init=False)
-    fields: list[tuple[type[Record], str, Type]] = field(default_factory=list, init=False)
+    fields: list[tuple[type[Record], str, Field]] = field(default_factory=list, init=False)
 
     def __post_init__(self) -> None:
         self.declare()
@@ -195,7 +194,6 @@ class Variant(Declared):
         """Every record of this kind gains the field, wherever it is kept or sent."""
         if not (isinstance(record, type) and issubclass(record, Record)):
             raise ModelError(f"only a kind of record, such as ads.Ad, has fields: not {record!r}")
-        check_type(name, kind)
         if (
             name in record.declared
             or hasattr(Record, name)
@@ -203,7 +201,7 @@ class Variant(Declared):
             or name == "present"
         ):
             raise ModelError(f"{record.__name__} has a {name} already")
-        self.fields.append((record, name, kind))
+        self.fields.append((record, name, Field(kind)))
 
 
 @dataclass(frozen=True)
@@ -225,13 +223,13 @@ class Model:
     def actions(self) -> list[Action]:
         return [*self.base, *(new for variant in self.variants for new in variant.additions)]
 
-    def fields(self) -> dict[type, dict[str, Type]]:
-        added: dict[type, dict[str, Type]] = {}
+    def fields(self) -> dict[type, dict[str, Field]]:
+        added: dict[type, dict[str, Field]] = {}
         for variant in self.variants:
-            for record, name, kind in variant.fields:
+            for record, name, new in variant.fields:
                 if name in added.setdefault(record, {}):
                     raise ModelError(f"{name} is added to {record.__name__} twice", variant.origin)
-                added[record][name] = kind
+                added[record][name] = new
         return added
 
     def replacements(self) -> dict[object, Callable[..., Any]]:

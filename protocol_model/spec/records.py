@@ -6,7 +6,7 @@ from typing import ClassVar, Generic, Self, TypeVar
 from protocol_model.spec import terms
 from protocol_model.spec.expressions import Expr, Key, Value, Variable, as_term, holds, ite
 from protocol_model.spec.run import current
-from protocol_model.spec.types import ModelError, Sort, Type, check_type
+from protocol_model.spec.types import ModelError, Sort, Type, caller, check_type
 
 
 class Field:
@@ -14,7 +14,7 @@ class Field:
 
     def __init__(self, kind: Type) -> None:
         check_type("a field", kind)
-        self.type = kind
+        self.type, self.origin = kind, caller()
 
     def __set_name__(self, _: type, name: str) -> None:
         self.name = name
@@ -28,20 +28,20 @@ class Field:
 class Record:
     """Declare a kind of record as a subclass, with a `Field` for each part."""
 
-    declared: ClassVar[Mapping[str, Type]] = {}
+    declared: ClassVar[Mapping[str, Field]] = {}
     _given: Mapping[str, Value]
 
     def __init_subclass__(cls) -> None:
-        own = {name: each.type for name, each in vars(cls).items() if isinstance(each, Field)}
+        own = {name: each for name, each in vars(cls).items() if isinstance(each, Field)}
         cls.declared = {**cls.declared, **own}
 
     def __init__(self, **values: Value) -> None:
         for name, value in values.items():
-            as_term(value, self.type_of(name))
+            as_term(value, self.field(name).type)
         object.__setattr__(self, "_given", values)
 
     @classmethod
-    def added(cls) -> Mapping[str, Type]:
+    def added(cls) -> Mapping[str, Field]:
         """The fields that the model's variants add."""
         return current().context.fields.get(cls, {})
 
@@ -50,9 +50,9 @@ class Record:
         return [*cls.declared, *cls.added()]
 
     @classmethod
-    def type_of(cls, name: str) -> Type:
-        if kind := cls.declared.get(name) or cls.added().get(name):
-            return kind
+    def field(cls, name: str) -> Field:
+        if found := cls.declared.get(name) or cls.added().get(name):
+            return found
         raise ModelError(
             f"{cls.__name__} has no field {name}, only {', '.join(cls.fields()) or 'none'}. If a "
             "variant adds it, give that with --bug"
@@ -63,7 +63,7 @@ class Record:
             raise AttributeError(name)
         if name in self._given:
             return Expr(as_term(self._given[name]))
-        return Expr(terms.const(self.type_of(name), 0))
+        return Expr(terms.const(self.field(name).type, 0))
 
     def __setattr__(self, name: str, _: object) -> None:
         raise ModelError(f"a record is a copy, and cannot change. Store ._replace({name}=...)")
@@ -106,24 +106,25 @@ class Records(Generic[R]):
     ) -> None:
         self._name, self._record, self._per = name, record, per
         self._owner, self._survives = owner, survives_restart
-        self._variables: dict[tuple[str, Type], Variable] = {}
+        self._variables: dict[Field, Variable] = {}
         for field in record.declared:
             getattr(self, field)
 
-    def __getattr__(self, field: str) -> Variable:
-        if field.startswith("_"):
-            raise AttributeError(field)
-        kind = self._record.type_of(field)
-        if (field, kind) not in self._variables:
+    def __getattr__(self, name: str) -> Variable:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        field = self._record.field(name)
+        if field not in self._variables:
             survives = self._survives
-            self._variables[field, kind] = Variable(
-                f"{self._name}.{field}",
-                kind,
+            variable = self._variables[field] = Variable(
+                f"{self._name}.{name}",
+                field.type,
                 *self._per,
                 owner=self._owner,
-                survives_restart=survives if isinstance(survives, bool) else field in survives,
+                survives_restart=survives if isinstance(survives, bool) else name in survives,
             )
-        return self._variables[field, kind]
+            object.__setattr__(variable, "origin", field.origin)
+        return self._variables[field]
 
     def __getitem__(self, index: Key) -> R:
         return self._record(**{f: getattr(self, f)[index] for f in self._record.fields()})

@@ -30,7 +30,6 @@ from protocol_model.spec.types import (
     Origin,
     Range,
     Sort,
-    Type,
     check_sorts,
 )
 
@@ -52,7 +51,7 @@ class Context:
     replacements: Mapping[object, Callable[..., Any]]
     watch: Callable[[Occurrence], Mapping[object, Term]]
     """Looks for the watched situations at an event."""
-    fields: Mapping[type, Mapping[str, Type]] = field(default_factory=dict)
+    fields: Mapping[type, Mapping[str, Any]] = field(default_factory=dict)
     """Those that variants add to each kind of record."""
     called: set[object] = field(default_factory=set)
     """The replaced rules that have been called."""

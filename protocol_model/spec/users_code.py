@@ -191,7 +191,7 @@ _helpers = SimpleNamespace(
     tested=_test,
     tested_constant=_test_constant,
     chained=_refusal("a chain of comparisons cannot use `is`. Use =="),
-    unused=_refusal("this comparison has no effect. Assign with =, or use require(...)"),
+    unused=_refusal("this comparison has no effect. Is a return or a require missing, or = meant?"),
     is_none=None,
     is_true=True,
     is_false=False,

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from protocol_model.analyses.results import Change, Message, Step, Trace
 from protocol_model.engines.replay import Run
 from protocol_model.protocol import events
-from protocol_model.protocol.vocabulary import COLLECTOR, NEGOTIATOR, SCHEDD, Collector, Slot
+from protocol_model.protocol.vocabulary import NEGOTIATOR, Slot
 from protocol_model.spec.interpreter import Firing, State
 from protocol_model.spec.paths import Said
-from protocol_model.traces.arrows import messages, schedd_in
-from protocol_model.traces.views import View
+from protocol_model.traces.arrows import messages
+from protocol_model.traces.views import View, daemon_in
 
 
 def narrate(run: Run, failure: str) -> Trace:
@@ -37,7 +37,7 @@ def _step(firing: Firing, sent: tuple[Message, ...]) -> Step:
     return Step(
         action=firing.action.name,
         text=" ".join(told) or firing.action.description,
-        actor=_actor(firing),
+        actor=daemon_in(firing, firing.action.actor),
         arguments=arguments_of(firing),
         choices=choices_of(firing),
         changes=tuple(Change(name, old[name], new[name]) for name in new if old[name] != new[name]),
@@ -49,13 +49,6 @@ def _step(firing: Firing, sent: tuple[Message, ...]) -> Step:
 
 def _member(firing: Firing, sort: object) -> str | None:
     return next((firing.label(each) for each in firing.action.params if each.type is sort), None)
-
-
-def _actor(firing: Firing) -> str:
-    actor = firing.action.actor
-    if actor == SCHEDD:
-        return schedd_in(firing)
-    return (actor == COLLECTOR and _member(firing, Collector)) or actor
 
 
 def _log(firing: Firing) -> Iterator[str]:

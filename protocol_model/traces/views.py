@@ -5,19 +5,44 @@ from collections.abc import Iterator
 from protocol_model.analyses.results import Belief
 from protocol_model.protocol import ads, match_record, negotiator, policy, slot
 from protocol_model.protocol.vocabulary import (
+    COLLECTOR,
     NEGOTIATOR,
+    SCHEDD,
     STARTD,
     Approval,
     Collector,
     Job,
     Position,
+    Schedd,
     Slot,
+    Startd,
 )
 from protocol_model.spec import Records
-from protocol_model.spec.interpreter import State
+from protocol_model.spec.interpreter import Firing, State
 from protocol_model.spec.types import Declaration, Sort
+from protocol_model.spec.users_code import is_users
 
 _SPOKEN_FOR = ("slot.", "match.", "collector.", "delayed.", "negotiator.", "job.status")
+_DAEMONS: dict[str, tuple[Sort, *tuple[Declaration, ...]]] = {
+    SCHEDD: (Schedd, policy.schedd),
+    STARTD: (Startd, policy.startd),
+    COLLECTOR: (Collector,),
+}
+
+
+def daemon_in(firing: Firing, actor: str) -> str:
+    """Which daemon of this kind a step is about. Any other name stays as it is."""
+    if actor not in _DAEMONS:
+        return actor
+    view, (sort, *tables) = View(firing.before), _DAEMONS[actor]
+    members = dict(
+        reversed([*zip((p.type for p in firing.action.params), firing.arguments, strict=True)])
+    )
+    if Job in members:
+        members.setdefault(Slot, view.state.get(match_record.slot, members[Job]))
+    numbers = [members.get(sort), *(view.state.get(t, members.get(t.per[0], 0)) for t in tables)]
+    number = next(filter(None, numbers), len(view.instance.members[sort]) == 1)
+    return view.name(sort, number) if number else actor
 
 
 class View:
@@ -52,7 +77,7 @@ class View:
             facts[f"{name} at the negotiator"] = self._ad(ads.fetched, s)
         facts |= {f"job {name}": self._job(j) for j, name in self.members(Job)}
         for variable, index in self.state.values:
-            if not variable.name.startswith(_SPOKEN_FOR):
+            if is_users(variable.origin.file) or not variable.name.startswith(_SPOKEN_FOR):
                 facts[self.instance.cell_name(variable, index)] = self(variable, *index)
         return facts
 
@@ -107,7 +132,9 @@ class View:
         get = self.state.get
         for s, name in self.members(Slot):
             if get(slot.state, s):
-                yield Belief(STARTD, name, self._slot(s), self._slot(s), stale=False)
+                yield Belief(
+                    self(policy.startd, s), name, self._slot(s), self._slot(s), stale=False
+                )
             for c, collector in self.members(Collector):
                 yield from self._belief(collector, name, ads.stored, s, c)
             yield from self._belief(NEGOTIATOR, name, ads.fetched, s)

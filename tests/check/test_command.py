@@ -149,9 +149,9 @@ def test_a_users_variant_changes_the_protocol(cli):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("== Id.DEAD", "== 3", "own.py:11: ModelError: expected Id, not int"),
+        ("== Id.DEAD", "== 3", "own.py:11: expected Id, not int"),
         ("claim_id[j]", "claim[j]", "own.py:11: AttributeError"),
-        ("return match_record", "match_record", "request_with_a_dead_id returns nothing"),
+        ("return match_record", "match_record", "own.py:11: this comparison has no effect"),
         ("[request_with_a_dead_id]", "[]", "one or more situations"),
         ("[request_with_a_dead_id]", "[print]", "functions marked @at or @in_state"),
         ("return True", "return (", "own.py:"),

@@ -32,6 +32,7 @@ def by_exact_cycle(pool: PoolOptions, options: CheckOptions) -> "Prediction | No
     ):
         return None
     limits = Limits.given(options.max_states, options.timeout)
-    prediction = outcomes(scenario, pool.release, pool.configs, pool.settings, pool.bugs, limits)
+    bugs = list(map(str, pool.bugs))
+    prediction = outcomes(scenario, pool.release, pool.configs, pool.settings, bugs, limits)
     asked = (r for r in prediction.results if r.property in (options.properties or [r.property]))
     return replace(prediction, results=tuple(asked))

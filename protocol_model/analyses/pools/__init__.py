@@ -40,8 +40,8 @@ class PoolOptions(SiteOptions):
     updates: Updates | None = None
     in_flight: int | None = None
     features: Sequence[Feature] = ()
-    bugs: Sequence[str] = ()
-    """Names of past bugs, or paths of files with variants."""
+    bugs: Sequence[str | Path | Variant] = ()
+    """Names of past bugs, paths of files with variants, or variants."""
 
 
 @dataclass(frozen=True)
@@ -76,14 +76,18 @@ def set_up(options: PoolOptions) -> Setup:
     return replace(setup, variants=variants, variant_files=files)
 
 
-def load_variants(bugs: Sequence[str]) -> tuple[tuple[Variant, ...], tuple[Path, ...]]:
+def load_variants(
+    bugs: Sequence[str | Path | Variant],
+) -> tuple[tuple[Variant, ...], tuple[Path, ...]]:
     """The variants that `--bug` names, and the user's files among them."""
     variants: list[Variant] = []
     files = []
     for name in dict.fromkeys(bugs):
-        if name in BUGS:
+        if isinstance(name, Variant):
+            variants.append(name)
+        elif isinstance(name, str) and name in BUGS:
             variants.append(BUGS[name])
-        elif name.endswith(".py"):
+        elif str(name).endswith(".py"):
             files.append(Path(name))
             variants += read_variants(Path(name))
         else:
@@ -91,7 +95,7 @@ def load_variants(bugs: Sequence[str]) -> tuple[tuple[Variant, ...], tuple[Path,
                 f"unknown bug {name}. Give a .py file, or a name from `check-protocol list` with "
                 "the scenario that it needs"
             )
-    return tuple(variants), tuple(files)
+    return tuple(dict.fromkeys(variants)), tuple(files)
 
 
 def _check_bounds(options: PoolOptions) -> None:

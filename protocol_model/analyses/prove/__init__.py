@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from protocol_model.analyses import scope
-from protocol_model.analyses.check import Checked, definition_of, select_properties
+from protocol_model.analyses.check import Checked, definition_of, select_properties, with_remarks
 from protocol_model.analyses.pools import PoolOptions, Setup, set_up
 from protocol_model.analyses.prove.instances import check_given_pool, check_growing_pools
 from protocol_model.analyses.results import Result, Verdict
@@ -17,8 +17,9 @@ from protocol_model.engines.proof.wording import state_condition, state_invarian
 from protocol_model.engines.search import Limits
 from protocol_model.errors import BadInput
 from protocol_model.inputs.python_files import run_file
+from protocol_model.options import Options
 from protocol_model.protocol.vocabulary import Layout
-from protocol_model.spec import Safety
+from protocol_model.spec import Property, Safety
 from protocol_model.spec.definition import Definition
 from protocol_model.spec.overflow import out_of_range
 from protocol_model.spec.properties import Situation
@@ -26,9 +27,9 @@ from protocol_model.wording import counted
 
 
 @dataclass(frozen=True)
-class ProveOptions:
-    properties: Sequence[str] = ()
-    """By name. If none, the scenario's safety properties, or else all."""
+class ProveOptions(Options):
+    properties: Sequence[str | Property] = ()
+    """Names or objects. If none, the scenario's safety properties, or else all."""
     property_files: Sequence[Path] = ()
     lemma_files: Sequence[Path] = ()
     seed: int = 0
@@ -68,6 +69,7 @@ def prove(
     hints = {name: s for path in options.lemma_files for name, s in _read_lemmas(path).items()}
     watched = [*props, *(Safety(name, "", [hint], hint) for name, hint in hints.items())]
     definition = definition_of(setup, watched, [*options.property_files, *options.lemma_files])
+    setup = with_remarks(setup, definition, options.property_files)
     prover = Prover(definition, [*hints.values()], options.seed, limits)
     attempts = {}
     for prop in props:
@@ -76,8 +78,8 @@ def prove(
     if definition.overflows and any(isinstance(a.outcome, Proof) for a in attempts.values()):
         progress("Proving that numbers stay in range")
         attempts = _within_range(prover, definition, attempts)
-    arising = [prop.name for prop in props if isinstance(attempts[prop].outcome, Arises)]
-    stuck = [prop.name for prop in props if isinstance(attempts[prop].outcome, Stuck)]
+    arising = [prop for prop in props if isinstance(attempts[prop].outcome, Arises)]
+    stuck = [prop for prop in props if isinstance(attempts[prop].outcome, Stuck)]
     checks = check_growing_pools(pool, arising, options.property_files, limits, progress)
     checks |= check_given_pool(pool, stuck, options.property_files, limits, progress)
     judge = _Judge(setup, definition)
