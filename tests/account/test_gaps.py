@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from protocol_model.site.account import Question, gaps
+from protocol_model.site.account import Question, gaps, installed
 from protocol_model.site.options import SiteOptions
 from protocol_model.site.reader import read_site
 
@@ -127,6 +127,17 @@ def test_a_folder_that_is_not_here_leaves_every_question_open(site_of):
     for question in Question:
         (gap,) = gaps(site, question)
         assert "condor-elsewhere" in str(gap)
+
+
+def test_a_knob_of_a_newer_package_does_not_pass_as_a_macro(site_of, monkeypatch):
+    monkeypatch.setattr(installed, "NEWEST_CLASSED", (0,))
+    monkeypatch.setattr(installed, "installed_knobs", lambda: {"EVICT_ALL", "RUN_LIMIT", "LOG"})
+    installed.knobs_of_a_newer_package.cache_clear()
+    try:
+        site = site_of("EVICT_ALL = true\nRUN_LIMIT = 5\nLOG = log\nMINE = 1")
+        assert names(site, RUNTIME) == {"EVICT_ALL", "RUN_LIMIT"}
+    finally:
+        installed.knobs_of_a_newer_package.cache_clear()
 
 
 def test_stock_templates_leave_no_gap(site_of):

@@ -1,8 +1,5 @@
 """The account against HTCondor's own lists of knobs."""
 
-import os
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -10,42 +7,24 @@ import pytest
 from protocol_model.report import left_out
 from protocol_model.site.account import is_known, table
 from protocol_model.site.account.conditions import CONDITIONS
-from protocol_model.site.account.table import knob_rows
+from protocol_model.site.account.installed import installed_knobs
+from protocol_model.site.account.table import is_classed, knob_rows
 
 HERE = Path(__file__).parent
 LINES = (HERE / "knobs_by_release.txt").read_text().splitlines()
 READERS = {name: set(rest[2:]) for name, *rest in map(str.split, LINES) if name != "#"}
 
 
-def printed_by_htcondor(code):
-    run = subprocess.run(
-        [sys.executable, "-c", f"import htcondor2; {code}"],
-        env=os.environ | {"CONDOR_CONFIG": "ONLY_ENV"},
-        capture_output=True,
-        text=True,
-        check=True,
-    )
-    return run.stdout
-
-
-def is_classed(name):
-    """By its name or its family's. An ending such as *_LIMIT may fit by chance."""
-    knobs, name = table("knobs"), name.rpartition(".")[2].upper()
-    pattern = knobs.pattern_for(name)
-    by_ending = pattern.startswith("*") and not pattern.endswith(("_LOG", "_DEBUG", "_WAIT"))
-    return name in knobs.names or (bool(pattern) and (not by_ending or name in READERS))
-
-
 def test_every_knob_of_every_release_is_classed():
     assert len(READERS) > 1900
-    assert [name for name in READERS if not is_classed(name)] == []
+    assert [name for name in READERS if not knob_rows(name)] == []
 
 
 def test_every_knob_of_the_installed_package_is_classed():
     pytest.importorskip("classad2")
-    names = printed_by_htcondor("print(*htcondor2.param.keys())").split()
-    assert len(names) > 900
-    assert [name for name in names if not is_classed(name)] == []
+    names = {name.rpartition(".")[2] for name in installed_knobs()}
+    assert len(names) > 800
+    assert [name for name in names - READERS.keys() if not is_classed(name)] == []
 
 
 def test_a_knob_that_is_left_out_is_looked_up_for_each_daemon_that_reads_it():

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from protocol_model.errors import BadInput
 from protocol_model.inputs.config import Origin
 from protocol_model.site.account.conditions import CONDITIONS
-from protocol_model.site.account.table import Question, Row, knob_rows, table
+from protocol_model.site.account.installed import knobs_of_a_newer_package
+from protocol_model.site.account.table import Question, Row, is_classed, knob_rows, table
 from protocol_model.site.daemon import Daemon
 from protocol_model.site.description import Site
 
@@ -33,13 +34,21 @@ class Gap:
 
 def gaps(site: Site, question: Question) -> tuple[Gap, ...]:
     """Those of the configs. A job has its own."""
-    found = (*_unread(site), *_knobs(site, question), *_programs(site, question))
+    found = (*_unread(site), *_too_new(site), *_knobs(site, question), *_programs(site, question))
     return tuple({(gap.name, gap.origin): gap for gap in found}.values())
 
 
 def _unread(site: Site) -> Iterator[Gap]:
     for each in site.unread:
         yield Gap(each, None, f"The config names {each}, which is not here.")
+
+
+def _too_new(site: Site) -> Iterator[Gap]:
+    for daemon in site.daemons:
+        for knob in daemon.knobs:
+            if not is_classed(knob) and knob.upper() in knobs_of_a_newer_package():
+                sentence = f"{knob} is a knob of an HTCondor that is newer than any in the account."
+                yield Gap(knob, daemon.origin(knob), sentence)
 
 
 def _knobs(site: Site, question: Question) -> Iterator[Gap]:

@@ -127,6 +127,14 @@ def knob_rows(knob: str) -> list[Row]:
     return knobs.rows_for(knob) or knobs.rows_for(general)
 
 
+def is_classed(knob: str) -> bool:
+    """By its name or its family's. An ending such as *_LIMIT may fit a new knob by chance."""
+    knobs = table("knobs")
+    pattern = knobs.pattern_for(knob)
+    by_chance = pattern.startswith("*") and not pattern.endswith(("_LOG", "_DEBUG"))
+    return knob.upper() in knobs.names or (bool(pattern) and not by_chance)
+
+
 def is_known(knob: str) -> bool:
     """Whether some release reads it, with or without a daemon's prefix. Else it is a macro."""
     return any(map(knob_rows, {knob, knob.split(".", 1)[-1], knob.split(".", 2)[-1]}))
