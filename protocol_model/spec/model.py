@@ -2,9 +2,11 @@
 
 import inspect
 from collections.abc import Callable, Collection, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import Any, Generic, ParamSpec, TypeVar, cast
+from functools import reduce, wraps
+from typing import Any, ClassVar, Generic, ParamSpec, TypeVar, cast
 
 from protocol_model.spec.expressions import Expr, Truth
 from protocol_model.spec.messages import Channel
@@ -24,14 +26,21 @@ from protocol_model.spec.users_code import origin_of, prepare
 P = ParamSpec("P")
 R = TypeVar("R")
 
+_beneath = ContextVar[dict[object, Callable[..., Any]]]("beneath")
+
 
 class Rule(Generic[P, R]):
     """A function that a variant may replace. The replacement can call `original`."""
 
     def __init__(self, original: Callable[P, R]) -> None:
-        self.original = original
+        self._original = original
         self.name = original.__name__.replace("_", "-")
         self.description = summary(original)
+
+    @property
+    def original(self) -> Callable[P, R]:
+        """The rule without the replacement that asks, but with any past bug beneath that."""
+        return _beneath.get({}).get(self, self._original)
 
     def __bool__(self) -> bool:
         raise ModelError(f"{self.original.__name__} is a rule, and so always true. Call it")
@@ -164,6 +173,9 @@ class Variant(Declared):
     def __post_init__(self) -> None:
         self.declare()
 
+    can_be_built_on: ClassVar[bool] = False
+    """Whether another variant may replace the same rules."""
+
     def replaces(self, old: Rule[P, R]) -> Callable[[Callable[P, R]], Callable[P, R]]:
         if not isinstance(old, Rule):
             name = getattr(old, "__name__", old)
@@ -233,12 +245,29 @@ class Model:
         return added
 
     def replacements(self) -> dict[object, Callable[..., Any]]:
-        replacer: dict[object, Variant] = {}
-        for variant in self.variants:
+        """Where several replace one rule, each takes the one before it for the original."""
+        layers: dict[object, list[Variant]] = {}
+        for variant in sorted(self.variants, key=lambda each: not each.can_be_built_on):
             for old in variant.replacements:
-                if replacer.setdefault(old, variant) is not variant:
+                if (lower := layers.setdefault(old, [])) and not lower[-1].can_be_built_on:
                     raise ModelError(
-                        f"{replacer[old].name} and {variant.name} both replace {old}",
+                        f"{lower[-1].name} and {variant.name} both replace {old}",
                         origin_of(variant.replacements[old]),
                     )
-        return {old: variant.replacements[old] for old, variant in replacer.items()}
+                lower.append(variant)
+        return {old: _stacked(old, [v.replacements[old] for v in layers[old]]) for old in layers}
+
+
+def _stacked(old: Any, layers: Sequence[Callable[..., Any]]) -> Callable[..., Any]:
+    def on(lower: Callable[..., Any], upper: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(upper)
+        def both(*args: Any, **kwargs: Any) -> Any:
+            token = _beneath.set({**_beneath.get({}), old: lower})
+            try:
+                return upper(*args, **kwargs)
+            finally:
+                _beneath.reset(token)
+
+        return both
+
+    return reduce(on, layers, old.original) if len(layers) > 1 else layers[0]

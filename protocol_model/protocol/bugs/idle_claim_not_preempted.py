@@ -1,9 +1,9 @@
 from protocol_model.protocol import slot
-from protocol_model.protocol.bugs.bug import Bug
 from protocol_model.protocol.startd import policy_rows
 from protocol_model.protocol.startd.policy_rows import Suggestion
 from protocol_model.protocol.vocabulary import Activity
 from protocol_model.spec import Expr
+from protocol_model.spec.bug import Bug
 
 bug = Bug(
     "idle-claim-not-preempted",

@@ -1,13 +1,13 @@
 from protocol_model.protocol import match_record, schedd
-from protocol_model.protocol.bugs.bug import Bug
 from protocol_model.protocol.vocabulary import SCHEDD, Approval, Job
 from protocol_model.spec import Expr, Truth, Variable, choose, tell
+from protocol_model.spec.bug import Bug
 
 bug = Bug(
     "null-claim-match",
     'A match whose claim id is "null" marks the job Matched, and no startd is ever contacted.',
     scenario="job-matched-and-lost",
-    fixed_in="23.0.8",
+    fixed_in="23.0.8 and 23.6.0",
 )
 
 is_marked = Variable("job.Matched", bool, Job, owner=SCHEDD)

@@ -1,6 +1,6 @@
 from protocol_model.protocol import claim_ids
-from protocol_model.protocol.bugs.bug import Bug
 from protocol_model.spec import Expr
+from protocol_model.spec.bug import Bug
 
 bug = Bug(
     "orphan-preempt-id",

@@ -1,7 +1,7 @@
 from protocol_model.protocol import claim_ids, slot
-from protocol_model.protocol.bugs.bug import Bug
 from protocol_model.protocol.startd import advertising, requests
 from protocol_model.spec import Expr
+from protocol_model.spec.bug import Bug
 
 bug = Bug(
     "pending-claim-overwritten",

@@ -1,14 +1,14 @@
 from protocol_model.protocol import policy
-from protocol_model.protocol.bugs.bug import Bug
 from protocol_model.protocol.startd import requests
 from protocol_model.protocol.vocabulary import Layout
 from protocol_model.spec import Expr, Truth
+from protocol_model.spec.bug import Bug
 
 bug = Bug(
     "pslot-oversplit",
     "A partitionable slot is split even if its Requirements are false for the request.",
     scenario="last-cpu-of-a-partitionable-slot",
-    fixed_in="7.6.7",
+    fixed_in="7.6.7 and 7.7.6",
 )
 
 

@@ -1,6 +1,6 @@
 from protocol_model.protocol import schedd
-from protocol_model.protocol.bugs.bug import Bug
 from protocol_model.spec import Expr, require
+from protocol_model.spec.bug import Bug
 
 bug = Bug(
     "request-outlives-job",

@@ -1,7 +1,7 @@
 from protocol_model.protocol import machine
-from protocol_model.protocol.bugs.bug import Bug
 from protocol_model.protocol.startd import advertising
 from protocol_model.spec import Expr, Truth
+from protocol_model.spec.bug import Bug
 
 bug = Bug(
     "shutdown-slot-still-offered",

@@ -1,6 +1,6 @@
-from protocol_model.protocol.bugs.bug import Bug
 from protocol_model.protocol.startd import starter
 from protocol_model.spec import Expr
+from protocol_model.spec.bug import Bug
 
 bug = Bug(
     "stale-current-rank",
