@@ -9,7 +9,7 @@ from protocol_model.errors import BadInput
 from protocol_model.history.release import Release
 from protocol_model.protocol.instance import instance_of
 from protocol_model.protocol.pool import Answer, Feature, Updates
-from protocol_model.protocol.vocabulary import Retirement
+from protocol_model.protocol.vocabulary import Activity, Retirement
 
 STATIC = "NUM_CPUS = 1\nuse FEATURE : StaticSlots\n"
 HEALTH_CHECK = "HEALTHY = False\nSTARTD_ATTRS = HEALTHY\nSTART = HEALTHY =?= True"
@@ -47,7 +47,14 @@ def test_the_default_pool_is_what_its_config_gives(release):
         ("SCHEDD.PREEMPT = True", "PREEMPT", Answer.NO),
         ("PREEMPT_VANILLA = True", "PREEMPT", Answer.EITHER),
         ("SLOT_TYPE_1_PREEMPT = True", "PREEMPT", Answer.YES),
-        ("SLOT3_PREEMPT = True", "PREEMPT", Answer.EITHER),
+        ("SLOT1_PREEMPT = True", "PREEMPT", Answer.NO),
+        ("SLOT1_PREEMPT = True\nSTARTD_ATTRS = PREEMPT", "PREEMPT", Answer.YES),
+        ("Filler = False\nSTARTD_ATTRS = Filler\nPREEMPT = MY.Filler", "PREEMPT", Answer.NO),
+        (
+            "Filler = False\nSTARTD_ATTRS = Filler\nSTARTD_JOB_ATTRS = Filler\nPREEMPT = MY.Filler",
+            "PREEMPT",
+            Answer.EITHER,
+        ),
         ("PREEMPT = $RANDOM_INTEGER(0, 1)", "PREEMPT", Answer.EITHER),
         ('START = Owner == "carol"', "START", Answer.EITHER),
         (HEALTH_CHECK, "START", Answer.NO),
@@ -92,6 +99,7 @@ def test_preemption_requirements(read, lines, within, across):
         ("0", Retirement.OVER),
         ("600", Retirement.WITHIN_VACATE_TIME),
         ("601", Retirement.PROTECTED),
+        ("100 * 365 * 24 * 3600", Retirement.OVER),
         ("TARGET.Wanted", None),
     ],
 )
@@ -159,3 +167,26 @@ def test_an_attributes_name_serves_as_its_knob(read, line, knob):
 
 def test_a_master_that_shuts_itself_down_takes_the_startd_with_it(read):
     assert Feature.SHUTDOWN in read(STATIC + "MASTER.DAEMON_SHUTDOWN = Idle > 5").pool.features
+
+
+def test_a_preempt_that_needs_a_suspended_job_does_not_fire_on_a_busy_one(read):
+    policy = treatment(read(STATIC + 'PREEMPT = Activity == "Suspended" && LoadAvg > 1'))
+    assert policy.by_activity[Activity.BUSY] == {"PREEMPT": Answer.NO}
+    assert Activity.SUSPENDED not in policy.by_activity
+
+
+def test_each_kind_of_machine_that_the_model_can_tell_apart_is_a_startd(read, tmp_path):
+    texts = {"calm": "MEMORY = 4096", "larger": "MEMORY = 8192", "strict": "PREEMPT = LoadAvg > 1"}
+    for name, text in texts.items():
+        (tmp_path / name).write_text(text)
+    pool = read(STATIC, ep=[tmp_path / name for name in texts]).pool
+    answers = [pool.slot_class(name).treats["a.u1"].answers["PREEMPT"] for (name,) in pool.machines]
+    assert answers == [Answer.NO, Answer.EITHER]
+
+
+def test_any_negotiator_can_allow_a_preemption(read):
+    second = (
+        "GPU = $(NEGOTIATOR)\nGPU_ARGS = -f -local-name GPU\n"
+        "DAEMON_LIST = MASTER NEGOTIATOR GPU\nGPU.PREEMPTION_REQUIREMENTS = True"
+    )
+    assert treatment(read(STATIC + second)).may_preempt["b.u1"] is Answer.YES

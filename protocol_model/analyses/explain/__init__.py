@@ -20,10 +20,11 @@ from protocol_model.history.release import LANDMARKS, Release, Version, chosen_r
 from protocol_model.inputs.logs.files import Log
 from protocol_model.inputs.logs.lines import Clock, has_year
 from protocol_model.inputs.logs.start_log import parent_of
+from protocol_model.site.options import SiteOptions
 from protocol_model.spec import Variant
 
 if TYPE_CHECKING:
-    from protocol_model.inputs.config import Config
+    from protocol_model.site.description import Site
 
 VERSIONS: dict[Version, Release] = {(7, 1, 4): Release.V7_6} | {r.version: r for r in LANDMARKS}
 """The oldest release also stands for those before it, which had no WANT_HOLD."""
@@ -37,6 +38,9 @@ def explain(
     configs: Sequence[Path] = (),
     settings: Sequence[str] = (),
     *,
+    ep: Sequence[Path | str | Sequence[Path]] = (),
+    cm: Sequence[Path] = (),
+    ap: Sequence[Path] = (),
     variants: Sequence[Variant] = (),
     host: str | None = None,
     timelines: bool = False,
@@ -44,7 +48,8 @@ def explain(
 ) -> Explanation:
     """`progress` is told of the bytes read. `host` names the machine, if its log does not."""
     asked = None if release is None else chosen_release(release)
-    config = _config(configs, settings, chosen_release(asked))
+    described = SiteOptions(release=asked, configs=configs, settings=settings, ep=ep, cm=cm, ap=ap)
+    site = _site(described)
     with ExitStack() as opened:
         logs = _open(paths, opened, progress)
         others = [log for log in logs if not log.is_start_log]
@@ -63,9 +68,9 @@ def explain(
         matches = Matches(startds, host)
         matches.read(others)
     fitting = sorted(version for startd in startds for version in startd.fitting)
-    if config and fitting and (found := asked or _release_of(fitting[-1])) != config.release:
-        config = _config(configs, settings, found)
-    evictions = _evictions(startds, matches, config)
+    if site and fitting and (found := asked or _release_of(fitting[-1])) != site.release:
+        site = _site(replace(described, release=found))
+    evictions = _evictions(startds, matches, site)
     misfit_count = sum(startd.misfit_count for startd in startds)
     names = (VERSIONS[v].name if v in VERSIONS else ".".join(map(str, v)) for v in fitting)
     return Explanation(
@@ -82,7 +87,7 @@ def explain(
             *(each for startd in startds for each in findings.refusal_loops(startd, matches)),
             *(each for startd in startds for each in findings.never_requested(startd, matches)),
         ],
-        knobs={c: attribution.knobs_of(c, config) for c in {each.cause for each in evictions}},
+        knobs={c: attribution.knobs_of(c, site) for c in {each.cause for each in evictions}},
         timelines=[each for startd in startds for each in _timelines(startd)],
     )
 
@@ -117,12 +122,12 @@ def automaton_for(variants: tuple[Variant, ...], draws: bool) -> Automaton[tuple
     return Automaton(steps_for(variants), partial(reactions, draws=draws))
 
 
-def _config(paths: Sequence[Path], settings: Sequence[str], release: Release) -> "Config | None":
-    if not (paths or settings):
+def _site(options: SiteOptions) -> "Site | None":
+    if not (options.has_files or options.settings):
         return None
-    from protocol_model.inputs.config import read_config  # It loads HTCondor's library.
+    from protocol_model.site.reader import read_site  # It takes a while to load.
 
-    return read_config(paths, settings, release)
+    return read_site(options)
 
 
 def _release_of(version: Version) -> Release:
@@ -154,13 +159,11 @@ def _follow(logs: Sequence[Log], new: Callable[[], Startd]) -> list[Startd]:
     return startds
 
 
-def _evictions(
-    startds: Sequence[Startd], matches: Matches, config: "Config | None"
-) -> list[Eviction]:
+def _evictions(startds: Sequence[Startd], matches: Matches, site: "Site | None") -> list[Eviction]:
     evictions = [each for startd in startds for each in startd.evictions]
     suspects = (each for startd in startds for each in startd.deactivated)
     evictions += (each for each in suspects if attribution.confirm_vacate_job(each, matches))
-    forbidden = attribution.forbidden_by(config) if config else None
+    forbidden = attribution.forbidden_by(site) if site else None
     for eviction in evictions:
         attribution.attribute(eviction, matches, forbidden)
     return sorted(evictions, key=attrgetter("seconds"))

@@ -9,7 +9,8 @@ from protocol_model.inputs.logs.match_logs import Kind, accounting_name
 from protocol_model.protocol.vocabulary import Cause
 
 if TYPE_CHECKING:
-    from protocol_model.inputs.config import Config
+    from protocol_model.site.daemon import Daemon
+    from protocol_model.site.description import Site
 
 RANK, USER_PRIORITY = Cause.RANK.value, Cause.USER_PRIORITY.value
 RETIREMENT = "MAXJOBRETIREMENTTIME"
@@ -39,29 +40,53 @@ WHICH_HOST = "The StartLog does not say which machine it is from: name it with -
 NO_CAUSE = "The lines that give the cause are missing. The log before this one would settle it."
 
 
-def knobs_of(cause: str, config: "Config | None") -> tuple[Knob, ...]:
-    def value(name: str) -> str | None:
-        daemon = "NEGOTIATOR" if name.startswith(_NEGOTIATORS) else "STARTD"
-        return config.get(name, daemon) if config and not config.depends_on(name, daemon) else None
-
-    return tuple(Knob(name, value(name)) for name in KNOBS.get(cause, ()))
+def knobs_of(cause: str, site: "Site | None") -> tuple[Knob, ...]:
+    return tuple(Knob(name, _value(site, name) if site else None) for name in KNOBS.get(cause, ()))
 
 
-def forbidden_by(config: "Config") -> dict[str, str]:
-    """The preemptions that the negotiator never approves, each with the knob that says so."""
-    from protocol_model.analyses.pools.from_site import may_be_on
-    from protocol_model.inputs.classad.decide import truth  # Loaded only with a config.
+def _value(site: "Site", knob: str) -> str | None:
+    """None unless it is the same wherever it is read."""
+    if knob.startswith(_NEGOTIATORS):
+        readers = [(negotiator, knob) for negotiator in site.negotiators]
+        if not all(_speaks_for(*reader) for reader in readers):
+            return None
+    else:
+        readers = [(slot.startd, slot.knob(knob)) for slot in site.slots]
+    values = {None if daemon.depends_on(name) else daemon.text(name) for daemon, name in readers}
+    return values.pop() if len(values) == 1 else None
+
+
+def _speaks_for(negotiator: "Daemon", knob: str) -> bool:
+    """A negotiator that runs elsewhere may have a config of its own."""
+    return negotiator.is_listed or negotiator.is_set(knob)
+
+
+def forbidden_by(site: "Site") -> dict[str, str] | None:
+    """The preemptions that no negotiator approves, each with the knob that says so. None if the
+    config does not settle what they allow."""
+    from protocol_model.site.account import Question, gaps  # Loaded only with a config.
+
+    first, *others = map(_forbidden_by_one, site.negotiators)
+    if first is None or None in others or gaps(site, Question.CAUSE):
+        return None
+    return {cause: knob for cause, knob in first.items() if all(cause in (o or ()) for o in others)}
+
+
+def _forbidden_by_one(negotiator: "Daemon") -> dict[str, str] | None:
+    from protocol_model.inputs.classad.decide import truth
+    from protocol_model.site.derived import may_preempt
 
     knob = "NEGOTIATOR_CONSIDER_PREEMPTION"
-    if not may_be_on(config, knob, True):
+    if not negotiator.may_be_on(knob, True):
         return {RANK: knob, USER_PRIORITY: knob}
-    knob = "PREEMPTION_REQUIREMENTS"
-    text = None if config.depends_on(knob, "NEGOTIATOR") else config.get(knob, "NEGOTIATOR")
-    return {USER_PRIORITY: knob} if text and truth(text, {}, {}) is False else {}
+    knob, test = "PREEMPTION_REQUIREMENTS", may_preempt(negotiator)
+    if test.doubt or not _speaks_for(negotiator, knob):
+        return None
+    return {USER_PRIORITY: knob} if truth(test.text, {}, {}) is False else {}
 
 
 def attribute(eviction: Eviction, matches: Matches, forbidden: dict[str, str] | None) -> None:
-    """`forbidden` is None if there is no config."""
+    """`forbidden` is None if no config settles it."""
     if matches.records:
         _name_submitter(eviction, matches)
     if eviction.cause == UNKNOWN:

@@ -12,6 +12,7 @@ from pydantic import BeforeValidator, Field, StrictBool, model_validator
 from protocol_model.history.release import Release
 from protocol_model.inputs.documents import Record, demand
 from protocol_model.protocol.pool import Feature, Fix, Updates
+from protocol_model.site.options import paths_of_ep
 
 T = TypeVar("T")
 
@@ -29,10 +30,10 @@ def as_list(value: Any) -> Any:
 
 Several = Annotated[tuple[T, ...], BeforeValidator(as_list)]
 Count = Annotated[int, Field(strict=True, ge=1)]
-REPEATABLE = ("config", "set", "with", "bug", "property", "properties", "lemmas")
+REPEATABLE = ("config", "set", "ep", "cm", "ap", "with", "bug", "property", "properties", "lemmas")
 
 _NOT_FLAGS = ("command", "cross-check", "property")
-_ANY = {"command", "release", "scenario", "config", "set", "bug"}
+_ANY = {"command", "release", "scenario", "config", "set", "ep", "cm", "ap", "bug"}
 _ADS = {"fix", "collectors", "tree", "updates"}
 _BOUNDS = {"startds", "slots", "jobs", "schedds", "in-flight"}
 _MODEL = _ADS | _BOUNDS | {"with", "property", "properties"}
@@ -49,6 +50,9 @@ class Options(Record):
     scenario: str | None = None
     configs: Several[Path] = Field((), alias="config")
     settings: Several[str] = Field((), alias="set")
+    ep: Several[str] = ()
+    cm: Several[Path] = ()
+    ap: Several[Path] = ()
     release: Release | None = None
     fix: Fix | None = None
     startds: Count | None = None
@@ -91,12 +95,13 @@ class Options(Record):
             scenario = str(folder / scenario)
         changes = {
             name: tuple(folder / path for path in getattr(self, name))
-            for name in ("configs", "property_files", "lemma_files")
+            for name in ("configs", "cm", "ap", "property_files", "lemma_files")
         }
         bugs = tuple(str(folder / bug) if bug.endswith(".py") else bug for bug in self.bugs)
         submit = self.submit and folder / self.submit
+        ep = tuple(",".join(str(folder / path) for path in paths_of_ep(each)) for each in self.ep)
         return self.model_copy(
-            update={**changes, "scenario": scenario, "bugs": bugs, "submit": submit}
+            update={**changes, "scenario": scenario, "bugs": bugs, "submit": submit, "ep": ep}
         )
 
     @property
@@ -106,7 +111,8 @@ class Options(Record):
     @property
     def files(self) -> list[Path]:
         others = filter(None, [self.submit, self.scenario, *self.variant_files])
-        paths = [*self.configs, *self.property_files, *self.lemma_files, *map(Path, others)]
+        roles = [*self.cm, *self.ap, *(path for each in self.ep for path in paths_of_ep(each))]
+        paths = [*self.configs, *roles, *self.property_files, *self.lemma_files, *map(Path, others)]
         return [path for path in paths if path.is_absolute()]
 
     def command_line(self, name: str) -> str:
@@ -126,7 +132,8 @@ def _flags(given: Mapping[str, Any]) -> Iterator[str]:
             yield f"--{key}" if values else f"--no-{key}"
         else:
             for value in as_list(values):
-                yield from (f"--{key}", _word(value))
+                parts = paths_of_ep(value) if key == "ep" else [value]
+                yield from (f"--{key}", ",".join(map(_word, parts)))
 
 
 def _word(value: object) -> str:

@@ -1,15 +1,14 @@
 """Works out the pool to check from a scenario, configs and options."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from itertools import cycle, islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from protocol_model.errors import BadInput
 from protocol_model.history.release import chosen_release
 from protocol_model.inputs.python_files import read_variants
-from protocol_model.inputs.scenario import Scenario, load_scenario
 from protocol_model.protocol.bugs import BUGS
 from protocol_model.protocol.pool import (
     DEFAULT_JOB_CLASSES,
@@ -21,6 +20,10 @@ from protocol_model.protocol.pool import (
 )
 from protocol_model.site.options import SiteOptions
 from protocol_model.spec import Variant
+
+if TYPE_CHECKING:
+    from protocol_model.analyses.pools.table import JobSpec
+    from protocol_model.site.description import Site
 
 T = TypeVar("T")
 MAX_BOUNDS = {"startds": 4, "slots": 16, "jobs": 32, "schedds": 32, "collectors": 8, "in_flight": 6}
@@ -53,16 +56,18 @@ class Setup:
     """Those that the scenario is about; if none, all."""
     remarks: tuple[str, ...] = ()
     unmodelled: tuple[str, ...] = ()
-    """Knobs that keep any verdict from being "holds"."""
+    """Sentences on what keeps any verdict from being "holds"."""
     withholding: tuple[str, ...] = ()
-    """Knobs that do so for all but safety."""
+    """Those on what does so for all but safety."""
+    site: "Site | None" = field(default=None, compare=False, repr=False)
+    jobs: "tuple[JobSpec, ...]" = ()
+    """With `site`, what the pool was made from."""
 
 
 def set_up(options: PoolOptions) -> Setup:
     variants, files = load_variants(options.bugs)
-    scenario = load_scenario(options.scenario) if options.scenario else None
-    if scenario or options.configs or options.settings:
-        setup = _from_config(options, scenario)
+    if options.scenario or options.has_files or options.settings:
+        setup = _from_site(options)
     else:
         _check_bounds(options)
         pool = default_pool(chosen_release(options.release))
@@ -133,38 +138,45 @@ def _has_too_many_links(pool: Pool) -> bool:
     return len(pool.slots) * pool.collectors > 2 and not needs_delay
 
 
-def _from_config(options: PoolOptions, scenario: Scenario | None) -> Setup:
-    # These load HTCondor's library, which the default pool does without.
-    from protocol_model.analyses.pools import from_site as pool_config
+def _from_site(options: PoolOptions) -> Setup:
+    # These take a while to load, and the default pool does without them.
+    from protocol_model.analyses.pools import from_site
     from protocol_model.analyses.pools.table import JobSpec, PoolTable, read_pool_table
-    from protocol_model.inputs.config import read_config
+    from protocol_model.site.account import Question, gaps
+    from protocol_model.site.reader import read_site
 
-    scenario = scenario or Scenario("", Path())
-    table = read_pool_table(scenario)
+    site = read_site(options, without_files=from_site.DEFAULT_POOL_SETTINGS)
+    table = read_pool_table(site.scenario) if site.scenario else PoolTable()
     shared = {each.name for each in fields(options)} & PoolTable.model_fields.keys() - {"features"}
     merged: dict[str, Any] = {n: _first(getattr(options, n), getattr(table, n)) for n in shared}
     options = replace(options, features=[*table.features, *options.features], **merged)
-    paths = [*scenario.configs, *options.configs]
-    specs = table.job or [
-        JobSpec(submitter=each.submitter, is_known=not paths) for each in DEFAULT_JOB_CLASSES
-    ]
+    specs = table.job or tuple(
+        JobSpec(submitter=job.submitter, is_known=not site.has_files) for job in DEFAULT_JOB_CLASSES
+    )
     _check_bounds(replace(options, jobs=_first(options.jobs, sum(job.count for job in specs))))
-    release = chosen_release(options.release, scenario.release)
-    defaults = () if paths else pool_config.DEFAULT_POOL_SETTINGS
-    config = read_config(paths, [*defaults, *scenario.settings, *options.settings], release)
     base = replace(
-        default_pool(release),
+        default_pool(site.release),
         job_classes=tuple(job.job_class for job in specs),
         jobs=tuple(job.label for job in specs for _ in range(job.count)),
         endless_jobs=table.endless_jobs,
     )
-    pool = pool_config.pool_from(config, base, specs, options.slots or 1, table.cpus, options.tree)
+    pool = from_site.pool_from(site, base, specs, options.slots or 1, table.cpus, options.tree)
     pool = _overridden(pool, options)
-    remarks = list(pool_config.remarks(config, pool))
-    if paths and options.in_flight is None and _has_too_many_links(pool):
+    remarks = [*from_site.smaller_than_site(site, pool), *from_site.warnings(site, pool)]
+    if site.has_files and options.in_flight is None and _has_too_many_links(pool):
         pool = replace(pool, in_flight=1)
         remarks.append("With so many links, the bound used is 1 update on each (--in-flight).")
     if not specs[0].is_known:
         remarks.append("The submitters stand for any two users of one group and one of another.")
-    doubts = pool_config.unmodelled_knobs(config), pool_config.withholding_knobs(config)
-    return Setup(pool, (), (), table.properties, tuple(remarks), *doubts)
+    of_safety, of_progress = (
+        tuple(map(str, gaps(site, each))) for each in (Question.SAFETY, Question.PROGRESS)
+    )
+    return Setup(
+        pool,
+        properties=table.properties,
+        remarks=tuple(remarks),
+        unmodelled=of_safety,
+        withholding=tuple(gap for gap in of_progress if gap not in of_safety),
+        site=site,
+        jobs=specs,
+    )

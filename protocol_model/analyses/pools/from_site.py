@@ -1,19 +1,20 @@
-"""What a config says about the pool that the protocol model checks."""
+"""What a site says about the pool that the protocol model checks."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from protocol_model.analyses.pools.policy import NEGOTIATOR, STARTD, SlotPolicy
+from protocol_model.analyses.pools.ads import Ads
+from protocol_model.analyses.pools.policy import ClassPolicy, JobAds
 from protocol_model.analyses.pools.table import JobSpec
 from protocol_model.errors import BadInput
 from protocol_model.history import changes
-from protocol_model.inputs.config import Config
-from protocol_model.inputs.config_slots import slot_layout
-from protocol_model.protocol.pool import Feature, Pool, SlotClass, Updates
+from protocol_model.protocol.pool import Answer, Feature, Pool, SlotClass, Updates
 from protocol_model.protocol.vocabulary import Layout, Retirement
-
-COLLECTOR = "COLLECTOR"
+from protocol_model.site.attributes import OF_A_SLOT, OF_ANY_DAEMON
+from protocol_model.site.daemon import Daemon
+from protocol_model.site.description import Machine, Site
+from protocol_model.site.expression import UNDEFINED, certain
 
 DEFAULT_POOL_SETTINGS = (
     "NUM_CPUS = 1",
@@ -23,145 +24,158 @@ DEFAULT_POOL_SETTINGS = (
 )
 """The default pool as a config, which `--set` and scenarios without a config start from."""
 
-_TIMERS = re.compile(r".*(_INTERVAL|_DELAY|_TIMEOUT|CLASSAD_LIFETIME)")
-_UNMODELLED = re.compile(
-    r"(SLOT_TYPE_\d+_)?CONSUMPTION_POLICY|ALLOW_PSLOT_PREEMPTION|ENABLE_BACKFILL"
-    r"|ENABLE_CLAIMABLE_PARTITIONABLE_SLOTS|MATCH_WORKING_CM_SLOTS|WANTADREVALUATE|WANTCLAIMING"
-    r"|.*_HOOK_FETCH_WORK|STARTD_DIRECT_ATTACH_SCHEDD_NAME|DEFAULT_DRAINING_START_EXPR"
-    r"|DEFRAG_DRAINING_START_EXPR|VALID_COD_USERS"
-)
-_CONSTRAINTS = (
-    r"NEGOTIATOR_(SLOT|JOB|SUBMITTER)_CONSTRAINT|COLLECTOR_REQUIREMENTS|WITHINRESOURCELIMITS"
-)
-_WITHHOLDING = re.compile(rf"{_CONSTRAINTS}|SLOT_TYPE_\d+_HIDDEN")
-_USUALLY_TRUE = re.compile(rf"{_CONSTRAINTS}|WANTCLAIMING")
+_TIMERS = re.compile(r"[^.]*(_INTERVAL|_DELAY|_TIMEOUT|CLASSAD_LIFETIME)")
 
 
 def pool_from(
-    config: Config,
+    site: Site,
     base: Pool,
     jobs: Sequence[JobSpec],
     slots: int,
     cpus: int | None,
     tree: bool | None,
 ) -> Pool:
-    """`base` with the config's slots, policy and transport."""
-    classes, members = _slots(config, jobs, slots, cpus)
-    features = base.features | frozenset(_features(config, classes))
-    pool = replace(base, slot_classes=classes, slots=members, features=features)
-    pool = with_central_manager(config, pool, tree)
+    """`base` with the site's slots, policy and transport. Machines that the model cannot tell
+    apart are one startd."""
+    kinds: list[list[SlotClass]] = []
+    for machine in site.machines:
+        if (classes := list(_classes(site, machine, jobs, slots, cpus))) not in kinds:
+            kinds.append(classes)
+    if len(kinds) > 1:
+        kinds = [
+            [replace(each, name=f"{each.name} on startd{number}") for each in classes]
+            for number, classes in enumerate(kinds, start=1)
+        ]
+    pool = replace(base, slot_classes=tuple(each for classes in kinds for each in classes))
+    pool = pool.with_machines([list(_members(classes, slots)) for classes in kinds])
+    pool = replace(pool, features=base.features | frozenset(_features(site, pool)))
+    pool = with_central_manager(site, pool, tree)
     return replace(pool, collectors=min(pool.collectors, 2))
 
 
-def with_central_manager(config: Config, base: Pool, tree: bool | None) -> Pool:
-    """`base` with the config's collectors, transport and negotiator.
+def with_central_manager(site: Site, base: Pool, tree: bool | None) -> Pool:
+    """`base` with the site's collectors, transport and negotiators.
 
-    A knob that the machine or its environment decides gets the value that lets more happen.
+    Where daemons differ, or the machine decides a knob, it gets the value that lets more happen.
     """
-    tree = bool(config.get("CONDOR_VIEW_HOST", COLLECTOR)) if tree is None else tree
-    by_tcp = is_surely_on(config, "UPDATE_COLLECTOR_WITH_TCP", STARTD) and (
-        not tree or is_surely_on(config, "UPDATE_VIEW_COLLECTOR_WITH_TCP", COLLECTOR)
-    )
-    fewest = 2 if "$ENV" in config.depends_on("COLLECTOR_HOST", NEGOTIATOR) else 1
+    relays = [each for each in site.collectors if _may_be_given(each, "CONDOR_VIEW_HOST")]
+    tree = bool(relays) if tree is None else tree
+    relays = (relays or list(site.collectors)) if tree else []
+    by_tcp = [machine.startd.flag("UPDATE_COLLECTOR_WITH_TCP", False) for machine in site.machines]
+    by_tcp += [each.flag("UPDATE_VIEW_COLLECTOR_WITH_TCP", False) for each in relays]
+
+    def by_some(daemons: Sequence[Daemon], knob: str, default: bool) -> bool:
+        return any(each.may_be_on(knob, default) for each in daemons)
+
     return replace(
         base,
-        collectors=max(len(collectors(config)), fewest),
+        collectors=collectors(site),
         tree=tree,
-        updates=Updates.ORDERED if by_tcp else Updates.REORDERED,
-        relays_claimed_private_ads=not config.release.has(changes.CLAIMED_PRIVATE_ADS_OPTIONAL)
-        or may_be_on(config, "COLLECTOR_FORWARD_CLAIMED_PRIVATE_ADS", True, COLLECTOR),
-        considers_preemption=may_be_on(config, "NEGOTIATOR_CONSIDER_PREEMPTION", True),
+        updates=Updates.ORDERED if all(by_tcp) else Updates.REORDERED,
+        relays_claimed_private_ads=not site.release.has(changes.CLAIMED_PRIVATE_ADS_OPTIONAL)
+        or by_some(relays or site.collectors, "COLLECTOR_FORWARD_CLAIMED_PRIVATE_ADS", True),
+        considers_preemption=by_some(site.negotiators, "NEGOTIATOR_CONSIDER_PREEMPTION", True),
         considers_early_preemption=base.considers_early_preemption
-        or may_be_on(config, "NEGOTIATOR_CONSIDER_EARLY_PREEMPTION", False),
-        informs_startd=may_be_on(config, "NEGOTIATOR_INFORM_STARTD", False),
-        claims_leftovers=may_be_on(config, "CLAIM_PARTITIONABLE_LEFTOVERS", True, "SCHEDD"),
+        or by_some(site.negotiators, "NEGOTIATOR_CONSIDER_EARLY_PREEMPTION", False),
+        informs_startd=by_some(site.negotiators, "NEGOTIATOR_INFORM_STARTD", False),
+        claims_leftovers=by_some(
+            [machine.startd for machine in site.machines], "CLAIM_PARTITIONABLE_LEFTOVERS", True
+        ),
     )
 
 
-def may_be_on(config: Config, knob: str, default: bool, daemon: str = NEGOTIATOR) -> bool:
-    return bool(config.depends_on(knob, daemon)) or config.boolean(knob, default, daemon)
+def _may_be_given(daemon: Daemon, knob: str) -> bool:
+    return bool(daemon.text(knob) or daemon.depends_on(knob))
 
 
-def is_surely_on(config: Config, knob: str, daemon: str) -> bool:
-    return not config.depends_on(knob, daemon) and config.boolean(knob, False, daemon)
+def collectors(site: Site) -> int:
+    """The most that one negotiator queries."""
+    return max(
+        max(
+            len({name.lower() for name in each.items("COLLECTOR_HOST")}),
+            2 if "$ENV" in each.depends_on("COLLECTOR_HOST") else 1,
+        )
+        for each in site.negotiators
+    )
 
 
-def collectors(config: Config) -> set[str]:
-    """Those that the negotiator queries."""
-    return {name.lower() for name in config.items("COLLECTOR_HOST", NEGOTIATOR)}
+def _classes(
+    site: Site, machine: Machine, specs: Sequence[JobSpec], count: int, cpus: int | None
+) -> Iterator[SlotClass]:
+    if machine.layout_fault:
+        raise machine.layout_fault
+    if not machine.slots:
+        raise machine.startd.error("NUM_SLOTS", "gives the machine no slots")
+    jobs = [JobAds(spec, job_ads(site, machine, spec)) for spec in specs]
 
+    def slot_class(layout: Layout, cpus: int = 0) -> SlotClass:
+        kinds = [k for k in machine.slots if k.type.partitionable is (layout is not Layout.STATIC)]
+        return ClassPolicy(kinds, layout, jobs, site.negotiators).slot_class(layout.value, cpus)
 
-def _slots(
-    config: Config, jobs: Sequence[JobSpec], count: int, cpus: int | None
-) -> tuple[tuple[SlotClass, ...], tuple[str, ...]]:
-    """`count` static slots, or room for as many dynamic ones, or both if the config has both."""
-    types = slot_layout(config)
-    classes, members = [], []
-    if static := [each.number for each in types if not each.partitionable]:
-        classes.append(SlotPolicy(config, Layout.STATIC, static, jobs).slot_class())
-        members += [Layout.STATIC.value] * count
-    if whole := [each.number for each in types if each.partitionable]:
-        smallest, largest = min(job.cpus for job in jobs), max(job.cpus for job in jobs)
+    if not all(kind.type.partitionable for kind in machine.slots):
+        yield slot_class(Layout.STATIC)
+    if any(kind.type.partitionable for kind in machine.slots):
+        smallest, largest = min(job.cpus for job in specs), max(job.cpus for job in specs)
         cpus = cpus or max(count * smallest, largest)
         if cpus // smallest > count:
             raise BadInput(
                 f"{cpus} CPUs can be cut into {cpus // smallest} slots, not just {count}"
             )
-        classes.append(SlotPolicy(config, Layout.PARTITIONABLE, whole, jobs).slot_class(cpus))
-        classes.append(SlotPolicy(config, Layout.DYNAMIC, whole, jobs).slot_class())
-        members += [Layout.PARTITIONABLE.value] + [Layout.DYNAMIC.value] * count
-    return tuple(classes), tuple(members)
+        yield slot_class(Layout.PARTITIONABLE, cpus)
+        yield slot_class(Layout.DYNAMIC)
 
 
-def _features(config: Config, classes: Sequence[SlotClass]) -> Iterator[Feature]:
-    treatments = [each for slot_class in classes for each in slot_class.treats.values()]
-    if any(each.retirement in (None, Retirement.PROTECTED) for each in treatments):
+def job_ads(site: Site, machine: Machine, spec: JobSpec) -> list[dict[str, str]]:
+    own = dict.fromkeys(("maxjobretirementtime", "jobmaxvacatetime", "killsigtimeout"), UNDEFINED)
+    return [own | {name.lower(): text for name, text in spec.ad.items()}]
+
+
+def _members(classes: Sequence[SlotClass], count: int) -> Iterator[str]:
+    """`count` static slots, or room for as many dynamic ones, or both if the machine has both."""
+    for each in classes:
+        yield from [each.name] * (1 if each.layout is Layout.PARTITIONABLE else count)
+
+
+def _features(site: Site, pool: Pool) -> Iterator[Feature]:
+    policies = [each for slot_class in pool.slot_classes for each in slot_class.treats.values()]
+    if any(each.retirement in (None, Retirement.PROTECTED) for each in policies):
         yield Feature.REQUEST_TIMEOUT  # A request can be kept waiting that long.
-    if "DEFRAG" in map(str.upper, config.items("DAEMON_LIST")):
-        yield Feature.DRAIN
-    if any(config.is_set(f"MASTER.DAEMON_SHUTDOWN{pace}") for pace in ("", "_FAST")):
+    for defrag in site.defrags:
+        if defrag.is_listed or defrag.number("DEFRAG_DRAINING_MACHINES_PER_HOUR", 0) != 0:
+            yield Feature.DRAIN
+    if any(_may_shut_down(machine.master) for machine in site.machines):
         yield Feature.SHUTDOWN  # The master takes the startd with it.
 
 
-def unmodelled_knobs(config: Config) -> tuple[str, ...]:
-    """Knobs that are switched on and change the protocol in ways that the model leaves out."""
-    return _in_force(config, _UNMODELLED)
+def _may_shut_down(master: Daemon) -> bool:
+    lacking = dict.fromkeys(OF_A_SLOT.keys() - OF_ANY_DAEMON.keys(), UNDEFINED)
+    lacking = {key: text for key, text in lacking.items() if key not in master.published}
+    ads = Ads(lacking | certain(master.published), lacking)
+    return any(ads.truth(test) is not False for test in master.shutdowns.values())
 
 
-def withholding_knobs(config: Config) -> tuple[str, ...]:
-    """Knobs that may keep a slot or a job from ever being matched. Safety covers that."""
-    return _in_force(config, _WITHHOLDING)
-
-
-def _in_force(config: Config, knobs: re.Pattern[str]) -> tuple[str, ...]:
-    found = {
-        name
-        for subsystem in (STARTD, NEGOTIATOR, COLLECTOR, "SCHEDD")
-        for name in map(str.upper, config.names(subsystem))
-        if knobs.fullmatch(name) and (config.get(name, subsystem) or "").lower() not in _idle(name)
-    }
-    return tuple(sorted(found))
-
-
-def _idle(knob: str) -> tuple[str, ...]:
-    """The values with which a knob has no effect."""
-    return ("", "true", "1") if _USUALLY_TRUE.fullmatch(knob) else ("", "false", "0")
-
-
-def remarks(config: Config, pool: Pool) -> Iterator[str]:
-    """Where the pool that is checked is less than the config describes."""
-    counts = [None if each.partitionable else each.count for each in slot_layout(config)]
+def smaller_than_site(site: Site, pool: Pool) -> Iterator[str]:
+    """Where the pool has fewer slots than the site."""
+    counts = [
+        None if kind.type.partitionable or not kind.type.count else kind.type.count * machine.count
+        for machine in site.machines
+        for kind in machine.slots
+    ]
     searched = sum(pool.slot_class(name).layout is not Layout.PARTITIONABLE for name in pool.slots)
     if None in counts or sum(filter(None, counts)) > searched:
         described = "any number of" if None in counts else sum(filter(None, counts))
         yield f"The config describes {described} slots; the bound used is {searched} (--slots)."
-    if len(collectors(config)) > pool.collectors:
+
+
+def warnings(site: Site, pool: Pool) -> Iterator[str]:
+    if collectors(site) > pool.collectors:
         yield (
-            f"The config lists {len(collectors(config))} collectors; "
+            f"The config lists {collectors(site)} collectors; "
             f"the bound used is {pool.collectors} (--collectors)."
         )
-    names = {name.upper() for each in (STARTD, NEGOTIATOR) for name in config.names(each)}
-    if timers := sorted(name for name in names if _TIMERS.fullmatch(name) and "." not in name):
+    starts = (job.answers["START"] for slot in pool.slot_classes for job in slot.treats.values())
+    if all(answer is Answer.NO for answer in starts):
+        yield "START lets none of the jobs start, so these verdicts say nothing of a running job."
+    daemons = [*(machine.startd for machine in site.machines), *site.negotiators]
+    if timers := sorted({k.upper() for d in daemons for k in d.knobs if _TIMERS.fullmatch(k)}):
         yield f"Timers that the config sets, and that change no verdict: {', '.join(timers)}."
-    if config.skipped:
-        yield f"The config names files that are not here: {', '.join(config.skipped)}."
