@@ -105,3 +105,13 @@ class Site:
     def unread(self) -> list[Skipped]:
         """The files and folders that a config includes, but that were not read."""
         return list(dict.fromkeys(each for config in self.configs for each in config.skipped))
+
+    @property
+    def assumptions(self) -> Iterator[str]:
+        """What every verdict on this site takes as given."""
+        if self.release.warning:
+            yield self.release.warning
+        if waived := dict.fromkeys(each for config in self.configs for each in config.waived):
+            yield f"Left out on your word: {', '.join(waived)}."
+        if any(slot.cron_prefixes for slot in self.slots):
+            yield "The startd's cron jobs are taken to set none of HTCondor's own attributes."

@@ -87,7 +87,7 @@ def read_site(
 def _at_home(config: Config, subsystem: str) -> Iterator[Daemon]:
     """One that DAEMON_LIST does not name is taken to run elsewhere."""
     listed = config.daemons(subsystem)
-    for name in listed or [subsystem]:
+    for name in dict.fromkeys([subsystem, *listed, *config.local_daemons(subsystem)]):
         yield Daemon(config, subsystem, name, is_listed=name in listed)
 
 
@@ -96,7 +96,7 @@ def _read_all(hosts: Sequence[_Host], release: Release | None) -> dict[_Host, Co
     configs = {
         each: read_config(each.paths, each.settings, release) for each in dict.fromkeys(hosts)
     }
-    stated = sorted({each.release for each in configs.values() if each.is_set("CONDOR_VERSION")})
+    stated = sorted({each.release for each in configs.values() if each.states_release})
     if release or not stated:
         return configs
     if len(stated) > 1:

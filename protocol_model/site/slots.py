@@ -110,10 +110,10 @@ class SlotKind:
         """A cron job's output goes into the ad, under the job's prefix. It is taken to set none
         of HTCondor's own attributes."""
         key = attribute.lower()
-        return key not in self._own_attributes and key.startswith(self._cron_prefixes)
+        return key not in self._own_attributes and key.startswith(self.cron_prefixes)
 
     @cached_property
-    def _cron_prefixes(self) -> tuple[str, ...]:
+    def cron_prefixes(self) -> tuple[str, ...]:
         return tuple(
             (self.startd.text(f"STARTD_CRON_{job}_PREFIX") or "").lower()
             for job in self.startd.items("STARTD_CRON_JOBLIST")

@@ -74,7 +74,7 @@ def set_up(options: PoolOptions) -> Setup:
         pool = replace(pool, slots=pool.slots * (options.slots or 1))
         if options.tree:
             pool = replace(pool, tree=True, updates=Updates.REORDERED)
-        setup = Setup(_overridden(pool, options))
+        setup = Setup(_overridden(pool, options), remarks=(*filter(None, [pool.release.warning]),))
     pool = setup.pool
     if pool.in_flight == 1 and pool.updates is Updates.REORDERED and pool.collectors == 1:
         raise BadInput("updates can be reordered only with --in-flight 2 or more")

@@ -168,6 +168,7 @@ def smaller_than_site(site: Site, pool: Pool) -> Iterator[str]:
 
 
 def warnings(site: Site, pool: Pool) -> Iterator[str]:
+    yield from site.assumptions
     if collectors(site) > pool.collectors:
         yield (
             f"The config lists {collectors(site)} collectors; "
