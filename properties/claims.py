@@ -26,7 +26,7 @@ from protocol_model.spec import Expr, Liveness, Safety, Truth, at, exists, in_st
 @at(events.release_obeyed)
 def released_by_a_stranger(s: Expr) -> Truth:
     """A claim ends through a release that its holder did not send."""
-    return slot.state[s] == State.CLAIMED and slot.release_in_flight[s] != ReleaseInFlight.RELEASE
+    return slot.state[s] == State.CLAIMED and exists(Job, lambda j: match_record.holds_claim(j, s))
 
 
 @at(events.pending_claim_dropped, Job)

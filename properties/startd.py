@@ -5,21 +5,27 @@ from protocol_model.protocol.startd import retirement
 from protocol_model.protocol.vocabulary import (
     Cause,
     HowFast,
+    Id,
     Job,
     Layout,
+    Order,
     Retirement,
     Slot,
+    Stage,
     State,
 )
-from protocol_model.spec import Expr, Liveness, Safety, Truth, at, in_state, total
+from protocol_model.spec import Expr, Liveness, Safety, Truth, at, exists, in_state, total
 
 
 def _ignores_retirement(s: Expr, cause: Expr, how_fast: Expr) -> Truth:
-    return (
-        how_fast == HowFast.FAST
-        or machine.drain[machine.of(s)].among(HowFast.QUICK, HowFast.FAST)
-        or cause.among(Cause.LEASE_EXPIRED, Cause.RELEASE)
+    released = cause == Cause.RELEASE and not exists(
+        Job, lambda j: match_record.runs_on(j, s) and match_record.is_queued(j)
     )
+    drained = machine.drain[machine.of(s)].among(HowFast.QUICK, HowFast.FAST) or (
+        machine.is_draining(s) and slot.accepted_while_draining[s]
+    )
+    failed = cause.among(Cause.LEASE_EXPIRED, Cause.FAILURE)
+    return how_fast == HowFast.FAST or drained or failed or released
 
 
 @at(events.job_evicted)
@@ -39,7 +45,7 @@ def retires_while_protected(s: Expr, cause: Expr) -> Truth:
 retirement_is_honoured = Safety(
     "retirement-is-honoured",
     "No job is evicted before its retirement time less the vacate time, except by a fast command, "
-    "a quick drain, an expired lease or its own schedd.",
+    "a quick drain, a drain if it started during one, a failure or its own schedd.",
     never=[evicted_while_protected],
     matters_when=retires_while_protected,
 )
@@ -47,8 +53,10 @@ retirement_is_honoured = Safety(
 
 @at(events.job_starts)
 def starts_on_a_retiring_claim(s: Expr, j: Expr) -> Truth:
-    """A job starts on a claim that is in retirement."""
-    return retirement.in_retirement(s)
+    """A job starts on a claim that is in retirement, and no drain's START has admitted it."""
+    only_drained = not slot.pending[s] and slot.must_retire_for[s] == Cause.NONE
+    admitted = only_drained and machine.drain_admits_jobs[machine.of(s)]
+    return retirement.in_retirement(s) and not admitted
 
 
 @in_state(Slot)
@@ -59,7 +67,7 @@ def claim_is_in_retirement(s: Expr) -> Truth:
 
 no_job_starts_on_a_retiring_claim = Safety(
     "no-job-starts-on-a-retiring-claim",
-    "No job starts on a claim that is in retirement.",
+    "No job starts on a claim that is in retirement, unless a drain's START admits it.",
     never=[starts_on_a_retiring_claim],
     matters_when=claim_is_in_retirement,
 )
@@ -67,21 +75,55 @@ no_job_starts_on_a_retiring_claim = Safety(
 
 @at(events.startd_aborts)
 def startd_aborts(s: Expr) -> Truth:
-    """A message finds the slot in a state that its handler has no case for."""
+    """A handler finds the slot in a state that it has no rule for, and the startd aborts."""
     return True
 
 
-@at(events.request_arrives)
-def message_arrives(s: Expr, j: Expr) -> Truth:
+@at(events.message_handled)
+def message_arrives(s: Expr) -> Truth:
     """A message reaches a startd."""
     return True
 
 
 every_message_is_handled = Safety(
     "every-message-is-handled",
-    "No message that can arrive aborts a daemon.",
+    "No message or timer finds a slot in a state that its handler has no rule for.",
     never=[startd_aborts],
     matters_when=message_arrives,
+)
+
+
+@at(events.order_obeyed, Job)
+def match_outlives_the_drains_offer(s: Expr, order: Expr, j: Expr) -> Truth:
+    """Final draining begins, and a match from before it still has a claim id that is good."""
+    is_under_way = match_record.slot[j] == s and match_record.stage[j] == Stage.REQUESTED
+    return order == Order.FINAL_DRAIN and is_under_way and match_record.claim_id[j] != Id.DEAD
+
+
+@at(events.request_accepted)
+def claimed_in_final_draining(s: Expr, j: Expr) -> Truth:
+    """A request is accepted during final draining."""
+    return machine.is_in_final_drain(s)
+
+
+@at(events.job_starts)
+def started_in_final_draining(s: Expr, j: Expr) -> Truth:
+    """A job starts during final draining."""
+    return machine.is_in_final_drain(s)
+
+
+@at(events.order_obeyed)
+def final_draining_begins(s: Expr, order: Expr) -> Truth:
+    """Final draining begins."""
+    return order == Order.FINAL_DRAIN
+
+
+final_draining_is_final = Safety(
+    "final-draining-is-final",
+    "Once final draining begins, no earlier match is good, no request is accepted and no job "
+    "starts.",
+    never=[match_outlives_the_drains_offer, claimed_in_final_draining, started_in_final_draining],
+    matters_when=final_draining_begins,
 )
 
 
@@ -112,8 +154,7 @@ resources_are_conserved = Safety(
 
 
 def _has_no_retirement_left(s: Expr) -> Truth:
-    peaceful = slot.has_starter[s] and machine.shutdown[machine.of(s)] == HowFast.PEACEFUL
-    return slot.retirement[s] == Retirement.OVER and not peaceful
+    return retirement.left(s) == Retirement.OVER
 
 
 def _is_waiting(s: Expr) -> Truth:

@@ -14,7 +14,7 @@ STARTD_IGNORES_JOB_REQUIREMENTS = Change(
     (9, 8, 0), "The startd no longer checks the job's Requirements."
 )
 PARTITIONABLE_SLOT_KEEPS_STATE = Change(
-    (10, 8, 0), "An Owner slot stays so when a slot is cut from it."
+    (10, 8, 0), "An Owner or Matched slot stays so when a slot is cut from it."
 )
 LATE_DRAIN_REFUSES_CLAIMS = Change((23, 0, 0), "A drain that is nearly over refuses new claims.")
 REFUSED_SLOT_IS_CREATED_FIRST = Change(
@@ -28,6 +28,10 @@ IS_OWNER_ENDS_IDLE_CLAIM = Change(
 RELEASE_KILLS_CLAIM = Change(
     (24, 10, 0), "RELEASE_CLAIM kills a running job, where it used to vacate it."
 )
+ROWS_KEEP_ACTIVITY = Change(
+    (24, 9, 0), "A slot that its policy sends to Owner or Unclaimed keeps its activity."
+)
+CLEANING = Change((25, 11, 0), "A slot whose job has ended is Cleaning until the starter exits.")
 
 # The words of the logs
 LOGS_AD_TYPES_FETCHED = Change((7, 8, 0), "The negotiator names the kinds of ad that it fetches.")

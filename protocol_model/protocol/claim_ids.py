@@ -4,12 +4,12 @@ Only equality matters, so a copy of an id is stored as the role that the id has 
 every copy is rewritten when roles change. Ids thus need no counter, and cycles no limit.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from protocol_model.protocol import ads, match_record, network, slot
 from protocol_model.protocol.policy import is_kind, parent
 from protocol_model.protocol.vocabulary import Collector, Id, Job, Layout, Position
-from protocol_model.spec import Expr, Records, each, ite, rule
+from protocol_model.spec import Expr, Records, Value, each, ite, rule
 
 
 def _copies_of_ads(s: Expr) -> Iterator[tuple[Records[ads.Ad], tuple[Expr, ...]]]:
@@ -20,13 +20,21 @@ def _copies_of_ads(s: Expr) -> Iterator[tuple[Records[ads.Ad], tuple[Expr, ...]]
             yield ads.delayed, (s, c, p)
 
 
-def _rewrite(s: Expr, new_roles: Mapping[Id, Id]) -> None:
+def _rewrite_offers(s: Expr, new_roles: Mapping[Id, Id]) -> None:
     for place, index in _copies_of_ads(s):
         place.claim_id[index] = place.claim_id[index].translated(new_roles)
         place.public_id[index] = place.public_id[index].translated(new_roles)
     slot.notice[s] = slot.notice[s].translated(new_roles)
+
+
+def _rewrite(s: Expr, new_roles: Mapping[Id, Id]) -> None:
+    _rewrite_offers(s, new_roles)
     slot.match_timer[s] = slot.match_timer[s].translated(new_roles)
-    for j in each(Job, where=lambda j: match_record.slot[j] == s):
+    _rewrite_records(s, new_roles, lambda _: True)
+
+
+def _rewrite_records(s: Expr, new_roles: Mapping[Id, Id], which: Callable[[Expr], Value]) -> None:
+    for j in each(Job, where=lambda j: match_record.slot[j] == s and which(j)):
         match_record.claim_id[j] = match_record.claim_id[j].translated(new_roles)
     for j in each(Job, where=lambda j: match_record.has_id(j, s, Id.DEAD)):
         match_record.forget_approval(j)
@@ -39,9 +47,25 @@ def destroy_current(s: Expr) -> None:
         place.same_claim[index] = False
     for j in each(Job, where=lambda j: match_record.slot[j] == s):
         match_record.same_claim[j] = False
+    _forget_leftovers(s)
+
+
+def _forget_leftovers(s: Expr) -> None:
     if is_kind(s, Layout.PARTITIONABLE):
         for j in each(Job, where=lambda j: parent[match_record.slot[j]] == s):
             match_record.has_leftovers[j] = False
+
+
+@rule
+def replace_all(s: Expr) -> None:
+    """Final draining gives each claim a new id. (Resource.cpp: invalidateAllClaimIDs)
+
+    A claim that is granted or pending keeps its record here, since it is about to end anyway.
+    """
+    dead = dict.fromkeys((Id.CURRENT, Id.PREEMPTING, Id.NEXT), Id.DEAD)
+    _rewrite_offers(s, dead)
+    _rewrite_records(s, dead, match_record.request.holds)
+    _forget_leftovers(s)
 
 
 def destroy_preempting(s: Expr) -> None:

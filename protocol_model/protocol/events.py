@@ -10,6 +10,7 @@ from protocol_model.protocol.vocabulary import (
     Collector,
     HowFast,
     Job,
+    Order,
     Position,
     Rank,
     Slot,
@@ -48,4 +49,7 @@ job_fails = Event("job_fails", Job)
 job_retires = Event("job_retires", Slot, Cause)
 job_evicted = Event("job_evicted", Slot, Cause, HowFast)
 """The last argument is how fast the command behind it asked for, if there is one."""
+order_obeyed = Event("order_obeyed", Slot, Order)
+message_handled = Event("message_handled", Slot)
 startd_aborts = Event("startd_aborts", Slot)
+"""A handler has no rule for the state that the slot is in."""

@@ -51,7 +51,8 @@ def startd_is_cut_off(m: Expr) -> None:
 @action(Startd, by=STARTD)
 def startd_dies(m: Expr) -> None:
     """A startd dies with its starters, and tells nobody. (masterDaemon.cpp: Exited)"""
-    require(policy.has(Feature.STARTD_FAILURE), machine.health[m] == Health.UP)
+    require(policy.has(Feature.STARTD_FAILURE, Feature.STARTD_RESTART))
+    require(machine.health[m] == Health.UP)
     only_finitely_often()
     tell(f"{m} dies.")
     machine.health[m] = Health.DEAD

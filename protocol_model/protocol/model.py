@@ -21,8 +21,10 @@ from protocol_model.protocol.startd import (
     leases,
     lifecycle,
     match_notice,
+    orders,
     requests,
     retirement,
+    shutdown,
     starter,
 )
 from protocol_model.spec import Action, Model, Property, Variant
@@ -30,7 +32,7 @@ from protocol_model.spec.definition import Definition, define
 
 _MODULES = (
     lifecycle, collector, negotiator, requests, schedd, job_queue, starter, leases, retirement,
-    match_notice, commands, draining, failures, job_failures, reconnection,
+    match_notice, commands, draining, shutdown, orders, failures, job_failures, reconnection,
 )  # fmt: skip
 ACTIONS = [
     each for module in _MODULES for each in vars(module).values() if isinstance(each, Action)

@@ -26,7 +26,5 @@ release: Channel[ReleaseClaim] = Channel(
     "release",
     ReleaseClaim,
     Slot,
-    holds=lambda s: release.kind[s].among(
-        ReleaseInFlight.RELEASE, ReleaseInFlight.STRANGERS_RELEASE
-    ),
+    holds=lambda s: release.kind[s] == ReleaseInFlight.RELEASE,
 )

@@ -127,9 +127,12 @@ KILL = _about_running_job("KILL", Answer.NO)
 REQUIREMENTS = Question("Requirements", "the job's Requirements are true", Answer.YES, Autocluster)
 RANK_IS_HIGH = Question("RANK", "RANK comes out high", Answer.NO, Autocluster)
 """A RANK that the pool does not decide is one of two values."""
+OUTLASTS_SHUTDOWN = Question(
+    "SHUTDOWN_GRACEFUL_TIMEOUT", "retirement outlasts the timeout", Answer.EITHER, Autocluster
+)
 ABOUT_JOBS = (
     START, START_IS_FALSE, PREEMPT, WANT_SUSPEND, SUSPEND, CONTINUE, WANT_VACATE, WANT_HOLD, KILL,
-    REQUIREMENTS, RANK_IS_HIGH,
+    REQUIREMENTS, RANK_IS_HIGH, OUTLASTS_SHUTDOWN,
 )  # fmt: skip
 
 PREEMPTION_REQUIREMENTS = _knob("PREEMPTION_REQUIREMENTS", Answer.NO, Autocluster, Submitter)

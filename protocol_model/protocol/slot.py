@@ -10,6 +10,7 @@ from protocol_model.protocol.vocabulary import (
     Cpus,
     Id,
     Layout,
+    Order,
     Rank,
     Retirement,
     Slot,
@@ -18,7 +19,9 @@ from protocol_model.protocol.vocabulary import (
 from protocol_model.spec import NETWORK, OBSERVER, Expr, Truth, Variable
 
 state = Variable("slot.state", State, Slot, owner=STARTD)
+"""The State of its ad. A slot that does not exist is absent."""
 activity = Variable("slot.activity", Activity, Slot, owner=STARTD)
+"""The Activity of its ad."""
 cpus = Variable("slot.cpus", Cpus, Slot, owner=STARTD)
 """What a partitionable slot has left, or a dynamic slot was given."""
 
@@ -26,22 +29,39 @@ cpus = Variable("slot.cpus", Cpus, Slot, owner=STARTD)
 client = Variable("slot.client", Autocluster, Slot, owner=STARTD)
 """The job that was last requested or started on it."""
 current_rank = Variable("slot.current_rank", Rank, Slot, owner=STARTD)
+"""The RANK that a preempting request has to match."""
 was_activated = Variable("slot.was_activated", bool, Slot, owner=STARTD)
+"""A job has started on the claim."""
 
 # The running job.
 has_starter = Variable("slot.has_starter", bool, Slot, owner=STARTD)
+"""A starter runs."""
 retirement = Variable("slot.retirement", Retirement, Slot, owner=STARTD)
+"""What is left of the retirement time that the job was promised."""
 must_retire_for = Variable("slot.must_retire_for", Cause, Slot, owner=STARTD)
 """Set once retirement cannot be undone."""
 preempt_was_true = Variable("slot.preempt_was_true", bool, Slot, owner=STARTD)
+"""PREEMPT has been true for the job."""
 suspended_by_command = Variable("slot.suspended_by_command", bool, Slot, owner=STARTD)
+"""condor_suspend stopped the job, so CONTINUE has no say."""
 true_rank = Variable("slot.true_rank", Rank, Slot, owner=OBSERVER)
 """The RANK of the claim's job. Only properties read it."""
+accepted_while_draining = Variable("slot.accepted_while_draining", bool, Slot, owner=STARTD)
+"""The last job to start here started during a drain."""
+ignores_signals = Variable("slot.ignores_signals", bool, Slot, owner=STARTD)
+"""The starter cannot be signalled."""
+ends_after_cleaning = Variable("slot.ends_after_cleaning", bool, Slot, owner=STARTD)
+"""The claim was released or killed while the slot was Cleaning."""
+order_is_due = Variable("slot.order_is_due", Order, Slot, owner=STARTD)
+"""The startd walks its slots one by one, and nothing else happens until it is through."""
 
 # The preempting claim that waits for the slot.
 pending = Variable("slot.pending", Autocluster, Slot, owner=STARTD)
+"""The job of the pending claim."""
 pending_rank = Variable("slot.pending_rank", Rank, Slot, owner=STARTD)
+"""The slot's RANK of that job."""
 has_next_id = Variable("slot.has_next_id", bool, Slot, owner=STARTD)
+"""The slot has a third claim id, for a request that would replace the pending claim."""
 
 match_timer = Variable("slot.match_timer", Id, Slot, owner=STARTD)
 """The id whose MATCH_TIMEOUT is running."""
@@ -58,9 +78,11 @@ CONTROL = (
 )  # fmt: skip
 """The variables that steer the state machine."""
 
+RUNNING = (Activity.BUSY, Activity.RETIRING, Activity.SUSPENDED)
 _ACTIVITIES = {
-    State.UNCLAIMED: (Activity.IDLE, Activity.BENCHMARKING),
-    State.CLAIMED: (Activity.IDLE, Activity.BUSY, Activity.RETIRING, Activity.SUSPENDED),
+    State.OWNER: (Activity.IDLE, Activity.BENCHMARKING, Activity.RETIRING),
+    State.UNCLAIMED: (Activity.IDLE, Activity.BENCHMARKING, Activity.RETIRING),
+    State.CLAIMED: (Activity.IDLE, *RUNNING, Activity.CLEANING),
     State.PREEMPTING: (Activity.VACATING, Activity.KILLING),
     State.DRAINED: (Activity.IDLE, Activity.RETIRING),
 }

@@ -54,6 +54,7 @@ class Activity(Enum):
     SUSPENDED = "Suspended"
     KILLING = "Killing"
     BENCHMARKING = "Benchmarking"
+    CLEANING = "Cleaning"
 
 
 class Layout(Enum):
@@ -133,6 +134,7 @@ class Cause(Enum):
     IDLE_CLAIM = "idle-claim"
     START_FALSE = "start-false"
     MATCH_TIMEOUT = "match-timeout"
+    FAILURE = "failure"
 
 
 class HowFast(Enum):
@@ -145,13 +147,22 @@ class HowFast(Enum):
     FAST = "fast"
 
 
+class Order(Enum):
+    """What a startd does to all of its slots, one after another."""
+
+    NONE = "none"
+    DRAIN = "begin or cancel a drain"
+    FINAL_DRAIN = "begin final draining"
+    SHUTDOWN = "shut down"
+    OVERDUE_SHUTDOWN = "finish an overdue shutdown"
+
+
 class ReleaseInFlight(Enum):
     """What a startd has yet to learn about the end of its claim."""
 
     NONE = "none"
-    RELEASE = "RELEASE_CLAIM from the holder"
+    RELEASE = "RELEASE_CLAIM"
     ABANDONED = "the schedd has dropped it"
-    STRANGERS_RELEASE = "RELEASE_CLAIM from a refused claimant"
 
 
 class Health(Enum):

@@ -19,8 +19,10 @@ from protocol_model.protocol.startd import (
     draining,
     leases,
     lifecycle,
+    orders,
     policy_rows,
     requests,
+    shutdown,
     starter,
 )
 from protocol_model.protocol.vocabulary import Activity, Approval, Cause, HowFast, Id, Stage, State
@@ -107,19 +109,19 @@ def hang_up() -> None:
 def _for_all_slots(order: Callable[[Expr], None]) -> Callable[[], None]:
     def action() -> None:
         order(machine.of(s))
-        draining.slot_obeys_order(s)
+        orders.slot_obeys_order(s)
 
     return action
 
 
-shut_down = _for_all_slots(lambda _: draining.daemon_shuts_itself_down(s))
-time_out = _for_all_slots(draining.graceful_shutdown_times_out)
+shut_down = _for_all_slots(lambda _: shutdown.daemon_shuts_itself_down(s))
+time_out = _for_all_slots(shutdown.graceful_shutdown_times_out)
 
 # The harshest form of each, which decides how soon it can strike.
 PROVOCATIONS: dict[str, Callable[[], None]] = {
     "Someone runs condor_vacate -fast": lambda: commands.condor_vacate_fast(s),
     "Someone runs condor_drain -fast": _for_all_slots(draining.condor_drain_fast),
-    "Someone runs condor_off -fast": _for_all_slots(draining.condor_off_fast),
+    "Someone runs condor_off -fast": _for_all_slots(shutdown.condor_off_fast),
     "The schedd has failed, and the claim's lease runs out": lambda: leases.lease_expires(s),
 }
 

@@ -16,6 +16,7 @@ from protocol_model.analyses.explain.results import Eviction, Explanation, Timel
 from protocol_model.analyses.explain.startd import Startd
 from protocol_model.analyses.explain.steps import Steps
 from protocol_model.errors import BadInput
+from protocol_model.history import changes
 from protocol_model.history.release import LANDMARKS, Release, Version, chosen_release
 from protocol_model.inputs.logs.files import Log
 from protocol_model.inputs.logs.lines import Clock, has_year
@@ -27,7 +28,8 @@ if TYPE_CHECKING:
     from protocol_model.site.description import Site
 
 VERSIONS: dict[Version, Release] = {(7, 1, 4): Release.V7_6} | {r.version: r for r in LANDMARKS}
-"""The oldest release also stands for those before it, which had no WANT_HOLD."""
+VERSIONS[changes.CLEANING.since] = Release.V25
+"""The oldest release also stands for those before it, and the newest for those after it."""
 LONGEST_GAP = 3600
 """Seconds between two files that are taken for one rotated log."""
 

@@ -14,7 +14,7 @@ from protocol_model.protocol import machine, policy, slot
 from protocol_model.protocol.ads import Ad
 from protocol_model.protocol.instance import instance_of
 from protocol_model.protocol.pool import Answer, Feature, JobClass, PolicyForJob, Pool, SlotClass
-from protocol_model.protocol.startd import advertising, commands, draining, state_machine
+from protocol_model.protocol.startd import advertising, commands, state_machine
 from protocol_model.protocol.vocabulary import Layout, Rank, Slot, State
 from protocol_model.spec import Expr, Sort, terms
 from protocol_model.spec.knowledge import Domains, Knowledge
@@ -31,7 +31,8 @@ KNOWN: tuple[Declaration, ...] = (
     policy.slot_type,
     slot.state, slot.activity, slot.current_rank, slot.was_activated, slot.has_starter,
     slot.must_retire_for, slot.preempt_was_true, slot.suspended_by_command, slot.pending,
-    slot.pending_rank, slot.has_next_id, draining.order_is_due, commands.vacate_is_due,
+    slot.pending_rank, slot.has_next_id, slot.order_is_due, commands.vacate_is_due,
+    slot.accepted_while_draining, slot.ends_after_cleaning,
     machine.health, machine.drain, machine.shutdown, machine.shuts_itself_down,
 )  # fmt: skip
 PLACE = {variable: place for place, variable in enumerate(KNOWN)}
@@ -187,7 +188,8 @@ def _any_pool() -> Pool:
     classes = tuple(SlotClass(layout.value, layout, treats, either, cpus=1) for layout in Layout)
     slots = tuple(each.name for each in classes)
     release = cast(Release, _AnyRelease())
-    return Pool(classes, (job,), slots, (job.name,), release=release, features=frozenset(Feature))
+    features = frozenset(Feature) - {Feature.STARTD_RESTART}  # A log shows that by its banner.
+    return Pool(classes, (job,), slots, (job.name,), release=release, features=features)
 
 
 CONTINUATIONS: tuple[Continuation, ...] = (

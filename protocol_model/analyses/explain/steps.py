@@ -93,7 +93,7 @@ class Steps:
         self._others = [
             _Call(each, arguments)
             for each in model.actions
-            if not each.urgent
+            if not _is_urgent(each)
             for arguments in _arguments(each)
         ]
         self._continuations = {
@@ -160,6 +160,7 @@ def _involves_startd(action: Rule[..., None]) -> bool:
 
 
 def _is_urgent(action: Action) -> bool:
+    """Any other may be due because of another slot, so to this one it comes at any time."""
     return action.urgent and [param.type for param in action.params] == [Slot]
 
 

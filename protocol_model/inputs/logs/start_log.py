@@ -83,9 +83,6 @@ _REWORDINGS = [
         (r"undefined --> FALSE", "FALSE"),
         (r"(?<=Request claim socket closed).*", ""),
         (r"^Slot \S+(?= no longer needed)", "Resource"),
-        # Since 24.9 a slot whose drain is cancelled is still Retiring when it gets to Owner.
-        (r" and activity: (Drained)/Retiring -> (Owner)/Idle", r": \1 -> \2"),
-        (r" and activity: (Owner|Unclaimed)/Retiring -> (\w+)/Idle", r": \1 -> \2"),
         (r"(?<=expression).*evaluated to TRUE.*", " is TRUE"),
     )
 ]
@@ -94,7 +91,6 @@ _LEFT_OUT = {
     "backfill": r"(?i)backfill|BOINC",
     "computing on demand (COD)": r"\bCOD\b",
     "job hooks": r"fetch",
-    "a starter that cannot be signalled": r"Error sending signals",
     "a reconfiguration that removes slots": r"no longer needed by configuration",
 }
 

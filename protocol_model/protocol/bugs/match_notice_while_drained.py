@@ -1,8 +1,6 @@
-from protocol_model.protocol import events, machine
 from protocol_model.protocol.bugs.bug import Bug
-from protocol_model.protocol.startd import match_notice
-from protocol_model.protocol.vocabulary import Health
-from protocol_model.spec import Expr, log, tell
+from protocol_model.protocol.startd import handlers, match_notice
+from protocol_model.protocol.vocabulary import State
 
 bug = Bug(
     "match-notice-while-drained",
@@ -12,9 +10,7 @@ bug = Bug(
 )
 
 
-@bug.replaces(match_notice.notice_while_drained)
-def abort(s: Expr) -> None:
-    log('ERROR "match_info() called with unexpected state (Drained)"')
-    tell("The startd aborts.")
-    events.startd_aborts(s)
-    machine.health[machine.of(s)] = Health.DEAD
+@bug.replaces(match_notice.notice_cases)
+def none_for_drained() -> handlers.Cases:
+    cases = match_notice.notice_cases.original()
+    return {state: case for state, case in cases.items() if state is not State.DRAINED}

@@ -16,7 +16,7 @@ def release_anyway(j: Expr) -> None:
     s = match_record.slot[j]
     tell("The schedd sends RELEASE_CLAIM for that id.")
     if match_record.claim_id[j] == Id.CURRENT and slot.release_in_flight[s] == ReleaseInFlight.NONE:
-        release = network.ReleaseClaim(kind=ReleaseInFlight.STRANGERS_RELEASE)
+        release = network.ReleaseClaim(kind=ReleaseInFlight.RELEASE)
         network.release.send(s, release, policy.schedd[j], policy.startd[s], "RELEASE_CLAIM")
     elif match_record.claim_id[j] == Id.PREEMPTING and slot.pending[s]:
         slot.hang_up[s] = True

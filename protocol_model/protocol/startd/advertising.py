@@ -2,6 +2,7 @@
 
 from protocol_model.protocol import claim_ids, concurrency_limits, machine, policy, slot
 from protocol_model.protocol.ads import Ad
+from protocol_model.protocol.startd import retirement
 from protocol_model.protocol.vocabulary import Retirement, State
 from protocol_model.spec import Expr, Truth, holds, ite, rule
 
@@ -9,13 +10,11 @@ from protocol_model.spec import Expr, Truth, holds, ite, rule
 @rule
 def is_available(s: Expr) -> Truth:
     """Whether Requirements is START, rather than plain false."""
-    return (
-        state_allows_matches(s) and not machine.is_draining(s) and not machine.is_shutting_down(s)
-    )
+    return state_allows_matches(s) and machine.takes_jobs(s)
 
 
 def state_allows_matches(s: Expr) -> Expr:
-    return slot.state[s].among(State.OWNER, State.UNCLAIMED, State.CLAIMED)
+    return slot.state[s].among(State.OWNER, State.UNCLAIMED, State.CLAIMED, State.DRAINED)
 
 
 @rule
@@ -28,13 +27,14 @@ def claim_to_beat(s: Expr) -> tuple[Expr, Expr]:
 
 @rule
 def ad_of(s: Expr) -> Ad:
+    """The update that the slot would send now."""
     available = holds(lambda: is_available(s))
     job, rank = claim_to_beat(s)
     offer = Ad(
         available=True,
         user=policy.submitter[job],
         rank=rank,
-        retirement_left=slot.retirement[s] != Retirement.OVER,
+        retirement_left=retirement.left(s) != Retirement.OVER,
         cpus=slot.cpus[s],
         same_claim=slot.state[s] == State.CLAIMED,
     )

@@ -36,6 +36,8 @@ def forget_job(s: Expr) -> None:
         slot.must_retire_for,
         slot.preempt_was_true,
         slot.suspended_by_command,
+        slot.ignores_signals,
+        slot.ends_after_cleaning,
     ):
         variable.reset(s)
 

@@ -41,6 +41,7 @@ def command(feature: Feature, story: str, to: Expr) -> None:
 
 @action(Slot, by=ADMIN)
 def condor_vacate(s: Expr) -> None:
+    """An admin has a slot's claim retire. (command.cpp: command_name_handler)"""
     command(Feature.CONDOR_VACATE, f"Someone runs condor_vacate on {s}.", machine.of(s))
     require(slot.state[s].among(State.CLAIMED, State.MATCHED))
     state_change("received VACATE_CLAIM command")
@@ -49,6 +50,7 @@ def condor_vacate(s: Expr) -> None:
 
 @action(Slot, by=ADMIN)
 def condor_vacate_fast(s: Expr) -> None:
+    """An admin has a slot's claim killed. (command.cpp: command_name_handler)"""
     command(Feature.CONDOR_VACATE, f"Someone runs condor_vacate -fast on {s}.", machine.of(s))
     require(slot.state[s].among(State.CLAIMED, State.MATCHED, State.PREEMPTING))
     state_change("received VACATE_CLAIM_FAST command")
@@ -57,7 +59,6 @@ def condor_vacate_fast(s: Expr) -> None:
 
 def _vacate_all(m: Expr, how_fast: HowFast, name: str) -> None:
     command(Feature.VACATE_ALL, f"Someone runs condor_vacate -{how_fast.value} on all of {m}.", m)
-    require(machine.is_running(m))
     state_change(f"received {name} command")
     for s in each(Slot, where=lambda s: machine.has(m, s) and slot.state[s] != State.ABSENT):
         vacate_is_due[s] = how_fast
@@ -65,16 +66,21 @@ def _vacate_all(m: Expr, how_fast: HowFast, name: str) -> None:
 
 @action(Startd, by=ADMIN)
 def condor_vacate_all(m: Expr) -> None:
+    """An admin has all claims of a startd retire. (command.cpp: command_vacate_all)"""
+    require(machine.is_running(m))
     _vacate_all(m, HowFast.GRACEFUL, "VACATE_ALL_CLAIMS")
 
 
 @action(Startd, by=ADMIN)
 def condor_vacate_all_fast(m: Expr) -> None:
+    """An admin has all claims of a startd killed. (command.cpp: command_vacate_all)"""
+    require(machine.is_running(m))
     _vacate_all(m, HowFast.FAST, "VACATE_ALL_FAST")
 
 
 @action(Slot, by=STARTD, fair=Fairness.WEAK, urgent=True)
 def slot_is_vacated(s: Expr) -> None:
+    """The startd applies a vacate command to its next slot. (Resource.cpp: shutdownAllClaims)"""
     require(policy.has(Feature.VACATE_ALL), vacate_is_due[s] != HowFast.NONE)
     fast = bool(vacate_is_due[s] == HowFast.FAST)
     vacate_is_due.reset(s)
@@ -87,22 +93,23 @@ def slot_is_vacated(s: Expr) -> None:
 
 @action(Slot, by=ADMIN)
 def condor_suspend(s: Expr) -> None:
-    """It suspends whatever WANT_SUSPEND says. (Resource.cpp: suspend_claim)"""
+    """An admin suspends a job, whatever WANT_SUSPEND says. (Resource.cpp: suspend_claim)"""
     command(
         Feature.CONDOR_SUSPEND, f"Someone runs condor_suspend for the job on {s}.", machine.of(s)
     )
     require(
         policy.release_has(changes.SUSPEND_COMMAND),
-        slot.state[s] == State.CLAIMED,
+        slot.is_in(s, State.CLAIMED, *slot.RUNNING),
         slot.has_starter[s],
     )
     state_change("received SUSPEND_CLAIM command")
-    state_machine.change(s, State.CLAIMED, Activity.SUSPENDED)
     slot.suspended_by_command[s] = True
+    state_machine.change(s, State.CLAIMED, Activity.SUSPENDED)
 
 
 @action(Slot, by=ADMIN)
 def condor_continue(s: Expr) -> None:
+    """An admin resumes a job that a command suspended. (Resource.cpp: continue_claim)"""
     command(
         Feature.CONDOR_SUSPEND, f"Someone runs condor_continue for the job on {s}.", machine.of(s)
     )
@@ -111,6 +118,6 @@ def condor_continue(s: Expr) -> None:
         slot.is_in(s, State.CLAIMED, Activity.SUSPENDED),
     )
     state_change("received CONTINUE_CLAIM command")
-    if slot.suspended_by_command[s]:
+    if slot.suspended_by_command[s] and not slot.ignores_signals[s]:
         slot.suspended_by_command[s] = False
         state_machine.change(s, State.CLAIMED, Activity.BUSY)

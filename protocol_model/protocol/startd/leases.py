@@ -3,7 +3,7 @@
 from protocol_model.history import changes
 from protocol_model.protocol import events, machine, match_record, network, policy, slot
 from protocol_model.protocol.pool import Feature
-from protocol_model.protocol.startd import claims, requests, starter, state_machine
+from protocol_model.protocol.startd import claims, handlers, requests, starter, state_machine
 from protocol_model.protocol.startd.state_machine import state_change
 from protocol_model.protocol.vocabulary import STARTD, Activity, Cause, Job, Slot, State
 from protocol_model.spec import (
@@ -25,12 +25,29 @@ RELEASES_NEXT_ID = "the release names the next preempting id"
 
 @action(Slot, by=STARTD, fair=Fairness.WEAK)
 def release_arrives(s: Expr) -> None:
-    """The startd checks the id, not the sender. (command.cpp: command_release_claim)"""
-    require(network.release.holds(s))
-    require(machine.is_reachable(s), slot.state[s].among(State.CLAIMED, State.MATCHED))
+    """The startd gets RELEASE_CLAIM for a current claim. (command.cpp: command_release_claim)
+
+    It checks the id, and not the sender.
+    """
+    require(network.release.holds(s), machine.is_reachable(s))
     tell(f"RELEASE_CLAIM reaches {s}.")
-    events.release_obeyed(s)
     network.release.receive(s)
+    handlers.dispatch(s, "RELEASE_CLAIM", release_cases())
+
+
+@rule
+def release_cases() -> handlers.Cases:
+    """What RELEASE_CLAIM does in each state."""
+    ignoring = (State.ABSENT, State.OWNER, State.UNCLAIMED, State.PREEMPTING, State.DRAINED)
+    return {
+        State.CLAIMED: _obey_release,
+        State.MATCHED: _obey_release,
+        **dict.fromkeys(ignoring, handlers.ignore),
+    }
+
+
+def _obey_release(s: Expr) -> None:
+    events.release_obeyed(s)
     state_change("received RELEASE_CLAIM command")
     if slot.state[s] == State.CLAIMED and not policy.release_has(changes.RELEASE_KILLS_CLAIM):
         state_machine.preempt(s, Cause.RELEASE)
@@ -40,7 +57,7 @@ def release_arrives(s: Expr) -> None:
 
 @action(Slot, by=STARTD)
 def early_release_arrives(s: Expr) -> None:
-    """A schedd gives back a preempting id that it no longer wants. (command_release_claim)"""
+    """The startd gets back a preempting id. (command.cpp: command_release_claim)"""
     require(policy.has(Feature.EARLY_RELEASE), slot.has_claim(s), machine.is_reachable(s))
     only_finitely_often()
     tell(f"RELEASE_CLAIM reaches {s}, with a preempting id.")
@@ -57,7 +74,10 @@ def early_release_arrives(s: Expr) -> None:
 
 @action(Slot, by=STARTD, fair=Fairness.WEAK)
 def hang_up_is_noticed(s: Expr) -> None:
-    """The job can unretire at the next poll. (claim.cpp: requestClaimSockClosed)"""
+    """The startd drops a pending claim whose schedd hung up. (claim.cpp: requestClaimSockClosed)
+
+    The job can unretire at the next poll.
+    """
     require(slot.hang_up[s], machine.is_reachable(s))
     log("Request claim socket closed prematurely for claim <id>. This probably means the schedd "
         "gave up.")  # fmt: skip
@@ -77,7 +97,10 @@ def _failures_occur() -> bool:
 
 @action(Slot, by=STARTD, fair=Fairness.WEAK, slow=True)
 def claim_is_disowned(s: Expr) -> None:
-    """The schedd answers an ALIVE with "unknown". Since 8.3.2 only an idle claim sends one."""
+    """The startd ends a claim that its schedd disowns. (claim.cpp: sendAliveResponseHandler)
+
+    Since 8.3.2 only an idle claim sends ALIVE.
+    """
     require(match_record.may_be_forgotten(), match_record.has_a_schedd_up(slot.client[s]))
     require(slot.state[s] == State.CLAIMED, machine.is_reachable(s))
     require(
@@ -92,6 +115,7 @@ def claim_is_disowned(s: Expr) -> None:
 
 @action(Slot, by=STARTD, fair=Fairness.WEAK, slow=True)
 def lease_expires(s: Expr) -> None:
+    """The startd ends a claim whose schedd has been silent. (claim.cpp: leaseExpired)"""
     require(_failures_occur(), slot.has_claim(s), slot.activity[s] != Activity.KILLING)
     require(_is_orphaned(s))
     tell(f"The lease of the claim on {s} runs out.")
@@ -99,7 +123,6 @@ def lease_expires(s: Expr) -> None:
 
 
 def expire_lease(s: Expr) -> None:
-    """(claim.cpp: leaseExpired)"""
     ending = ", evicting claim" if policy.release_has(changes.LOGS_LEASE_EVICTION) else ""
     state_change(f"claim lease expired (condor_schedd gone?){ending}")
     state_machine.kill_claim(s, Cause.LEASE_EXPIRED)
@@ -107,7 +130,10 @@ def expire_lease(s: Expr) -> None:
 
 @action(Slot, by=STARTD)
 def starter_loses_shadow(s: Expr) -> None:
-    """The starter has a lease of its own, which may run out first."""
+    """The startd reaps a starter that has lost its shadow. (claim.cpp: starterExited)
+
+    The starter has a lease of its own, which may run out first.
+    """
     require(_failures_occur(), slot.has_starter[s], _is_orphaned(s))
     tell(f"The starter on {s} gives up on its shadow, kills the job and exits.")
     exit_without_shadow(s)

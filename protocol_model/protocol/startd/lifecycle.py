@@ -18,7 +18,7 @@ from protocol_model.spec import (
 
 @action(Slot, by=STARTD, fair=Fairness.WEAK, urgent=True)
 def slot_starts(s: Expr) -> None:
-    """A slot comes up, and every collector learns of it. Until then nothing can match it."""
+    """The startd brings up a slot, and tells every collector. (ResMgr.cpp: init_resources)"""
     require(slot.state[s] == State.ABSENT, machine.is_running(s))
     require(not policy.is_kind(s, Layout.DYNAMIC))
     tell(f"The startd brings up {s} and advertises it.")
@@ -33,7 +33,7 @@ def slot_starts(s: Expr) -> None:
 
 @action(Slot, by=STARTD, fair=Fairness.WEAK)
 def policy_is_polled(s: Expr) -> None:
-    """POLLING_INTERVAL or UPDATE_INTERVAL has passed. (ResMgr.cpp: eval_all)"""
+    """The startd evaluates the policy of a slot, on a timer. (ResMgr.cpp: eval_all)"""
     suggestion = policy_rows.suggest(s)
     require(suggestion is not None)
     assert suggestion
@@ -43,7 +43,10 @@ def policy_is_polled(s: Expr) -> None:
 
 @action(Slot, by=STARTD)
 def benchmarks_start(s: Expr) -> None:
-    """The slot can be matched and claimed meanwhile. (ResAttributes.cpp: start_benchmarks)"""
+    """The startd runs benchmarks on a free slot. (ResAttributes.cpp: start_benchmarks)
+
+    The slot can be matched and claimed meanwhile.
+    """
     require(policy.has(Feature.BENCHMARKS), slot.is_in(s, State.UNCLAIMED, Activity.IDLE))
     only_finitely_often()
     tell(f"RunBenchmarks is true for {s}.")
@@ -53,7 +56,8 @@ def benchmarks_start(s: Expr) -> None:
 
 @action(Slot, by=STARTD, fair=Fairness.WEAK)
 def benchmarks_end(s: Expr) -> None:
-    require(policy.has(Feature.BENCHMARKS), slot.is_in(s, State.UNCLAIMED, Activity.BENCHMARKING))
+    """The startd finishes its benchmarks. (ResAttributes.cpp: benchmarks_finished)"""
+    require(policy.has(Feature.BENCHMARKS), slot.activity[s] == Activity.BENCHMARKING)
     tell(f"The benchmarks on {s} are over.")
     state_machine.state_change("benchmarks completed")
-    state_machine.change(s, State.UNCLAIMED)
+    state_machine.change(s, slot.state[s].which((State.OWNER, State.UNCLAIMED)))

@@ -1,7 +1,7 @@
 """MATCH_INFO, which reserves nothing and may be late or lost. (command.cpp: match_info)"""
 
 from protocol_model.protocol import events, machine, match_record, network, slot
-from protocol_model.protocol.startd import claims, requests, state_machine
+from protocol_model.protocol.startd import claims, handlers, requests, state_machine
 from protocol_model.protocol.startd.state_machine import state_change
 from protocol_model.protocol.vocabulary import STARTD, Cause, Id, Job, Slot, State
 from protocol_model.spec import (
@@ -9,7 +9,6 @@ from protocol_model.spec import (
     Fairness,
     action,
     exists,
-    log,
     only_finitely_often,
     require,
     rule,
@@ -19,29 +18,48 @@ from protocol_model.spec import (
 
 @action(Slot, by=STARTD)
 def match_notice_arrives(s: Expr) -> None:
-    claim_id = network.match_info.receive(s).claim_id
+    """The startd gets the negotiator's notice of a match. (command.cpp: command_match_info)"""
     require(machine.is_reachable(s))
+    claim_id = network.match_info.receive(s).claim_id
     events.notice_arrives(s)
     tell(f"The negotiator's match notice reaches {s}.")
-    match slot.state[s].which(State):
-        case State.OWNER | State.UNCLAIMED if claim_id == Id.CURRENT:
-            slot.match_timer[s] = claim_id
-            state_change("match notification protocol successful")
-            state_machine.change(s, State.MATCHED)
-        case State.CLAIMED if claim_id != Id.CURRENT:
-            slot.match_timer[s] = claim_id
-        case State.DRAINED:
-            notice_while_drained(s)
+    receive_notice(s, claim_id)
 
 
 @rule
-def notice_while_drained(s: Expr) -> None:
-    log("Got match while in Drained state; ignoring.")
+def receive_notice(s: Expr, claim_id: Expr) -> None:
+    """A startd that is shutting down takes no notice."""
+    if not machine.is_shutting_down(s):
+        handlers.dispatch(s, "MATCH_INFO", notice_cases(), claim_id)
+
+
+@rule
+def notice_cases() -> handlers.Cases:
+    """What MATCH_INFO does in each state."""
+    ignoring = (State.ABSENT, State.MATCHED, State.PREEMPTING, State.DRAINED)
+    return {
+        State.OWNER: _enter_matched,
+        State.UNCLAIMED: _enter_matched,
+        State.CLAIMED: _expect_preempting_request,
+        **dict.fromkeys(ignoring, handlers.ignore),
+    }
+
+
+def _enter_matched(s: Expr, claim_id: Expr) -> None:
+    if claim_id == Id.CURRENT:
+        slot.match_timer[s] = claim_id
+        state_change("match notification protocol successful")
+        state_machine.change(s, State.MATCHED)
+
+
+def _expect_preempting_request(s: Expr, claim_id: Expr) -> None:
+    if claim_id != Id.CURRENT:
+        slot.match_timer[s] = claim_id
 
 
 @action(Slot, by=STARTD, fair=Fairness.WEAK)
 def match_times_out(s: Expr) -> None:
-    """MATCH_TIMEOUT destroys the id. (claim.cpp: match_timed_out)"""
+    """The startd destroys an id that no request has come for. (claim.cpp: match_timed_out)"""
     claim_id = slot.match_timer[s]
     require(claim_id != Id.DEAD)
     if exists(Job, lambda j: match_record.has_id(j, s, claim_id) and match_record.is_connected(j)):

@@ -20,6 +20,7 @@ class Suggestion(NamedTuple):
     reason: str
     state: State
     activity: Activity | None = None
+    """None where the row names none."""
     cause: Value = Cause.NONE
     rechecks_preempt: bool = False
 
@@ -30,11 +31,13 @@ def _when(condition: Value, suggestion: Suggestion) -> Suggestion | None:
 
 @rule
 def delete_unused_dynamic_slot(s: Expr) -> Suggestion | None:
+    """A dynamic slot goes when it has no claim."""
     return _when(policy.is_kind(s, Layout.DYNAMIC), Suggestion("", State.ABSENT))
 
 
 @rule
 def drain_free_slot(s: Expr) -> Suggestion | None:
+    """A free slot of a draining startd becomes Drained."""
     if not machine.is_draining(s):
         return None
     state = slot.state[s].which((State.OWNER, State.UNCLAIMED))
@@ -46,16 +49,19 @@ def drain_free_slot(s: Expr) -> Suggestion | None:
 
 @rule
 def owner_leaves(s: Expr) -> Suggestion | None:
+    """An Owner slot becomes Unclaimed when IS_OWNER is false."""
     return _when(not policy.IS_OWNER(s), Suggestion("IS_OWNER is false", State.UNCLAIMED))
 
 
 @rule
 def owner_returns(s: Expr) -> Suggestion | None:
+    """An Unclaimed slot becomes Owner when IS_OWNER is true."""
     return _when(policy.IS_OWNER(s), Suggestion("IS_OWNER is TRUE", State.OWNER))
 
 
 @rule
 def retirement_expires(s: Expr) -> Suggestion | None:
+    """A claim in retirement ends when that has expired."""
     if not (retirement.in_retirement(s) and retirement.has_expired(s)):
         return None
     reason = "claim retirement ended/expired"
@@ -82,6 +88,7 @@ def preempt_expression_fires(s: Expr) -> Suggestion | None:
 
 @rule
 def unretire(s: Expr) -> Suggestion | None:
+    """A job that nobody waits for any more is Busy again."""
     return _when(
         slot.activity[s] == Activity.RETIRING and not retirement.in_retirement(s),
         Suggestion("unretiring because no preempting claim exists", State.CLAIMED, Activity.BUSY),
@@ -90,6 +97,7 @@ def unretire(s: Expr) -> Suggestion | None:
 
 @rule
 def suspend(s: Expr) -> Suggestion | None:
+    """A job is suspended when WANT_SUSPEND and SUSPEND are true."""
     return _when(
         slot.activity[s].among(Activity.BUSY, Activity.RETIRING)
         and slot.evaluates(s, policy.WANT_SUSPEND)
@@ -100,6 +108,7 @@ def suspend(s: Expr) -> Suggestion | None:
 
 @rule
 def resume(s: Expr) -> Suggestion | None:
+    """A suspended job goes on when CONTINUE is true."""
     if not (
         slot.activity[s] == Activity.SUSPENDED
         and not slot.suspended_by_command[s]
@@ -112,6 +121,7 @@ def resume(s: Expr) -> Suggestion | None:
 
 @rule
 def retire_for_pending_claim(s: Expr) -> Suggestion | None:
+    """A job retires for a pending claim."""
     return _when(
         slot.activity[s] == Activity.BUSY and slot.pending[s],
         Suggestion("retiring due to preempting claim", State.CLAIMED, Activity.RETIRING),
@@ -128,11 +138,13 @@ def _is_idle(s: Expr) -> Truth:
 
 @rule
 def preempt_idle_claim(s: Expr) -> Suggestion | None:
+    """A claim with no job gives way to a pending claim."""
     return _when(_is_idle(s) and slot.pending[s], _end_idle_claim("preempting idle claim"))
 
 
 @rule
 def owner_ends_idle_claim(s: Expr) -> Suggestion | None:
+    """A claim with no job ends when the owner wants the slot."""
     if policy.release_has(changes.IS_OWNER_ENDS_IDLE_CLAIM):
         return _when(_is_idle(s) and policy.IS_OWNER(s), _end_idle_claim("IS_OWNER is true"))
     refuses = _is_idle(s) and policy.START_IS_FALSE(s, slot.client[s])
@@ -141,6 +153,7 @@ def owner_ends_idle_claim(s: Expr) -> Suggestion | None:
 
 @rule
 def worklife_ends_idle_claim(s: Expr) -> Suggestion | None:
+    """A claim with no job ends after CLAIM_WORKLIFE."""
     return _when(
         _is_idle(s) and slot.was_activated[s] and policy.WORKLIFE_OVER(s),
         _end_idle_claim("idle claim shutting down due to CLAIM_WORKLIFE"),
@@ -149,6 +162,7 @@ def worklife_ends_idle_claim(s: Expr) -> Suggestion | None:
 
 @rule
 def drain_ends_idle_claim(s: Expr) -> Suggestion | None:
+    """A drain ends a claim that starts no job in time."""
     return _when(
         _is_idle(s)
         and machine.is_draining(s)
@@ -159,6 +173,7 @@ def drain_ends_idle_claim(s: Expr) -> Suggestion | None:
 
 @rule
 def kill_expression_fires(s: Expr) -> Suggestion | None:
+    """A vacating job is killed when KILL is true."""
     return _when(
         slot.activity[s] == Activity.VACATING and slot.evaluates(s, policy.KILL),
         Suggestion("KILL is TRUE", State.PREEMPTING, Activity.KILLING),
@@ -167,11 +182,13 @@ def kill_expression_fires(s: Expr) -> Suggestion | None:
 
 @rule
 def drain_is_over(s: Expr) -> Suggestion | None:
+    """A Drained slot goes back to Owner when the drain is cancelled."""
     return _when(not machine.is_draining(s), Suggestion("slot is no longer draining", State.OWNER))
 
 
 @rule
 def drain_completes(s: Expr) -> Suggestion | None:
+    """A Drained slot is Idle once all slots of its startd are Drained."""
     return _when(
         slot.activity[s] == Activity.RETIRING
         and machine.all_slots(
@@ -202,6 +219,8 @@ ROWS = {
 
 
 def suggest(s: Expr, *, just_entered: bool = False) -> Suggestion | None:
+    if slot.activity[s] == Activity.CLEANING:
+        return None
     for row in ROWS.get(slot.state[s].which(State), ()):
         # IS_OWNER has just decided between these two states. Asking again could go on for ever.
         if not (just_entered and row in (owner_returns, owner_leaves)) and (suggestion := row(s)):

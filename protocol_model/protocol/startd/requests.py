@@ -13,7 +13,6 @@ from protocol_model.protocol.vocabulary import (
     STARTD,
     Activity,
     Cause,
-    HowFast,
     Id,
     Job,
     Layout,
@@ -39,7 +38,10 @@ from protocol_model.spec import (
     tell,
 )
 
+DRAIN_ENDS_SOON = "less than 20 seconds of the drain are left"
+
 next_reply_fails = Variable("slot.next_reply_fails", bool, Slot, owner=NETWORK)
+"""The connection of the next request that the slot grants is broken."""
 
 
 @action(Slot, Job, by=STARTD, fair=Fairness.WEAK)
@@ -98,9 +100,7 @@ def _create(d: Expr) -> None:
 
 def _give_up_id(s: Expr) -> None:
     claim_ids.destroy_current(s)  # Other copies of the id can win nothing now.
-    if slot.state[s] == State.MATCHED or not policy.release_has(
-        changes.PARTITIONABLE_SLOT_KEEPS_STATE
-    ):
+    if not policy.release_has(changes.PARTITIONABLE_SLOT_KEEPS_STATE):
         state_machine.change(s, State.UNCLAIMED)
 
 
@@ -156,24 +156,17 @@ def obstacle(s: Expr, j: Expr, request: match_record.RequestClaim) -> str | None
 
 
 def _drain_ends_soon(s: Expr) -> Truth:
-    return (
-        machine.drain[machine.of(s)] != HowFast.GRACEFUL
-        or machine.all_slots(s, lambda other: slot.retirement[other] == Retirement.OVER)
-        or choose("less than 20 seconds of the drain are left", s)
-    )
+    some_time = (Retirement.PROTECTED, Retirement.WITHIN_VACATE_TIME)
+    return not retirement.drain_may_last(s, *some_time) or choose(DRAIN_ENDS_SOON, s)
 
 
 @rule
 def is_willing(s: Expr, job: Expr) -> Truth:
-    """(Resource.cpp: willingToRun)"""
+    """The slot's Requirements are true of the job. (Resource.cpp: willingToRun)"""
     if policy.is_kind(s, Layout.DYNAMIC) and policy.release_has(changes.DYNAMIC_SLOT_IS_WILLING):
         return True
     return (
-        (
-            slot.state[s] == State.MATCHED
-            or advertising.is_available(s)
-            or retirement.drain_admits_jobs(s)
-        )
+        (advertising.is_available(s) or (slot.state[s] == State.MATCHED and machine.takes_jobs(s)))
         and slot.fits(s, job, slot.cpus[s])
         and policy.START(s, job)
         and _job_accepts(s, job)

@@ -1,8 +1,6 @@
 """When a claim is in retirement, and when that retirement has expired."""
 
-from protocol_model.history import changes
 from protocol_model.protocol import machine, policy, slot
-from protocol_model.protocol.pool import Feature
 from protocol_model.protocol.vocabulary import (
     STARTD,
     Activity,
@@ -27,28 +25,34 @@ from protocol_model.spec import (
 
 HAS_RETIREMENT_LEFT = "the job has retirement time left"
 OUTLASTS_VACATE_TIME = "the retirement time left is longer than the vacate time"
-ACCEPTED_WHILE_DRAINING = "the job was started during the drain"
 
 
 def in_retirement(s: Expr) -> Expr:
-    """(Resource.cpp: inRetirement)"""
+    """A claim is pending, or the startd wants the job gone. (Resource.cpp: inRetirement)"""
     return holds(
         lambda: slot.pending[s] or machine.is_draining(s) or slot.must_retire_for[s] != Cause.NONE
     )
 
 
-def drain_admits_jobs(s: Expr) -> Truth:
-    """A drain's own START expression replaces the slot's. (ResMgr.cpp: startDraining)"""
-    return (
-        policy.has(Feature.DRAIN_START)
-        and policy.release_has(changes.DRAIN_START)
-        and machine.is_draining(s)
-    )
-
-
 def retires_at_once(s: Expr) -> Truth:
     """Whether a slot that enters Busy goes on to Retiring."""
-    return in_retirement(s) and not (drain_admits_jobs(s) and choose(ACCEPTED_WHILE_DRAINING, s))
+    return in_retirement(s) and not slot.accepted_while_draining[s]
+
+
+def left(s: Expr) -> Expr:
+    """The job's retirement time, as the startd reckons it. (evalRetirementRemaining)"""
+    peaceful = holds(
+        lambda: machine.shutdown[machine.of(s)] == HowFast.PEACEFUL and slot.has_starter[s]
+    )
+    usual = ite(machine.retirement_is_zero[machine.of(s)], Retirement.OVER, slot.retirement[s])
+    return ite(peaceful, Retirement.PROTECTED, usual)
+
+
+def drain_may_last(s: Expr, *how_long: Retirement) -> Truth:
+    """A graceful drain waits for the jobs from before it. (gracefulDrainingTimeRemaining)"""
+    return machine.drain[machine.of(s)] == HowFast.GRACEFUL and machine.any_slot(
+        s, lambda other: left(other).among(*how_long) and not slot.accepted_while_draining[other]
+    )
 
 
 def cause(s: Expr) -> Expr:
@@ -61,19 +65,17 @@ def cause(s: Expr) -> Expr:
 @rule
 def has_expired(s: Expr) -> Truth:
     """No more retirement time is left than the vacate time. (Resource.cpp: retirementExpired)"""
-    if slot.has_starter[s] and machine.shutdown[machine.of(s)] == HowFast.PEACEFUL:
-        return False
     if machine.is_draining(s) and _keeps_pace_with_drain(s):
-        return machine.drain[machine.of(s)] != HowFast.GRACEFUL or not machine.any_slot(
-            s, lambda other: slot.retirement[other] == Retirement.PROTECTED
-        )
-    return slot.retirement[s] != Retirement.PROTECTED
+        return not drain_may_last(s, Retirement.PROTECTED)
+    return left(s) != Retirement.PROTECTED
 
 
 def _keeps_pace_with_drain(s: Expr) -> Truth:
     if not slot.has_starter[s]:
         return True
-    return slot.retirement[s] != Retirement.OVER and policy.START(s, slot.client[s])
+    return left(s) != Retirement.OVER and (
+        slot.accepted_while_draining[s] or policy.START(s, slot.client[s])
+    )
 
 
 def _varies(s: Expr) -> Truth:
@@ -96,7 +98,7 @@ def start_clock(s: Expr) -> None:
 
 @action(Slot, by=STARTD, fair=Fairness.WEAK)
 def retirement_time_passes(s: Expr) -> None:
-    """A job ages while it is not suspended. (claim.cpp: getJobTotalRunTime)"""
+    """The startd's job ages, unless it is suspended. (claim.cpp: getJobTotalRunTime)"""
     require(slot.retirement[s] != Retirement.OVER, not _varies(s))
     require(slot.is_in(s, State.CLAIMED, Activity.BUSY, Activity.RETIRING))
     if slot.retirement[s] == Retirement.PROTECTED:
@@ -109,7 +111,10 @@ def retirement_time_passes(s: Expr) -> None:
 
 @action(Slot, by=STARTD)
 def retirement_time_changes(s: Expr) -> None:
-    """A MAXJOBRETIREMENTTIME that the pool does not decide comes to a new value."""
+    """The startd finds a new retirement time. (Resource.cpp: evalRetirementRemaining)
+
+    This is for a MAXJOBRETIREMENTTIME that the pool does not decide.
+    """
     require(_varies(s), slot.state[s] == State.CLAIMED, slot.has_starter[s])
     slot.retirement[s] = _any_retirement(s)
     tell(f"The retirement of the job on {s} is now {slot.retirement[s]}.")

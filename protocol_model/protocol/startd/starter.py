@@ -3,7 +3,7 @@
 from protocol_model.history import changes
 from protocol_model.protocol import events, machine, match_record, policy, slot
 from protocol_model.protocol.pool import Feature
-from protocol_model.protocol.startd import claims, retirement, state_machine
+from protocol_model.protocol.startd import claims, handlers, retirement, state_machine
 from protocol_model.protocol.startd.state_machine import state_change
 from protocol_model.protocol.vocabulary import (
     STARTD,
@@ -31,16 +31,17 @@ from protocol_model.spec import (
 )
 
 JOB_IS_DONE = "the shadow reports that the job is done"
+STARTER_LINGERS = "the starter reports the end of the job before it exits"
 FORCIBLY = "the shadow wants the job killed"
 SHADOW_HEARS = "the shadow hears that the claim is closing"
 
 
 @rule
 def activate_claim(s: Expr, j: Expr) -> bool:
-    """Start the job, unless START refuses it. (command.cpp: activate_claim)"""
+    """Start the job, if the Requirements allow it. (command.cpp: activate_claim)"""
     job = policy.autocluster[j]
     require(slot.is_in(s, State.CLAIMED, Activity.IDLE))
-    if not policy.START(s, job):
+    if not (machine.takes_jobs(s) and policy.START(s, job)):
         log("Machine Requirements check failed!")
         tell(f"{s} refuses to start it.")
         return False
@@ -49,6 +50,7 @@ def activate_claim(s: Expr, j: Expr) -> bool:
     slot.true_rank[s] = policy.rank_of(s, job)
     update_current_rank(s)
     slot.has_starter[s] = slot.was_activated[s] = True
+    slot.accepted_while_draining[s] = machine.is_draining(s)
     retirement.start_clock(s)
     match_record.stage[j] = Stage.RUNNING
     starter = ", Starter <pid>" if policy.release_has(changes.LOGS_STARTER_PID) else ""
@@ -65,14 +67,30 @@ def update_current_rank(s: Expr) -> None:
 
 @rule
 def starter_exited(s: Expr) -> None:
-    """(Resource.cpp: starterExited)"""
+    """The job is gone, and a claim that was ending ends. (Resource.cpp: starterExited)"""
     state_change("starter exited")
+    if machine.is_draining(s) and not slot.accepted_while_draining[s]:
+        machine.drain_check_is_due[machine.of(s)] = policy.release_has(changes.DRAIN_START)
+    was_ending = slot.ends_after_cleaning[s]
     claims.forget_job(s)
     for j in each(Job, lambda j: match_record.runs_on(j, s) and match_record.is_connected(j)):
         match_record.stage[j] = Stage.FINISHED
-    if slot.state[s] == State.PREEMPTING:
-        state_machine.leave_preempting(s)
-    elif slot.activity[s] == Activity.RETIRING:
+    handlers.dispatch(s, "a starter's exit", exit_cases(), was_ending)
+
+
+@rule
+def exit_cases() -> handlers.Cases:
+    """What a starter's exit does in each state. (ResState.cpp: starterExited)"""
+    return {
+        State.PREEMPTING: lambda s, _: state_machine.leave_preempting(s),
+        State.CLAIMED: _go_on_without_job,
+    }
+
+
+def _go_on_without_job(s: Expr, was_ending: Expr) -> None:
+    if slot.activity[s] == Activity.RETIRING or (
+        slot.activity[s] == Activity.CLEANING and (was_ending or slot.pending[s])
+    ):
         state_machine.change(s, State.PREEMPTING, Activity.VACATING)
     else:
         state_machine.change(s, State.CLAIMED, Activity.IDLE)
@@ -80,28 +98,49 @@ def starter_exited(s: Expr) -> None:
 
 @action(Slot, Job, by=STARTD)
 def job_completes(s: Expr, j: Expr) -> None:
-    """A job ends by itself. Nothing says that it ever must."""
+    """The startd learns that its job has ended by itself. (claim.cpp: receiveJobClassAdUpdate)
+
+    Nothing says that a job ever must.
+    """
     require(match_record.runs_on(j, s), match_record.is_queued(j), match_record.is_connected(j))
-    require(slot.state[s] == State.CLAIMED, slot.has_starter[s])
+    require(slot.is_in(s, State.CLAIMED, *slot.RUNNING), slot.has_starter[s])
     events.job_completes(j)
     if policy.pool().endless_jobs:
         tell(f"Job {j} completes on {s}, and another like it takes its place in the queue.")
     else:
         tell(f"Job {j} completes on {s}.")
         match_record.job_status[j] = JobStatus.COMPLETED
-    starter_exited(s)
+    if policy.release_has(changes.CLEANING) and choose(STARTER_LINGERS, s):
+        state_machine.change(s, State.CLAIMED, Activity.CLEANING)
+    else:
+        starter_exited(s)
 
 
 @action(Slot, by=STARTD, fair=Fairness.WEAK)
 def stopped_job_exits(s: Expr) -> None:
-    """A job that was evicted or removed exits, or is killed when its vacate time is up."""
+    """The startd reaps the starter of a job that is over. (Resource.cpp: starterExited)
+
+    An evicted job exits, or is killed when its vacate time is up.
+    """
     require(slot.has_starter[s])
     if slot.state[s] == State.PREEMPTING:
         tell(f"The evicted job leaves {s}.")
+    elif slot.activity[s] == Activity.CLEANING:
+        tell(f"The starter on {s} has cleaned up, and exits.")
     else:
         require(exists(Job, lambda j: match_record.runs_on(j, s) and not match_record.is_queued(j)))
         tell(f"The removed job leaves {s}.")
     starter_exited(s)
+
+
+@action(Slot, by=STARTD)
+def starter_stops_answering(s: Expr) -> None:
+    """The startd loses its way to signal a starter. (Starter.cpp: reallykill)"""
+    require(policy.has(Feature.SIGNAL_FAILURE), slot.is_in(s, State.CLAIMED, *slot.RUNNING))
+    require(not slot.ignores_signals[s])
+    only_finitely_often()
+    tell(f"The starter on {s} stops taking signals.")
+    slot.ignores_signals[s] = True
 
 
 def _is_closing(s: Expr) -> Truth:
@@ -115,7 +154,10 @@ def _is_closing(s: Expr) -> Truth:
 
 @action(Slot, Job, by=STARTD)
 def claim_is_deactivated(s: Expr, j: Expr) -> None:
-    """A shadow has done with its job. A closing claim ends too. (command.cpp: deactivate_claim)"""
+    """The startd hears that a shadow has done with its job. (command.cpp: deactivate_claim)
+
+    A claim that is closing ends too.
+    """
     require(policy.has(Feature.DEACTIVATE_CLAIM), slot.state[s] == State.CLAIMED)
     require(match_record.holds_claim(j, s), match_record.is_connected(j))
     require(match_record.stage[j] == Stage.FINISHED or not match_record.is_queued(j))

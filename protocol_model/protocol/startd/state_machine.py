@@ -1,8 +1,8 @@
 """Changes of state and activity, and what each sets off. (ResState.cpp: change, enter_action)"""
 
 from protocol_model.history import changes
-from protocol_model.protocol import claim_ids, events, match_record, policy, slot
-from protocol_model.protocol.startd import claims, policy_rows, retirement
+from protocol_model.protocol import claim_ids, events, machine, match_record, policy, slot
+from protocol_model.protocol.startd import claims, handlers, policy_rows, retirement
 from protocol_model.protocol.startd.policy_rows import Suggestion
 from protocol_model.protocol.vocabulary import (
     Activity,
@@ -13,7 +13,7 @@ from protocol_model.protocol.vocabulary import (
     Slot,
     State,
 )
-from protocol_model.spec import Event, Expr, Value, choose, each, log, rule, tell
+from protocol_model.spec import Event, Expr, Value, choose, each, ite, log, rule, tell
 
 REPLY_FAILS = "the reply finds the connection closed"
 
@@ -31,8 +31,29 @@ def state_change(reason: str) -> None:
 
 
 def change(s: Expr, state: State, activity: Activity = Activity.IDLE) -> None:
-    if _move(s, state, activity):
+    if _resuming_fails(s, activity) and state is not State.PREEMPTING:
+        give_up_on_starter(s)
+    elif _move(s, state, activity):
         _enter(s, state, activity)
+
+
+def _resuming_fails(s: Expr, activity: Activity) -> bool:
+    """Whatever a suspended job goes on to, it is resumed first. (leave_action)"""
+    resumes = activity is not Activity.SUSPENDED and slot.activity[s] == Activity.SUSPENDED
+    return bool(resumes) and _signal_fails(s)
+
+
+def _signal_fails(s: Expr) -> bool:
+    if fails := bool(slot.has_starter[s] and slot.ignores_signals[s]):
+        state_change("Error sending signals to starter")
+        tell(f"The starter on {s} takes no signal, so the startd kills its processes.")
+    return fails
+
+
+@rule
+def give_up_on_starter(s: Expr) -> None:
+    """The claim of a starter that cannot be signalled ends."""
+    preempt(s, Cause.FAILURE, _preempting_activity(s))
 
 
 def _move(s: Expr, state: State, activity: Activity, verb: str = "Changing") -> bool:
@@ -46,9 +67,19 @@ def _move(s: Expr, state: State, activity: Activity, verb: str = "Changing") -> 
     else:
         old, new = f"{old_state.value}/{old_activity.value}", f"{state.value}/{activity.value}"
         log(f"{verb} state and activity: {old} -> {new}")
+    if not has_history(old_state, old_activity):
+        problem = f"Unexpected activity ({old_activity.value}) for {old_state.value}"
+        handlers.abort(s, problem)
+        return False
     events.state_changes(s, old_state, old_activity, state, activity)
     slot.state[s], slot.activity[s] = state, activity
     return True
+
+
+@rule
+def has_history(state: State, activity: Activity) -> bool:
+    """Whether the startd can add up the time spent so, as it does on leaving. (getHistoryInfo)"""
+    return (state, activity) != (State.UNCLAIMED, Activity.RETIRING)
 
 
 def _enter(s: Expr, state: State, activity: Activity) -> None:
@@ -57,6 +88,8 @@ def _enter(s: Expr, state: State, activity: Activity) -> None:
             enter_owner(s)
         case State.PREEMPTING, _:
             _enter_preempting(s)
+        case State.CLAIMED, Activity.SUSPENDED if _signal_fails(s):
+            give_up_on_starter(s)
         case State.CLAIMED, Activity.BUSY if retirement.retires_at_once(s):
             change(s, State.CLAIMED, Activity.RETIRING)
         case State.CLAIMED, Activity.RETIRING if not slot.has_starter[s]:
@@ -65,12 +98,16 @@ def _enter(s: Expr, state: State, activity: Activity) -> None:
             events.job_retires(s, retirement.cause(s))
             tell(f"The job on {s} retires.")
             evaluate_again(s)
+        case State.DRAINED, Activity.IDLE:
+            machine.retirement_is_zero.reset(machine.of(s))
+            evaluate_again(s)
         case _, Activity.IDLE | Activity.RETIRING:
             evaluate_again(s)
 
 
 @rule
 def evaluate_again(s: Expr) -> None:
+    """A slot that has just become Idle or Retiring evaluates its policy."""
     suggestion = policy_rows.suggest(s, just_entered=True)
     if suggestion and suggestion.state is State.ABSENT and _reasons_come_last():
         remove_dynamic_slot(s)
@@ -80,6 +117,7 @@ def evaluate_again(s: Expr) -> None:
 
 @rule
 def evaluate_policy(s: Expr) -> None:
+    """The slot follows the first row of its policy that holds. (Resource.cpp: eval_state)"""
     follow(s, policy_rows.suggest(s))
 
 
@@ -97,7 +135,14 @@ def follow(s: Expr, suggestion: Suggestion | None) -> None:
             slot.preempt_was_true[s] = True
             retire_claim(s, Cause.PREEMPT_EXPRESSION)
         else:
-            change(s, suggestion.state, suggestion.activity or Activity.IDLE)
+            change(s, suggestion.state, suggestion.activity or unnamed_activity(s))
+
+
+@rule
+def unnamed_activity(s: Expr) -> Activity:
+    """Since 24.9, a slot keeps its activity if the row that it follows names none."""
+    keeps = policy.release_has(changes.ROWS_KEEP_ACTIVITY)
+    return slot.state_and_activity(s)[1] if keeps else Activity.IDLE
 
 
 def _log_reason(suggestion: Suggestion) -> None:
@@ -128,6 +173,9 @@ def preempt(
     s: Expr, cause: Value, activity: Activity = Activity.VACATING, how_fast: HowFast = HowFast.NONE
 ) -> None:
     """End the current claim. There is no way back."""
+    if slot.activity[s] == Activity.CLEANING and slot.has_starter[s]:
+        slot.ends_after_cleaning[s] = True
+        return
     if slot.state[s] == State.CLAIMED and slot.has_starter[s]:
         events.job_evicted(s, cause, how_fast)
         match_record.note_eviction(s, cause)
@@ -137,9 +185,12 @@ def preempt(
     change(s, State.PREEMPTING, activity)
 
 
+@rule
 def retire_claim(s: Expr, irreversibly_for: Value = Cause.NONE) -> None:
-    """(Resource.cpp: retire_claim)"""
-    if slot.state[s] == State.CLAIMED:
+    """The job may use up its retirement time, and the claim ends. (Resource.cpp: retire_claim)"""
+    if slot.activity[s] == Activity.CLEANING:
+        tell(f"{s} is Cleaning, so that has no effect.")
+    elif slot.state[s] == State.CLAIMED:
         if slot.must_retire_for[s] == Cause.NONE:
             slot.must_retire_for[s] = irreversibly_for
         change(s, State.CLAIMED, Activity.RETIRING)
@@ -147,8 +198,9 @@ def retire_claim(s: Expr, irreversibly_for: Value = Cause.NONE) -> None:
         change(s, State.OWNER)
 
 
+@rule
 def kill_claim(s: Expr, cause: Value, how_fast: HowFast = HowFast.NONE) -> None:
-    """(Resource.cpp: kill_claim)"""
+    """The job is killed at once, and the claim ends. (Resource.cpp: kill_claim)"""
     if slot.has_claim(s):
         preempt(s, cause, Activity.KILLING, how_fast)
     elif slot.state[s] == State.MATCHED:
@@ -157,6 +209,7 @@ def kill_claim(s: Expr, cause: Value, how_fast: HowFast = HowFast.NONE) -> None:
 
 @rule
 def enter_owner(s: Expr) -> None:
+    """The slot gets a new id for all that it had, and is Unclaimed unless IS_OWNER is true."""
     claims.end_current(s)
     claim_ids.destroy_preempting(s)
     claim_ids.discard_leftover_next(s)
@@ -171,7 +224,12 @@ def _enter_preempting(s: Expr) -> None:
     if not slot.has_starter[s]:
         leave_preempting(s)
         return
-    for unneeded in (slot.retirement, slot.must_retire_for, slot.suspended_by_command):
+    for unneeded in (
+        slot.retirement,
+        slot.must_retire_for,
+        slot.suspended_by_command,
+        slot.ignores_signals,
+    ):
         unneeded.reset(s)
     if slot.preempt_was_true[s] and policy.release_has(changes.WANT_HOLD):
         hold = slot.evaluates(s, policy.WANT_HOLD)
@@ -182,7 +240,7 @@ def _enter_preempting(s: Expr) -> None:
 
 @rule
 def leave_preempting(s: Expr) -> None:
-    """(Resource.cpp: leave_preempting_state)"""
+    """The slot goes to its pending claim, or to Owner. (Resource.cpp: leave_preempting_state)"""
     claims.end_current(s)
     if not slot.pending[s]:
         state_change("No preempting claim, returning to owner")
@@ -210,7 +268,8 @@ def accept_claim(s: Expr, *, reply_fails: bool = False) -> None:
             change(s, State.CLAIMED)
         return
     before = slot.state_and_activity(s)
-    _move(s, State.CLAIMED, Activity.IDLE)
+    if not _move(s, State.CLAIMED, Activity.IDLE):
+        return
     if objection := policy_rows.suggest(s):
         state_change(f"{objection.reason} reverting to {before[0].value}/{before[1].value}")
         _move(s, *before, verb="Reverting")
@@ -244,5 +303,7 @@ def remove_dynamic_slot(s: Expr) -> None:
     claim_ids.destroy_current(s)
     returned = slot.cpus[s]
     for parent in each(Slot, where=lambda p: slot.is_cut_from(s, p)):
-        slot.cpus[parent] += returned
+        back, whole = slot.cpus[parent] + returned, policy.slot_cpus[policy.slot_type[parent]]
+        slot.cpus[parent] = ite(back > whole, whole, back)  # A proof cannot add up the slots.
     slot.state[s], slot.cpus[s] = State.ABSENT, 0
+    slot.accepted_while_draining.reset(s)
