@@ -11,7 +11,7 @@ from protocol_model.protocol import negotiator, schedd
 from protocol_model.protocol.ads import fetched
 from protocol_model.protocol.bugs import BUGS
 from protocol_model.protocol.startd import retirement
-from protocol_model.protocol.vocabulary import Approval, Phase
+from protocol_model.protocol.vocabulary import Approval, CycleStep
 from protocol_model.spec import Variant, require
 from tests.protocol.running import RACE, results, with_verdict
 
@@ -57,7 +57,7 @@ def mutant(rule, replacement):
 
 
 def activate_only_while_matching(s, j):
-    require(negotiator.phase.value == Phase.MATCHING)
+    require(negotiator.phase.value == CycleStep.MATCHING)
     schedd.activate.original(s, j)
 
 
