@@ -40,6 +40,9 @@ This page is made by `{COMMAND}`.
 
 _TABLES = {
     "knobs": "## Knobs",
+    "submit_commands": "## Submit commands",
+    "job_attributes": "## Job attributes\n\nA submit command, a `+Name` line, `SUBMIT_ATTRS` or a"
+    " transform can give these.",
     "programs": "## Programs in `DAEMON_LIST`\n\nHere `*` is any program that is not HTCondor's.",
     "tools": "## Tools\n\nNo file says that a tool will be run, so an answer is for a pool on which"
     " these are not used.",

@@ -1,12 +1,28 @@
 """The attributes that HTCondor itself puts in slot and job ads, and what is known of their values.
 
-Names are those of HTCondor's manual, less the ones that no policy would use.
+A slot's are those of HTCondor's manual, less the ones that no policy would use. A job's are in the
+account, which has them all.
 """
 
 import re
+import tomllib
+from collections.abc import Iterator
+from enum import Enum
+from functools import reduce
+from operator import or_
+from pathlib import Path
 from typing import NamedTuple
 
 from protocol_model.inputs.classad.kinds import Kind
+
+
+class SetBy(Enum):
+    SUBMITTER = "submitter"
+    """A job has it only if its submit file, condor_submit or a transform gives it."""
+    QUEUE = "queue"
+    """The schedd or the negotiator may give it to any job."""
+    RUN = "run"
+    """The daemons set it from the job's match on."""
 
 
 class Attribute(NamedTuple):
@@ -16,6 +32,8 @@ class Attribute(NamedTuple):
     """It keeps its value while a job runs."""
     least: int | None = None
     most: int | None = None
+    set_by: SetBy = SetBy.SUBMITTER
+    """In a job."""
 
 
 def _declare(
@@ -77,7 +95,10 @@ OF_A_SLOT = {
     **_declare(
         """PartitionableSlot DynamicSlot BackfillSlot SlotTypeID VirtualMachineID Microarch
         AssignedGPUs AvailableGPUs CpuFamily CpuModelNumber CpuCacheSize MachineResources
-        DedicatedScheduler COLLECTOR_HOST_STRING IsLocalStartd HasFileTransfer""",
+        DedicatedScheduler COLLECTOR_HOST_STRING IsLocalStartd HasFileTransfer
+        HasFileTransferPluginMethods HasJobTransferPlugins HasPerFileEncryption HasJobDeferral
+        HasSelfCheckpointTransfers HasEncryptExecuteDirectory HasCommonFilesTransfer HasTDP
+        WindowsBuildNumber WindowsMajorVersion WindowsMinorVersion CUDAMaxSupportedVersion""",
         Kind.ANY, steady=True,
     ),
     **_declare("State Activity", Kind.STRING, steady=False),
@@ -114,62 +135,40 @@ OF_A_SLOT = {
         ResourceConflict SlotWeight Start TotalSlotDisk WithinResourceLimits ChildAccountingGroup
         ChildActivity ChildCpus ChildCurrentRank ChildEnteredCurrentState ChildMemory ChildName
         ChildRemoteOwner ChildRemoteUser ChildRetirementTimeRemaining ChildState GPUsUsage
-        GPUsMemoryUsage DeviceGPUsAverageUsage CUDACapability CUDADeviceName CUDAGlobalMemoryMb""",
+        GPUsMemoryUsage DeviceGPUsAverageUsage CUDACapability CUDADeviceName CUDAGlobalMemoryMb
+        HasDockerURL HasSandboxImage DockerNetworks OCU OCUName IsOCUHolder Absent JobPid""",
         Kind.ANY, steady=False,
     ),
 }  # fmt: skip
 
+_JOB_TABLE = Path(__file__).with_name("account") / "job_attributes.toml"
+
+
+def _job_attributes() -> Iterator[Attribute]:
+    """The account's rows. Their `values` name kinds, and may add "steady", "natural" (0 or more)
+    and "positive"."""
+    for row in tomllib.loads(_JOB_TABLE.read_text())["row"]:
+        words = row.get("values", "any steady").upper().split()
+        kinds = reduce(or_, (Kind[word] for word in words if word in Kind.__members__))
+        least = 1 if "POSITIVE" in words else 0 if "NATURAL" in words else None
+        set_by = SetBy(row.get("set_by", "submitter"))
+        for name in row["names"].split():
+            yield Attribute(name, kinds, "STEADY" in words, least, set_by=set_by)
+
+
+_NAMES_AND_PATTERNS = {each.name.lower(): each for each in _job_attributes()}
+OF_A_JOB = {key: each for key, each in _NAMES_AND_PATTERNS.items() if key.isidentifier()}
 OF_A_SUBMITTER = {
-    **_declare("Owner User", Kind.STRING, steady=True),
-    **_declare("AcctGroup AcctGroupUser AccountingGroup", _TEXT, steady=True),
-    **_declare("NiceUser", Kind.BOOLEAN | Kind.UNDEFINED, steady=True),
+    key: OF_A_JOB[key]
+    for key in ("owner", "user", "acctgroup", "acctgroupuser", "accountinggroup", "niceuser")
 }
-
-OF_A_JOB = {
-    **OF_A_SUBMITTER,
-    **_declare("JobUniverse RequestCpus ClusterId QDate", Kind.INTEGER, steady=True, least=1),
-    **_declare("JobPrio ProcId", Kind.INTEGER, steady=True),
-    **_declare("RequestGPUs ExecutableSize", _COUNT, steady=True, least=0),
-    **_declare("RequestMemory RequestDisk", _COUNT | Kind.REAL, steady=False, least=0),
-    **_declare("Cmd Iwd GlobalJobId", Kind.STRING, steady=True),
-    **_declare(
-        """AllowedExecuteDuration AllowedJobDuration Args Arguments AuthTokenGroups AuthTokenIssuer
-        AuthTokenSubject BatchRuntime ConcurrencyLimits ContainerImage DAGManJobId DAGNodeName
-        DeferralTime DockerImage Environment FileSystemDomain InteractiveJob JobBatchName
-        JobDescription JobLeaseDuration JobMaxVacateTime JobSubmitMethod KeepClaimIdle KillSig
-        KillSigTimeout MaxHosts MinHosts MaxJobRetirementTime OsUser ProjectName Rank Requirements
-        RequireGPUs Scheduler ShouldTransferFiles SingularityImage TransferInputSizeMB
-        WantCheckpoint WantContainer WantDocker WantGracefulRemoval WantParallelScheduling
-        WhenToTransferOutput X509UserProxyEmail X509UserProxyFirstFQAN X509UserProxyFQAN
-        X509UserProxySubject X509UserProxyVOName LastRemoteHost""",
-        Kind.ANY, steady=True,
-    ),
-    **_declare(
-        """ImageSize MemoryUsage ResidentSetSize ProportionalSetSizeKb DiskUsage CommittedTime
-        CumulativeSuspensionTime EnteredCurrentStatus JobCurrentStartDate JobStartDate JobRunCount
-        JobCurrentStartExecutingDate JobStatus LastMatchTime LastSuspensionTime LastVacateTime
-        NumHolds NumJobMatches NumJobStarts NumRestarts NumShadowStarts NumVacates
-        ScratchDirFileCount StdoutMtime StderrMtime TotalSuspensions X509UserProxyExpiration""",
-        _COUNT, steady=False, least=0,
-    ),
-    **_declare(
-        """CPUsUsage GPUsUsage GPUsMemoryUsage RemoteUserCpu RemoteSysCpu RemoteWallClockTime
-        CumulativeSlotTime BlockReadKbytes BlockWriteKbytes BlockReads BlockWrites BytesSent
-        BytesRecvd IOWait ImageSize_RAW DiskUsage_RAW ResidentSetSize_RAW JobState JobPid NumPids
-        RemoteHost CpusProvisioned MemoryProvisioned DiskProvisioned TransferringInput
-        TransferringOutput LastCheckpointTime JobCheckpointNumber ServerTime NetworkIn
-        NetworkOut""",
-        Kind.ANY, steady=False,
-    ),
-    # The negotiator adds these.
-    **_declare("SubmitterUserPrio SubmittorPrio", _FIGURE, steady=True, least=0),
-    **_declare("SubmitterGroup SubmitterNegotiatingGroup", _TEXT, steady=True),
-    **_declare("SubmitterAutoregroup", Kind.BOOLEAN | Kind.UNDEFINED, steady=True),
-    **_declare(
-        "SubmitterUserResourcesInUse SubmitterGroupResourcesInUse SubmitterGroupQuota",
-        _FIGURE, steady=True, least=0,
-    ),
-}  # fmt: skip
+_ADDED_WHILE_RUNNING = re.compile(
+    "|".join(
+        key.replace("*", ".*").replace("#", "[0-9]+")
+        for key, each in _NAMES_AND_PATTERNS.items()
+        if each.set_by is SetBy.RUN and key not in OF_A_JOB
+    )
+)
 
 SET_ONLY_BY_SUBMIT_FILES = (
     "AcctGroup",
@@ -189,6 +188,14 @@ def without_slot_prefix(key: str) -> str:
     return found[1] if (found := _SIBLINGS.fullmatch(key)) else key
 
 
+def is_added_to_a_running_job(key: str) -> bool:
+    """Whether it is of a family that the daemons add, such as MachineAttrCpus0 or GPUsUsage."""
+    return key not in OF_A_SLOT and bool(_ADDED_WHILE_RUNNING.fullmatch(key))
+
+
+def kinds_in_job(key: str) -> Kind:
+    return OF_A_JOB[key].kinds if key in OF_A_JOB else Kind.ANY
+
+
 def is_steady_in_job(key: str) -> bool:
-    """A job can change its own attributes only through condor_chirp, under this prefix."""
-    return OF_A_JOB[key].steady if key in OF_A_JOB else not key.startswith("chirp")
+    return OF_A_JOB[key].steady if key in OF_A_JOB else not is_added_to_a_running_job(key)

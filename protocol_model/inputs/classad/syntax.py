@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Final, TypeAlias
@@ -106,6 +106,27 @@ def children(node: Node) -> tuple[Node, ...]:
         case Subscript(container, position):
             return (container, position)
     return ()
+
+
+def with_children(node: Node, change: Callable[[Node], Node]) -> Node:
+    """The node, with `change` applied to each of its children."""
+    parts = tuple(map(change, children(node)))
+    match node:
+        case Unary(operator):
+            return Unary(operator, *parts)
+        case Selection(_, name):
+            return Selection(parts[0], name)
+        case Chain(_, operators):
+            return Chain(parts, operators)
+        case Call(function):
+            return Call(function, parts)
+        case Record(names):
+            return Record(names, parts)
+        case List():
+            return List(parts)
+        case Conditional() | Subscript():
+            return type(node)(*parts)
+    return node
 
 
 def walk(node: Node) -> Iterator[Node]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from protocol_model.errors import BadInput
 from protocol_model.inputs.config.text import Statement, statements, tidy
 from protocol_model.inputs.submit.commands import Description, Unmodelled, job_ad, unmodelled
-from protocol_model.inputs.submit.macros import Line, Macros
+from protocol_model.inputs.submit.old_macros import Line, Macros
 
 MAX_BYTES = 20_000_000
 MAX_DESCRIPTIONS = 200_000

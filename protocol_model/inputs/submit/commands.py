@@ -8,7 +8,7 @@ from typing import NamedTuple
 from protocol_model.errors import BadInput
 from protocol_model.inputs.classad.parser import parse
 from protocol_model.inputs.classad.syntax import spell
-from protocol_model.inputs.submit.macros import Line, Macros
+from protocol_model.inputs.submit.old_macros import Line, Macros
 
 # The attribute's own name serves as a command too.
 _EXPRESSIONS = {

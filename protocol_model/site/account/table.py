@@ -48,6 +48,9 @@ class Row:
     """It only sets attributes that begin so, and matters only if the config mentions one."""
     assumes: str = ""
     """What is taken to be so, for these to have no bearing."""
+    set_by: str = ""
+    values: str = ""
+    """These two describe a job's attributes, for `site/attributes.py`."""
 
     @property
     def left_out_of(self) -> frozenset[Question]:
