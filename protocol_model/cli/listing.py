@@ -4,8 +4,10 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+from protocol_model import protocol
 from protocol_model.allocation import bugs as allocation_bugs
 from protocol_model.allocation import properties as allocation_properties
+from protocol_model.allocation import rules as allocation_rules
 from protocol_model.cli.options import Format, FormatOption
 from protocol_model.cli.pool_options import PropertiesOption
 from protocol_model.inputs.python_files import (
@@ -18,6 +20,7 @@ from protocol_model.protocol.bugs import BUGS
 from protocol_model.protocol.fixes import FIXES
 from protocol_model.report.terminal import console, plain
 from protocol_model.report.verdicts import say
+from protocol_model.spec.catalogue import modules_of, rules_in
 
 
 def _entries(things: Iterable[Any], *more: str) -> list[dict[str, str]]:
@@ -30,7 +33,7 @@ def _entries(things: Iterable[Any], *more: str) -> list[dict[str, str]]:
 
 
 def command(property_files: PropertiesOption = None, output: FormatOption = Format.TEXT) -> None:
-    """Name the properties, scenarios, fixes and bugs."""
+    """Name the properties, scenarios, fixes, bugs, and the rules that a variant can replace."""
     own = [each for path in property_files or () for each in read_properties(path)]
     sections = {
         "properties": _entries([*builtin_properties(), *own, *allocation_properties.PROPERTIES]),
@@ -38,6 +41,9 @@ def command(property_files: PropertiesOption = None, output: FormatOption = Form
         "scenarios": _entries(builtin_scenarios().values()),
         "fixes": _entries(FIXES.values()),
         "bugs": _entries([*BUGS.values(), *allocation_bugs.BUGS.values()], "scenario"),
+        "rules": _entries(
+            rules_in([*modules_of(protocol), allocation_rules]), "module", "parameters"
+        ),
     }
     if output is Format.JSON:
         print(json.dumps(sections, indent=2))
@@ -47,6 +53,8 @@ def command(property_files: PropertiesOption = None, output: FormatOption = Form
         out.print(plain(title.title(), "bold underline"))
         for entry in entries:
             where = f" (--scenario {entry['scenario']})" if "scenario" in entry else ""
+            if "module" in entry:
+                where = f"({entry['parameters']}), from {entry['module'].rpartition('.')[0]}"
             out.print(plain(f"  {entry['name']}", "bold") + plain(where))
             say(out, entry["description"], indent=" " * 6)
         out.print()

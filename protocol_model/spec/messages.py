@@ -61,6 +61,9 @@ class Channel(Records[R]):
         _note(Fate.MOVED, True, self, [old, new])
         self._put(new, self[old], self.present[old])
 
+    def declared_variables(self) -> list[Variable]:
+        return [*super().declared_variables(), *([] if self._holds else [self.present])]
+
     def _put(self, index: Key, message: R, present: Value) -> None:
         self[index] = message
         if not self._holds:

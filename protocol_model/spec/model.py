@@ -5,13 +5,14 @@ from collections.abc import Callable, Collection, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from enum import Enum
-from functools import reduce, wraps
+from functools import partial, reduce, wraps
 from typing import Any, ClassVar, Generic, ParamSpec, TypeVar, cast
 
 from protocol_model.spec.expressions import Expr, Truth
 from protocol_model.spec.messages import Channel
 from protocol_model.spec.records import Field, Record
 from protocol_model.spec.run import current
+from protocol_model.spec.statements import Event
 from protocol_model.spec.terms import Param, param
 from protocol_model.spec.types import (
     Declaration,
@@ -20,11 +21,13 @@ from protocol_model.spec.types import (
     Sort,
     Type,
     check_sorts,
+    type_name,
 )
 from protocol_model.spec.users_code import origin_of, prepare
 
 P = ParamSpec("P")
 R = TypeVar("R")
+F = TypeVar("F", bound=Callable[..., Any])
 
 _beneath = ContextVar[dict[object, Callable[..., Any]]]("beneath")
 
@@ -162,7 +165,7 @@ def action(
 
 @dataclass(eq=False)
 class Variant(Declared):
-    """A change to a model: some rules replaced, some actions added."""
+    """A change to a model: some rules replaced, some actions and fields added."""
 
     name: str
     description: str
@@ -181,20 +184,23 @@ class Variant(Declared):
             name = getattr(old, "__name__", old)
             raise ModelError(f"{name} cannot be replaced. `check-protocol list` names what can")
 
-        def register(new: Callable[P, R]) -> Callable[P, R]:
-            if old in self.replacements:
-                raise ModelError(f"{self.name} replaces {old.name} twice")
-            names = list(inspect.signature(old.original).parameters)
-            try:
-                inspect.signature(new).bind(*names)
-            except TypeError:
-                raise ModelError(
-                    f"in place of {old.name}, this must take ({', '.join(names)})"
-                ) from None
-            self.replacements[old] = new
-            return new
+        return partial(self._register, old, list(inspect.signature(old.original).parameters))
 
-        return register
+    def on(self, event: Event) -> Callable[[Callable[..., None]], Callable[..., None]]:
+        """The function is run whenever a rule emits the event, with the event's arguments."""
+        if not isinstance(event, Event):
+            raise ModelError(f"on(...) needs an event, such as events.job_starts, not {event!r}")
+        return partial(self._register, event, list(map(type_name, event.types)))
+
+    def _register(self, old: object, parameters: Sequence[str], new: F) -> F:
+        if old in self.replacements:
+            raise ModelError(f"{self.name} changes {old} twice")
+        try:
+            inspect.signature(new).bind(*parameters)
+        except TypeError:
+            raise ModelError(f"for {old}, this must take ({', '.join(parameters)})") from None
+        self.replacements[old] = new
+        return new
 
     def adds(self, new: Action) -> Action:
         if not isinstance(new, Action):
@@ -249,7 +255,8 @@ class Model:
         layers: dict[object, list[Variant]] = {}
         for variant in sorted(self.variants, key=lambda each: not each.can_be_built_on):
             for old in variant.replacements:
-                if (lower := layers.setdefault(old, [])) and not lower[-1].can_be_built_on:
+                lower = layers.setdefault(old, [])
+                if lower and not (lower[-1].can_be_built_on or isinstance(old, Event)):
                     raise ModelError(
                         f"{lower[-1].name} and {variant.name} both replace {old}",
                         origin_of(variant.replacements[old]),
@@ -259,6 +266,9 @@ class Model:
 
 
 def _stacked(old: Any, layers: Sequence[Callable[..., Any]]) -> Callable[..., Any]:
+    if isinstance(old, Event):
+        return lambda *arguments: [reaction(*arguments) for reaction in layers]
+
     def on(lower: Callable[..., Any], upper: Callable[..., Any]) -> Callable[..., Any]:
         @wraps(upper)
         def both(*args: Any, **kwargs: Any) -> Any:

@@ -138,5 +138,8 @@ class Records(Generic[R]):
     def reset(self, *index: Value) -> None:
         self[index] = self._record()
 
+    def declared_variables(self) -> list[Variable]:
+        return [getattr(self, name) for name in self._record.declared]
+
     def __repr__(self) -> str:
         return self._name

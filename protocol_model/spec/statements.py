@@ -120,6 +120,9 @@ class Event:
             if condition is not terms.FALSE:
                 earlier = run.hits.get(watch, terms.FALSE)
                 run.hits[watch] = terms.disjoin((earlier, condition))
+        if reaction := run.context.replacements.get(self):
+            run.context.called.add(self)
+            reaction(*map(Expr, occurrence.arguments))
 
     def __repr__(self) -> str:
         return self.name

@@ -8,6 +8,7 @@ from protocol_model.inputs.python_files import load
 from protocol_model.spec import Variant
 from protocol_model.spec.definition import Definition
 from protocol_model.spec.users_code import is_users
+from protocol_model.wording import counted
 
 
 def _unused(variant: Variant, definition: Definition) -> list[str]:
@@ -42,6 +43,10 @@ def remarks(
     for variant in variants:
         if is_users(variant.origin.file) and (unused := _unused(variant, definition)):
             yield f"Part of {variant.name} has no effect in this pool: {', and '.join(unused)}."
+    for sort in definition.instance.members:
+        if sort.size:
+            proofs = "" if sort.bounded else ", and a proof any number"
+            yield f"A search gives the sort {sort.name} {counted(sort.size, 'member')}{proofs}."
     for path in property_files:
         for variant in load(path).variants:
             if variant not in variants:

@@ -1,0 +1,103 @@
+"""One file adds state, actions and properties, and every analysis takes them in."""
+
+from pathlib import Path
+
+import pytest
+
+from protocol_model import protocol
+from protocol_model.report.state_page import page
+from protocol_model.spec.catalogue import modules_of, variables_in
+
+DOCS = Path(__file__).parents[2] / "docs"
+EXAMPLES = DOCS / "examples"
+COUNTER = '''
+from protocol_model.protocol import events, slot
+from protocol_model.protocol.vocabulary import STARTD, Slot
+from protocol_model.spec import Counter, Liveness, Safety, Variant, at, in_state
+
+variant = Variant("count-starts", "A slot counts the jobs that it starts.")
+starts = Counter("slot.starts", Slot, top=2, owner=STARTD)
+
+@variant.on(events.job_starts)
+def count(s, j):
+    if {when}:
+        starts[s] += 1
+
+@in_state(Slot)
+def started(s):
+    """A slot has started a job."""
+    return starts[s] > 0
+
+@in_state(Slot)
+def too_many(s):
+    """A slot has started too many jobs."""
+    return starts[s] > {most}
+
+Safety("few-starts", "A slot starts few jobs.", [too_many], started)
+'''
+
+
+def counting(cli, tmp_path, command, *more, most, when="True"):
+    (tmp_path / "mine.py").write_text(COUNTER.format(most=most, when=when))
+    pool = ["--jobs", "1", "--in-flight", "1", "--bug", tmp_path / "mine.py"]
+    engine = ["--engine", "graph"] * (command == "check")
+    return cli(command, *pool, *engine, *(more or ["--property", "few-starts"]))
+
+
+def test_a_trace_shows_a_counter(cli, tmp_path):
+    run = counting(cli, tmp_path, "check", most=1)
+    assert run.status == 1
+    assert "slot.starts[slot1]: 1 -> 2" in run.out
+
+
+@pytest.mark.parametrize("command", ["check", "prove"])
+def test_nothing_holds_past_a_counters_top(cli, tmp_path, command):
+    run = counting(cli, tmp_path, command, most=2)
+    assert run.status == 3
+    assert "slot.starts would pass its top of 2" in " ".join(run.out.split())
+    assert counting(cli, tmp_path, command, most=2, when="starts[s] < 2").status == 0
+
+
+def test_the_run_to_a_top_can_be_shown(cli, tmp_path):
+    run = counting(cli, tmp_path, "check", "--property", "numbers-stay-in-range", most=2)
+    assert run.status == 1
+    assert "Here slot.starts would pass its top of 2." in " ".join(run.out.split())
+
+
+def test_a_top_does_not_invent_a_lack_of_progress(cli, tmp_path):
+    run = counting(cli, tmp_path, "check", "--format", "json", most=2)
+    assert {each["verdict"] for each in run.json["results"]} == {"unknown"}
+
+
+RACE = ["--collectors", "2", "--jobs", "2", "--in-flight", "1"]
+RACE += ["--property", "no-preempting-secret-on-unclaimed"]
+
+
+@pytest.mark.parametrize(
+    ("file", "pool"),
+    [
+        ("sequence_number.py", RACE),
+        ("rank_must_be_higher.py", ["--scenario", EXAMPLES / "rank-and-rm.toml"]),
+    ],
+)
+def test_a_worked_example_repairs_its_fault(cli, file, pool):
+    search = ["--engine", "compiled", "--workers", "1"]
+    assert cli("check", *pool, *search).status == 1
+    for command in (["check", *search], ["prove"]):
+        run = cli(*command, *pool, "--bug", EXAMPLES / file, "--format", "json")
+        assert [each["verdict"] for each in run.json["results"]] == ["holds"]
+
+
+def test_list_names_what_can_be_replaced(cli):
+    rules = {each["name"]: each for each in cli("list", "--format", "json").json["rules"]}
+    assert rules["requests.is_willing"]["module"] == "protocol_model.protocol.startd.requests"
+    assert rules["negotiator.match"]["parameters"] == "s, j"
+
+
+def test_every_variable_has_an_owner():
+    assert [each for each in variables_in(modules_of(protocol)) if not each.owner] == []
+
+
+def test_the_page_of_state_and_actions_is_fresh():
+    hint = "python -m protocol_model.report.state_page > docs/state-and-actions.md"
+    assert (DOCS / "state-and-actions.md").read_text() == page(), hint
