@@ -10,6 +10,7 @@ from typing import Any
 from protocol_model.errors import BadInput
 from protocol_model.history.release import Release
 from protocol_model.inputs.config.text import tidy
+from protocol_model.inputs.toml import parse_toml
 
 FORMAT_VERSION = 1
 MAX_BYTES = 10_000_000
@@ -105,7 +106,7 @@ def _parse(path: Path) -> "_Table":
         if path.stat().st_size > MAX_BYTES or not path.is_file():
             raise BadInput(f"expected a regular file of at most {MAX_BYTES:,} bytes", path)
         text = tidy(path.read_text(encoding="utf-8"))
-        return _Table(tomllib.loads(text), path, text)
+        return _Table(parse_toml(text), path, text)
     except OSError as error:
         raise BadInput(error.strerror or str(error), path) from None
     except UnicodeDecodeError:
@@ -182,7 +183,7 @@ def _by_user(top: _Table, key: str, least: float) -> dict[str, float]:
     for user, value in pending:
         if isinstance(value, dict):
             pending += [(f"{user}.{part}", inner) for part, inner in value.items()]
-        elif type(value) in (int, float) and least <= value < 1e30:
+        elif (type(value) is int or isinstance(value, float)) and least <= value < 1e30:
             numbers[user] = float(value)
         else:
             raise top.fault(user, f"expected a number of at least {least} in [{key}]")

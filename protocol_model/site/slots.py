@@ -169,6 +169,7 @@ class SlotKind:
         if self.type.cpus is not None or self.type.memory is not None:
             cpus = divider.total("cpus")
             sizes |= {"totalcpus": cpus and float(cpus), "totalmemory": divider.total("memory")}
+            sizes["totaldisk"] = divider.total("disk")
             sizes |= {f"total{n.lower()}": n_of for n, n_of in divider.machine_resources().items()}
         return sizes
 
@@ -245,7 +246,7 @@ class SlotKind:
 
 
 _ABSENT = Expression("", UNDEFINED)
-_KEPT = {name.lower() for name in (*POLICIES, *_OTHER_NAMES, "Disk", "TotalSlotDisk")}
+_KEPT = {name.lower() for name in (*POLICIES, *_OTHER_NAMES, "Disk", "TotalSlotDisk", "TotalDisk")}
 """The startd writes its own figures over whatever else changes as it runs."""
 
 

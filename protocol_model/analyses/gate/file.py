@@ -16,6 +16,7 @@ from protocol_model.analyses.results import Verdict
 from protocol_model.errors import BadInput
 from protocol_model.inputs.documents import Record, first_fault, read_text
 from protocol_model.inputs.scenario import builtin_scenarios
+from protocol_model.inputs.toml import parse_toml
 
 MAX_CASES = 10_000
 HEADER = re.compile(r"^(?=[ \t]*\[\[[ \t]*check[ \t]*\]\])", re.M)
@@ -84,7 +85,7 @@ class Gate:
 def read_gate(path: Path) -> Gate:
     text = read_text(path)
     try:
-        top = _Top.model_validate(tomllib.loads(text))
+        top = _Top.model_validate(parse_toml(text))
     except tomllib.TOMLDecodeError as error:
         found = re.search(r"at line (\d+)", str(error))
         raise BadInput(f"not TOML: {error}", path, int(found[1]) if found else None) from None
