@@ -11,8 +11,9 @@ from typer import Option
 from protocol_model.analyses.gate import GateRun, gate
 from protocol_model.cli.options import Format, FormatOption, OutOption
 from protocol_model.report.files import write_files
-from protocol_model.report.gate import ci_files, terminal, update
+from protocol_model.report.gate import ci_files, terminal
 from protocol_model.report.terminal import console
+from protocol_model.repository import update
 
 _SECONDS_BETWEEN_LINES = 10
 

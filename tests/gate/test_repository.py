@@ -9,7 +9,7 @@ from protocol_model.analyses.replay import replay
 from protocol_model.inputs.scenario import builtin_scenarios
 from protocol_model.protocol.bugs import BUGS
 from protocol_model.report import markdown
-from protocol_model.report.gate.update import derived
+from protocol_model.repository.update import derived
 from protocol_model.traces.file import read_trace
 
 from .conftest import ROOT

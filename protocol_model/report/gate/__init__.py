@@ -1,1 +1,1 @@
-"""What the gate prints and writes."""
+"""What the gate prints, and the files that it makes for CI."""

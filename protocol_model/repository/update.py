@@ -12,9 +12,9 @@ from protocol_model.errors import BadInput
 from protocol_model.inputs.documents import read_text
 from protocol_model.report import markdown
 from protocol_model.report.files import write_files
-from protocol_model.report.gate import catalogue
-from protocol_model.report.gate.expectations import rewritten
-from protocol_model.report.gate.figures import refreshed
+from protocol_model.repository import catalogue
+from protocol_model.repository.expectations import rewritten
+from protocol_model.repository.figures import refreshed
 from protocol_model.traces.file import as_text
 
 

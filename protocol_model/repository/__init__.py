@@ -1,0 +1,1 @@
+"""What `gate --update` keeps fresh in a repository: expectations, traces and figures."""
