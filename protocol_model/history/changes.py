@@ -6,7 +6,7 @@ from protocol_model.history.release import Change
 WANT_HOLD = Change((7, 3, 0), "The startd asks WANT_HOLD when PREEMPT evicts a job.")
 SUSPEND_COMMAND = Change((7, 7, 2), "condor_suspend and condor_continue exist.")
 DRAINING = Change((7, 7, 5), "condor_drain exists.")
-SLOT_TYPE_POLICY = Change((8, 2, 0), "A slot type can have its own policy, as SLOT_TYPE_1_START.")
+SLOT_TYPE_POLICY = Change((8, 1, 6), "A slot type can have its own policy, as SLOT_TYPE_1_START.")
 ONLY_IDLE_CLAIMS_SEND_ALIVE = Change((8, 3, 2), "A claim with a running job sends no ALIVE.")
 DRAIN_START = Change((8, 7, 8), "A drain can have a START expression of its own.")
 RETIREMENT_END_RECHECKS_PREEMPT = Change((8, 7, 10), "PREEMPT is asked again when retirement ends.")
@@ -34,7 +34,7 @@ ROWS_KEEP_ACTIVITY = Change(
 CLEANING = Change((25, 11, 0), "A slot whose job has ended is Cleaning until the starter exits.")
 
 # The words of the logs
-LOGS_AD_TYPES_FETCHED = Change((7, 8, 0), "The negotiator names the kinds of ad that it fetches.")
+LOGS_AD_TYPES_FETCHED = Change((7, 7, 4), "The negotiator names the kinds of ad that it fetches.")
 LOGS_LEASE_EVICTION = Change((8, 3, 3), "An expired lease is logged as evicting the claim.")
 LOGS_DELETED_SLOT = Change((10, 4, 0), "A dynamic slot is named when it is deleted.")
 LOGS_STARTER_PID = Change((24, 7, 0), "An activation is logged with the starter's process id.")
@@ -47,43 +47,45 @@ EARLY_PREEMPTION_IS_OPTIONAL = Change(
     (7, 9, 6), "A retiring slot is offered only if a knob says so."
 )
 PRIVATE_ADS_FIRST = Change(
-    (8, 0, 6), "The negotiator fetches the private ads before the public ones."
+    (8, 1, 4), "The negotiator fetches the private ads before the public ones.", ((8, 0, 6),)
 )
-DEFAULT_CLAIM_WORKLIFE = Change((8, 1, 0), "CLAIM_WORKLIFE has a default.")
+DEFAULT_CLAIM_WORKLIFE = Change((8, 1, 5), "CLAIM_WORKLIFE has a default.")
 UPDATES_BY_TCP = Change((8, 3, 7), "Ads go to the collector by TCP, unless a knob says otherwise.")
 NO_MATCH_INFO = Change((8, 3, 7), "By default the negotiator does not tell the startd of a match.")
 CLAIMED_PRIVATE_ADS_OPTIONAL = Change(
-    (8, 9, 0), "A collector can keep a claimed slot's id from its parent."
+    (8, 9, 7), "A collector can keep a claimed slot's id from its parent."
 )
 NO_NULL_CLAIM = Change((10, 8, 0), "A job can no longer ask for a match without a claim id.")
 
 # Allocation
 FULL_GROUP_CAN_PREEMPT = Change(
-    (7, 6, 7), "A group's headroom limits only its matches with free slots."
+    (7, 7, 6), "A group's headroom limits only its matches with free slots.", ((7, 6, 7),)
 )
 QUOTA_WITHOUT_SURPLUS = Change(
-    (7, 6, 8), "With no surplus, a group aims at its quota, not its allocation."
+    (7, 8, 0), "With no surplus, a group aims at its quota, not its allocation.", ((7, 6, 8),)
 )
 NEGOTIATING_GROUP = Change((7, 7, 6), "Ads say in which group a job negotiated.")
-REMOTE_QUOTA_IS_STALE = Change((7, 8, 0), "RemoteGroupQuota is that of the cycle before.")
+REMOTE_QUOTA_IS_STALE = Change((7, 7, 2), "RemoteGroupQuota is that of the cycle before.")
 AUTOREGROUP_KEEPS_POOL = Change(
-    (7, 8, 0), "Under autoregroup the root keeps the whole pool as quota."
+    (7, 8, 0), "Under autoregroup the root keeps the whole pool as quota.", ((7, 6, 8),)
 )
 AUTOREGROUP_WITH_SURPLUS = Change(
-    (7, 8, 0), "GROUP_AUTOREGROUP and GROUP_ACCEPT_SURPLUS go together."
+    (7, 8, 0), "GROUP_AUTOREGROUP and GROUP_ACCEPT_SURPLUS go together.", ((7, 6, 8),)
 )
-STARVATION_BREAKS_TIES = Change((7, 8, 0), "Of equal submitters, the more starved goes first.")
-PREEMPTION_NEEDS_BOOLEAN = Change((8, 0, 0), "PREEMPTION_REQUIREMENTS must be True, and not 1.")
+STARVATION_BREAKS_TIES = Change((7, 7, 1), "Of equal submitters, the more starved goes first.")
+PREEMPTION_NEEDS_BOOLEAN = Change((7, 9, 0), "PREEMPTION_REQUIREMENTS must be True, and not 1.")
 HEADROOM_WITHOUT_PREEMPTION = Change(
-    (8, 0, 0), "With preemption off, a group's headroom limits all."
+    (7, 9, 0), "With preemption off, a group's headroom limits all."
 )
-LATER_SPINS_NEED_WHOLE_SLOT = Change((8, 0, 0), "After the first spin a limit is not rounded up.")
-PUBLISHES_QUOTA = Change((8, 0, 5), "SubmitterGroupQuota is the quota, and not the allocation.")
+LATER_SPINS_NEED_WHOLE_SLOT = Change((7, 9, 0), "After the first spin a limit is not rounded up.")
+PUBLISHES_QUOTA = Change(
+    (8, 1, 3), "SubmitterGroupQuota is the quota, and not the allocation.", ((8, 0, 5),)
+)
 DYNAMIC_QUOTA_CAPS_SUBGROUPS = Change(
     (8, 1, 0), "A dynamic quota binds the subgroups as a static does."
 )
 GROUP_OVER_LIMIT_NEGOTIATES = Change(
-    (8, 1, 0), "Strict quotas no longer skip a group above its limit."
+    (8, 9, 12), "Strict quotas no longer skip a group above its limit."
 )
 NO_PRIORITY_TEST = Change(
     (8, 7, 9), "PREEMPTION_REQUIREMENTS alone decides a preemption by priority."
@@ -93,12 +95,12 @@ FIRST_MATCH_ROUNDS_UP = Change(
 )
 GROUP_AIMS_AT_QUOTA = Change((8, 7, 10), "A group's limit is at least its quota.")
 REMOTE_AUTOREGROUP_IS_LOST = Change((8, 9, 1), "RemoteAutoregroup is copied from the wrong ad.")
-NICE_USER_IS_A_GROUP = Change((9, 0, 0), "A nice user is an accounting group, and no attribute.")
+NICE_USER_IS_A_GROUP = Change((8, 9, 9), "A nice user is an accounting group, and no attribute.")
 ROOT_GIVES_QUOTA_AWAY = Change(
-    (9, 0, 0), "Oversubscribed, the root keeps only what is not given out."
+    (8, 7, 6), "Oversubscribed, the root keeps only what is not given out.", ((8, 6, 9),)
 )
-WHOLE_GROUP_LIMIT = Change((9, 0, 0), "A group's limit is cut to a whole number.")
-DOUBLE_SORT_KEY = Change((9, 0, 0), "GROUP_SORT_EXPR is compared in double precision.")
+WHOLE_GROUP_LIMIT = Change((8, 9, 12), "A group's limit is cut to a whole number.")
+DOUBLE_SORT_KEY = Change((8, 9, 12), "GROUP_SORT_EXPR is compared in double precision.")
 
 # The config language and its templates
 COMMENTS_END_AT_THE_LINE = Change((8, 1, 3), "A comment is not continued by a backslash.")

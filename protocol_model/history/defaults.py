@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
+from protocol_model.history import changes
 from protocol_model.history.release import Release, Version
 
 _A_YEAR = "31536000"
@@ -93,7 +94,7 @@ def _before_any_policy(release: Release) -> dict[str, str]:
         return {}
     own = _table(release.version)
     test = _PRIORITY_TEST
-    if release.version >= (7, 6, 7):
+    if release.has(changes.FULL_GROUP_CAN_PREEMPT):
         test = f"(SubmitterGroup =?= RemoteGroup) && {test}"
     shipped = _SHIPPED | {"UWCS_PREEMPTION_REQUIREMENTS": f"({test}) || (MY.NiceUser == True)"}
     later = _table(_TABLE_HAS_A_POLICY)

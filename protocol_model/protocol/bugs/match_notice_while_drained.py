@@ -1,12 +1,13 @@
-from protocol_model.protocol.bugs.bug import Bug
 from protocol_model.protocol.startd import handlers, match_notice
 from protocol_model.protocol.vocabulary import State
+from protocol_model.spec.bug import Bug
 
 bug = Bug(
     "match-notice-while-drained",
     "The match notice has no case for Drained, so the startd aborts.",
     scenario="drain-with-match-notice",
-    fixed_in="7.8.7",
+    fixed_in="7.8.7 and 7.9.2",
+    since="7.7.5",
 )
 
 

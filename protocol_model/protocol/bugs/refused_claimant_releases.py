@@ -1,7 +1,7 @@
 from protocol_model.protocol import match_record, network, policy, schedd, slot
-from protocol_model.protocol.bugs.bug import Bug
 from protocol_model.protocol.vocabulary import Id, ReleaseInFlight
 from protocol_model.spec import Expr, tell
+from protocol_model.spec.bug import Bug
 
 bug = Bug(
     "refused-claimant-releases",
