@@ -32,7 +32,7 @@ daemon that reads it, of a slot or of a slot type.
 
 The tables are in `protocol_model/site/account/`, with the reason for each name that is not here.
 The classes are model-labelled, from HTCondor's source. The four files of `tests/account/sample/`
-have 89 settings that the account takes to change nothing. With each file added, a real 25.7.2 pool
+have 88 settings that the account takes to change nothing. With each file added, a real 25.7.2 pool
 repeated the outcome and the evictions of two recorded runs.
 
 This page is made by `{COMMAND}`.

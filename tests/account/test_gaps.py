@@ -37,6 +37,12 @@ def test_a_gap_has_its_file_and_line(site_of, tmp_path):
     [
         (SAFETY, "ENABLE_BACKFILL", "ENABLE_BACKFILL = True", "ENABLE_BACKFILL = (FALSE)"),
         (SAFETY, "ENABLE_BACKFILL", "ENABLE_BACKFILL = $ENV(X)", "ENABLE_BACKFILL ="),
+        (
+            SAFETY,
+            "ENABLE_BACKFILL",
+            "if $ENV(SPARE)\nENABLE_BACKFILL = true\nendif",
+            "if false\nENABLE_BACKFILL = true\nendif",
+        ),
         (SAFETY, "ENABLE_BACKFILL", "STARTD.ENABLE_BACKFILL = 1", "SCHEDD.ENABLE_BACKFILL = 1"),
         (RUNTIME, "DB_HOOK_FETCH_WORK", "DB_HOOK_FETCH_WORK = /a", "DB_HOOK_JOB_EXIT = /a"),
         (RUNTIME, "STARTD_ARGS", "STARTD_ARGS = -f -runfor 60", "STARTD_ARGS = -f -p 9700"),
@@ -126,7 +132,8 @@ def test_a_folder_that_is_not_here_leaves_every_question_open(site_of):
     site = site_of("LOCAL_CONFIG_DIR = /etc/condor-elsewhere/config.d")
     for question in Question:
         (gap,) = gaps(site, question)
-        assert "condor-elsewhere" in str(gap)
+        assert "condor-elsewhere" in gap.sentence
+        assert gap.origin.line == 1
 
 
 def test_a_knob_of_a_newer_package_does_not_pass_as_a_macro(site_of, monkeypatch):

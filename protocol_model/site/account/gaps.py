@@ -13,7 +13,7 @@ from protocol_model.site.account.table import Question, Row, is_classed, knob_ro
 from protocol_model.site.daemon import Daemon
 from protocol_model.site.description import Site
 
-_UNFORESEEABLE = {"$ENV", "$RANDOM"}
+_SIZE_OF_THE_MACHINE = {"detected cores", "detected memory"}
 
 
 @dataclass(frozen=True)
@@ -34,13 +34,9 @@ class Gap:
 
 def gaps(site: Site, question: Question) -> tuple[Gap, ...]:
     """Those of the configs. A job has its own."""
-    found = (*_unread(site), *_too_new(site), *_knobs(site, question), *_programs(site, question))
+    unread = (Gap(*each) for each in site.unread)
+    found = (*unread, *_too_new(site), *_knobs(site, question), *_programs(site, question))
     return tuple({(gap.name, gap.origin): gap for gap in found}.values())
-
-
-def _unread(site: Site) -> Iterator[Gap]:
-    for each in site.unread:
-        yield Gap(each, None, f"The config names {each}, which is not here.")
 
 
 def _too_new(site: Site) -> Iterator[Gap]:
@@ -69,15 +65,17 @@ def _has_effect(row: Row, site: Site, daemon: Daemon, knob: str) -> bool:
 
 
 def _is_idle(row: Row, daemon: Daemon, knob: str) -> bool:
-    if _UNFORESEEABLE.intersection(daemon.depends_on(knob)):
-        return False
+    """A value that the config does not decide may be any, but for a limit that is scaled to the
+    machine, as that of MAX_JOBS_RUNNING is by default."""
     with suppress(BadInput):
-        text = daemon.text(knob)
-        others = (daemon.text(each[2:-1]) for each in row.idle if each.startswith("$("))
-        if row.is_idle(text) or text in others:
+        text, depends_on = daemon.text(knob), daemon.depends_on(knob)
+        others = (each[2:-1] for each in row.idle if each.startswith("$("))
+        if (text, depends_on) in ((daemon.text(k), daemon.depends_on(k)) for k in others):
             return True
-        if row.at_least is not None:
-            return daemon.config.number(knob, row.at_least, daemon.name) >= row.at_least
+        if not depends_on and row.is_idle(text):
+            return True
+        if row.at_least is not None and _SIZE_OF_THE_MACHINE.issuperset(depends_on):
+            return daemon.config.number(knob, 0, daemon.name) >= row.at_least
     return False
 
 
