@@ -9,8 +9,8 @@ from protocol_model.errors import BadInput
 Version = tuple[int, ...]
 
 _LAST_OF_SERIES = """
-    7.7.6 7.9.6 8.1.6 8.2.10 8.3.8 8.4.12 8.5.8 8.6.13 8.7.10 8.8.17 8.9.13
-    9.1.3 9.2.0 9.3.2 9.4.1 9.5.4 9.6.0 9.7.1 9.8.1 9.9.1 9.10.1 9.11.2 9.12.0
+    7.6.10 7.7.6 7.8.8 7.9.6 8.0.7 8.1.6 8.2.10 8.3.8 8.4.12 8.5.8 8.6.13 8.7.10 8.8.17 8.9.13
+    9.0.19 9.1.3 9.2.0 9.3.2 9.4.1 9.5.4 9.6.0 9.7.1 9.8.1 9.9.1 9.10.1 9.11.2 9.12.0
     10.0.9 10.1.3 10.2.5 10.3.1 10.4.3 10.5.1 10.6.0 10.7.1 10.8.0 10.9.0
     23.0.28 23.1.0 23.2.0 23.3.1 23.4.0 23.5.2 23.6.2 23.7.2 23.8.1 23.9.6 23.10.29
     24.0.23 24.1.1 24.2.2 24.3.0 24.4.0 24.5.2 24.6.1 24.7.3 24.8.1 24.9.2 24.10.3 24.11.2 24.12.23
@@ -24,9 +24,7 @@ _NAMED = {
     "25": (25, 7, 2),
 }
 """These names are in stored traces, so they never move on to a later version."""
-_KNOWN = sorted(
-    {*_NAMED.values(), *(tuple(map(int, text.split("."))) for text in _LAST_OF_SERIES.split())}
-)
+_KNOWN = [tuple(map(int, text.split("."))) for text in _LAST_OF_SERIES.split()]
 
 
 @dataclass(frozen=True)
@@ -54,9 +52,11 @@ class Release:
     V25: ClassVar["Release"]
 
     @classmethod
-    def parse(cls, text: str) -> "Release":
+    def parse(cls, text: str | float) -> "Release":
         """A version such as 24.0.14, or a series such as 23.0, for its last known release."""
-        name = text.strip().lower().removeprefix("v").removesuffix(".x")
+        name = str(text).strip().lower().removeprefix("v").removesuffix(".x")
+        if isinstance(text, float) and f" {name}0." in _LAST_OF_SERIES:
+            raise BadInput(f'as a number, {name} may also be {name}0; write it as text, "{name}"')
         if name in _NAMED:
             return cls(_NAMED[name])
         if not re.fullmatch(r"[0-9]{1,4}(\.[0-9]{1,4}){0,2}", name):
@@ -82,9 +82,10 @@ class Release:
     @property
     def warning(self) -> str | None:
         """What to tell the user, if this version is newer than the history."""
-        if self <= NEWEST:
+        series = (Release(known) for known in _KNOWN if known[:2] == self.version[:2])
+        if self <= (last := next(series, NEWEST)):
             return None
-        return f"HTCondor {self} is newer than any that the model knows; it is taken for {NEWEST}."
+        return f"HTCondor {self} is newer than the model knows, and is taken for {last}."
 
     def __str__(self) -> str:
         return ".".join(map(str, self.version))
@@ -94,9 +95,9 @@ class Release:
         """Files hold a release as its name."""
         from pydantic_core import core_schema
 
-        def read(value: object) -> Release:
+        def read(value: Any) -> Release:
             try:
-                return value if isinstance(value, cls) else cls.parse(str(value))
+                return value if isinstance(value, cls) else cls.parse(value)
             except BadInput as error:
                 raise ValueError(error.cause) from None
 
@@ -115,4 +116,4 @@ NEWEST = Release(_KNOWN[-1])
 def chosen_release(*asked: Release | str | None) -> Release:
     """The first that is given, as a value or as text; with none, 25."""
     first = next((each for each in asked if each is not None), Release.V25)
-    return Release.parse(first) if isinstance(first, str) else first
+    return first if isinstance(first, Release) else Release.parse(first)

@@ -171,7 +171,7 @@ def _release(top: _Table) -> Release | None:
     if "release" not in top.values:
         return None
     try:
-        return Release.parse(str(top.values["release"]))
+        return Release.parse(top.values["release"])
     except BadInput as error:
         raise top.fault("release", error.cause) from None
 

@@ -14,6 +14,7 @@ import pytest
 from protocol_model.history.defaults import defaults
 from protocol_model.history.release import NEWEST, Release
 from protocol_model.inputs.config import read_config
+from protocol_model.inputs.config.source import Source
 from protocol_model.inputs.config.templates.registry import TEMPLATES
 
 JUDGE = """
@@ -218,17 +219,20 @@ def test_a_real_dump_has_the_defaults_of_the_release_that_it_states(write, confi
 
 def test_templates_set_what_the_real_ones_set(write, config_val):
     """Those for security and credentials are held only to the daemons that they start."""
-    stock = set(config_val("/dev/null", "-dump").splitlines())
     release = Release.parse(config_val("/dev/null", "CONDOR_VERSION"))
+
+    def dumped(path):
+        lines = Source(path, config_val(path, "-dump"), release).lines
+        return {line.name.upper(): line.value for line in lines if "PID" not in line.name}
+
+    stock = dumped(write("main.conf", ""))
     for text in template_uses(release):
         path = write("main.conf", text)
-        ours = read_config([path], release=release)
-        dump = config_val(path, "-dump")
-        real = read_config([write("dump", dump)])
-        changed = {line.split()[0] for line in set(dump.splitlines()) - stock if " = " in line}
+        ours, real = read_config([path], release=release), dumped(path)
+        changed = {knob for knob in real if real[knob] != stock.get(knob)}
         if re.search("SECURITY|GET_HTCONDOR|KRB|OAUTH|PELICANC|CHILD", text):
             changed = set()
-        for knob in {*changed, *ours.names()} & {*real.names()} - {"PID", "PPID"}:
-            if "a template" not in ours.depends_on(knob) and knob != "CONFIG_ROOT":
-                words = [re.findall(r"[^\s,]+", each.raw(knob) or "") for each in (ours, real)]
+        for knob in {*changed, *map(str.upper, ours.names())}:
+            if "a template" not in ours.depends_on(knob):
+                words = [re.findall(r"[^\s,]+", raw or "") for raw in (ours.raw(knob), real[knob])]
                 assert words[0] == words[1], (text, knob)

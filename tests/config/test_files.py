@@ -120,6 +120,11 @@ def test_a_dump_is_complete_in_itself_and_states_its_release(read, heading):
     assert str(read(f"{heading}\n{DUMP}", release="23.0.4").release) == "23.0.4"
 
 
+def test_a_dump_in_a_directory_states_its_release_too(write):
+    path = write("d/dump", f"# Configuration from machine: a\n{DUMP}")
+    assert str(read_config([path.parent]).release) == "10.0.9"
+
+
 def test_part_of_a_dump_is_no_whole_config(read):
     heading = "# Configuration from machine: a\n"
     matching = read(f"{heading}\n# Parameters with names that match START:\nSTART = True")

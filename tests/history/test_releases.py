@@ -32,9 +32,15 @@ def test_what_is_no_release(text):
         Release.parse(text)
 
 
-@pytest.mark.parametrize("text", ["26", "25.99.1"])
-def test_a_newer_release_is_said_to_be_so(text):
-    assert f"is taken for {NEWEST}" in Release.parse(text).warning
+@pytest.mark.parametrize(("text", "last"), [("26", NEWEST), ("24.0.99", "24.0.23")])
+def test_a_newer_release_is_said_to_be_so(text, last):
+    assert f"is taken for {last}" in Release.parse(text).warning
+
+
+def test_a_number_serves_unless_it_may_have_lost_a_zero():
+    assert (Release.parse(25), Release.parse(8.0)) == (Release.V25, Release.V8_0)
+    with pytest.raises(BadInput, match=r"may also be 23\.10"):
+        Release.parse(23.10)
 
 
 def test_the_first_release_that_is_given_is_chosen():

@@ -1,7 +1,7 @@
 """Reads an HTCondor config as the daemons of any release would, and runs nothing."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -161,14 +161,16 @@ def read_config(
     Without a release it takes the one that a dump states, or else 25.
     """
     given = [Path(path) for path in paths]
-    stated = _stated_release(given)
-    release = chosen_release(release, stated)
     lines = [_setting(text, number) for number, text in enumerate(settings, start=1)]
-    files = Files(release, [line.value for line in lines if line.name.upper() == SKIP])
-    lines = [line for line in lines if line.name.upper() != SKIP]
-    started, views = read_as_each_daemon(given, lines, release, files)
-    read = [str(path) for path in files.sources]
-    return Config(release, bool(stated), read, [*files.skipped], [*files.waived], started, views)
+    if release is None:
+        release = _stated(Source(p, read_text(p), Release.V25) for p in given if p.is_file())
+    files = Files(chosen_release(release), [s.value for s in lines if s.name.upper() == SKIP])
+    started, views = read_as_each_daemon(given, [s for s in lines if s.name.upper() != SKIP], files)
+    if release is None and (found := _stated(files.sources.values())):  # a dump in a directory
+        return read_config(paths, settings, found)
+    states_release = any(source.stated_version for source in files.sources.values())
+    read, skipped, waived = [*map(str, files.sources)], [*files.skipped], [*files.waived]
+    return Config(files.release, states_release, read, skipped, waived, started, views)
 
 
 @cache
@@ -176,15 +178,13 @@ def _without_files(release: Release) -> Config:
     return read_config([], [], release)
 
 
-def _stated_release(paths: Sequence[Path]) -> Release | None:
-    """That of the last dump."""
-    for path in reversed(paths):
-        if path.is_file() and (line := Source(path, read_text(path), Release.V25).stated_version):
-            try:
-                return Release.parse(line.value.replace("*", "2"))  # 8.2 says only "8.*".
-            except BadInput as error:
-                raise refusal(f"CONDOR_VERSION: {error.cause}", line.origin) from None
-    return None
+def _stated(sources: Iterable[Source]) -> Release | None:
+    """The release of the last dump."""
+    lines = [line for source in sources if (line := source.stated_version)]
+    try:
+        return Release.parse(lines[-1].value) if lines else None
+    except BadInput as error:
+        raise refusal(f"CONDOR_VERSION: {error.cause}", lines[-1].origin) from None
 
 
 def _setting(text: str, number: int) -> Line:

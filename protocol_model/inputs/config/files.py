@@ -24,12 +24,12 @@ class Files:
         self.skipped: dict[Skipped, None] = {}
         self.waived: dict[str, None] = {}
         self.sources: dict[Path, Source] = {}
-        self._release, self._to_skip = release, to_skip
+        self.release, self._to_skip = release, to_skip
         self._characters = self._statements = 0
 
     def source(self, path: Path) -> Source:
         if path not in self.sources:
-            self.sources[path] = Source(path, read_text(path), self._release)
+            self.sources[path] = Source(path, read_text(path), self.release)
             self._characters += len(self.sources[path].text)
             if len(self.sources) > MAX_FILES or self._characters > MAX_TOTAL_CHARACTERS:
                 limit = f"{MAX_FILES} files, and {MAX_TOTAL_CHARACTERS >> 20} MB in all"
@@ -44,7 +44,13 @@ class Files:
         self._statements += len(source.lines) or 1
         if self._statements > MAX_STATEMENTS:
             raise BadInput(f"a config may have at most {MAX_STATEMENTS:,} statements", source.path)
-        self.skipped |= dict.fromkeys(source.gaps)
+        for cause in source.gaps:
+            if not self.passes_over(start := Origin(str(source.path), 1)):
+                said = (
+                    f"This dump {cause}. Give the whole output of `condor_config_val -dump`, or "
+                    f"confirm that it lacks nothing with {_option(str(start))}."
+                )
+                self.skipped[Skipped(start.file, start, said)] = None
 
     def find(self, name: str, made: Expansion, origin: Origin, by: str) -> Path | None:
         """HTCondor looks in the working directory; a copied config has its parts beside it."""

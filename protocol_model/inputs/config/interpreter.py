@@ -27,8 +27,8 @@ class _If(NamedTuple):
 
 
 class Interpreter:
-    def __init__(self, macros: Macros, files: Files, release: Release) -> None:
-        self.macros, self._files, self._release = macros, files, release
+    def __init__(self, macros: Macros, files: Files) -> None:
+        self.macros, self._files, self._release = macros, files, files.release
         self._including: list[Source] = []
 
     def run(self, source: Source, outer: Truth = ALWAYS) -> None:

@@ -21,10 +21,10 @@ _EXCLUDE = "LOCAL_CONFIG_DIR_EXCLUDE_REGEXP"
 
 
 def read_as_each_daemon(
-    paths: Sequence[Path], settings: Sequence[Line], release: Release, files: Files
+    paths: Sequence[Path], settings: Sequence[Line], files: Files
 ) -> tuple[dict[Identity, bool], dict[str, Macros]]:
     """The daemons and whether each is started, and what is seen under each name."""
-    master = _Loader(Identity("MASTER", "MASTER"), release, files, settings).load(paths)
+    master = _Loader(Identity("MASTER", "MASTER"), files, settings).load(paths)
     own = {key.partition(".")[2] for key in [*master.defaults, *master.entries]}
     reads_alike = not master.asked & {*own, "SUBSYSTEM", "LOCALNAME"}
     try:
@@ -38,11 +38,11 @@ def read_as_each_daemon(
     views = {
         daemon.name: as_seen_by(daemon, master)
         if reads_alike
-        else _Loader(daemon, release, files, settings).load(paths)
+        else _Loader(daemon, files, settings).load(paths)
         for daemon in [*local, *(Identity(each, each) for each in SUBSYSTEMS)]
     }
     for view in views.values():
-        Interpreter(view, files, release).apply_auto_use()
+        Interpreter(view, files).apply_auto_use()
     return started, views
 
 
@@ -68,12 +68,10 @@ def _introduce(macros: Macros, daemon: Identity) -> None:
 
 
 class _Loader:
-    def __init__(
-        self, daemon: Identity, release: Release, files: Files, settings: Sequence[Line]
-    ) -> None:
+    def __init__(self, daemon: Identity, files: Files, settings: Sequence[Line]) -> None:
         self._daemon, self._files, self._settings = daemon, files, settings
-        self._macros = _before_any_file(daemon, release)
-        self._interpreter = Interpreter(self._macros, files, release)
+        self._macros = _before_any_file(daemon, files.release)
+        self._interpreter = Interpreter(self._macros, files)
         self._seen: set[Path] = set()
         self._followed: set[str] = set()
 

@@ -1,7 +1,6 @@
 """One config file, parsed once for all the daemons that read it."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import NamedTuple
 
 from protocol_model.history import changes
 from protocol_model.history.release import Release
-from protocol_model.inputs.config.table import Origin, Skipped
+from protocol_model.inputs.config.table import Origin
 from protocol_model.inputs.config.text import Statement, statements
 
 _CONDITIONAL = re.compile(r":?(if|elif|else|endif)(?:\s+(.*))?", re.IGNORECASE)
@@ -68,6 +67,8 @@ class Source:
 
     @property
     def stated_version(self) -> Line | None:
+        if "CONDOR_VERSION" not in self.text:
+            return None
         stating = (line for line in self.lines if line.name.upper() == "CONDOR_VERSION")
         return next(stating, None) if self.is_dump else None
 
@@ -78,18 +79,13 @@ class Source:
         )
 
     @cached_property
-    def gaps(self) -> list[Skipped]:
-        """What a dump leaves out."""
-        advice = "Give the whole output of `condor_config_val -dump`."
-        causes = (f"This dump {cause}. {advice}" for cause in self._left_out())
-        return [Skipped(str(self.path), Origin(str(self.path), 1), cause) for cause in causes]
-
-    def _left_out(self) -> Iterator[str]:
+    def gaps(self) -> list[str]:
+        """Why a dump is not whole."""
         if _DUMP_PATTERN.search(self.text):
-            yield "has only the knobs that match a pattern"
+            return ["has only the knobs that match a pattern"]
         # A whole one has hundreds of knobs, from A to past W.
-        elif self.is_dump and len(self._values) > 100 and max(self._values) < "W":
-            yield "is cut short"
+        is_cut = self.is_dump and len(self._values) > 100 and max(self._values) < "W"
+        return ["is cut short"] if is_cut else []
 
 
 def _parse(statement: Statement, origin: Origin) -> Line:
