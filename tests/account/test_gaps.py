@@ -40,7 +40,7 @@ def test_a_gap_has_its_file_and_line(site_of, tmp_path):
         (
             SAFETY,
             "ENABLE_BACKFILL",
-            "if $ENV(SPARE)\nENABLE_BACKFILL = true\nendif",
+            "if $ENV(SPARE:false)\nENABLE_BACKFILL = true\nendif",
             "if false\nENABLE_BACKFILL = true\nendif",
         ),
         (SAFETY, "ENABLE_BACKFILL", "STARTD.ENABLE_BACKFILL = 1", "SCHEDD.ENABLE_BACKFILL = 1"),
