@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 TARGET = Path(__file__).parents[1] / "protocol_model/history/defaults.json"
+LEFT_OUT = re.compile(r"^\$|\.ANNEX_")
 
 
 def git(*arguments: str) -> str:
@@ -24,7 +25,7 @@ def tags() -> list[tuple[tuple[int, ...], str]]:
 
 
 def defaults(table: str) -> dict[str, str]:
-    """Each knob's default on Linux. Names that begin with $ are templates, and are left out."""
+    """Each knob's default on Linux, without the templates and the ids of cloud images."""
     found, knob = {}, ""
     lines = (line.strip() for line in table.splitlines())
     for line in lines:
@@ -36,7 +37,7 @@ def defaults(table: str) -> dict[str, str]:
             text = "\n".join(filter(None, iter(lines.__next__, block[2])))
             if block[1] == "default":
                 found[knob] = text
-    return {knob: text for knob, text in found.items() if text and not knob.startswith("$")}
+    return {knob: text for knob, text in found.items() if text and not LEFT_OUT.search(knob)}
 
 
 def main() -> None:

@@ -1,3 +1,0 @@
-from protocol_model.spec.bug import Bug
-
-__all__ = ["Bug"]
