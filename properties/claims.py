@@ -4,6 +4,7 @@ from protocol_model.protocol import (
     ads,
     claim_ids,
     events,
+    machine,
     match_record,
     policy,
     slot,
@@ -20,13 +21,41 @@ from protocol_model.protocol.vocabulary import (
     Stage,
     State,
 )
-from protocol_model.spec import Expr, Liveness, Safety, Truth, at, exists, in_state
+from protocol_model.spec import SLOW_TIMERS, Expr, Liveness, Safety, Truth, at, exists, in_state
+
+
+def _is_held(s: Expr) -> Expr:
+    return exists(Job, lambda j: match_record.holds_claim(j, s))
+
+
+def _is_awaited(s: Expr) -> Expr:
+    return exists(Job, lambda j: match_record.waits_for(j, s))
 
 
 @at(events.release_obeyed)
 def released_by_a_stranger(s: Expr) -> Truth:
     """A claim ends through a release that its holder did not send."""
-    return slot.state[s] == State.CLAIMED and exists(Job, lambda j: match_record.holds_claim(j, s))
+    return slot.state[s] == State.CLAIMED and _is_held(s)
+
+
+@at(events.job_evicted)
+def evicted_without_grounds(s: Expr, cause: Expr, how_fast: Expr) -> Truth:
+    """A job is evicted for no cause, or as if the schedd that still runs it were gone."""
+
+    def is_still_wanted(j: Expr) -> Truth:
+        runs = match_record.runs_on(j, s) and match_record.is_queued(j)
+        return runs and match_record.is_connected(j)
+
+    if cause.among(Cause.RELEASE, Cause.LEASE_EXPIRED):
+        return exists(Job, is_still_wanted)
+    return cause.among(Cause.NONE, Cause.IDLE_CLAIM, Cause.START_FALSE, Cause.MATCH_TIMEOUT)
+
+
+@at(events.state_changes)
+def claim_is_lost_under_its_job(s: Expr, old: Expr, _from: Expr, new: Expr, _to: Expr) -> Truth:
+    """A slot with a running job goes from Claimed to a free state, without an eviction."""
+    free = new.among(State.OWNER, State.UNCLAIMED, State.MATCHED, State.DRAINED)
+    return old == State.CLAIMED and free and slot.has_starter[s]
 
 
 @at(events.pending_claim_dropped, Job)
@@ -53,6 +82,8 @@ claims_end_for_a_reason = Safety(
     "its lease, or a request entitled to replace it.",
     never=[
         released_by_a_stranger,
+        evicted_without_grounds,
+        claim_is_lost_under_its_job,
         pending_claim_dropped_unasked,
         pending_claim_replaced_without_title,
     ],
@@ -115,7 +146,8 @@ def offer_is_taken_up(s: Expr, j: Expr) -> Truth:
 
 ads_are_honest = Safety(
     "ads-are-honest",
-    "If a fresh ad offers a slot to a job, a request with the advertised id is accepted.",
+    "If a fresh ad offers a slot to a job, and the two accept each other whatever the free choices "
+    "are, a request with the advertised id is accepted.",
     never=[offer_is_not_kept],
     matters_when=offer_is_taken_up,
 )
@@ -125,7 +157,7 @@ ads_are_honest = Safety(
 def only_the_schedd_has_the_claim(j: Expr) -> Truth:
     """A schedd holds a claim, or waits for one, that the startd does not have."""
     s = match_record.slot[j]
-    if not match_record.is_connected(j):
+    if not match_record.is_connected(j) or match_record.stage[j] == Stage.RECONNECTING:
         return False
     if match_record.stage[j] == Stage.WAITING:
         return not (match_record.claim_id[j] == Id.PREEMPTING and slot.pending[s])
@@ -136,18 +168,50 @@ def only_the_schedd_has_the_claim(j: Expr) -> Truth:
 @in_state(Slot)
 def only_the_startd_has_the_claim(s: Expr) -> Truth:
     """A startd keeps a claim that no schedd knows of, and no word of that is on its way."""
-    held = exists(Job, lambda j: match_record.holds_claim(j, s))
-    awaited = exists(Job, lambda j: match_record.waits_for(j, s))
-    return (
-        slot.has_claim(s) and not held and slot.release_in_flight[s] == ReleaseInFlight.NONE
-    ) or (slot.pending[s] and not awaited and not slot.hang_up[s])
+    unannounced = slot.release_in_flight[s] == ReleaseInFlight.NONE
+    return (slot.has_claim(s) and not _is_held(s) and unannounced) or (
+        slot.pending[s] and not _is_awaited(s) and not slot.hang_up[s]
+    )
 
 
 both_ends_agree = Safety(
     "both-ends-agree",
-    "With no message in transit, schedd and startd agree on every claim between them.",
+    "Schedd and startd agree on every claim between them, unless a message is in transit, or the "
+    "schedd has died or has given up on a request that was then granted.",
     never=[only_the_schedd_has_the_claim, only_the_startd_has_the_claim],
     matters_when=slot_is_claimed,
+)
+
+
+def _was_abandoned(s: Expr) -> Truth:
+    """Its schedd could not release it: it died, was cut off, or gave up before it heard the OK."""
+    return slot.has_claim(s) and slot.release_in_flight[s] == ReleaseInFlight.ABANDONED
+
+
+def _is_left_to_nobody(s: Expr) -> Truth:
+    unheld = slot.state[s] == State.CLAIMED and not _is_held(s) and not _was_abandoned(s)
+    return machine.is_reachable(s) and (unheld or (slot.pending[s] and not _is_awaited(s)))
+
+
+@in_state(Slot)
+def schedd_is_done_with_claim(s: Expr) -> Truth:
+    """A slot has a claim, or a pending claim, that its schedd is done with."""
+    return _is_left_to_nobody(s)
+
+
+@in_state(Slot)
+def startd_drops_that_claim(s: Expr) -> Truth:
+    """The startd drops it too, with no slow timer."""
+    return not _is_left_to_nobody(s)
+
+
+no_claim_is_left_to_nobody = Liveness(
+    "no-claim-is-left-to-nobody",
+    "When a schedd is done with a claim, the startd drops it without waiting for a lease or an "
+    "ALIVE, unless the schedd died, was cut off or never heard that the claim was granted.",
+    whenever=schedd_is_done_with_claim,
+    eventually=[startd_drops_that_claim],
+    without=[SLOW_TIMERS],
 )
 
 
@@ -157,12 +221,12 @@ def _is_stranded(s: Expr, j: Expr) -> Truth:
     at_startd = slot.has_claim(s) and not exists(
         Job, lambda k: match_record.holds_claim(k, s) and match_record.is_connected(k)
     )
-    return not match_record.can_reach(j, s) and (at_schedd or at_startd)
+    return _was_abandoned(s) or (not match_record.can_reach(j, s) and (at_schedd or at_startd))
 
 
 @in_state(Slot, Job)
 def claim_is_cut_off(s: Expr, j: Expr) -> Truth:
-    """A claim's schedd and startd can no longer talk."""
+    """A claim's schedd and startd can no longer talk, or the schedd had to abandon it."""
     return _is_stranded(s, j)
 
 
@@ -174,7 +238,8 @@ def both_ends_have_dropped_it(s: Expr, j: Expr) -> Truth:
 
 cut_off_claims_end = Liveness(
     "cut-off-claims-end",
-    "If schedd and startd are cut off from each other, both drop the claim when its lease ends.",
+    "If schedd and startd are cut off from each other, or the schedd has lost a claim that it "
+    "could not release, both ends drop the claim in time.",
     whenever=claim_is_cut_off,
     eventually=[both_ends_have_dropped_it],
 )
@@ -194,7 +259,7 @@ def claim_is_used_or_over(j: Expr) -> Truth:
 
 claim_needs_no_central_manager = Liveness(
     "claim-needs-no-central-manager",
-    "An established claim goes on to run its job even if negotiator and collector stop for good.",
+    "An established claim starts its job, or ends, even if negotiator and collector stop for good.",
     whenever=claim_is_established,
     eventually=[claim_is_used_or_over],
     without=[NEGOTIATOR, COLLECTOR],

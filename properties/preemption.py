@@ -10,7 +10,7 @@ from protocol_model.protocol.vocabulary import (
     Job,
     State,
 )
-from protocol_model.spec import Expr, Safety, Truth, at, exists
+from protocol_model.spec import Expr, Liveness, Safety, Truth, at, exists
 
 
 @at(events.request_arrives)
@@ -75,7 +75,7 @@ def priority_preemption_under_a_group_policy(
 
 preemption_stays_in_group = Safety(
     "preemption-stays-in-group",
-    "Where policy says so, no claim is preempted on priority for another accounting group.",
+    "Where the policy surely forbids it, no claim is preempted on priority for another group.",
     never=[preempted_for_another_group],
     matters_when=priority_preemption_under_a_group_policy,
 )
@@ -178,4 +178,25 @@ preemption_has_a_beneficiary = Safety(
     "for it, unless its withdrawal is in transit.",
     never=[evicted_for_nobody],
     matters_when=evicted_for_a_pending_claim,
+)
+
+
+@at(events.job_fails)
+def job_fails_after_evicting(j: Expr) -> Truth:
+    """A job fails on a claim that another job was evicted for."""
+    return match_record.records.has_evicted[j]
+
+
+@at(events.job_completes)
+def failing_job_completes(j: Expr) -> Truth:
+    """The job completes."""
+    return True
+
+
+failing_job_stops_evicting = Liveness(
+    "failing-job-stops-evicting",
+    "A job does not evict others again and again, only to fail and never complete.",
+    whenever=job_fails_after_evicting,
+    eventually=[failing_job_completes],
+    again_and_again=True,
 )

@@ -1,8 +1,8 @@
-"""Whether timing alone can starve a job. These are checked only when asked for by name."""
+"""What bad timing alone can do. These are checked only when asked for by name."""
 
 from protocol_model.protocol import match_record, policy, slot
-from protocol_model.protocol.vocabulary import Job, Slot, State
-from protocol_model.spec import Expr, Liveness, Truth, in_state
+from protocol_model.protocol.vocabulary import Job, Limit, Slot, State
+from protocol_model.spec import Expr, Liveness, Safety, Truth, holds, in_state, ite, total
 
 
 def _waits_beside(s: Expr, j: Expr) -> Truth:
@@ -55,4 +55,28 @@ rank_wins_despite_retirement = Liveness(
     "No claim keeps out for ever a job that the slot ranks higher, whatever the retirement time.",
     whenever=job_outranks_a_claim,
     eventually=[outranked_claim_yields],
+)
+
+
+@in_state(Limit)
+def claims_exceed_a_limit(limit: Expr) -> Truth:
+    """Running jobs use more than a concurrency limit allows."""
+
+    def used_on(s: Expr) -> Expr:
+        return ite(slot.has_starter[s], policy.increment[policy.limits[slot.client[s]], limit], 0)
+
+    return total(Slot, used_on) > policy.limit_max[limit]
+
+
+@in_state(Slot)
+def claim_holds_a_limit(s: Expr) -> Truth:
+    """A claim's job names a concurrency limit."""
+    return holds(lambda: policy.limits[slot.client[s]])
+
+
+limits_hold_despite_stale_ads = Safety(
+    "limits-hold-despite-stale-ads",
+    "Running jobs never exceed a concurrency limit, however stale the ads.",
+    never=[claims_exceed_a_limit],
+    matters_when=claim_holds_a_limit,
 )

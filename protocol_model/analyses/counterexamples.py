@@ -12,6 +12,7 @@ from protocol_model.traces.file import AllocationTrace, ProtocolTrace, StoredTra
 from protocol_model.traces.queue import StoredQueue
 
 if TYPE_CHECKING:
+    from protocol_model.analyses.check import Checked
     from protocol_model.analyses.outcomes import Prediction
     from protocol_model.analyses.prove import Proved
 
@@ -28,9 +29,9 @@ def in_pool(setup: Setup, results: Iterable[Result]) -> list[Finding]:
     return [_finding(result, ProtocolTrace, setup.pool, bugs) for result in results]
 
 
-def of_proof(proved: "Proved") -> list[Finding]:
-    """Each violation is in a pool of its own."""
-    return [in_pool(proved.setups.get(r.property, proved.setup), [r])[0] for r in proved.results]
+def of_verdicts(judged: "Checked | Proved") -> list[Finding]:
+    """A violation may be in a pool of its own."""
+    return [in_pool(judged.setups.get(r.property, judged.setup), [r])[0] for r in judged.results]
 
 
 def of_prediction(prediction: "Prediction", bugs: Sequence[str]) -> list[Finding]:

@@ -1,11 +1,11 @@
 """Puts into words what a verdict covers."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from protocol_model.analyses.pools import Setup
 from protocol_model.protocol import policy
-from protocol_model.protocol.pool import Answer, Pool
+from protocol_model.protocol.pool import Answer, Feature, Pool
 from protocol_model.protocol.vocabulary import Layout
 from protocol_model.wording import counted
 
@@ -13,9 +13,10 @@ TIMERS = (
     "Timers such as NEGOTIATOR_CYCLE_DELAY change only the odds, never a verdict: "
     "every order of events is explored."
 )
+_HAVE_VALUES = {Feature.CONCURRENCY_LIMIT, Feature.MAX_JOBS_RUNNING, Feature.JOB_FAILURE}
 FAIRNESS = (
     "assuming that daemons go on working, and that delays, failures, commands, premature timeouts "
-    "and limits that withhold a match eventually stop"
+    "and shares or quotas that withhold a match eventually stop"
 )
 
 
@@ -62,11 +63,22 @@ def _surroundings(pool: Pool) -> list[str]:
         f"{counted(pool.collectors, 'collector')}{relay}, {pool.updates} updates, "
         f"up to {pool.in_flight} in flight on a link"
     ]
-    features = sorted(pool.features) + ["match notices"] * pool.informs_startd
+    features = sorted(pool.features - _HAVE_VALUES) + ["match notices"] * pool.informs_startd
+    features += _limits_and_failures(pool)
     parts.append(f"with {', '.join(features)}" if features else "no commands or failures")
     if free := free_choices(pool):
         parts.append(f"free choices: {', '.join(free)}")
     return parts
+
+
+def _limits_and_failures(pool: Pool) -> Iterator[str]:
+    for name, maximum in pool.concurrency_limits.items():
+        jobs = " and ".join(job.name for job in pool.job_classes if name in job.limits)
+        yield f"{name.upper()}_LIMIT = {maximum} on {jobs}"
+    if pool.max_jobs_running is not None:
+        yield f"MAX_JOBS_RUNNING = {pool.max_jobs_running}"
+    if failing := [job.name for job in pool.job_classes if job.fails]:
+        yield f"failures of {' and '.join(failing)}"
 
 
 def free_choices(pool: Pool) -> list[str]:

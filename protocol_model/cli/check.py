@@ -71,8 +71,8 @@ def command(
     else:
         show(checked, console())
     if out:
-        from protocol_model.analyses.counterexamples import in_pool
+        from protocol_model.analyses.counterexamples import of_verdicts
         from protocol_model.report.folder import write_reports  # Jinja takes a while to load.
 
-        write_reports(out, in_pool(checked.setup, checked.results), checked.setup.remarks)
+        write_reports(out, of_verdicts(checked), checked.setup.remarks)
     raise typer.Exit(exit_status(checked.results))

@@ -8,7 +8,7 @@ from typing import Any
 
 from rich.console import Console
 
-from protocol_model.analyses.counterexamples import file_name, of_proof
+from protocol_model.analyses.counterexamples import file_name, of_verdicts
 from protocol_model.analyses.prove import Proved, describe
 from protocol_model.analyses.results import Result
 from protocol_model.engines.proof.obligations import Obligation
@@ -70,7 +70,7 @@ def write_proofs(proved: Proved, folder: Path) -> None:
         for name, certificate in proved.certificates.items()
         for number, obligation in enumerate(certificate.obligations)
     }
-    write_files(texts | reports(folder, of_proof(proved), proved.remarks))
+    write_files(texts | reports(folder, of_verdicts(proved), proved.remarks))
     # An earlier run's obligations would pass for part of this proof.
     for own in folders.values():
         for stale in set(own.glob("[0-9]*-*.smt2")) - texts.keys():

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from protocol_model.analyses.results import Belief
-from protocol_model.protocol import ads, match_record, negotiator, policy, slot
+from protocol_model.protocol import ads, concurrency_limits, match_record, negotiator, policy, slot
 from protocol_model.protocol.vocabulary import (
     COLLECTOR,
     NEGOTIATOR,
@@ -91,6 +91,8 @@ class View:
         text = f"{self(slot.state, s)}/{self(slot.activity, s)}"
         if get(slot.client, s):
             text += f" for {self(slot.client, s)}{self._ranked(slot.current_rank, s)}"
+        if get(concurrency_limits.of_claim, s):
+            text += f", holding {self(concurrency_limits.of_claim, s)}"
         if get(slot.retirement, s):
             text += f", retirement {self(slot.retirement, s)}"
         if get(slot.pending, s):
@@ -107,6 +109,8 @@ class View:
         text = self(place.state, *index)
         if get(place.user, *index):
             text += f" by {self(place.user, *index)}{self._ranked(place.rank, *index)}"
+        if get(place.limits, *index):
+            text += f", holding {self(place.limits, *index)}"
         if get(place.cpus, *index):
             text += f", Cpus {self(place.cpus, *index)}"
         if not get(place.available, *index):

@@ -2,11 +2,11 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from protocol_model.analyses import scope
-from protocol_model.analyses.check import extension
+from protocol_model.analyses.check import extension, steady
 from protocol_model.analyses.check.enumeration import Engine, Enumerated, enumerate_states
 from protocol_model.analyses.pools import PoolOptions, Setup, set_up
 from protocol_model.analyses.results import Result, Trace, Verdict
@@ -46,6 +46,8 @@ class CheckOptions(Options):
     timeout: float | None = None
     cross_check: bool = True
     """Whether `auto` has Z3 confirm the safety verdicts."""
+    steady_too: bool = True
+    """Whether a START or RANK that is a free choice is also tried with one lasting answer."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,8 @@ class Checked:
     states: int
     transitions: int
     engine: str
+    setups: Mapping[str, Setup] = field(default_factory=dict)
+    """By property, where its verdict comes from the steady form of the pool."""
 
 
 def check(
@@ -70,6 +74,32 @@ def check(
     props = select_properties(setup, options.properties, options.property_files)
     definition = definition_of(setup, props, options.property_files)
     setup = with_remarks(setup, definition, options.property_files)
+    checked = _search(setup, definition, options, limits)
+    if options.steady_too and checked.states and (settled := steady.steady_pool(setup.pool)):
+        return _with_steady(checked, replace(setup, pool=settled), props, options, limits)
+    return checked
+
+
+def _with_steady(
+    first: Checked, setup: Setup, props: Sequence[Property], options: CheckOptions, limits: Limits
+) -> Checked:
+    results = {result.property: result for result in first.results}
+    again = [p for p in props if results[p.name].verdict is not Verdict.VIOLATED]
+    if not again:
+        return first
+    definition = definition_of(setup, again, options.property_files)
+    second = _search(setup, definition, replace(options, cross_check=False), limits)
+    lead, setups = steady.narrowed(scope.describe(first.setup), first.setup.pool), {}
+    for result in second.results:
+        if steady.says_more(results[result.property], result):
+            how = result.scope.removeprefix(f"{scope.describe(setup)}.")
+            results[result.property] = replace(result, scope=lead + how)
+            setups[result.property] = setup
+    return replace(first, results=tuple(results.values()), setups=setups)
+
+
+def _search(setup: Setup, definition: Definition, options: CheckOptions, limits: Limits) -> Checked:
+    props = definition.properties
     judgement = _Judgement(setup, System(definition))
     if options.engine is Engine.Z3:
         results = judgement.by_z3(options.depth or Z3_DEPTH, limits)

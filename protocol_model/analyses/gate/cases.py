@@ -5,7 +5,7 @@ from dataclasses import fields
 from pathlib import Path
 
 from protocol_model.analyses.check import CheckOptions, check
-from protocol_model.analyses.counterexamples import Finding, in_pool, of_prediction, of_proof
+from protocol_model.analyses.counterexamples import Finding, of_prediction, of_verdicts
 from protocol_model.analyses.gate.options import Command, Options
 from protocol_model.analyses.pools import PoolOptions
 from protocol_model.analyses.replay import replay
@@ -43,7 +43,7 @@ def _check(options: Options) -> list[Finding]:
         cross_check=options.cross_check,
     )
     checked = check(_pool(options), search)
-    return in_pool(checked.setup, checked.results)
+    return of_verdicts(checked)
 
 
 def _prove(options: Options) -> list[Finding]:
@@ -52,7 +52,7 @@ def _prove(options: Options) -> list[Finding]:
     proof = ProveOptions(
         options.properties, options.property_files, options.lemma_files, timeout=options.timeout
     )
-    return of_proof(prove(_pool(options), proof))
+    return of_verdicts(prove(_pool(options), proof))
 
 
 def _outcomes(options: Options) -> list[Finding]:

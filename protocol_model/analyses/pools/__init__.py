@@ -6,6 +6,7 @@ from itertools import cycle, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from protocol_model.analyses.pools.switches import with_defaults
 from protocol_model.errors import BadInput
 from protocol_model.history.release import chosen_release
 from protocol_model.inputs.python_files import read_variants
@@ -75,10 +76,10 @@ def set_up(options: PoolOptions) -> Setup:
         if options.tree:
             pool = replace(pool, tree=True, updates=Updates.REORDERED)
         setup = Setup(_overridden(pool, options), remarks=(*filter(None, [pool.release.warning]),))
-    pool = setup.pool
+    pool = with_defaults(setup.pool)
     if pool.in_flight == 1 and pool.updates is Updates.REORDERED and pool.collectors == 1:
         raise BadInput("updates can be reordered only with --in-flight 2 or more")
-    return replace(setup, variants=variants, variant_files=files)
+    return replace(setup, pool=pool, variants=variants, variant_files=files)
 
 
 def load_variants(
@@ -140,7 +141,7 @@ def _has_too_many_links(pool: Pool) -> bool:
 
 def _from_site(options: PoolOptions) -> Setup:
     # These take a while to load, and the default pool does without them.
-    from protocol_model.analyses.pools import from_site
+    from protocol_model.analyses.pools import from_site, schedds
     from protocol_model.analyses.pools.table import JobSpec, PoolTable, read_pool_table
     from protocol_model.site.account import Question, gaps
     from protocol_model.site.reader import read_site
@@ -162,7 +163,12 @@ def _from_site(options: PoolOptions) -> Setup:
     )
     pool = from_site.pool_from(site, base, specs, options.slots or 1, table.cpus, options.tree)
     pool = _overridden(pool, options)
-    remarks = [*from_site.smaller_than_site(site, pool), *from_site.warnings(site, pool)]
+    pool, on_limits = schedds.with_schedds(site, pool, has_own_jobs=bool(table.job))
+    remarks = [
+        *from_site.smaller_than_site(site, pool),
+        *on_limits,
+        *from_site.warnings(site, pool),
+    ]
     if site.has_files and options.in_flight is None and _has_too_many_links(pool):
         pool = replace(pool, in_flight=1)
         remarks.append("With so many links, the bound used is 1 update on each (--in-flight).")
@@ -176,7 +182,10 @@ def _from_site(options: PoolOptions) -> Setup:
         properties=table.properties,
         remarks=tuple(remarks),
         unmodelled=of_safety,
-        withholding=tuple(gap for gap in of_progress if gap not in of_safety),
+        withholding=(
+            *(gap for gap in of_progress if gap not in of_safety),
+            *from_site.cut_may_refuse(site, pool),
+        ),
         site=site,
         jobs=specs,
     )

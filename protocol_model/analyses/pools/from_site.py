@@ -14,7 +14,7 @@ from protocol_model.protocol.vocabulary import Layout, Retirement
 from protocol_model.site.attributes import OF_A_SLOT, OF_ANY_DAEMON
 from protocol_model.site.daemon import Daemon
 from protocol_model.site.description import Machine, Site
-from protocol_model.site.expression import UNDEFINED, certain
+from protocol_model.site.expression import UNDEFINED, certain, mentioned
 
 DEFAULT_POOL_SETTINGS = (
     "NUM_CPUS = 1",
@@ -24,6 +24,15 @@ DEFAULT_POOL_SETTINGS = (
 )
 """The default pool as a config, which `--set` and scenarios without a config start from."""
 
+_CHANGED_BY_CUTTING = {
+    "cpus",
+    "memory",
+    "disk",
+    "gpus",
+    "partitionableslot",
+    "dynamicslot",
+    "slottype",
+}
 _TIMERS = re.compile(r"[^.]*(_INTERVAL|_DELAY|_TIMEOUT|CLASSAD_LIFETIME)")
 
 
@@ -152,6 +161,22 @@ def _may_shut_down(master: Daemon) -> bool:
     lacking = {key: text for key, text in lacking.items() if key not in master.published}
     ads = Ads(lacking | certain(master.published), lacking)
     return any(ads.truth(test) is not False for test in master.shutdowns.values())
+
+
+def cut_may_refuse(site: Site, pool: Pool) -> Iterator[str]:
+    """A START that reads the slot's size may take a job, and then refuse the slot cut for it."""
+    dynamic = (each for each in pool.slot_classes if each.layout is Layout.DYNAMIC)
+    if all(j.answers["START"] is not Answer.EITHER for s in dynamic for j in s.treats.values()):
+        return
+    for kind in (each for each in site.slots if each.type.partitionable):
+        start = kind.ad["start"]
+        read = mentioned([start.text], {key: each.text for key, each in kind.ad.items()})
+        if read is None or not _CHANGED_BY_CUTTING.isdisjoint(read):
+            yield (
+                "START reads what a dynamic slot has of its own, so it may take a job and then "
+                "refuse the slot cut for it, in every cycle. A scenario with the job decides that."
+            )
+            return
 
 
 def smaller_than_site(site: Site, pool: Pool) -> Iterator[str]:

@@ -1,5 +1,7 @@
 """The `[pool]` table of a scenario file."""
 
+import re
+from collections import Counter
 from typing import Annotated
 
 from pydantic import Field, ValidationError
@@ -10,9 +12,11 @@ from protocol_model.inputs.classad.syntax import spell
 from protocol_model.inputs.documents import Record, first_fault
 from protocol_model.inputs.scenario import Scenario
 from protocol_model.protocol.pool import Feature, Fix, JobClass, Updates
+from protocol_model.protocol.vocabulary import Failure
 
 Count = Annotated[int, Field(strict=True, ge=1, le=1024)]
 Name = Annotated[str, Field(min_length=1, max_length=200)]
+_LIMITS = r"^[ ,]*([A-Za-z_][\w.]*(:[1-9])?([ ,]+|$))*$"
 
 
 class JobSpec(Record):
@@ -26,6 +30,9 @@ class JobSpec(Record):
     requirements: str = "true"
     attributes: dict[str, str | bool | int | float] = Field(default_factory=dict)
     """Each a ClassAd expression."""
+    concurrency_limits: Annotated[str, Field(pattern=_LIMITS, max_length=200)] = ""
+    """As in a submit file, with whole amounts of up to 9."""
+    fails: tuple[Failure, ...] = ()
     is_known: bool = True
     """False for a stand-in: any job, of anybody."""
 
@@ -39,7 +46,10 @@ class JobSpec(Record):
 
     @property
     def job_class(self) -> JobClass:
-        return JobClass(self.label, self.submitter, self.group, self.cpus)
+        limits = Counter[str]()
+        for name, amount in re.findall(r"([\w.]+)(?::(\d+))?", self.concurrency_limits.lower()):
+            limits[name] += int(amount or 1)
+        return JobClass(self.label, self.submitter, self.group, self.cpus, dict(limits), self.fails)
 
     @property
     def ad(self) -> dict[str, str]:

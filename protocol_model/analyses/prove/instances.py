@@ -42,6 +42,7 @@ def check_given_pool(
         Engine.COMPILED,
         max_states=_MOST_STATES,
         timeout=limits.deadline and limits.deadline - time.monotonic(),
+        steady_too=False,
     )
     checked = check(setup, options)
     return {each.property: checked for each in checked.results if each.verdict is Verdict.VIOLATED}
