@@ -10,6 +10,7 @@ SCENARIOS = (
     "claim-kept-idle", "commands-during-retirement", "desktop-owner-returns",
     "drain-with-match-notice", "match-goes-to-another-job", "partitionable-leftovers",
     "preemptor-is-removed", "schedd-fails", "startd-fails", "startd-shuts-down",
+    "schedd-restarts", "failing-job-bounces", "failing-job-is-held", "failing-job-is-released",
 )  # fmt: skip
 
 

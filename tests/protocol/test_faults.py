@@ -32,6 +32,13 @@ CAUGHT_BY = {
     "refused-claimant-releases": {"claims-end-for-a-reason"},
     "request-outlives-job": {"preemption-has-a-beneficiary"},
     "schedd-ignores-lease": {"cut-off-claims-end"},
+    "pending-requests-not-counted": {"limits-hold"},
+    "leftovers-bypass-limit": {"limits-hold"},
+    "limit-usage-forgotten": {"limits-hold", "accounts-are-true"},
+    "pslot-holds-limit-token": {
+        "accounts-are-true", "no-idle-slot-beside-a-waiting-job", "progress-needs-no-slow-timer",
+    },
+    "reconnected-claim-never-released": {"no-claim-is-left-to-nobody", "both-ends-agree"},
     "null-claim-match": {"matched-job-starts-or-is-offered-again", "pool-never-gets-stuck"},
 }  # fmt: skip
 
@@ -40,11 +47,17 @@ IN_TODAYS_RULES = {
     "evict-and-restart": {"no-evict-and-restart-loop"},
     "dynamic-slot-refuses-job": {
         "ads-are-honest", "no-idle-slot-beside-a-waiting-job", "pool-never-gets-stuck",
+        "progress-needs-no-slow-timer",
     },
     "rank-match-meets-next-job": {"rank-preemption-hits-a-lower-rank"},
     "match-goes-to-another-job": {"preemption-is-justified", "rank-preemption-hits-a-lower-rank"},
     "late-match-notice": {"claims-end-for-a-reason"},
-    "short-jobs-keep-rank-out": {"rank-wins-despite-retirement"},
+    "short-jobs-keep-rank-out": {"rank-wins", "rank-wins-despite-retirement"},
+    "failing-job-bounces": {"failing-job-stops-evicting"},
+    "failing-job-is-released": {"failing-job-stops-evicting"},
+    "own-preemption-exceeds-limit": {"limits-hold"},
+    "kept-claim-exceeds-cap": {"limits-hold"},
+    "stale-ad-exceeds-limit": {"limits-hold-despite-stale-ads"},
     "relay-hides-preempting-ids": {"rank-wins"},
     "job-loses-every-race": {"no-job-loses-every-race"},
 }  # fmt: skip
