@@ -115,11 +115,12 @@ def test_what_is_no_config_file(refusal, tmp_path):
         ("A = $(A1)\n" + "".join(f"A{n} = $(A{n + 1})\n" for n in range(200)), "100 deep"),
         ("A = $(A1)\n" + "".join(f"A{n} = x$(A{n + 1})$(A{n + 1})\n" for n in range(60)), "past"),
         ("A = " + "$(B)" * 6000, "5,000 macros"),
+        ("A = 1\\\n" + "$INT(" * 100_000, "5,000 macros"),
     ],
     ids=lambda value: value[:20],
 )
 def test_an_expansion_that_would_not_end(read, text, cause):
-    with pytest.raises(BadInput, match=f"main.conf:1: A .*{cause}"):
+    with pytest.raises(BadInput, match=f"main.conf:1: .*{cause}"):
         read(text).get("A")
 
 

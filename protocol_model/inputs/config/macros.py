@@ -176,6 +176,8 @@ class _Arguments(NamedTuple):
 
 def _substitute(text: str, replacement: Callable[[str, str], str | None]) -> str:
     """Replaces the first macro, again and again, since a replacement can complete an outer one."""
+    if text.count("$") > MAX_MACROS_IN_VALUE:
+        raise BadMacro(_TOO_LARGE)
     done: list[str] = []
     position = replaced = size = 0
     while macro := _MACRO.search(text, position):
