@@ -43,6 +43,14 @@ class Belief:
 
 
 @dataclass(frozen=True)
+class Asked:
+    """What a free choice is about."""
+
+    knob: str | None
+    about: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Step:
     action: str
     text: str
@@ -54,6 +62,8 @@ class Step:
     log: tuple[str, ...] = ()
     messages: tuple[Message, ...] = ()
     beliefs: tuple[Belief, ...] = ()
+    asked: tuple[Asked, ...] = ()
+    """One for each of `choices`."""
 
 
 @dataclass(frozen=True)

@@ -1,33 +1,43 @@
 """Stored traces: a pool, and the steps that lead it to a violation. They are data, never code.
 
-Every later release must read version 1, so a new field of a pool needs a default.
+Every later release must read each earlier version: see `migrations`.
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from enum import Enum
+from itertools import zip_longest
 from pathlib import Path
 from typing import Literal
 
 from pydantic import Field, StrictBool, StrictInt, ValidationError, field_validator
 
-from protocol_model.analyses.results import Trace
+from protocol_model.analyses.results import Step, Trace
 from protocol_model.errors import BadInput
 from protocol_model.inputs.documents import Record, demand, first_fault, read_text
-from protocol_model.protocol.pool import Pool
+from protocol_model.traces.migrations import VERSION, migrated
+from protocol_model.traces.pool import StoredPool
 from protocol_model.traces.queue import StoredQueue
+from protocol_model.traces.settings import SiteSettings
 
 FORMAT = "check-protocol trace"
-VERSION = 1
 MAX_STEPS = 10_000
-MAX_MEMBERS = 64
-MAX_NUMBER = 4096
+
+
+class StoredChoice(Record):
+    question: str
+    answer: StrictBool
+    knob: str | None = None
+    """The policy expression that was asked, if one was."""
+    about: tuple[str, ...] = ()
+    """The slot, and for some questions a class of job and a submitter."""
 
 
 class StoredStep(Record):
     action: str
     arguments: dict[str, str] = Field(default_factory=dict)
-    choices: tuple[tuple[str, StrictBool], ...] = ()
+    choices: tuple[StoredChoice, ...] = ()
 
 
 class _Stored(Record):
@@ -47,25 +57,9 @@ class ProtocolTrace(_Stored):
     """From `check` or `prove`."""
 
     model: Literal["protocol"] = "protocol"
-    pool: Pool
-
-    @field_validator("pool")
-    @classmethod
-    def _is_sound(cls, pool: Pool) -> Pool:
-        slots, jobs = pool.slot_classes, pool.job_classes
-        sizes = [pool.schedds, pool.collectors, pool.in_flight]
-        sizes += map(len, (slots, jobs, pool.slots, pool.jobs))
-        demand(all(1 <= n <= MAX_MEMBERS for n in sizes), f"each bound is from 1 to {MAX_MEMBERS}")
-        demand(set(pool.slots) <= {each.name for each in slots}, "a slot has no class")
-        shared_out = min(pool.startds, default=1) > 0 and sum(pool.startds) in (0, len(pool.slots))
-        demand(shared_out, "the startds do not share out the slots")
-        demand(set(pool.jobs) <= {each.name for each in jobs}, "a job has no class")
-        treated = all(job.name in slot.treats for slot in slots for job in jobs)
-        demand(treated, "a class of slot does not say how it treats a class of job")
-        numbers = [each.cpus for each in slots] + [each.cpus for each in jobs]
-        numbers += [each.rank for slot in slots for each in slot.treats.values()]
-        demand(all(0 <= n <= MAX_NUMBER for n in numbers), f"cpus and ranks are 0 to {MAX_NUMBER}")
-        return pool
+    pool: StoredPool
+    site: SiteSettings | None = None
+    """Version 1 has none."""
 
 
 class AllocationTrace(_Stored):
@@ -80,9 +74,16 @@ StoredTrace = ProtocolTrace | AllocationTrace
 
 def steps_of(trace: Trace) -> tuple[StoredStep, ...]:
     return tuple(
-        StoredStep(action=step.action, arguments=dict(step.arguments), choices=step.choices)
+        StoredStep(
+            action=step.action, arguments=dict(step.arguments), choices=tuple(_choices(step))
+        )
         for step in trace.steps
     )
+
+
+def _choices(step: Step) -> Iterator[StoredChoice]:
+    for (question, answer), asked in zip_longest(step.choices, step.asked):
+        yield StoredChoice(question=question, answer=answer, **(asdict(asked) if asked else {}))
 
 
 def read_trace(path: Path) -> StoredTrace:
@@ -94,11 +95,11 @@ def read_trace(path: Path) -> StoredTrace:
         raise BadInput("not a trace: a value is too large or nested too deeply", path) from None
     if not isinstance(fields, dict) or fields.pop("format", None) != FORMAT:
         raise BadInput("not a trace; `--out DIR` saves those as DIR/<property>.trace.json", path)
-    if (version := fields.pop("version", None)) != VERSION:
-        raise BadInput(f"this release reads traces of version {VERSION}, not {version!r}", path)
+    if (version := fields.pop("version", None)) not in range(1, VERSION + 1):
+        raise BadInput(f"this release reads traces up to version {VERSION}, not {version!r}", path)
     kind = AllocationTrace if fields.get("model") == "allocation" else ProtocolTrace
     try:
-        return kind.model_validate(fields)
+        return kind.model_validate(migrated(fields, version))
     except ValidationError as invalid:
         keys, cause = first_fault(invalid)
         raise BadInput(f"{'.'.join(map(str, keys))}: {cause}", path) from None
@@ -108,11 +109,15 @@ def as_text(stored: StoredTrace) -> str:
     """JSON with a line for each step and each part of the pool, so that it diffs well."""
     head = {"format": FORMAT, "version": VERSION}
     head |= stored.model_dump(include={"model", "property", "bugs", "loop"})
-    pool = [_pair(*each) for each in stored.model_dump(include={"pool"})["pool"].items()]
+    parts = stored.model_dump(include={"pool", "site"})
     steps = [_json(step.model_dump(exclude_defaults=True)) for step in stored.steps]
     lines = [
         *(_pair(*each) for each in head.items()),
-        f'"pool": {{{_block(pool, "  ")}}}',
+        *(
+            f'"{name}": {{{_block([_pair(*each) for each in part.items()], "  ")}}}'
+            for name, part in parts.items()
+            if part
+        ),
         f'"steps": [{_block(steps, "  ")}]',
     ]
     return f"{{{_block(lines, '')}}}\n"

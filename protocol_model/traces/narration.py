@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from protocol_model.analyses.results import Change, Message, Step, Trace
+from protocol_model.analyses.results import Asked, Change, Message, Step, Trace
 from protocol_model.engines.replay import Run
-from protocol_model.protocol import events
+from protocol_model.protocol import events, policy
 from protocol_model.protocol.vocabulary import NEGOTIATOR, Slot
 from protocol_model.spec.interpreter import Firing, State
 from protocol_model.spec.paths import Said
@@ -23,6 +23,16 @@ def arguments_of(firing: Firing) -> dict[str, str]:
 
 def choices_of(firing: Firing) -> tuple[tuple[str, bool], ...]:
     return tuple((str(choice.question), answer) for choice, answer in firing.path.answers)
+
+
+def asked_in(firing: Firing) -> tuple[Asked, ...]:
+    return tuple(
+        Asked(
+            choice.question.name if isinstance(choice.question, policy.Question) else None,
+            tuple(map(firing.label, choice.arguments)),
+        )
+        for choice, _ in firing.path.answers
+    )
 
 
 def _step(firing: Firing, sent: tuple[Message, ...]) -> Step:
@@ -44,6 +54,7 @@ def _step(firing: Firing, sent: tuple[Message, ...]) -> Step:
         log=tuple(_log(firing)),
         messages=sent,
         beliefs=tuple(after.beliefs()),
+        asked=asked_in(firing),
     )
 
 

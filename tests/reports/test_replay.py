@@ -109,7 +109,7 @@ def test_a_question_may_be_reworded(cli, edited):
     ("name", "change", "cause"),
     [
         ("race", lambda t: t.pop("format"), "not a trace"),
-        ("race", lambda t: t.update(version=2), "version 1, not 2"),
+        ("race", lambda t: t.update(version=3), "version 2, not 3"),
         ("race", lambda t: t.pop("steps"), "steps: Field required"),
         ("race", lambda t: t.update(steps=t["steps"] * 1000), "at most 10,000 steps"),
         ("race", lambda t: t.update(property="mine"), "--properties"),

@@ -8,21 +8,21 @@ from protocol_model.analyses import scope
 from protocol_model.analyses.check import definition_of, select_properties
 from protocol_model.analyses.counterexamples import Finding
 from protocol_model.analyses.pools import Setup, load_variants
+from protocol_model.analyses.replay.steps import follow
 from protocol_model.analyses.results import Result, Trace, Verdict
-from protocol_model.engines.replay import Run, failure
+from protocol_model.engines.replay import failure
 from protocol_model.errors import BadInput
 from protocol_model.protocol.bugs import BUGS
 from protocol_model.protocol.pool import Fix
-from protocol_model.spec.interpreter import Firing, State
+from protocol_model.spec.interpreter import State
 from protocol_model.spec.system import System
 from protocol_model.traces.file import (
     AllocationTrace,
     ProtocolTrace,
-    StoredStep,
     StoredTrace,
     read_trace,
 )
-from protocol_model.traces.narration import choices_of, narrate
+from protocol_model.traces.narration import narrate
 
 
 @dataclass(frozen=True)
@@ -87,9 +87,9 @@ def _in_protocol(
     if missing := [name for name in stored.bugs if name not in known]:
         raise BadInput(f"the trace needs the variant {missing[0]}; give its file with --bug")
     variants = dict.fromkeys([*(known[name] for name in stored.bugs), *given])
-    pool = replace(stored.pool, fix=fix or stored.pool.fix)
+    pool = stored.pool.model_copy(update={"fix": Fix(fix or stored.pool.fix)})
     stored = stored.model_copy(update={"pool": pool, "bugs": tuple(v.name for v in variants)})
-    setup = Setup(pool, tuple(variants), variant_files)
+    setup = Setup(pool.restored(), tuple(variants), variant_files)
     try:
         (prop,) = select_properties(setup, [stored.property], files)
     except BadInput as error:
@@ -97,49 +97,17 @@ def _in_protocol(
             raise
         raise BadInput(f"{error.cause}. If it is yours, give its file with --properties") from None
     definition = definition_of(setup, [prop], files)
-    run = _follow(State.first(definition), stored.steps)
-    fails = None
-    if len(run.firings) == len(stored.steps):
-        run = replace(run, loop=stored.loop)
-        fails = failure(System(definition), prop, run)
-    trace = narrate(run if fails else replace(run, loop=None), fails or "")
-    return Replay(stored, prop.description, f"{scope.describe(setup)}.", trace)
-
-
-def _follow(first: State, steps: Sequence[StoredStep]) -> Run:
-    """As far as the steps are possible."""
-    state, firings = first, []
-    for step in steps:
-        if not (firing := _perform(state, step)):
-            break
-        firings.append(firing)
-        state = firing.after
-    return Run(first, firings)
-
-
-def _perform(state: State, step: StoredStep) -> Firing | None:
-    """Later rules may ask other questions, so it is enough that no answer is contradicted."""
-    instance = state.definition.instance
-    # Release 0.1.0 knew one startd, which no step named, and called `next_job` the heir.
-    given = {"m": "startd"} | {
-        "next_job" if k == "heir" else k: v for k, v in step.arguments.items()
-    }
-    possible = [
-        firing
-        for action in state.definition.paths
-        if action.name == step.action
-        for arguments in instance.indices(member.type for member in action.params)
-        if all(
-            str(instance.label(member.type, number)) == given.get(member.name)
-            for member, number in zip(action.params, arguments, strict=True)
+    runs = follow(State.first(definition), stored.steps, stored.loop)
+    trace = None
+    if len(runs[0].firings) == len(stored.steps):
+        system = System(definition)
+        endings = (replace(run, loop=stored.loop) for run in runs)
+        trace = next(
+            (narrate(r, fails) for r in endings if (fails := failure(system, prop, r))), None
         )
-        for firing in state.firings(action, arguments)
-        if len(arguments) >= len(step.arguments)
-    ]
-    denied = {(question, not answer) for question, answer in step.choices} - set(step.choices)
-    exact = (firing for firing in possible if choices_of(firing) == step.choices)
-    near = (firing for firing in possible if denied.isdisjoint(choices_of(firing)))
-    return next(exact, None) or next(near, None)
+    return Replay(
+        stored, prop.description, f"{scope.describe(setup)}.", trace or narrate(runs[0], "")
+    )
 
 
 def _in_allocation(stored: AllocationTrace, bugs: Sequence[str]) -> Replay:
