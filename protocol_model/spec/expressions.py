@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from enum import Enum
+from functools import lru_cache
 from typing import Any, Generic, TypeVar, cast
 
 from protocol_model.spec import terms
@@ -104,12 +105,21 @@ Value = Expr | Enum | int | None
 Truth = Expr | bool
 
 
+_CONSTANTS = (int, Enum)
+
+
+@lru_cache(maxsize=None, typed=True)
+def _constant(value: Enum | int | None) -> Term:
+    return terms.const(NOTHING if value is None else type(value), encode(value))
+
+
 def as_term(value: Value, kind: Type | None = None) -> Term:
     """`value` as a term, which must fit `kind` if one is given."""
+    term: Term
     if isinstance(value, Expr):
         term = value.term
-    elif value is None or isinstance(value, Enum | int):
-        term = terms.const(NOTHING if value is None else type(value), encode(value))
+    elif value is None or isinstance(value, _CONSTANTS):
+        term = _constant(value)
     elif isinstance(value, str) and isinstance(kind, type) and issubclass(kind, Enum):
         raise ModelError(f"{value!r} is text. Use one of {', '.join(map(str, kind))}")
     elif isinstance(value, Declaration):
@@ -134,6 +144,8 @@ def as_condition(value: Value) -> Term:
     if value is None:
         raise ModelError("a condition comes to nothing. Is a return missing?")
     term = as_term(value)
+    if term.type is bool:
+        return term
     if isinstance(term.type, Sort):
         return terms.negate(terms.equal(term, terms.const(term.type, 0)))
     return as_term(value, bool)
@@ -169,6 +181,8 @@ class _Indexed(Declaration):
     __hash__ = object.__hash__
 
     def _index(self, key: Key) -> tuple[Term, ...]:
+        if isinstance(key, Expr) and self.per == (key.term.type,):
+            return (key.term,)
         parts = key if isinstance(key, tuple) else (key,)
         if len(parts) != len(self.per):
             raise ModelError(f"{self.name} is indexed by ({', '.join(s.name for s in self.per)})")

@@ -15,6 +15,7 @@ from protocol_model.spec.terms import (
     Read,
     Term,
     const,
+    read,
 )
 from protocol_model.spec.types import Declaration, Range, Sort, Type, is_open
 
@@ -105,6 +106,7 @@ class Knowledge:
         self.rows = dict(rows or {})
         """By member, the rows that the facts still allow."""
         self._memo: dict[Term, Values] = {}
+        self._reads: dict[tuple[Declaration, tuple[Term, ...]], Term] = {}
         self._branches: dict[tuple[Term, bool], Knowledge] = {}
 
     def given(self, test: Term, outcome: bool) -> "Knowledge":
@@ -115,19 +117,25 @@ class Knowledge:
         return self._branches[test, outcome]
 
     def values(self, term: Term) -> Values:
-        if term not in self._memo:
+        if (found := self._memo.get(term)) is None:
             found = self._compute(term)
             if term in self.facts:
                 found = self.facts[term] if found == UNLIMITED else found & self.facts[term]
             self._memo[term] = found
-        return self._memo[term]
+        return found
 
     def fold(self, term: Term) -> Term:
         """A constant in place of a term that has only one value left."""
-        if isinstance(term, Const | Param):
+        if isinstance(term, (Const, Param)):
             return term
         values = self.values(term)
         return const(term.type, *values) if len(values) == 1 else term
+
+    def read(self, variable: Declaration, index: tuple[Term, ...]) -> Term:
+        """A variable before the step, folded."""
+        if (found := self._reads.get((variable, index))) is None:
+            found = self._reads[variable, index] = self.fold(read(variable, index))
+        return found
 
     def _learn(self, test: Term, outcome: bool) -> None:
         self._narrow(test, YES if outcome else NO)

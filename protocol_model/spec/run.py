@@ -103,6 +103,8 @@ class Run:
         return Effects(self.store, records, self.hits, self.rare, transits, self.overflows)
 
     def decide(self, test: Term) -> bool:
+        if isinstance(test, terms.Const):
+            return bool(test.value)
         values = self.knowledge.values(test)
         if not values:
             raise Blocked  # The tests so far contradict each other.
@@ -167,7 +169,7 @@ class Run:
 
     def read(self, variable: Declaration, index: tuple[Term, ...]) -> Term:
         if variable not in self.store:
-            return self.knowledge.fold(terms.read(variable, index))
+            return self.knowledge.read(variable, index)
         value = terms.bind(
             self.store[variable], dict(zip(terms.formals(variable), index, strict=True))
         )
