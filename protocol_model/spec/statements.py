@@ -87,12 +87,16 @@ def restart(owner: str, only: Selection | None = None) -> None:
             _reset(variable, only or {}, ())
 
 
+def _has_one_member(sort: Sort) -> bool:
+    return len(current().context.domains.members(sort)) == 1
+
+
 def _reset(variable: Variable, only: Selection, index: tuple[Expr, ...]) -> None:
     if len(index) < len(variable.per):
         sort = variable.per[len(index)]
         for member in each(sort, only.get(sort, lambda _: True)):
             _reset(variable, {} if sort in only else only, (*index, member))
-    elif only:
+    elif only and not any(map(_has_one_member, only)):
         raise ModelError(
             f"{variable.name} needs an index that tells which {variable.owner} has it: one of "
             + ", ".join(sort.name for sort in only),

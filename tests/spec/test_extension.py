@@ -69,6 +69,62 @@ def test_a_top_does_not_invent_a_lack_of_progress(cli, tmp_path):
     assert {each["verdict"] for each in run.json["results"]} == {"unknown"}
 
 
+MESSAGE = """
+from protocol_model.protocol import events, machine, match_record, policy, slot
+from protocol_model.protocol.vocabulary import *
+from protocol_model.spec import *
+
+class Started(Record):
+    job = Field(Job)
+
+variant = Variant("tell-negotiator", "A slot tells the negotiator of each job that it starts.")
+started = Channel("started", Started, Slot)
+heard = Variable("heard", Job, Slot, owner=NEGOTIATOR)
+has_told = Variable("has_told", bool, Slot, {owner})
+
+@variant.on(events.job_starts)
+def tell_negotiator(s, j):
+    started.send(s, Started(job=j), STARTD, NEGOTIATOR, f"STARTED {{j}}")
+    has_told[s] = True
+
+@variant.adds
+@action(Slot, by=NEGOTIATOR)
+def negotiator_hears(s):
+    heard[s] = started.receive(s).job
+
+@in_state(Slot)
+def forgotten(s):
+    return heard[s] and not has_told[s]
+
+Safety("remembers", "A slot knows what it has told.", [forgotten], forgotten)
+"""
+
+
+def restarting(cli, tmp_path, owner):
+    (tmp_path / "mine.py").write_text(MESSAGE.format(owner=owner))
+    (tmp_path / "pool.toml").write_text(
+        'version = 1\n[pool]\nfeatures = ["startd-failure", "startd-restart"]\nin_flight = 1\n'
+        '[[pool.job]]\nsubmitter = "alice"\n'
+    )
+    files = ["--scenario", tmp_path / "pool.toml", "--bug", tmp_path / "mine.py"]
+    return cli(*files, "--property", "remembers", "--engine", "graph", "--format", "json")
+
+
+def test_a_trace_draws_a_new_message_and_a_restart_resets_a_new_variable(cli, tmp_path):
+    steps = restarting(cli, tmp_path, "owner=STARTD").json["results"][0]["trace"]["steps"]
+    actions = [step["action"] for step in steps]
+    assert "startd-restarts" in actions
+    (message,) = (m for step in steps for m in step["messages"] if "STARTED" in m["text"])
+    assert (message["sender"], message["receiver"]) == ("startd", "negotiator")
+    assert message["arrives"] == actions.index("negotiator-hears")
+
+
+def test_a_restart_spares_what_survives_and_needs_every_owner(cli, tmp_path):
+    kept = restarting(cli, tmp_path, "owner=STARTD, survives_restart=True")
+    assert kept.json["results"][0]["verdict"] == "vacuous"
+    assert "mine.py:12: the startd restarts in this pool" in restarting(cli, tmp_path, "").err
+
+
 RACE = ["--collectors", "2", "--jobs", "2", "--in-flight", "1"]
 RACE += ["--property", "no-preempting-secret-on-unclaimed"]
 
