@@ -1,22 +1,10 @@
-"""The attributes that the daemons put in a slot's and a job's ad, as far as they are modelled."""
+"""The attributes of a slot's and a job's ad that follow from the state of the pool."""
 
 from typing import NamedTuple
 
-from protocol_model.allocation.pool import NOBODY, Pool, Slot, SlotType
+from protocol_model.allocation.expressions import number_in
+from protocol_model.allocation.pool import NOBODY, Ad, Pool, Slot, SlotType
 from protocol_model.inputs.classad.syntax import spell
-
-SLOT = {
-    "requirements": "START && WithinResourceLimits",
-    "withinresourcelimits": (
-        "MY.Cpus > 0 && TARGET.RequestCpus <= MY.Cpus && "
-        "MY.Memory > 0 && TARGET.RequestMemory <= MY.Memory"
-    ),
-    "arch": '"X86_64"',
-    "opsys": '"LINUX"',
-    "hasfiletransfer": "true",
-    "kflops": "1000",
-}
-JOB = {"requirements": "true", "rank": "0.0", "jobprio": "0", "niceuser": "false", "imagesize": "1"}
 
 _STARTS = ("enteredcurrentstate", "enteredcurrentactivity", "jobstart")
 _RUN_TIMES = ("totaljobruntime", "totalclaimruntime")
@@ -40,13 +28,12 @@ INJECTED = CHANGING | {"submitteruserprio", "submittorprio", "submittergroup", "
 
 MODELLED = frozenset(
     """
-    cpus memory slottype partitionableslot dynamicslot state activity currentrank offline
-    remoteuser remoteowner accountinggroup acctgroup acctgroupuser remotegroup wantclaiming
+    slottype partitionableslot dynamicslot state activity currentrank offline
+    remoteuser remoteowner accountinggroup remotegroup wantclaiming
     preemptinguser preemptingowner preemptingaccountinggroup preemptingrank
-    maxjobretirementtime machinemaxvacatetime jobmaxvacatetime killsigtimeout rank niceuser
     """.split()  # noqa: SIM905
 ).union(INJECTED, NEGOTIATED_IN)
-"""Where an ad lacks one of these, the real ad lacks it too."""
+"""Where a slot's or a job's ad lacks one of these, the real ad lacks it too."""
 
 
 class Injected(NamedTuple):
@@ -70,22 +57,40 @@ class Injected(NamedTuple):
 
 
 def slot_ad(pool: Pool, slot: Slot, age: int) -> dict[str, str]:
-    """Resource::publish, but for the ranks of its claims. Every claim is `age` seconds old."""
+    """Resource::publish, but for its claims' ranks. A claim not `seen` is `age` seconds old."""
     ad = dict(pool.kinds[slot.kind].ad)
-    ad |= {"cpus": str(slot.cpus), "memory": str(slot.memory), "currentrank": "0.0"}
-    ad |= {"slottype": spell(slot.type.name.title()), "state": '"Unclaimed"', "activity": '"Idle"'}
+    sizes = dict(zip(pool.resources, map(str, slot.size), strict=True))
+    # Of the pool's resources, a machine publishes only those that it has.
+    sizes = {name: n for name, n in sizes.items() if n != "0" or name in ad}
+    ad |= sizes | {"currentrank": "0.0", "state": '"Unclaimed"', "activity": '"Idle"'}
     ad |= dict.fromkeys(_STARTS[:2] if slot.is_free else _STARTS, f"time() - {age}")
+    ad |= {"partitionableslot": "undefined", "dynamicslot": "undefined"}
+    ad["slottype"] = spell(slot.type.name.title())
     if slot.type is not SlotType.STATIC:
         ad[f"{slot.type.name.lower()}slot"] = "true"
+    if slot.type is SlotType.DYNAMIC:
+        ad |= {f"totalslot{name}": n for name, n in sizes.items()}
     if slot.is_free:
         return ad
     job = pool.batches[slot.holder].ad
     ad |= {name: job[name] for name in pool.knobs.job_attributes if name in job}
     ad |= dict.fromkeys(_RUN_TIMES, str(age))
     ad |= {"state": '"Claimed"', "activity": '"Busy"'} | _claimant(pool, slot.holder, "remote", "")
+    if slot.seen != NOBODY:
+        ad |= pool.seen_claims[slot.seen]
     if slot.pending != NOBODY:
         ad |= {"activity": '"Retiring"'} | _claimant(pool, slot.pending, "preempting", "preempting")
     return ad
+
+
+def job_weight(job: Ad, slot_weight: str) -> int:
+    """guessJobSlotWeight: the weight of a slot that has just what the job asks for."""
+    cpus = int(number_in(job, "RequestCpus") or 1)
+    guess = {"cpus": str(cpus)}
+    for name in ("memory", "disk"):
+        guess[name] = str(int(number_in(job, f"Request{name}") or 1024 * cpus))
+    weight = number_in(guess, slot_weight)
+    return cpus if weight is None else int(weight)
 
 
 def _claimant(pool: Pool, batch: int, user_prefix: str, group_prefix: str) -> dict[str, str]:

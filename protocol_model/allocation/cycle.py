@@ -11,7 +11,7 @@ from protocol_model.allocation.progress import Match, Progress, matches_in
 from protocol_model.allocation.rounds import Round
 from protocol_model.allocation.spins import negotiate_with_group
 from protocol_model.allocation.ties import Ties
-from protocol_model.allocation.view import NO_PROGRESS, Setting, View
+from protocol_model.allocation.view import NO_PROGRESS, Negotiating, View
 from protocol_model.history import changes
 
 
@@ -25,7 +25,7 @@ def negotiate(view: View, ties: Ties) -> list[Negotiated]:
     if view.pool.root.children:
         ends = list(_allocation_rounds(view, ties))
     else:
-        everyone = Setting(view.pool.root, {}, {})
+        everyone = Negotiating(view.pool.root, {}, {})
         ends = [
             (end, Memory())
             for end in negotiate_with_group(view, ties, everyone, math.inf, NO_PROGRESS)
@@ -72,7 +72,7 @@ def _allocations(
 
 
 def _memory(view: View, last: Round, demand: Mapping[Group, float]) -> Memory:
-    memory = Memory()
+    memory, has = Memory(), view.rules.has
     if not view.knobs.use_slot_weights:
         before = view.state.memory.last_served or [0] * len(demand)
         times = [
@@ -82,9 +82,7 @@ def _memory(view: View, last: Round, demand: Mapping[Group, float]) -> Memory:
         places = {time: place for place, time in enumerate(sorted(set(times)))}
         memory = memory._replace(last_served=tuple(places[time] for time in times))
     # 7.6 looks the quota up afresh at each scan.
-    is_stale = view.rules.publishes_allocation and view.rules.release.has(
-        changes.REMOTE_QUOTA_IS_STALE
-    )
-    if is_stale and "remotegroupquota" in view.policy.reads:
+    is_stale = has(changes.REMOTE_QUOTA_IS_STALE) and not has(changes.PUBLISHES_QUOTA)
+    if is_stale and "remotegroupquota" in view.candidates.reads:
         memory = memory._replace(published_quotas=tuple(last.published_quotas.values()))
     return memory

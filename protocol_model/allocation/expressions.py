@@ -1,10 +1,10 @@
 """Evaluating policy with HTCondor's own ClassAd library, once for each case that it tells apart."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from protocol_model.allocation.pool import Ad
+from protocol_model.allocation.pool import Ad, Pool
 from protocol_model.inputs.classad.concrete import PURE_FUNCTIONS, library
 from protocol_model.inputs.classad.decide import decide
 from protocol_model.inputs.classad.parser import parse
@@ -13,12 +13,24 @@ from protocol_model.inputs.classad.syntax import Call, Reference, walk
 Value = bool | int | float | str | None
 """None stands for undefined, error, a list or an ad."""
 
+_OUR_FUNCTIONS = frozenset({"c_int", "c_float"})
+"""They stand in derived tests, and HTCondor's library does not know them."""
+
 
 class Reads(NamedTuple):
     attributes: dict[str, str]
     """Those that an expression may read, directly or not: lower case -> as spelt."""
-    impure: dict[str, str]
-    """Its calls of functions that read more than their arguments, such as the clock."""
+    functions: dict[str, str]
+
+    @property
+    def impure(self) -> list[str]:
+        """Its calls of functions that read more than their arguments, such as the clock."""
+        names = self.functions.keys() - PURE_FUNCTIONS - _OUR_FUNCTIONS - {"ifthenelse"}
+        return [f"{self.functions[name]}()" for name in sorted(names)]
+
+    @property
+    def is_constant(self) -> bool:
+        return not self.attributes and not self.impure
 
 
 class Definitions:
@@ -45,54 +57,76 @@ class Definitions:
                     found.attributes[name] = node.name
                     pending += self.texts.get(name, ())
                 elif isinstance(node, Call):
-                    name = node.function.lower()
-                    if name not in PURE_FUNCTIONS and name != "ifthenelse":
-                        found.impure[name] = f"{node.function}()"
+                    found.functions[node.function.lower()] = node.function
         return self._reads[expression]
+
+    def read_by(self, *expressions: str | None) -> set[str]:
+        return {name for text in expressions if text for name in self.reads(text).attributes}
+
+
+class Question(NamedTuple):
+    text: str
+    label: str | None = None
+    """Its name in a gap. Without one, stand-ins are good enough."""
+    of_job: bool = False
+    """Whether MY is the job's ad, and not the slot's."""
 
 
 class Evaluator:
-    """Gives an expression's value, and notes a doubt where that rests on something not known."""
+    """Gives an expression's value, and notes a gap where that rests on something not known."""
 
-    def __init__(
-        self, definitions: Definitions, known: set[str], guessed: Mapping[str, str]
-    ) -> None:
-        self.definitions = definitions
-        self.known = (known | definitions.texts.keys()) - guessed.keys()
-        self.guessed = guessed
-        self.doubts: dict[str, str] = {}
-        self._values: dict[tuple[str | None, ...], Value] = {}
+    def __init__(self, pool: Pool) -> None:
+        self.pool = pool
+        ads = [each.ad for each in (*pool.kinds, *pool.batches)]
+        self.definitions = Definitions([*ads, *pool.seen_claims])
+        self.gaps: dict[str, str] = {}
+        self._values: dict[tuple[object, ...], Value] = {}
+        self._open: dict[tuple[object, ...], str | None] = {}
 
-    def value(self, label: str | None, expression: str, my: Ad, target: Ad) -> Value:
-        """`label` names the expression in a doubt; without one, the guesses are good enough."""
-        reads = self.definitions.reads(expression)
-        key = (expression, *map(my.get, reads.attributes), *map(target.get, reads.attributes))
+    def value(self, question: Question, slot: Ad, job: Ad) -> Value:
+        key = self._key(question, slot, job)
         if key not in self._values:
-            self._values[key] = _evaluate(expression, reads, my, target)
-            if label and label not in self.doubts:
-                self._doubt(label, expression, reads, my, target)
+            ads = (job, slot) if question.of_job else (slot, job)
+            self._values[key] = evaluate(question.text, self.definitions.reads(question.text), *ads)
+            label = question.label
+            if label and label not in self.gaps and (gap := self.gap(question, slot, job)):
+                self.gaps[label] = f"{label} {gap}"
         return self._values[key]
 
-    def number(self, label: str | None, expression: str, my: Ad, target: Ad) -> float | None:
-        value = self.value(label, expression, my, target)
+    def number(self, question: Question, slot: Ad, job: Ad) -> float | None:
+        value = self.value(question, slot, job)
         return float(value) if isinstance(value, int | float) and not math.isnan(value) else None
 
-    def _doubt(self, label: str, expression: str, reads: Reads, my: Ad, target: Ad) -> None:
-        unknown = {n: spelt for n, spelt in reads.attributes.items() if n not in self.known}
-        if not unknown and not reads.impure:
-            return
-        certain = [name for name in reads.attributes if name in self.known]
-        ads = ({name: ad.get(name, "undefined") for name in certain} for ad in (my, target))
-        if decide(expression, *ads) is None:
-            cures = dict.fromkeys(self.guessed.get(name, _GIVE_A_VALUE) for name in unknown)
-            names = ", ".join([*unknown.values(), *reads.impure.values()])
-            self.doubts[label] = "; ".join([f"{label} depends on {names}", *cures])
+    def gap(self, question: Question, slot: Ad, job: Ad) -> str | None:
+        """What the value depends on, if the two ads do not decide it."""
+        reads, pool = self.definitions.reads(question.text), self.pool
+        sides = [(slot, pool.open_in_slots), (job, pool.open_in_jobs)]
+        cures = {n: side[n] for n in reads.attributes for _, side in sides if n in side}
+        if not cures and not reads.impure:
+            return None
+        key = self._key(question, slot, job)
+        if key not in self._open:
+            known = [
+                {name: ad.get(name, "undefined") for name in reads.attributes if name not in side}
+                for ad, side in sides[:: -1 if question.of_job else 1]
+            ]
+            names = ", ".join([*map(reads.attributes.__getitem__, cures), *reads.impure])
+            gap = "; ".join([f"depends on {names}", *dict.fromkeys(filter(None, cures.values()))])
+            self._open[key] = gap if decide(question.text, *known) is None else None
+        return self._open[key]
+
+    def _key(self, question: Question, slot: Ad, job: Ad) -> tuple[object, ...]:
+        names = self.definitions.reads(question.text).attributes
+        return question, *map(slot.get, names), *map(job.get, names)
 
 
-_GIVE_A_VALUE = "give it a value with STARTD_ATTRS, or with +Name in the submit file"
-
-
-def _evaluate(expression: str, reads: Reads, my: Ad, target: Ad) -> Value:
+def evaluate(expression: str, reads: Reads, my: Ad, target: Ad) -> Value:
+    if _OUR_FUNCTIONS & reads.functions.keys():
+        ads = (
+            {name: ad.get(name, "undefined") for name in reads.attributes} for ad in (my, target)
+        )
+        decided = decide(expression, *ads)
+        return decided if isinstance(decided, int | float | str) else None
     classad2 = library()
 
     def classad(attributes: Ad, asked: str) -> object:
@@ -103,3 +137,9 @@ def _evaluate(expression: str, reads: Reads, my: Ad, target: Ad) -> Value:
 
     value = classad2.ExprTree("MY._asked_").eval(classad(my, expression), classad(target, "0"))
     return value if type(value) in (bool, int, float, str) else None
+
+
+def number_in(ad: Ad, expression: str) -> float | None:
+    """For an expression that has one ad to look at."""
+    value = evaluate(expression, Definitions([ad]).reads(expression), ad, {})
+    return float(value) if isinstance(value, int | float) and math.isfinite(value) else None

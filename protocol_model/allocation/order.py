@@ -42,6 +42,9 @@ class Pass(Protocol[Actor]):
     def limits(self, part: Sequence[Actor], progress: Progress) -> object:
         """Those of its limits for which the same result at both extremes is no proof."""
 
+    def likeness(self, tied: Sequence[Actor], progress: Progress) -> list[Hashable]:
+        """Equal for those that only their names tell apart."""
+
 
 class Order:
     """One sorting of a list, which holds for all the passes over it."""
@@ -50,15 +53,22 @@ class Order:
         self.ties = ties
         self.remember = remember
         self.passes_with_branches: set[int] = set()
+        self._places: dict[Hashable, int] = {}
+
+    def drawn(self, tied: Sequence[Actor]) -> list[Actor]:
+        """The order of a search that follows one run."""
+        for actor in self.ties.in_some_order(tied):
+            self._places.setdefault(actor, len(self._places))
+        return sorted(tied, key=self._places.__getitem__)
 
     def go_through(
         self, number: int, one_pass: Pass[Actor], tiers: list[list[Actor]], start: Progress
     ) -> list[Progress]:
-        reached = [start]
+        reached, skips = [start], self.ties.symmetry and self.ties.symmetry.skips
         for tied in tiers:
             search = _Search(self, one_pass)
             reached = distinct(end for each in reached for end in search.ends(tied, each))
-        if len(reached) > 1:
+        if len(reached) > 1 or skips != (self.ties.symmetry and self.ties.symmetry.skips):
             self.passes_with_branches.add(number)
         return reached
 
@@ -82,10 +92,10 @@ class _Search(Generic[Actor]):
         self.known: dict[Hashable, list[Progress]] = {}
 
     def ends(self, tied: Sequence[Actor], start: Progress) -> list[Progress]:
-        if self.view.is_over(start):
+        if not tied or self.view.is_over(start):
             return [start]
-        if len(tied) == 1 or self.ties.first_only:
-            return self._as_listed(tied, [start])
+        if len(tied) == 1 or self.ties.one_run:
+            return self._as_listed(self.order.drawn(tied), [start])
         if not self.ties.reduce:
             return self._each_first(tied, start)
         if inert := [actor for actor in tied if self.one_pass.is_inert(actor, start)]:
@@ -104,18 +114,16 @@ class _Search(Generic[Actor]):
         return self.one_pass.act(actor, start)
 
     def _each_first(self, tied: Sequence[Actor], start: Progress) -> list[Progress]:
+        firsts = self._may_go_first(tied, start)
+        if len(firsts) == 1:
+            return self._while_forced(firsts[0], tied, start)
         if len(tied) > MAX_TIED:
             raise LimitReached(f"the ties are too many to list ({len(tied):,} tie for a turn)")
         self.ties.depth += 1
         ends = []
-        for first in tied:
+        for first in firsts:
             rest = [actor for actor in tied if actor != first]
-            if any(start[Count.PRECEDES, self.order, actor, first] for actor in rest):
-                continue
-            chosen = start.plus({})
-            if self.order.remember:
-                chosen.counts |= {(Count.PRECEDES, self.order, first, actor): 1 for actor in rest}
-            for reached in self._act(first, chosen):
+            for reached in self._act_before(first, rest, start):
                 key = (tuple(rest), reached.identity())
                 if key not in self.known:
                     self.known[key] = self.ends(rest, reached)
@@ -123,10 +131,41 @@ class _Search(Generic[Actor]):
         self.ties.depth -= 1
         return distinct(ends)
 
+    def _while_forced(self, first: Actor, tied: Sequence[Actor], start: Progress) -> list[Progress]:
+        """Without recursion, since hundreds may follow each other with no choice between them."""
+        firsts, reached = [first], [start]
+        while len(firsts) == len(reached) == 1:
+            tied = [actor for actor in tied if actor != firsts[0]]
+            reached = self._act_before(firsts[0], tied, reached[0])
+            firsts = [] if self.view.is_over(reached[0]) else self._may_go_first(tied, reached[0])
+        return distinct(end for each in reached for end in self.ends(tied, each))
+
+    def _may_go_first(self, tied: Sequence[Actor], start: Progress) -> list[Actor]:
+        """One of each likeness, among those whom nobody has preceded in an earlier pass."""
+        follows: dict[Actor, set[Actor]] = {actor: set() for actor in tied}
+        leads: dict[Actor, set[Actor]] = {actor: set() for actor in tied}
+        for key in start.counts if self.order.remember else ():
+            if key[0] is Count.PRECEDES and key[1] is self.order:
+                leads.get(key[2], set()).add(key[3])
+                follows.get(key[3], set()).add(key[2])
+        among = set(tied)
+        free = [actor for actor in tied if not follows[actor] & among]
+        if not self.ties.symmetry or len(free) < 2:
+            return free
+        firsts: dict[Hashable, Actor] = {}
+        for actor, likeness in zip(free, self.one_pass.likeness(free, start), strict=True):
+            firsts.setdefault((likeness, frozenset(follows[actor]), frozenset(leads[actor])), actor)
+        self.ties.symmetry.skips += len(firsts) < len(free)
+        return list(firsts.values())
+
+    def _act_before(self, first: Actor, rest: Sequence[Actor], start: Progress) -> list[Progress]:
+        chosen = start.plus({})
+        if self.order.remember:
+            chosen.counts |= {(Count.PRECEDES, self.order, first, actor): 1 for actor in rest}
+        return self._act(first, chosen)
+
     def _side_by_side(self, tied: Sequence[Actor], start: Progress) -> list[Progress] | None:
         """Every combination of what the parts do by themselves, if they leave each other alone."""
-        if not tied:
-            return [start]
         parts = self.one_pass.parts(tied)
         alone = [self.ends(part, start) for part in parts]
         changes = [[end.since(start) for end in ends] for ends in alone]
@@ -151,9 +190,11 @@ class _Search(Generic[Actor]):
         changes: list[list[Counts]],
         start: Progress,
     ) -> bool:
-        matching = [any(key[0] is Count.MATCHES for c in each for key in c) for each in changes]
-        if not any(matching):
+        taken = [n for each in changes for one in each for n in _slots_taken(one).values()]
+        if not taken:
             return True
+        if min(taken) < 0:  # What is left of a slot may serve a later one better than the whole.
+            return False
         most = [_envelope(each) for each in changes]
         if not all(map(lambda part, own: self.one_pass.only_crowds(part, tied, own), parts, most)):
             return False
@@ -165,15 +206,16 @@ class _Search(Generic[Actor]):
             _slots_taken(one) == _slots_taken(each[0]) for each in changes for one in each
         )
         ignored = (Count.DONE, Count.PRECEDES) if ends_the_cycle else ()
+        runs_short = self.view.classes_left(after_all) < self.view.classes_left(start) or any(
+            key[0] is Count.CONCURRENCY for own in most for key in own
+        )
         for part, alone, own in zip(parts, changes, most, strict=True):
             last = after_all.plus(own, sign=-1)
             extremes = [last]
             # A lower limit keeps a submitter on its list, and a lack of slots takes it off.
-            if not ends_the_cycle and self.view.classes_left(after_all) < self.view.classes_left(
-                start
-            ):
-                taken = _slots_taken(last.since(start))
-                extremes += [start.plus(taken), last.plus(taken, sign=-1)]
+            if runs_short and not ends_the_cycle:
+                gone = _slots_taken(last.since(start))
+                extremes += [start.plus(gone), last.plus(gone, sign=-1)]
             if self.one_pass.limits(part, start) != self.one_pass.limits(part, last):
                 return False
             for extreme in extremes:
@@ -184,7 +226,8 @@ class _Search(Generic[Actor]):
 
 
 def _slots_taken(changes: Counts) -> Counts:
-    return {key: amount for key, amount in changes.items() if key[0] is Count.SLOTS_TAKEN}
+    """With the units of concurrency limits, which run out in the same way."""
+    return {k: n for k, n in changes.items() if k[0] in (Count.SLOTS_TAKEN, Count.CONCURRENCY)}
 
 
 def _effects(alternatives: list[Counts], ignored: tuple[Count, ...]) -> set[Hashable]:

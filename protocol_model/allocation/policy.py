@@ -1,260 +1,231 @@
-"""What the config's expressions say of a slot and a job: the answers that a cycle asks for."""
+"""What the site's expressions say of a slot and a job: the answers that a cycle asks for."""
 
-import sys
-from enum import Enum
+import re
+from collections import Counter
+from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 from protocol_model.allocation import ads
-from protocol_model.allocation.ads import Injected
-from protocol_model.allocation.expressions import Definitions, Evaluator
-from protocol_model.allocation.groups import ROOT
+from protocol_model.allocation.expressions import Evaluator, Question
+from protocol_model.allocation.knobs import JOB_CONSTRAINT
 from protocol_model.allocation.pool import NOBODY, Ad, Pool, Slot, SlotType
-from protocol_model.allocation.rules import PRIORITY_DELTA, Rules, Way
-from protocol_model.allocation.ties import single
+from protocol_model.allocation.rules import Rules
 from protocol_model.history import changes
 from protocol_model.inputs.classad.syntax import spell
+from protocol_model.site import derived
 
 T = TypeVar("T")
 
-WORST = -sys.float_info.max
+STARTS = Question("MY.Requirements", "START")
+ACCEPTS = Question("MY.Requirements", "a job's requirements", of_job=True)
+_RANK = Question(derived.RANK, "RANK")
+_WEIGHT = Question("MY.SlotWeight", "SLOT_WEIGHT")
+_LIMITS = Question("MY.ConcurrencyLimits", "concurrency_limits", of_job=True)
+_CLAIMS = Question("TARGET.WantClaiming ?: MY.WantClaiming", "WantClaiming", of_job=True)
+EVICTING = ("PREEMPT", "SUSPEND", "WANT_HOLD")
+
+MATCHING = "Requirements + Rank + CurrentRank + ConcurrencyLimits"
+ASKED = (
+    *(each.text for each in (_WEIGHT, _CLAIMS)),
+    derived.outlasts_vacate_time(derived.RETIREMENT_LIMIT),
+    *EVICTING,
+)
+"""With MATCHING and the requests, all that is asked of the two ads outside the negotiator."""
 
 
-class Candidate(NamedTuple):
-    """calculateRanks. The greatest candidate wins."""
-
-    pre_job_rank: float
-    job_rank: float
-    post_job_rank: float
-    way: Way
-    preemption_rank: float
-
-
-class Refusal(Enum):
-    """Why a slot is no candidate. A later one came closer."""
-
-    REQUIREMENTS = 0
-    OWN_JOB = 1
-    RANK = 2
-    PRIORITY = 3
-    PREEMPTION_REQUIREMENTS = 4
+class Cut(NamedTuple):
+    dynamic: Slot
+    rest: Slot
 
 
 class Policy:
-    """Every claim is taken to be `age` seconds old."""
+    """A claim that is made after the first state is taken to be `age` seconds old."""
 
-    def __init__(self, pool: Pool, rules: Rules, age: int) -> None:
+    def __init__(self, pool: Pool, rules: Rules, age: int = 0) -> None:
         self.pool, self.rules, self.age, self.knobs = pool, rules, age, pool.knobs
-        definitions = Definitions([kind.ad for kind in pool.kinds] + [b.ad for b in pool.batches])
-        self.evaluator = Evaluator(definitions, set(ads.MODELLED), pool.guessed)
-        self._value, self._number = self.evaluator.value, self.evaluator.number
-        texts = self.knobs.expressions.values()
-        self.reads = {name for text in texts if text for name in definitions.reads(text).attributes}
-        """The attributes that the negotiator's own expressions may read."""
+        self.evaluator = Evaluator(pool)
+        self._number, self.read_by = self.evaluator.number, self.evaluator.definitions.read_by
         self.slot_ad = cache(self._slot_ad)
         self.slot_weight = cache(self._slot_weight)
-        self.job_weight = cache(self._job_weight)
-        self._matching = list(definitions.reads("Requirements + Rank + CurrentRank").attributes)
+        self._matching = list(self.read_by(MATCHING))
         self._firsts: dict[object, Any] = {}
-        self._like_slot = cache(lambda slot: self._first_like(slot, self.slot_ad(slot)))
-        self._like_batch = cache(lambda batch: self._first_like(batch, self._job(batch)))
-        self._fit = cache(self._fit_of)
-        self._negotiated_slot = cache(self._slot_as_negotiated)
-        self._negotiated_job = cache(self._job_as_negotiated)
-        self.candidate = cache(self._candidate)
-        self.retirement = cache(self._retirement)
-        self.carve = cache(self._carve)
-        self.can_preempt = cache(self._can_preempt)
+        self.like_slot = cache(lambda slot: self._first_like(slot, self.slot_ad(slot)))
+        self.like_batch = cache(lambda batch: self._first_like(batch, self.job(batch)))
+        self._matches = cache(self._match_of)
+        self.rank = cache(self._rank)
+        self.retirement_left = cache(self._retirement_left)
+        self.cut = cache(self._cut)
+        self.consumed = cache(self._consumed)
+        self.limit_names = cache(self._limit_names)
+        self.concurrency = cache(self._concurrency)
+        self.passes = cache(self._passes)
+        self.is_requested = cache(self._is_requested)
 
-    def _job(self, batch: int) -> Ad:
+    def job(self, batch: int) -> Ad:
         return self.pool.batches[batch].ad
 
     def _slot_ad(self, slot: Slot) -> Ad:
+        if slot.children or slot.actual:
+            return self.slot_ad(slot.bare)
         ad = ads.slot_ad(self.pool, slot, self.age)
-        if not slot.is_free:
-            ad["currentrank"] = spell(self.rank(slot, slot.to_beat))
+        was_seen = slot.seen != NOBODY and "currentrank" in self.pool.seen_claims[slot.seen]
         if slot.pending != NOBODY:
-            ad["preemptingrank"] = ad["currentrank"]
+            ad["currentrank"] = ad["preemptingrank"] = spell(self.rank(slot.bare, slot.pending))
+        elif not slot.is_free and not was_seen:
+            ad["currentrank"] = spell(self.rank(slot.bare, slot.holder))
         return ad
 
-    def rank(self, slot: Slot, batch: int) -> float:
+    def _rank(self, slot: Slot, batch: int) -> float:
         """The rank that the startd gives a claim."""
-        free = self.slot_ad(Slot(*slot[:4]))
-        return self._number("RANK", "MY.Rank", free, self._job(batch)) or 0.0
+        return self._number(_RANK, self.slot_ad(slot), self.job(batch)) or 0.0
+
+    def current_rank(self, slot: Slot) -> float:
+        return float(self.slot_ad(slot)["currentrank"])
 
     def _slot_weight(self, slot: Slot) -> float:
-        weight = self._number("SLOT_WEIGHT", "MY.SlotWeight", self.slot_ad(slot), {})
+        weight = self._number(_WEIGHT, self.slot_ad(slot), {})
         return 1.0 if weight is None or weight < 0 else weight
 
     def weight(self, slot: Slot) -> float:
-        """Accountant::GetSlotWeight: what a match with the slot costs."""
+        """Accountant::GetSlotWeight: what holding the slot costs."""
         return self.slot_weight(slot) if self.knobs.use_slot_weights else 1.0
 
-    def _job_weight(self, batch: int) -> int:
-        """guessJobSlotWeight: the demand that the schedd reports for an idle job."""
-        job = self._job(batch)
-        cpus = int(self._number("request_cpus", "MY.RequestCpus", job, {}) or 1)
-        memory = int(self._number(None, "MY.RequestMemory", job, {}) or 1024 * cpus)
-        guess = {"cpus": str(cpus), "memory": str(memory)}
-        weight = self._number(None, self.pool.kinds[0].ad["slotweight"], guess, {})
-        return cpus if weight is None else int(weight)
+    def cost(self, slot: Slot, batch: int) -> float:
+        """What a match costs: with a consumption policy only what the job takes of the slot."""
+        if self.has_consumption_policy(slot) and (rest := self.consumed(slot.bare, batch)):
+            return self.slot_weight(slot) - self.slot_weight(rest)
+        return self.weight(slot)
 
     def _first_like(self, owner: T, ad: Ad) -> T:
         """The first slot or batch that Requirements and Rank cannot tell from this one."""
-        first: T = self._firsts.setdefault((type(owner), *map(ad.get, self._matching)), owner)
+        consumes = isinstance(owner, Slot) and self.has_consumption_policy(owner) and owner.bare
+        key = (type(owner), consumes, *map(ad.get, self._matching))
+        first: T = self._firsts.setdefault(key, owner)
         return first
 
     def matches(self, slot: Slot, batch: int) -> bool:
-        return self._fit(self._like_slot(slot), self._like_batch(batch)) is not Refusal.REQUIREMENTS
+        return self._matches(self.like_slot(slot), self.like_batch(batch))
 
-    def _fit_of(self, slot: Slot, batch: int) -> Way | Refusal:
-        """The way that would be open if the slot were claimed, as far as the two ads decide it."""
-        ad, job = self.slot_ad(slot), self._job(batch)
-        if not self._starts(slot, batch):
-            return Refusal.REQUIREMENTS
-        if not self._number("a job's requirements", "MY.Requirements", job, ad):
-            return Refusal.REQUIREMENTS
-        if self._value("RANK", "MY.Rank > MY.CurrentRank", ad, job) is True:
-            return Way.RANK
-        no_worse = self._value("RANK", "MY.Rank >= MY.CurrentRank", ad, job) is True
-        return Way.PRIORITY if no_worse else Refusal.RANK
+    def _match_of(self, slot: Slot, batch: int) -> bool:
+        job = self.job(batch)
+        if self.has_consumption_policy(slot):
+            if not (rest := self.consumed(slot.bare, batch)):
+                return False
+            job = self._asking(job, tuple(map(int.__sub__, slot.size, rest.size)))
+        return self.holds(STARTS, slot, job) and self.holds(ACCEPTS, slot, job)
 
-    def _starts(self, slot: Slot, batch: int) -> bool:
-        return bool(self._number("START", "MY.Requirements", self.slot_ad(slot), self._job(batch)))
+    def holds(self, test: Question, slot: Slot, job: Ad) -> bool:
+        return bool(self._number(test, self.slot_ad(slot), job))
 
-    def _candidate(self, slot: Slot, batch: int, injected: Injected) -> Candidate | Refusal:
-        """matchmakingAlgorithm, for one slot and before the submitter's limits."""
-        way = self._way(slot, batch)
-        if isinstance(way, Refusal):
-            return way
-        ad, job = self._negotiated_slot(slot, injected), self._negotiated_job(batch, injected)
-        if way is Way.PRIORITY and not self._allows_preemption(ad, job):
-            return Refusal.PREEMPTION_REQUIREMENTS
+    def _passes(self, constraint: str, slot: Slot) -> bool:
+        text = self.knobs.constraints.get(constraint)
+        return text is None or self.holds(Question(text, constraint), slot, {})
 
-        def rank(knob: str) -> float:
-            expression = self.knobs.expressions[knob]
-            label = None if knob in self.knobs.at_default else knob
-            value = self._number(label, expression, ad, job) if expression else None
-            return WORST if value is None else single(value)
+    def _is_requested(self, batch: int) -> bool:
+        """Whether the schedd sends the negotiator a request for the job."""
+        text = self.knobs.constraints.get(JOB_CONSTRAINT, "true")
+        return bool(self._number(Question(text, JOB_CONSTRAINT, of_job=True), {}, self.job(batch)))
 
-        return Candidate(
-            rank("NEGOTIATOR_PRE_JOB_RANK"),
-            self._number("a job's rank", "MY.Rank", job, ad) or 0.0,
-            rank("NEGOTIATOR_POST_JOB_RANK"),
-            way,
-            WORST if slot.is_free else rank("PREEMPTION_RANK"),
-        )
+    def _retirement_left(self, slot: Slot) -> float:
+        ad = self.slot_ad(slot)
+        return self._number(self._retirement(slot), ad, self.job(slot.holder)) or 0.0
 
-    def _allows_preemption(self, ad: Ad, job: Ad) -> bool:
-        """Set to nothing, the test is skipped. Before 8.0 the integer 1 was true as well."""
-        test = self.knobs.expressions["PREEMPTION_REQUIREMENTS"] or "true"
-        value = self._value("PREEMPTION_REQUIREMENTS", test, ad, job)
-        is_one = type(value) is int and value == 1
-        return value is True or (
-            is_one and not self.rules.release.has(changes.PREEMPTION_NEEDS_BOOLEAN)
-        )
+    def _retirement(self, slot: Slot) -> Question:
+        was_seen = "retirementtimeremaining" in self.slot_ad(slot)
+        left = "MY.RetirementTimeRemaining" if was_seen else derived.retirement_left(str(self.age))
+        return Question(left, "MAXJOBRETIREMENTTIME")
 
-    def _way(self, slot: Slot, batch: int) -> Way | Refusal:
-        fit = self._fit(self._like_slot(slot), self._like_batch(batch))
-        if fit is Refusal.REQUIREMENTS:
-            return fit
-        if slot.is_free or fit is Way.RANK:
-            return Way.FREE if slot.is_free else fit
-        submitter = self.pool.batches[batch].submitter
-        remote = self.pool.batches[slot.to_beat].submitter
-        if remote is submitter:
-            return Refusal.OWN_JOB
-        too_close = remote.priority < submitter.priority + PRIORITY_DELTA
-        refused = fit is Way.PRIORITY and too_close and self.rules.compares_priorities
-        return Refusal.PRIORITY if refused else fit
-
-    @property
-    def _names_groups(self) -> bool:
-        return self.rules.has_two_limits and bool(self.pool.root.children)
-
-    def _job_as_negotiated(self, batch: int, injected: Injected) -> Ad:
-        """With what `negotiate` puts in a request."""
-        submitter = self.pool.batches[batch].submitter
-        job = {**self._job(batch), **injected.attributes("Submitter")}
-        job["submitteruserprio"] = job["submittorprio"] = spell(submitter.priority)
-        if self._names_groups:
-            job["submittergroup"] = spell(submitter.group.name)
-        return job
-
-    def _slot_as_negotiated(self, slot: Slot, injected: Injected) -> Ad:
-        """With what addRemoteUserPrios puts in it, and what the startd kept from the match."""
-        if slot.is_free:
-            return self.slot_ad(slot)
-        remote = self.pool.batches[slot.to_beat].submitter
-        ad = {**self.slot_ad(slot), **injected.attributes("Remote")}
-        ad["remoteuserprio"] = spell(single(remote.priority))
-        if self._names_groups:
-            ad["remotegroup"] = spell(remote.group.name)
-        if self.rules.release.has(changes.NEGOTIATING_GROUP):
-            group = self.pool.batches[slot.holder].submitter.group
-            ad["remotenegotiatinggroup"] = spell(ROOT if slot.regrouped else group.name)
-            # Since 8.9.1 the negotiator copies this one from the wrong ad.
-            ad["remoteautoregroup"] = spell(
-                slot.regrouped and not self.rules.release.has(changes.REMOTE_AUTOREGROUP_IS_LOST)
-            )
-        return ad
-
-    def _retirement(self, slot: Slot) -> tuple[float, float]:
-        """evalRetirementRemaining and evalMaxVacateTime, in seconds."""
-        ad, job = self.slot_ad(slot), self._job(slot.holder)
-        limit = self._number("MAXJOBRETIREMENTTIME", "MY.MaxJobRetirementTime", ad, job) or 0.0
-        own = self._number("max_job_retirement_time", "MY.MaxJobRetirementTime", job, ad)
-        left = max(0.0, (limit if own is None else min(limit, own)) - self.age)
-        if not left:
-            return 0.0, 0.0
-        machine = self._number("MachineMaxVacateTime", "MY.MachineMaxVacateTime", ad, job) or 0.0
-        asked = self._number(None, "MY.JobMaxVacateTime ?: MY.KillSigTimeout", job, ad)
-        return left, machine if asked is None else min(asked, max(machine, left))
+    def retires(self, slot: Slot, after: int = 0) -> bool:
+        """Whether the job has more retirement left, so many seconds on, than it needs to vacate."""
+        if (left := int(self.retirement_left(slot)) - after) <= 0:
+            return False
+        test = Question(derived.outlasts_vacate_time(str(left)), "MachineMaxVacateTime")
+        return self.holds(test, slot, self.job(slot.holder))
 
     def is_offered(self, slot: Slot) -> bool:
         """trimStartdAds_PreemptionLogic."""
         if slot.is_free or not self.knobs.consider_preemption:
             return slot.is_free
-        early = self.knobs.consider_early_preemption or not self.rules.release.has(
-            changes.EARLY_PREEMPTION_IS_OPTIONAL
-        )
-        return early or self.retirement(slot)[0] <= 0
-
-    def _can_preempt(self) -> bool:
-        """False if no job can ever displace another, which spares comparing each pair."""
-        reads = self.evaluator.definitions.reads
-        test = self.knobs.expressions["PREEMPTION_REQUIREMENTS"] or "true"
-        ranks_vary = any(any(reads(kind.ad["rank"])) for kind in self.pool.kinds)
-        return ranks_vary or any(reads(test)) or self._allows_preemption({}, {})
+        is_optional = self.rules.has(changes.EARLY_PREEMPTION_IS_OPTIONAL)
+        early = self.knobs.consider_early_preemption or not is_optional
+        return early or self.retirement_left(slot) <= 0
 
     def wants_claiming(self, slot: Slot, batch: int) -> bool:
         """The job's WantClaiming, which counts only if the slot has none."""
-        wish = "TARGET.WantClaiming ?: MY.WantClaiming"
-        return self._number("WantClaiming", wish, self._job(batch), self.slot_ad(slot)) != 0
+        return self._number(_CLAIMS, self.slot_ad(slot), self.job(batch)) != 0
 
-    def _carve(self, slot: Slot, batch: int) -> tuple[Slot, Slot] | None:
-        """The dynamic slot cut for the job and what is left, unless the startd refuses."""
-        kind, ad, job = self.pool.kinds[slot.kind], self.slot_ad(slot), self._job(batch)
-        rounded = (kind.ad["modifyrequestcpus"], kind.ad["modifyrequestmemory"])
-        asked = ("RequestCpus", "RequestMemory")
-        for requests in [rounded] if kind.must_modify_requests else [rounded, asked]:
-            cpus, memory = (
-                max(
-                    1, int(self._number(f"the size of a dynamic slot, {text},", text, job, ad) or 1)
-                )
-                for text in requests
+    def _limit_names(self, slot: Slot | None, batch: int) -> str:
+        """The job's ConcurrencyLimits; with no slot, only if the job alone decides them."""
+        if "concurrencylimits" not in self.job(batch):
+            return ""
+        names = self.evaluator.value(_LIMITS, self.slot_ad(slot) if slot else {}, self.job(batch))
+        return names.lower() if isinstance(names, str) else ""
+
+    def _concurrency(self, slot: Slot | None, batch: int) -> tuple[tuple[str, float], ...]:
+        """ParseConcurrencyLimit: what the job takes of each limit that a knob bounds."""
+        amounts: Counter[str] = Counter()
+        for name, text in re.findall(r"([^\s,:]+)(?::([^\s,]*))?", self.limit_names(slot, batch)):
+            amount = 1.0
+            with suppress(ValueError):
+                amount = float(text) if float(text) > 0 else 1.0
+            if self.knobs.concurrency_knob(name):
+                amounts[name] += amount  # type: ignore[assignment]
+        return tuple(amounts.items())
+
+    def has_consumption_policy(self, slot: Slot) -> bool:
+        is_cut = slot.type is SlotType.PARTITIONABLE
+        return is_cut and self.pool.kinds[slot.kind].has_consumption_policy
+
+    def _consumed(self, slot: Slot, batch: int) -> Slot | None:
+        """cp_deduct_assets: what the negotiator takes to be left, if there is enough."""
+        return self._less(slot, self._consumption(slot, self.job(batch)))
+
+    def _consumption(self, slot: Slot, job: Ad) -> tuple[int, ...]:
+        """cp_compute_consumption. An amount that is no number counts as a negative one."""
+        ad, amounts = self.slot_ad(slot), []
+        for name in self.pool.resources:
+            question = Question(f"MY.Consumption{name}", f"CONSUMPTION_{name.upper()}")
+            asked = {f"request{name}": "0", **job}
+            amount = self._number(question, ad, asked) if name in ad else 0
+            if amount and amount % 1:
+                self.evaluator.gaps[name] = f"{question.label} gives a fraction"
+            amounts.append(-1 if amount is None else int(amount))
+        return tuple(amounts)
+
+    @staticmethod
+    def _less(slot: Slot, taken: tuple[int, ...]) -> Slot | None:
+        rest = tuple(map(int.__sub__, slot.size, taken))
+        return slot._replace(size=rest) if any(taken) and min(*taken, *rest) >= 0 else None
+
+    def _asking(self, job: Ad, size: tuple[int, ...]) -> Ad:
+        """The job, with those of its requests that it has set to this size."""
+        asked = zip((f"request{name}" for name in self.pool.resources), size, strict=True)
+        return {**job, **{name: str(amount) for name, amount in asked if name in job}}
+
+    def _cut(self, slot: Slot, batch: int) -> Cut | None:
+        """create_dslot: the job's dynamic slot and what is left, unless the startd refuses."""
+        ad, job = self.slot_ad(slot), self.job(batch)
+        for request in self.pool.kinds[slot.kind].requests:
+            size = tuple(
+                int(self._number(Question(text, f"request_{name}", True), ad, job) or 0)
+                for name in self.pool.resources
+                for text in [request.get(name, "0")]
             )
-            if cpus <= slot.cpus and memory <= slot.memory:
-                dynamic = Slot(slot.kind, SlotType.DYNAMIC, cpus, memory)
-                asks_the_job = not self.rules.release.has(changes.STARTD_IGNORES_JOB_REQUIREMENTS)
-                accepts = self.matches if asks_the_job else self._starts
-                rest = slot._replace(cpus=slot.cpus - cpus, memory=slot.memory - memory)
-                return (dynamic, rest) if accepts(dynamic, batch) else None
+            if not self.holds(STARTS, slot, self._asking(job, size)):
+                continue
+            if self.has_consumption_policy(slot):
+                size = self._consumption(slot, self._asking(job, size))
+            dynamic, asking = Slot(slot.kind, SlotType.DYNAMIC, size), self._asking(job, size)
+            asks_job = not self.rules.has(changes.STARTD_IGNORES_JOB_REQUIREMENTS)
+            tests = [STARTS, ACCEPTS] if asks_job else [STARTS]
+            rest = self._less(slot, size)
+            accepted = all(self.holds(test, dynamic, asking) for test in tests)
+            return Cut(dynamic, rest) if rest and accepted else None
         return None
 
     def watch(self, slot: Slot) -> None:
-        """Note a doubt if the startd's own policy may take this job off its slot."""
-        ad, job = self.slot_ad(slot), self._job(slot.holder)
-        for knob in ("PREEMPT", "SUSPEND", "WANT_HOLD"):
-            if self._number(knob, f"MY.{knob}", ad, job):
-                self.evaluator.doubts.setdefault(knob, f"{knob} is true of a running job")
+        """Note a gap if the startd's own policy may take this job off its slot."""
+        for knob in EVICTING:
+            if self.holds(Question(f"MY.{knob}", knob), slot, self.job(slot.holder)):
+                self.evaluator.gaps.setdefault(knob, f"{knob} is true of a running job")

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import cached_property
 from typing import NamedTuple
 
 from protocol_model.allocation.groups import Group
+from protocol_model.allocation.knobs import Knobs
 
 Ad = Mapping[str, str]
 """Attribute, in lower case, -> expression text."""
@@ -27,14 +30,29 @@ class Slot(NamedTuple):
     kind: int
     """An index into `Pool.kinds`."""
     type: SlotType
-    cpus: int
-    memory: int
+    size: tuple[int, ...]
+    """What it has of each of `Pool.resources`; of a partitionable slot, what is left."""
     holder: int = NOBODY
     """The batch whose job runs here."""
     pending: int = NOBODY
     """The batch whose job waits for the holder's retirement to end."""
     regrouped: bool = False
     """Whether the holder was matched in the autoregroup pass, if any expression asks."""
+    seen: int = NOBODY
+    """For a claim that is older than the first state, an index into `Pool.seen_claims`."""
+    children: Slots = ()
+    """If the pool `keeps_children`: a partitionable slot's dynamic slots, which the state counts
+    by themselves as well."""
+    actual: tuple[Slot, ...] = ()
+    """Within a cycle: the slot as its startd has it, where the negotiator's copy now differs."""
+
+    @property
+    def cpus(self) -> int:
+        return self.size[0]
+
+    @property
+    def memory(self) -> int:
+        return self.size[1]
 
     @property
     def is_free(self) -> bool:
@@ -45,25 +63,71 @@ class Slot(NamedTuple):
         """The batch that a preempting job is compared with."""
         return self.holder if self.pending == NOBODY else self.pending
 
+    @property
+    def bare(self) -> Slot:
+        """With no claim and no children."""
+        return Slot(self.kind, self.type, self.size)
+
+    @property
+    def at_startd(self) -> Slot:
+        return self.actual[0] if self.actual else self
+
+    def with_children(self, change: Slots, sign: int = 1) -> Slot:
+        children = Counter(dict(self.children))
+        children.update({child: sign * count for child, count in change})
+        return self._replace(children=as_slots(children))
+
+    def merged(self, children: Slots) -> Slot:
+        """With the resources of these dynamic slots given back to it."""
+        size = (
+            own + sum(child.size[place] * count for child, count in children)
+            for place, own in enumerate(self.size)
+        )
+        return self.with_children(children, -1)._replace(size=tuple(size))
+
+
+Slots = tuple[tuple[Slot, int], ...]
+"""Classes in their sorted order, each with its count."""
+
+
+def as_slots(counts: Mapping[Slot, int]) -> Slots:
+    return tuple(sorted((slot, count) for slot, count in counts.items() if count > 0))
+
 
 @dataclass(frozen=True)
-class Kind:
-    """What the config says of some slots."""
+class SlotTemplate:
+    """What some slots have in common, whatever their size and claims."""
 
     name: str
     ad: Ad
-    claims_leftovers: bool
-    must_modify_requests: bool
+    requests: tuple[Ad, ...] = ()
+    """The startd's attempts to size a dynamic slot, each by resource, with the job as MY."""
+    claims_leftovers: bool = True
+    has_consumption_policy: bool = False
 
 
 @dataclass(eq=False)
 class Submitter:
+    """One of the accountant's customers."""
+
     name: str
     group: Group
     priority: float
     """The real priority times the factor. Lower is better."""
     batches: list[int] = field(default_factory=list)
-    """In the order in which the schedd offers them."""
+    """Those of one schedd are in the order in which it offers them."""
+    ceiling: int | None = None
+    floor: int = 0
+    factor: float = 1.0
+
+
+@dataclass(eq=False)
+class SubmitterAd:
+    """A submitter's jobs at one schedd. Each of these has a turn of its own."""
+
+    submitter: Submitter
+    schedd: str
+    batches: list[int]
 
 
 @dataclass(frozen=True)
@@ -74,34 +138,10 @@ class Batch:
     ad: Ad
     autocluster: int
     submitted: tuple[int, ...]
-    """How many there are after no phase, after one, and so on."""
-
-
-@dataclass(frozen=True)
-class Knobs:
-    """The negotiator's knobs."""
-
-    consider_preemption: bool
-    consider_early_preemption: bool
-    expressions: Mapping[str, str | None]
-    """PREEMPTION_REQUIREMENTS and the three rank knobs; None for one that is set to nothing."""
-    requirements_stable: bool
-    rank_stable: bool
-    matchlist_caching: bool
-    use_slot_weights: bool
-    use_weighted_demand: bool
-    ignore_user_priorities: bool
-    group_sort: str
-    any_accepts_surplus: bool
-    oversubscription: bool
-    strict_quota: bool
-    allocation_rounds: int
-    round_robin_rate: float
-    domain: str
-    job_attributes: tuple[str, ...]
-    """Those that the startd copies into the ad of a claimed slot."""
-    at_default: frozenset[str]
-    """The rank knobs whose text is the release's own."""
+    """How many there are, running or idle, in the first state, after one phase, and so on."""
+    weight: int = 1
+    """The demand that the schedd reports for one that is idle."""
+    schedd: str = ""
 
 
 class Memory(NamedTuple):
@@ -115,7 +155,7 @@ class Memory(NamedTuple):
 class State(NamedTuple):
     phase: int
     """How many submit files have been submitted."""
-    slots: tuple[tuple[Slot, int], ...]
+    slots: Slots
     lost: tuple[tuple[int, int], ...] = ()
     """By batch, the jobs that the schedd takes for matched although they have no claim."""
     memory: Memory = Memory()
@@ -125,21 +165,45 @@ class State(NamedTuple):
 class Pool:
     knobs: Knobs
     root: Group
-    kinds: tuple[Kind, ...]
-    slots: tuple[tuple[Slot, int], ...]
+    kinds: tuple[SlotTemplate, ...]
+    slots: Slots
+    """Those of the first state, which may be claimed already."""
     submitters: tuple[Submitter, ...]
     batches: tuple[Batch, ...]
-    phases: tuple[str, ...]
+    phases: tuple[str, ...] = ()
     """The names of the submit files."""
-    guessed: Mapping[str, str]
-    """Attributes whose value is only a stand-in, each with the way to settle it."""
-    doubts: tuple[str, ...]
-    """Settings that could change the outcome and are not modelled."""
-    notes: tuple[str, ...]
+    resources: tuple[str, ...] = ("cpus", "memory")
+    """The attributes that give a slot's size. These two come first."""
+    seen_claims: tuple[Ad, ...] = ()
+    """What slots' ads said of the claims of the first state, such as RetirementTimeRemaining."""
+    keeps_children: bool = False
+    """Whether it is known which dynamic slots share a parent. ALLOW_PSLOT_PREEMPTION needs it."""
+    open_in_slots: Mapping[str, str] = field(default_factory=dict)
+    """Attributes whose value is at most a stand-in, each with the way to settle it. Any other
+    that an ad lacks is undefined."""
+    open_in_jobs: Mapping[str, str] = field(default_factory=dict)
+    gaps: tuple[str, ...] = ()
+    """What could change the outcome and is not modelled."""
+    assumptions: tuple[str, ...] = ()
+    """What is taken to be so, where the input does not say."""
+    warnings: tuple[str, ...] = ()
     """What looks like a mistake in the input, though HTCondor accepts it."""
-    max_jobs_running: int | None
+    max_jobs_running: int | None = None
     """MAX_JOBS_RUNNING, if the config sets it."""
 
     @property
-    def empty(self) -> State:
+    def first(self) -> State:
         return State(0, self.slots)
+
+    @cached_property
+    def submitter_ads(self) -> tuple[SubmitterAd, ...]:
+        ads: dict[tuple[Submitter, str], list[int]] = {}
+        for submitter in self.submitters:
+            for batch in submitter.batches:
+                ads.setdefault((submitter, self.batches[batch].schedd), []).append(batch)
+        return tuple(SubmitterAd(*key, batches) for key, batches in ads.items())
+
+    @cached_property
+    def ad_of(self) -> dict[int, SubmitterAd]:
+        """By batch."""
+        return {batch: ad for ad in self.submitter_ads for batch in ad.batches}

@@ -6,26 +6,41 @@ from collections.abc import Hashable, Iterable
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-from protocol_model.allocation.pool import Slot
+from protocol_model.allocation.policy import Cut, Policy
+from protocol_model.allocation.pool import Slot, Slots
 
 
 class Count(IntEnum):
     """The first part of a key. The comments give its other parts."""
 
     MATCHES = 0  # a Match
-    SLOTS_TAKEN = 1  # a Slot
+    SLOTS_TAKEN = 1  # a Slot; negative for one that the negotiator has made of another
     JOBS_MATCHED = 2  # a batch
     USAGE = 3  # a Submitter, or a Group without its subgroups
     SUBTREE_USAGE = 4  # a Group
     PIE_EATEN = 5
-    DONE = 6  # a Group and a Submitter that has left its list
+    DONE = 6  # a Group and a SubmitterAd that has left its list
     PRECEDES = 7  # an Order and two who were tied in it
+    CONCURRENCY = 8  # a limit's name
 
 
 class Match(NamedTuple):
     batch: int
     slot: Slot
     regrouped: bool
+    victims: Slots = ()
+    """The dynamic slots that a partitionable slot takes back for the job."""
+
+    def cut(self, policy: Policy) -> Cut | None:
+        """The claimed dynamic slot, and what is left of the partitionable one."""
+        whole = self.slot.merged(self.victims) if self.victims else self.slot
+        if not (cut := policy.cut(whole.bare, self.batch)):
+            return None
+        dynamic = cut.dynamic._replace(holder=self.batch, regrouped=self.regrouped)
+        rest = whole._replace(size=cut.rest.size)
+        return Cut(
+            dynamic, rest.with_children(((dynamic, 1),)) if policy.pool.keeps_children else rest
+        )
 
 
 Key = tuple[Any, ...]

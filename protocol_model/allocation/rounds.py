@@ -1,17 +1,19 @@
 """One allocation round: each group's limit, and the groups' turns in order."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
 
+from protocol_model.allocation.expressions import Question
 from protocol_model.allocation.groups import Group
 from protocol_model.allocation.order import Order, in_one_order
 from protocol_model.allocation.progress import Count, Counts, Progress, distinct, matches_in
 from protocol_model.allocation.quotas import Quota, allocate, open_accounts, total
 from protocol_model.allocation.remainders import Remainders
 from protocol_model.allocation.spins import negotiate_with_group
+from protocol_model.allocation.symmetry import Likeness
 from protocol_model.allocation.ties import Choose, Ties, single, tiers
-from protocol_model.allocation.view import Setting, View
+from protocol_model.allocation.view import Negotiating, View
 from protocol_model.history import changes
 from protocol_model.inputs.classad.syntax import spell
 
@@ -56,17 +58,17 @@ class Round:
     @cached_property
     def published_quotas(self) -> dict[Group, float]:
         """groupQuotasHash."""
-        if self.view.rules.publishes_allocation:
+        if not self.release.has(changes.PUBLISHES_QUOTA):
             return self.allocated
         return {group: self.quotas[group].own for group in self.accounts}
 
-    def setting(self, group: Group) -> Setting:
+    def negotiating(self, group: Group) -> Negotiating:
         """The slots' ads got their quota before the first round, from the cycle before."""
         earlier = self.view.state.memory.published_quotas
         remote = (
             dict(zip(self.accounts, earlier, strict=True)) if earlier else self.published_quotas
         )
-        return Setting(group, self.published_quotas, remote)
+        return Negotiating(group, self.published_quotas, remote)
 
     def target(self, group: Group) -> float:
         if self.release.has(changes.GROUP_AIMS_AT_QUOTA):
@@ -101,7 +103,7 @@ class Round:
             if limit < usage and not self.release.has(changes.GROUP_OVER_LIMIT_NEGOTIATES):
                 return None
             limit = min([limit - usage, *self._room(group, progress)]) + usage
-        return int(limit) if self.release.has(changes.WHOLE_GROUP_LIMIT) else single(limit)
+        return self.view.rules.group_limit(limit)
 
     def _room(self, group: Group, progress: Progress) -> list[float]:
         """strict_enforce_quota: what is unused of each quota above the group that binds it."""
@@ -121,7 +123,7 @@ class Round:
             "groupresourcesallocated": spell(float(self.allocated[group])),
             "groupresourcesinuse": spell(float(self.usage[group])),
         }
-        key = self.view.policy.evaluator.number(None, self.knobs.group_sort, ad, {})
+        key = self.view.policy.evaluator.number(Question(self.knobs.group_sort), ad, {})
         key = single(3.4028234e38) if key is None else key
         last = group is self.root and group.autoregroup
         return last, key if self.release.has(changes.DOUBLE_SORT_KEY) else single(key)
@@ -172,16 +174,16 @@ class _GroupPass:
 
     def _waiting(self, group: Group, progress: Progress) -> int:
         return sum(
-            any(self.view.requests(batch, progress) for batch in submitter.batches)
-            for submitter in self.view.members[group]
-            if not progress[Count.DONE, group, submitter]
+            any(self.view.requests(batch, progress) for batch in ad.batches)
+            for ad in self.view.members[group]
+            if not progress[Count.DONE, group, ad]
         )
 
     def act(self, actor: Group, progress: Progress) -> list[Progress]:
         if (limit := self._limit(actor, progress)) is None:
             return [progress]
         return negotiate_with_group(
-            self.view, self.ties, self.round.setting(actor), limit, progress
+            self.view, self.ties, self.round.negotiating(actor), limit, progress
         )
 
     def is_inert(self, actor: Group, progress: Progress) -> bool:
@@ -214,3 +216,11 @@ class _GroupPass:
         """A lone submitter gets no less from a higher limit; one of several may, by rounding."""
         alone = len(part) == 1 and len(self.view.members[part[0]]) == 1
         return None if alone else [self._limit(group, progress) for group in part]
+
+    def likeness(self, tied: Sequence[Group], progress: Progress) -> list[Hashable]:
+        found = Likeness(self.view, self.ties.symmetry).of_groups(tied, progress)
+        accounts, usage = self.round.accounts, self.round.usage
+        return [
+            (likeness, accounts[group].allocated, accounts[group].requested, usage[group])
+            for group, likeness in zip(tied, found, strict=True)
+        ]

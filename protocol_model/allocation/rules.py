@@ -1,21 +1,22 @@
-"""The rules that differ between releases, and those that a historical bug replaces."""
+"""The rules of the arithmetic that a variant may replace. Each is given the release first."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from enum import IntEnum
 from functools import partial
-from typing import NamedTuple
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
 from protocol_model.allocation.groups import Group
+from protocol_model.allocation.ties import single
 from protocol_model.history import changes
 from protocol_model.history.release import Release
+from protocol_model.spec.model import Model, Rule, Variant, rule
 
-PRIORITY_DELTA = 0.5
-"""Up to 8.7.8, how much worse the victim's priority had to be."""
+P = ParamSpec("P")
+R = TypeVar("R")
 
 
-class Way(IntEnum):
-    """How a job would get a slot. Of two equally ranked slots, the higher way wins."""
+class MatchKind(IntEnum):
+    """How a job would get a slot. Of two equally ranked slots, the higher kind wins."""
 
     PRIORITY = 0
     RANK = 1
@@ -28,13 +29,15 @@ class Allowance(NamedTuple):
     limit: float
     free_limit: float
     """submitterLimitUnclaimed: the limit, cut to what the group has left."""
+    ceiling: float
+    """What is left below its ceiling."""
     pie: float
     used: float = 0.0
     used_free: float = 0.0
 
-    def after(self, way: Way, cost: float) -> "Allowance":
-        free = cost if way is Way.FREE else 0.0
-        return Allowance(*self[:2], self.pie - cost, self.used + cost, self.used_free + free)
+    def after(self, kind: MatchKind, cost: float) -> "Allowance":
+        free = cost if kind is MatchKind.FREE else 0.0
+        return Allowance(*self[:3], self.pie - cost, self.used + cost, self.used_free + free)
 
 
 def permits(release: Release, used: float, limit: float, weight: float, pie: float) -> bool:
@@ -43,73 +46,93 @@ def permits(release: Release, used: float, limit: float, weight: float, pie: flo
     return used + weight <= limit or (used <= 0 and limit > 0 and rounds_up)
 
 
-def scan_permits(release: Release, way: Way, weight: float, left: Allowance) -> bool:
-    """matchmakingAlgorithm, when it scans: a rank preemption needs no share."""
-    if way is Way.FREE and release.has(changes.FULL_GROUP_CAN_PREEMPT):
+@rule
+def scan_permits(release: Release, kind: MatchKind, weight: float, left: Allowance) -> bool:
+    """The negotiator scans for slots within the submitter's limit; one taken by rank needs none.
+
+    (matchmaker.cpp: matchmakingAlgorithm)
+    """
+    if kind is MatchKind.FREE and release.has(changes.FULL_GROUP_CAN_PREEMPT):
         return permits(release, left.used_free, left.free_limit, weight, left.pie)
-    return way is Way.RANK or permits(release, left.used, left.limit, weight, left.pie)
+    return kind is MatchKind.RANK or permits(release, left.used, left.limit, weight, left.pie)
 
 
-def cache_permits(release: Release, way: Way, weight: float, left: Allowance) -> bool:
-    """matchmakingAlgorithm, when it pops a cached slot: either limit will do for a preemption."""
+@rule
+def cache_permits(release: Release, kind: MatchKind, weight: float, left: Allowance) -> bool:
+    """The negotiator takes a cached slot within the limit; for a preemption, either will do.
+
+    (matchmaker.cpp: matchmakingAlgorithm)
+    """
     within_limit = permits(release, left.used, left.limit, weight, left.pie)
     if not release.has(changes.FULL_GROUP_CAN_PREEMPT):
         return within_limit
-    return (way is not Way.FREE and within_limit) or permits(
+    return (kind is not MatchKind.FREE and within_limit) or permits(
         release, left.used_free, left.free_limit, weight, left.pie
     )
 
 
-def submitter_limit(share: float, usage: float) -> float:
-    """calculateSubmitterLimit: the share of the pool that the submitter does not hold yet."""
+@rule
+def submitter_limit(release: Release, share: float, usage: float) -> float:
+    """The negotiator limits a submitter to the part of its share that it does not hold yet.
+
+    (matchmaker.cpp: calculateSubmitterLimit)
+    """
     return max(share - usage, 0.0)
 
 
+@rule
+def group_limit(release: Release, limit: float) -> float:
+    """The negotiator cuts a group's limit to a whole number before its submitters share it.
+
+    (matchmaker.cpp: negotiationTime)
+    """
+    return int(limit) if release.has(changes.WHOLE_GROUP_LIMIT) else single(limit)
+
+
+@rule
 def caps_subgroups(release: Release, group: Group) -> bool:
-    """strict_enforce_quota: whether the group's quota binds all that is matched below it."""
-    return not group.accepts_surplus and (
-        group.static or release.has(changes.DYNAMIC_QUOTA_CAPS_SUBGROUPS)
-    )
+    """The negotiator lets the quota of a group that refuses surplus bind all that is below it.
+
+    (GroupEntry.cpp: strict_enforce_quota)
+    """
+    binds = group.static or release.has(changes.DYNAMIC_QUOTA_CAPS_SUBGROUPS)
+    return binds and not group.accepts_surplus
 
 
+@rule
 def sends_null_claim(release: Release, job_wants_claiming: bool) -> bool:
-    """matchmakingProtocol: up to 10.7 a job could ask for a match without a claim id."""
-    return not job_wants_claiming and not release.has(changes.NO_NULL_CLAIM)
+    """The negotiator sends a claim id with every match, whatever the job asks for.
+
+    (matchmaker.cpp: matchmakingProtocol)
+    """
+    return False
 
 
-@dataclass(frozen=True)
+RULES: tuple[Rule[..., Any], ...] = (
+    scan_permits,
+    cache_permits,
+    submitter_limit,
+    group_limit,
+    caps_subgroups,
+    sends_null_claim,
+)
+
+
 class Rules:
-    release: Release
-    scan_permits: Callable[[Way, float, Allowance], bool]
-    cache_permits: Callable[[Way, float, Allowance], bool]
-    submitter_limit: Callable[[float, float], float]
-    caps_subgroups: Callable[[Group], bool]
-    sends_null_claim: Callable[[bool], bool]
+    """The rules of one release and its own bugs, as these variants leave them."""
 
-    @classmethod
-    def of(cls, release: Release) -> "Rules":
-        return cls(
-            release,
-            scan_permits=partial(scan_permits, release),
-            cache_permits=partial(cache_permits, release),
-            submitter_limit=submitter_limit,
-            caps_subgroups=partial(caps_subgroups, release),
-            sends_null_claim=partial(sends_null_claim, release),
-        )
+    def __init__(
+        self, release: Release, variants: Sequence[Variant], its_bugs: Sequence[Variant]
+    ) -> None:
+        self.release, self.variants, self.has = release, variants, release.has
+        replacements = Model((), list(dict.fromkeys([*variants, *its_bugs]))).replacements()
 
-    @property
-    def has_two_limits(self) -> bool:
-        """Ticket 2570: a group's headroom limits only free slots, so a full group can preempt.
+        def in_force(each: Rule[Concatenate[Release, P], R]) -> Callable[P, R]:
+            return partial(replacements.get(each, each.original), release)
 
-        SubmitterGroup and RemoteGroup came with it.
-        """
-        return self.release.has(changes.FULL_GROUP_CAN_PREEMPT)
-
-    @property
-    def compares_priorities(self) -> bool:
-        return not self.release.has(changes.NO_PRIORITY_TEST)
-
-    @property
-    def publishes_allocation(self) -> bool:
-        """Whether SubmitterGroupQuota and RemoteGroupQuota are the allocation, not the quota."""
-        return not self.release.has(changes.PUBLISHES_QUOTA)
+        self.scan_permits = in_force(scan_permits)
+        self.cache_permits = in_force(cache_permits)
+        self.submitter_limit = in_force(submitter_limit)
+        self.group_limit = in_force(group_limit)
+        self.caps_subgroups = in_force(caps_subgroups)
+        self.sends_null_claim = in_force(sends_null_claim)

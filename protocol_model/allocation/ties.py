@@ -1,10 +1,15 @@
 """Ties are branches: running code once for each way to break them, within a budget."""
 
+import math
 import struct
 import time
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from random import Random
+from typing import TYPE_CHECKING, Protocol, TypeVar
+
+if TYPE_CHECKING:
+    from protocol_model.allocation.symmetry import Symmetry
 
 T = TypeVar("T")
 
@@ -22,6 +27,8 @@ class Limits:
     max_states: int = 20_000
     max_branches: int = 50_000
     timeout: float = 120.0
+    progress: Callable[[str], None] = field(default=lambda text: None, compare=False)
+    """It is told, about once a second, how far a search has got."""
 
     @classmethod
     def given(cls, max_states: int | None, timeout: float | None) -> "Limits":
@@ -34,33 +41,75 @@ class Limits:
 class Ties:
     """The budget of one search, and the way it treats ties."""
 
-    def __init__(self, limits: Limits, *, first_only: bool = False, reduce: bool = True) -> None:
-        self.limits = limits
-        self.first_only = first_only
-        """Follow one branch of each tie, which gives one possible run."""
+    def __init__(
+        self,
+        limits: Limits,
+        *,
+        first_only: bool = False,
+        draw: Random | None = None,
+        reduce: bool = True,
+        symmetry: "Symmetry | None" = None,
+    ) -> None:
+        self.limits, self.draw, self.symmetry = limits, draw, symmetry
+        self.one_run = first_only or draw is not None
+        """Follow one branch of each tie: the first, or one that is drawn."""
         self.reduce = reduce
         """Do not branch on an order that cannot change the result."""
         self.depth = 0
         """How many orders of turns are being tried. Inside one, every turn counts as a branch."""
         self._branches = 0
-        self._deadline = time.monotonic() + limits.timeout
+        self._told = time.monotonic()
+        self._deadline = self._told + limits.timeout
+        self.states = 0
 
     def spend(self, branches: int = 0) -> None:
         self._branches += branches
         if self._branches > self.limits.max_branches:
             most = self.limits.max_branches
             raise LimitReached(f"the ties are too many to list (over {most:,} branches)")
-        if time.monotonic() > self._deadline:
-            raise LimitReached(f"the search took more than {self.limits.timeout:g} seconds")
+        if (now := time.monotonic()) > self._deadline:
+            raise LimitReached("the search ran out of time")
+        if now > self._told + 1:
+            self._told = now
+            self.limits.progress(f"states: {self.states:,}, branches: {self._branches:,}")
 
     def each(self, run: Callable[[Choose], T]) -> Iterator[T]:
         """What `run` returns for every sequence of answers to its calls of `choose`."""
         path = _Path()
         self.spend()
-        yield run(path)
-        while not self.first_only and path.advance():
+        yield run(self.draw.choice if self.draw else path)  # type: ignore[arg-type]
+        while not self.one_run and path.advance():
             self.spend(len(path.answers))
             yield run(path)
+
+    def in_some_order(self, tied: Sequence[T]) -> Sequence[T]:
+        return self.draw.sample(tied, len(tied)) if self.draw else tied
+
+
+def deal(
+    total: int,
+    most: Mapping[T, int],
+    choose: Choose,
+    alike: Mapping[T, Hashable] | None = None,
+    on_skip: Callable[[], None] = lambda: None,
+) -> Iterator[tuple[T, int]]:
+    """One way to deal out `total`, with at most so many to each. Of those that are `alike`, a
+    later one never gets more: that leaves out deals which differ only in who is who."""
+    peers: dict[object, list[T]] = {}
+    for each in most:
+        peers.setdefault((alike[each], most[each]) if alike else each, []).append(each)
+    others = sum(most.values())
+    if len(peers) < len(most) and 0 < total < others:
+        on_skip()
+    for equal in peers.values():
+        cap = most[equal[0]]
+        others -= cap * len(equal)
+        for place, each in enumerate(equal):
+            least = max(0, math.ceil((total - others) / (len(equal) - place)))
+            cap = choose(range(min(cap, total), least - 1, -1))
+            total -= cap
+            if cap:
+                yield each, cap
 
 
 class _Path:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from protocol_model.allocation.pool import NOBODY, Slot, SlotType
-from protocol_model.allocation.rules import Way
+from protocol_model.allocation.progress import Match
+from protocol_model.allocation.rules import MatchKind
 from protocol_model.wording import counted
 
 if TYPE_CHECKING:
@@ -33,6 +34,15 @@ def describe_slots(view: View, slot: Slot, number: int) -> str:
     return text
 
 
-def describe_match(view: View, slot: Slot, way: Way, number: int) -> str:
-    slots = describe_slots(view, slot, number)
-    return f"takes {slots}" if way is Way.FREE else f"preempts {slots} by {way.name.lower()}"
+def describe_victims(view: View, match: Match) -> str:
+    """Those of one match."""
+    return " and ".join(describe_slots(view, *each) for each in match.victims)
+
+
+def describe_match(view: View, match: Match, kind: MatchKind, number: int) -> str:
+    slots = describe_slots(view, match.slot, number)
+    if match.victims:
+        slots = describe_victims(view, match) + (f", {number:,} times," if number > 1 else "")
+    return (
+        f"takes {slots}" if kind is MatchKind.FREE else f"preempts {slots} by {kind.name.lower()}"
+    )

@@ -34,7 +34,8 @@ def of_verdicts(judged: "Checked | Proved") -> list[Finding]:
     return [in_pool(judged.setups.get(r.property, judged.setup), [r])[0] for r in judged.results]
 
 
-def of_prediction(prediction: "Prediction", bugs: Sequence[str]) -> list[Finding]:
+def of_prediction(prediction: "Prediction") -> list[Finding]:
+    bugs = [variant.name for variant in prediction.rules.variants]
     queue = StoredQueue.of(prediction.pool, prediction.rules.release)
     return [_finding(result, AllocationTrace, queue, bugs) for result in prediction.results]
 

@@ -63,7 +63,7 @@ def command(
     if prediction := by_exact_cycle(pool, options):
         from protocol_model.cli.outcomes import present
 
-        present(prediction, list(map(str, pool.bugs)), out, output)
+        present(prediction, out, output)
     with searching() as progress:
         checked = check(pool, options, progress)
     if output is Format.JSON:

@@ -6,7 +6,6 @@ from typing import Any
 
 from protocol_model import protocol
 from protocol_model.allocation import bugs as allocation_bugs
-from protocol_model.allocation import properties as allocation_properties
 from protocol_model.allocation import rules as allocation_rules
 from protocol_model.cli.options import Format, FormatOption
 from protocol_model.cli.pool_options import PropertiesOption
@@ -34,9 +33,11 @@ def _entries(things: Iterable[Any], *more: str) -> list[dict[str, str]]:
 
 def command(property_files: PropertiesOption = None, output: FormatOption = Format.TEXT) -> None:
     """Name the properties, scenarios, fixes, bugs, and the rules that a variant can replace."""
+    from protocol_model.analyses.outcomes import properties as quota_properties  # It loads slowly.
+
     own = [each for path in property_files or () for each in read_properties(path)]
     sections = {
-        "properties": _entries([*builtin_properties(), *own, *allocation_properties.PROPERTIES]),
+        "properties": _entries([*builtin_properties(), *own, *quota_properties.builtin()]),
         "questions": _entries(builtin_questions()),
         "scenarios": _entries(builtin_scenarios().values()),
         "fixes": _entries(FIXES.values()),

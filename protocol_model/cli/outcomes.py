@@ -1,29 +1,37 @@
 """check-protocol outcomes"""
 
 import json
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, NoReturn
 
 import typer
 
-from protocol_model.analyses.outcomes import Limits, Prediction, outcomes
+from protocol_model.analyses.outcomes import Limits, Prediction, Request, Review, review
+from protocol_model.analyses.outcomes.turnover import turnover as simulate
 from protocol_model.analyses.results import exit_status
 from protocol_model.cli.options import (
+    ApOption,
     BugOption,
+    CmOption,
     ConfigOption,
+    EpOption,
     Format,
     FormatOption,
     OutOption,
     ReleaseOption,
     SetOption,
 )
+from protocol_model.cli.progress import working
 from protocol_model.errors import BadInput
+from protocol_model.history.release import Release
+from protocol_model.inputs.python_files import blaming
 from protocol_model.inputs.scenario import load_scenario
-from protocol_model.report.outcomes import as_json, show
+from protocol_model.report import outcomes as text
+from protocol_model.report import outcomes_json as as_json
 from protocol_model.report.terminal import console
+from protocol_model.site.options import SiteOptions
 
-LIMITS = "Limits of the search"
+LIMITS, MORE = "Limits of the search", "More questions"
 
 
 def command(
@@ -37,7 +45,37 @@ def command(
     release: ReleaseOption = None,
     configs: ConfigOption = None,
     settings: SetOption = None,
+    ep: EpOption = None,
+    cm: CmOption = None,
+    ap: ApOption = None,
     bugs: BugOption = None,
+    against: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="CONFIG",
+            help="Show what each group gains and loses, compared with this config. Repeatable.",
+            rich_help_panel=MORE,
+        ),
+    ] = None,
+    suggest: Annotated[
+        bool,
+        typer.Option(
+            "--suggest",
+            help="Find the fewest knobs that cure the violations.",
+            rich_help_panel=MORE,
+        ),
+    ] = False,
+    turnover: Annotated[
+        bool,
+        typer.Option(
+            "--turnover", help="Simulate the long run, in which jobs end.", rich_help_panel=MORE
+        ),
+    ] = False,
+    job_hours: Annotated[
+        float,
+        typer.Option(min=0.05, max=1000, help="A job's mean length in it.", rich_help_panel=MORE),
+    ] = 1.0,
+    seed: Annotated[int, typer.Option(help="Its seed.", rich_help_panel=MORE)] = 0,
     max_states: Annotated[
         int, typer.Option(min=1, help="States in one phase.", rich_help_panel=LIMITS)
     ] = Limits.max_states,
@@ -45,7 +83,7 @@ def command(
         int, typer.Option(min=1, help="Branches on ties, in all.", rich_help_panel=LIMITS)
     ] = Limits.max_branches,
     timeout: Annotated[
-        float, typer.Option(min=0, metavar="SECONDS", help="Time.", rich_help_panel=LIMITS)
+        float, typer.Option(min=0, metavar="SECONDS", help="Time, in all.", rich_help_panel=LIMITS)
     ] = Limits.timeout,
     out: OutOption = None,
     output: FormatOption = Format.TEXT,
@@ -53,23 +91,49 @@ def command(
     """Predict every state that the queue can settle in, under group quotas and fair share."""
     if not (name := file or scenario) or (file and scenario):
         raise BadInput("name one scenario: check-protocol outcomes SCENARIO.toml")
-    limits = Limits(max_states, max_branches, timeout)
-    prediction = outcomes(
-        load_scenario(name), release, configs or (), settings or (), bugs or (), limits
+    if turnover and (against or suggest or out):
+        raise BadInput(
+            "--turnover is a simulation, and takes none of --against, --suggest and --out"
+        )
+    options = SiteOptions(
+        release=Release.parse(release) if release else None,
+        configs=configs or (),
+        settings=settings or (),
+        ep=[list(map(Path, each.split(","))) for each in ep or ()],
+        cm=cm or (),
+        ap=ap or (),
     )
-    present(prediction, bugs or (), out, output)
+    request = Request(load_scenario(name), options, bugs or ())
+    if turnover:
+        with working() as progress, blaming():
+            found = simulate(request, Limits(timeout=timeout, progress=progress), job_hours, seed)
+        if output is Format.JSON:
+            print(json.dumps(as_json.of_turnover(found), indent=2))
+        else:
+            text.show_turnover(found, console())
+        raise typer.Exit(exit_status(found.results))
+    with working() as progress:
+        limits = Limits(max_states, max_branches, timeout, progress)
+        reviewed = review(request, limits, against or (), suggest)
+    present(reviewed, out, output)
 
 
-def present(
-    prediction: Prediction, bugs: Sequence[str], out: Path | None, output: Format
-) -> NoReturn:
+def present(found: Prediction | Review, out: Path | None, output: Format) -> NoReturn:
+    prediction, comparison, suggestions = Review(found) if isinstance(found, Prediction) else found
     if output is Format.JSON:
-        print(json.dumps(as_json(prediction), indent=2))
+        fields = as_json.of_prediction(prediction)
+        fields |= as_json.of_comparison(comparison) if comparison else {}
+        fields |= as_json.of_suggestions(suggestions) if suggestions else {}
+        print(json.dumps(fields, indent=2))
     else:
-        show(prediction, console())
+        text.show(prediction, console())
+        if comparison:
+            text.show_comparison(comparison, console())
+        if suggestions and prediction.blame:
+            text.show_suggestions(suggestions, console())
     if out:
-        from protocol_model.analyses.counterexamples import of_prediction
-        from protocol_model.report.folder import write_reports  # Jinja takes a while to load.
+        from protocol_model.report.outcomes_page import write_prediction  # Jinja loads slowly.
 
-        write_reports(out, of_prediction(prediction, bugs), prediction.notes)
-    raise typer.Exit(exit_status(prediction.results))
+        write_prediction(out, prediction)
+    status = exit_status(prediction.results)
+    raise typer.Exit(status or (3 if comparison and not comparison.is_exact else 0))

@@ -10,13 +10,12 @@ _SECONDS_BETWEEN_LINES = 3
 
 
 @contextmanager
-def searching() -> Iterator[Callable[[int, int], None]]:
+def working() -> Iterator[Callable[[str], None]]:
     errors = console(stderr=True)
     due = time.monotonic() + _SECONDS_BETWEEN_LINES
 
-    def report(states: int, depth: int) -> None:
+    def report(text: str) -> None:
         nonlocal due
-        text = f"states: {states:,}, depth: {depth}"
         status.update(text)
         if not errors.is_terminal and time.monotonic() > due:
             due = time.monotonic() + _SECONDS_BETWEEN_LINES
@@ -24,3 +23,9 @@ def searching() -> Iterator[Callable[[int, int], None]]:
 
     with errors.status("Checking") as status:
         yield report
+
+
+@contextmanager
+def searching() -> Iterator[Callable[[int, int], None]]:
+    with working() as report:
+        yield lambda states, depth: report(f"states: {states:,}, depth: {depth}")

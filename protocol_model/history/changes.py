@@ -101,6 +101,10 @@ ROOT_GIVES_QUOTA_AWAY = Change(
 )
 WHOLE_GROUP_LIMIT = Change((8, 9, 12), "A group's limit is cut to a whole number.")
 DOUBLE_SORT_KEY = Change((8, 9, 12), "GROUP_SORT_EXPR is compared in double precision.")
+PSLOT_PREEMPTION = Change((8, 1, 4), "ALLOW_PSLOT_PREEMPTION exists.")
+DEPTH_FIRST = Change((8, 5, 7), "NEGOTIATOR_DEPTH_FIRST exists.")
+CEILINGS = Change((8, 9, 8), "A submitter can have a ceiling.")
+FLOORS = Change((10, 2, 0), "A submitter can have a floor.")
 
 # The config language and its templates
 COMMENTS_END_AT_THE_LINE = Change((8, 1, 3), "A comment is not continued by a backslash.")

@@ -15,7 +15,7 @@ from protocol_model.spec.users_code import is_users
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # The wheel has the folder inside the package; a checkout has it beside.
-_PROPERTIES = next(
+BUILT_IN_PROPERTIES = next(
     p for p in (_PACKAGE / "properties", _PACKAGE.parent / "properties") if p.is_dir()
 )
 _FIRST = "preemption.py"
@@ -32,14 +32,14 @@ class PythonFile:
 @cache
 def builtin_properties() -> tuple[Property, ...]:
     """Those that every run checks, unless told otherwise."""
-    paths = sorted(_PROPERTIES.glob("*.py"), key=lambda path: (path.name != _FIRST, path))
+    paths = sorted(BUILT_IN_PROPERTIES.glob("*.py"), key=lambda path: (path.name != _FIRST, path))
     return tuple(each for path in paths for each in read_properties(path))
 
 
 @cache
 def builtin_questions() -> tuple[Property, ...]:
     """Those that are checked only by name."""
-    paths = sorted(_PROPERTIES.glob("questions/*.py"))
+    paths = sorted(BUILT_IN_PROPERTIES.glob("questions/*.py"))
     return tuple(each for path in paths for each in read_properties(path))
 
 

@@ -21,8 +21,9 @@ def add_report(folder: Path, finding: Finding) -> None:
 
 
 def reports(
-    folder: Path, findings: Sequence[Finding], notes: Sequence[str] = ()
+    folder: Path, findings: Sequence[Finding], notes: Sequence[str] = (), summary: str = ""
 ) -> dict[Path, str]:
+    """`summary` is from `page.part`, and stands above the verdicts."""
     texts, stems = {}, {}
     for finding in findings:
         result, trace = finding.result, finding.result.trace
@@ -34,5 +35,5 @@ def reports(
             texts[f"{stem}.html"] = page.report(result, trace, stem)
     results = [finding.result for finding in findings]
     texts["index.md"] = markdown.index(results, stems, notes)
-    texts["index.html"] = page.index(results, stems, notes)
+    texts["index.html"] = page.index(results, stems, notes, summary)
     return {folder / name: text for name, text in texts.items()}

@@ -1,111 +1,120 @@
-"""A prediction for the terminal, and as JSON."""
+"""A prediction for the terminal."""
 
-from dataclasses import asdict, replace
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from rich.console import Console
 from rich.segment import Segments
 from rich.table import Table
 
-from protocol_model.analyses.outcomes import Outcome, Prediction
-from protocol_model.analyses.outcomes.tables import GroupRow, UserRow
+from protocol_model.analyses.outcomes import Prediction
+from protocol_model.analyses.outcomes.comparison import Comparison
+from protocol_model.analyses.outcomes.suggestions import Suggestions
+from protocol_model.analyses.outcomes.turnover import Turnover
+from protocol_model.analyses.results import Result
+from protocol_model.report import holdings
+from protocol_model.report.holdings import number, span
 from protocol_model.report.terminal import plain
-from protocol_model.report.verdicts import result_as_json, say, show_traces, show_verdicts
-from protocol_model.wording import counted
+from protocol_model.report.verdicts import say, show_traces, show_verdicts
 
-
-def as_json(prediction: Prediction) -> dict[str, Any]:
-    return {
-        "settles": prediction.settles,
-        "complete": prediction.complete,
-        "outcomes": [_outcome_json(outcome) for outcome in prediction.outcomes],
-        "results": [result_as_json(result) for result in prediction.results],
-        "scope": prediction.scope,
-        "states": prediction.states,
-        "transitions": prediction.transitions,
-        "cut": prediction.cut,
-        "example": prediction.example and _outcome_json(prediction.example),
-        "doubts": prediction.doubts,
-        "notes": prediction.notes,
-    }
-
-
-def _outcome_json(outcome: Outcome) -> dict[str, Any]:
-    users = [
-        asdict(user) | {"limits": [limit._asdict() for limit in user.limits]}
-        for user in outcome.users
-    ]
-    return {"jobs": outcome.jobs, "users": users, "groups": list(map(asdict, outcome.groups))}
+MAX_REASONS = 20
+MAX_TRACE_DETAILS = 16
+"""A trace with more lines of detail shows only its steps. `--out` has them all."""
 
 
 def show(prediction: Prediction, console: Console) -> None:
-    console.print(plain(_headline(prediction), "bold"))
-    for line in prediction.doubts:
-        console.print(plain(f"  {line}", "yellow"))
-    for line in prediction.notes:
-        console.print(plain(f"note: {line}"))
-    for number, outcome in enumerate(prediction.outcomes, start=1):
-        several = len(prediction.outcomes) > 1
-        _show_outcome(outcome, f"Outcome {number}" if several else None, console)
-    if prediction.example:
-        _show_outcome(prediction.example, "One way in which the ties can fall", console)
-    show_traces(console, prediction.results)
-    console.print()
-    say(console, f"Scope: {prediction.scope}.", "dim")
+    console.print(plain(holdings.headline(prediction), "bold"))
+    _show_caveats(prediction.gaps, prediction.warnings, console)
+    if rows := holdings.rows(prediction):
+        _show_table(holdings.headings(prediction), [row.cells for row in rows], console)
+    reasons = holdings.reasons(prediction)
+    for line in reasons[:MAX_REASONS]:
+        console.print(plain(line))
+    if len(reasons) > MAX_REASONS:
+        console.print(plain(f"and {len(reasons) - MAX_REASONS:,} more, which the JSON has"))
+    for result in prediction.results:
+        show_traces(console, [_shortened(result)])
+        if blame := prediction.blame.get(result.property):
+            say(console, holdings.blamed(blame), "red", "  ")
     # The reasons for an unknown verdict stand at the top already.
-    show_verdicts(
-        console, [replace(each, notes=()) for each in prediction.results], prediction.scope
+    _show_verdicts(
+        [replace(each, notes=()) for each in prediction.results], prediction.scope, console
     )
 
 
-def _headline(prediction: Prediction) -> str:
-    count = len(prediction.outcomes)
-    if prediction.cut:
-        loops = " Preemption can go on for ever." if prediction.settles is False else ""
-        return f"Unknown: {prediction.cut}.{loops}"
-    if prediction.doubts:
-        return f"Unknown: the model gives {counted(count, 'outcome')}, but these could change that:"
-    if not prediction.settles:
-        also = f" The queue can also settle, in {counted(count, 'way')}." if count else ""
-        return f"Preemption can go on for ever; preemption-settles shows the loop.{also}"
-    if count == 1:
-        return "The queue settles in one way."
-    return f"The queue settles in one of {count:,} ways, as ties fall."
+def _show_caveats(gaps: Sequence[str], warnings: Sequence[str], console: Console) -> None:
+    for line in gaps:
+        console.print(plain(f"  {line}", "yellow"))
+    for line in warnings:
+        console.print(plain(f"note: {line}"))
 
 
-def _show_outcome(outcome: Outcome, title: str | None, console: Console) -> None:
-    console.print(plain(f"\n{title}" if title else "", "bold"))
-    headings = ["quota", "priority", "fair share", "demand", "holds", "share", "running", "idle"]
+def _show_verdicts(results: Sequence[Result], scope: str, console: Console) -> None:
+    console.print()
+    say(console, f"Scope: {scope}.", "dim")
+    show_verdicts(console, results, scope)
+
+
+def _shortened(result: Result) -> Result:
+    trace = result.trace
+    if not trace or sum(len(step.changes + step.log) for step in trace.steps) <= MAX_TRACE_DETAILS:
+        return result
+    steps = tuple(replace(step, changes=(), log=()) for step in trace.steps)
+    return replace(result, trace=replace(trace, steps=steps))
+
+
+def _show_table(headings: Sequence[str], rows: Iterable[Sequence[str]], console: Console) -> None:
     table = Table(box=None, pad_edge=False)
-    table.add_column("group / user" if outcome.groups else "user")
-    for heading in headings[0 if outcome.groups else 1 :]:
-        table.add_column(heading, justify="right")
-    members: dict[str, list[UserRow]] = {}
-    for user in outcome.users:
-        members.setdefault(user.group, []).append(user)
-    for group in outcome.groups:
-        name = "  " * group.depth + (group.name if group.depth else "whole pool")
-        table.add_row(plain(name, "bold"), _number(group.quota), "", "", *_cells(group))
-        for user in members.get(group.name, ()):
-            table.add_row(plain("  " * (group.depth + 1) + user.name), "", *_user_cells(user))
-    for user in () if outcome.groups else outcome.users:
-        table.add_row(plain(user.name), *_user_cells(user))
+    for place, heading in enumerate(headings):
+        table.add_column(heading, justify="right" if place else "left")
+    for row in rows:
+        table.add_row(*map(plain, row))
+    console.print()
     # Wider than any table, so that no name or figure is cut to fit the terminal.
-    lines = console.render(table, console.options.update_width(10_000))
-    console.print(Segments(lines), end="")
-    for user in outcome.users:
-        for limit in user.limits:
-            console.print(plain(f"{user.name} has {counted(user.idle, 'idle job')}: {limit.text}"))
+    console.print(Segments(console.render(table, console.options.update_width(10_000))), end="")
 
 
-def _user_cells(user: UserRow) -> list[str]:
-    return [_number(user.priority), _number(user.fair_share), *_cells(user)]
+def show_comparison(comparison: Comparison, console: Console) -> None:
+    before = comparison.before
+    console.print(plain(f"\nUnder the other config: {holdings.headline(before)}", "bold"))
+    _show_caveats(before.gaps, (), console)
+    shifts = [*comparison.groups.items(), *comparison.users.items()]
+    rows = [
+        [holdings.label(name), span(each.before), span(each.after), span(each.change, "+")]
+        for name, each in shifts
+        if each.change != (0, 0)
+    ]
+    if rows:
+        _show_table(["group / user", "held", "now holds", "change"], rows, console)
+    else:
+        console.print(plain("The change gives and takes nothing."))
 
 
-def _cells(row: UserRow | GroupRow) -> list[str]:
-    weights = map(_number, (row.demand, row.holds))
-    return [*weights, f"{row.share:.1%}", f"{row.running:,}", f"{row.idle:,}"]
+def show_suggestions(found: Suggestions, console: Console) -> None:
+    for each in (*found.whole, *found.partial):
+        console.print(plain(f"\nTo cure {' and '.join(each.cures)}:", "bold"))
+        for setting in each.set:
+            console.print(plain(f"  {setting.replace('=', ' = ', 1)}"), soft_wrap=True)
+        say(console, f"Cost: {each.cost}.", "dim", "  ")
+    if not found.whole:
+        tried = "that there was time to try" if found.is_cut else "that was tried"
+        console.print(plain(f"\nNo change {tried} cures every violation."))
 
 
-def _number(value: float) -> str:
-    return f"{value:,.2f}".rstrip("0").rstrip(".")
+def show_turnover(found: Turnover, console: Console) -> None:
+    drains = f", with {found.drains:,} drains" if found.drains else ""
+    title = f"A simulation, not a proof: what each holds in the later half of {found.hours:g} hours"
+    console.print(plain(f"{title}{drains}.", "bold"))
+    _show_caveats(found.gaps, (), console)
+    rows = [
+        [
+            holdings.label(name),
+            "" if each.quota is None else number(each.quota),
+            number(each.mean),
+            span((each.least, each.most)),
+        ]
+        for name, each in (*found.groups.items(), *found.users.items())
+    ]
+    _show_table(["group / user", "quota", "on average", "holds"], rows, console)
+    results = [replace(each, notes=()) if found.gaps else each for each in found.results]
+    _show_verdicts(results, found.scope, console)

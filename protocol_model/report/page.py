@@ -41,7 +41,9 @@ def report(result: Result, trace: Trace, stem: str) -> str:
     )
 
 
-def index(results: Sequence[Result], stems: Mapping[str, str], notes: Sequence[str]) -> str:
+def index(
+    results: Sequence[Result], stems: Mapping[str, str], notes: Sequence[str], summary: str = ""
+) -> str:
     ordered = sorted(results, key=lambda result: _WORST_FIRST.index(result.verdict))
     common, rests = split_scopes(ordered)
     return _TEMPLATES.get_template("index.html").render(
@@ -50,4 +52,9 @@ def index(results: Sequence[Result], stems: Mapping[str, str], notes: Sequence[s
         scope=common,
         stems=stems,
         notes=notes,
+        summary=summary,
     )
+
+
+def part(template: str, **values: object) -> Markup:
+    return Markup(_TEMPLATES.get_template(template).render(**values))

@@ -7,6 +7,7 @@ them. Unless it says otherwise, MY is the slot's ad and TARGET the job's.
 from collections.abc import Collection
 
 from protocol_model.history import changes
+from protocol_model.history.release import Release
 from protocol_model.site.daemon import Daemon
 from protocol_model.site.expression import UNDEFINED, Expression, composed
 from protocol_model.site.slots import BY_UNIVERSE, SlotKind
@@ -41,21 +42,30 @@ def policy(slot: SlotKind, knob: str) -> Expression:
     return result
 
 
+def _requirements_test(release: Release) -> str:
+    return "{0} =?= true" + (
+        "" if release.has(changes.PREEMPTION_NEEDS_BOOLEAN) else " || {0} =?= 1"
+    )
+
+
 def preemption_requirements(negotiator: Daemon) -> Expression:
     """The knob as a test that is true or false. Set to nothing, it is passed."""
-    form = "{0} =?= true"
-    if not negotiator.release.has(changes.PREEMPTION_NEEDS_BOOLEAN):
-        form += " || {0} =?= 1"
-    return composed(form, negotiator.expression("PREEMPTION_REQUIREMENTS", "true"))
+    knob = negotiator.expression("PREEMPTION_REQUIREMENTS", "true")
+    return composed(_requirements_test(negotiator.release), knob)
+
+
+def preemption_test(release: Release) -> str:
+    """`may_preempt`, with {0} for PREEMPTION_REQUIREMENTS."""
+    if release.has(changes.NO_PRIORITY_TEST):
+        return _requirements_test(release)
+    return f"({_requirements_test(release)}) && ({HAS_BETTER_PRIORITY}) =?= true"
 
 
 def may_preempt(negotiator: Daemon) -> Expression:
     """Whether a submitter may take another's claim on grounds of priority. It is true or false.
     (matchmaker.cpp: matchmakingAlgorithm)"""
-    test = preemption_requirements(negotiator)
-    if negotiator.release.has(changes.NO_PRIORITY_TEST):
-        return test
-    return composed(f"{{0}} && ({HAS_BETTER_PRIORITY}) =?= true", test)
+    knob = negotiator.expression("PREEMPTION_REQUIREMENTS", "true")
+    return composed(preemption_test(negotiator.release), knob)
 
 
 RANK = f"({_is_number('MY.Rank')} ? real(MY.Rank) : 0.0)"
@@ -108,6 +118,11 @@ def cuts(slot: SlotKind) -> list[dict[str, Expression]]:
     TARGET the partitionable slot's. (Resource.cpp: create_dslot)"""
     if slot.has_consumption_policy:
         return [_sizes(slot, "TARGET.Consumption")]
+    return requests(slot)
+
+
+def requests(slot: SlotKind) -> list[dict[str, Expression]]:
+    """`cuts`, before a consumption policy has its say."""
     asked = _sizes(slot, "MY.Request")
     rounded = dict(asked)
     for name in ("Cpus", "Memory", "Disk"):

@@ -1,41 +1,18 @@
-"""Faults that HTCondor once shipped. Each replaces one of the rules in `allocation.rules`."""
+"""Past bugs of quotas and fair share. Each module here defines one, as `bug`."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from types import ModuleType
+from collections.abc import Sequence
+from importlib import import_module
+from pkgutil import iter_modules
 
-from protocol_model.allocation.bugs import (
-    null_claim_match,
-    parent_quota_overshoot,
-    rank_blocked_by_share,
-    shares_round_to_zero,
-)
 from protocol_model.allocation.rules import Rules
-from protocol_model.errors import BadInput
+from protocol_model.history.release import Release
+from protocol_model.spec import Variant
+from protocol_model.spec.bug import Bug, with_bugs_of
+
+_MODULES = [import_module(f"{__name__}.{each.name}") for each in iter_modules(__path__)]
+BUGS: dict[str, Bug] = {each.bug.name: each.bug for each in _MODULES}
 
 
-@dataclass(frozen=True)
-class Bug:
-    name: str
-    description: str
-    scenario: str
-    """The built-in scenario that exposes it."""
-    apply: Callable[[Rules], Rules]
-
-
-def _bug(module: ModuleType) -> Bug:
-    name = module.__name__.rpartition(".")[2].replace("_", "-")
-    return Bug(name, module.DESCRIPTION, module.SCENARIO, module.apply)
-
-
-_MODULES = (rank_blocked_by_share, shares_round_to_zero, parent_quota_overshoot, null_claim_match)
-BUGS = {bug.name: bug for bug in map(_bug, _MODULES)}
-
-
-def with_bugs(rules: Rules, names: Iterable[str]) -> Rules:
-    for name in names:
-        if name not in BUGS:
-            known = ", ".join(BUGS)
-            raise BadInput(f"--bug {name} is no bug of quotas or fair share; those are {known}")
-        rules = BUGS[name].apply(rules)
-    return rules
+def rules_of(release: Release, variants: Sequence[Variant] = ()) -> Rules:
+    """With the bugs that the release has."""
+    return Rules(release, variants, with_bugs_of(release, BUGS.values()))

@@ -1,12 +1,18 @@
-"""Ticket 3695, fixed in 8.0.1 by ba84daf6fb."""
+"""Ticket 3695, fixed by ba84daf6fb."""
 
-from dataclasses import replace
+from protocol_model.allocation import rules
+from protocol_model.allocation.groups import Group
+from protocol_model.history.release import Release
+from protocol_model.spec.bug import Bug
 
-from protocol_model.allocation.rules import Rules
+bug = Bug(
+    "parent-quota-overshoot",
+    "A subgroup grows to its allocation whatever its siblings hold of the parent's quota.",
+    scenario="siblings-under-a-full-parent",
+    fixed_in="8.0.1",
+)
 
-DESCRIPTION = "A subgroup grows to its allocation whatever its siblings hold of the parent's quota."
-SCENARIO = "siblings-under-a-full-parent"
 
-
-def apply(rules: Rules) -> Rules:
-    return replace(rules, caps_subgroups=lambda group: False)
+@bug.replaces(rules.caps_subgroups)
+def never(release: Release, group: Group) -> bool:
+    return False

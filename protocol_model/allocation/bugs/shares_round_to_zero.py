@@ -1,15 +1,17 @@
-"""Fixed in 7.0.0 by f9c9512738."""
+"""Fixed by f9c9512738."""
 
-from dataclasses import replace
+from protocol_model.allocation import rules
+from protocol_model.history.release import Release
+from protocol_model.spec.bug import Bug
 
-from protocol_model.allocation.rules import Rules
+bug = Bug(
+    "shares-round-to-zero",
+    "Submitter limits are rounded to whole slots, so small shares all become zero.",
+    scenario="three-users-one-slot",
+    fixed_in="7.0.0",
+)
 
-DESCRIPTION = "Submitter limits are rounded to whole slots, so small shares all become zero."
-SCENARIO = "three-users-one-slot"
 
-
-def apply(rules: Rules) -> Rules:
-    def submitter_limit(share: float, usage: float) -> float:
-        return round(rules.submitter_limit(share, usage), 0)
-
-    return replace(rules, submitter_limit=submitter_limit)
+@bug.replaces(rules.submitter_limit)
+def whole_slots(release: Release, share: float, usage: float) -> float:
+    return round(rules.submitter_limit.original(release, share, usage), 0)

@@ -16,9 +16,9 @@ def by_exact_cycle(pool: PoolOptions, options: CheckOptions) -> "Prediction | No
     """None if there are no submit files, or something is asked that only the protocol model has."""
     if not pool.scenario or not (scenario := load_scenario(pool.scenario)).phases:
         return None
-    from protocol_model.allocation.bugs import BUGS  # The protocol model does without these.
-    from protocol_model.allocation.properties import PROPERTIES
-    from protocol_model.analyses.outcomes import Limits, outcomes
+    # The protocol model does without these.
+    from protocol_model.analyses.outcomes import Limits, Request, properties, review
+    from protocol_model.analyses.outcomes.request import are_all_of_allocation
 
     shared = PoolOptions(
         bugs=pool.bugs, **{f.name: getattr(pool, f.name) for f in fields(SiteOptions)}
@@ -27,12 +27,11 @@ def by_exact_cycle(pool: PoolOptions, options: CheckOptions) -> "Prediction | No
         pool != shared
         or scenario.pool
         or options.property_files
-        or not BUGS.keys() >= set(pool.bugs)
-        or not {each.name for each in PROPERTIES} >= set(options.properties)
+        or not are_all_of_allocation(pool.bugs)
+        or not {each.name for each in properties.builtin()} >= set(options.properties)
     ):
         return None
     limits = Limits.given(options.max_states, options.timeout)
-    bugs = list(map(str, pool.bugs))
-    prediction = outcomes(scenario, pool.release, pool.configs, pool.settings, bugs, limits)
+    prediction = review(Request(scenario, pool, pool.bugs), limits).prediction
     asked = (r for r in prediction.results if r.property in (options.properties or [r.property]))
     return replace(prediction, results=tuple(asked))

@@ -61,7 +61,7 @@ def _outcomes(options: Options) -> list[Finding]:
     limits = Limits.given(options.max_states, options.timeout)
     scenario, bugs = load_scenario(options.scenario or ""), options.bugs
     found = outcomes(scenario, options.release, options.configs, options.settings, bugs, limits)
-    findings = {each.result.property: each for each in of_prediction(found, bugs)}
+    findings = {each.result.property: each for each in of_prediction(found)}
     if unknown := [name for name in options.properties if name not in findings]:
         raise BadInput(f"{unknown[0]} is no property of outcomes; those are {', '.join(findings)}")
     return [findings[name] for name in dict.fromkeys(options.properties or findings)]

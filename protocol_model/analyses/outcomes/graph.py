@@ -7,9 +7,9 @@ from functools import partial
 
 import networkx
 
+from protocol_model.allocation.candidates import Candidates
 from protocol_model.allocation.claims import claim
 from protocol_model.allocation.cycle import negotiate
-from protocol_model.allocation.policy import Policy
 from protocol_model.allocation.pool import State
 from protocol_model.allocation.progress import Match
 from protocol_model.allocation.ties import LimitReached, Ties
@@ -36,8 +36,8 @@ def submission(state: State) -> Edge:
     return Edge(state, state._replace(phase=state.phase + 1))
 
 
-def cycles(policy: Policy, ties: Ties, state: State) -> list[Edge]:
-    view = View(policy, state)
+def cycles(candidates: Candidates, ties: Ties, state: State) -> list[Edge]:
+    view = View(candidates, state)
     edges = (
         Edge(state, claimed.state, ended.matches, claimed.served, ended.story + claimed.story)
         for ended in negotiate(view, ties)
@@ -61,23 +61,36 @@ def on_loops(edges: Iterable[Edge]) -> list[Edge]:
 class Graph:
     """Each submit file is submitted once the pool has settled, or can no longer do so."""
 
-    def __init__(self, policy: Policy, ties: Ties) -> None:
-        self.policy, self.ties = policy, ties
-        self.start = policy.pool.empty
+    def __init__(self, candidates: Candidates, ties: Ties) -> None:
+        self.candidates, self.policy, self.ties = candidates, candidates.policy, ties
+        self.start = candidates.pool.first
         self.edges: dict[State, list[Edge]] = {self.start: []}
         self.settled = [self.start]
         """The states of the last phase in which the pool can stay with no further claim."""
         self.looping: list[Edge] = []
-        ready = self.settled
-        for _ in policy.pool.phases:
+        has_jobs = any(batch.submitted[0] for batch in candidates.pool.batches)
+        ready = self._settle([self.start]) if has_jobs else [self.start]
+        for _ in candidates.pool.phases:
             for state in ready:
                 self.edges[state].append(submission(state))
-            edges = self._explore([submission(state).target for state in ready])
-            looping = on_loops(edges)
-            quiet = on_loops(edge for edge in looping if not edge.served)
-            self.looping += looping
-            self.settled = list(dict.fromkeys(edge.source for edge in quiet))
-            ready = list(dict.fromkeys([*self.settled, *_trapped(edges)]))
+            ready = self._settle([submission(state).target for state in ready])
+        self.last = ready
+        """The states in which it can end up, settled or not."""
+
+    def _settle(self, states: list[State]) -> list[State]:
+        edges = self._explore(states)
+        looping = on_loops(edges)
+        quiet = on_loops(edge for edge in looping if not edge.served)
+        self.looping += looping
+        self.settled = list(dict.fromkeys(edge.source for edge in quiet))
+        return list(dict.fromkeys([*self.settled, *_trapped(edges)]))
+
+    def view(self, state: State) -> View:
+        return View(self.candidates, state)
+
+    @property
+    def preempts_for_ever(self) -> bool:
+        return any(edge.served for edge in self.looping)
 
     def _explore(self, states: list[State]) -> list[Edge]:
         seen = set(states)
@@ -85,7 +98,8 @@ class Graph:
             for slot, _ in state.slots:
                 if not slot.is_free:
                     self.policy.watch(slot)
-            self.edges[state] = cycles(self.policy, self.ties, state)
+            self.edges[state] = cycles(self.candidates, self.ties, state)
+            self.ties.states += 1
             fresh = list(dict.fromkeys(e.target for e in self.edges[state] if e.target not in seen))
             states += fresh
             seen.update(fresh)

@@ -1,81 +1,89 @@
 """A scenario's submit files, as submitters with batches of equal jobs."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from protocol_model.allocation import ads
+from protocol_model.allocation.expressions import Definitions, number_in
 from protocol_model.allocation.pool import Ad, Batch, Submitter
-from protocol_model.analyses.outcomes.knobs import Settings
 from protocol_model.errors import BadInput
 from protocol_model.history import changes
-from protocol_model.history.release import Release
 from protocol_model.inputs.classad.decide import decide
 from protocol_model.inputs.classad.syntax import spell
 from protocol_model.inputs.scenario import Phase
-from protocol_model.inputs.submit import Jobs, read_submit
+from protocol_model.site.description import AccessPoint, Site
+from protocol_model.site.jobs import SMALL_FILES, Job, read_jobs
 
-_NOT_HONOURED = re.compile(
-    r"""(?ix)concurrencylimits|(pre|post)jobprio[12]|periodic(hold|remove|vacate)|jobstatus
-    |(min|max)hosts|deferraltime|cron(minute|hour|dayof\w+|month)|ocu(wanted|willing)|wantmatching
-    |allowed\w+duration|wantparallelscheduling|request(?!(cpus|memory|disk)$)\w+"""
-)
+_ORDER = ("prejobprio1", "prejobprio2", "jobprio", "postjobprio1", "postjobprio2")
+HELD = "5"
 
 
 class Queued(NamedTuple):
-    submitter: str
-    priority: int
+    job: Job
     ad: Ad
+    submitter: str
+    place: tuple[float, ...]
+    """Its priorities, negated. (qmgmt.cpp: prio_compar)"""
+    weight: int
+    count: int  # type: ignore[assignment]
     phase: int
-    jobs: Jobs
+    schedd: str
 
 
-def read_queue(phases: Sequence[Phase], schedd: Settings, domain: str) -> list[Queued]:
-    defaults = dict(ads.JOB)
-    for resource, default in (("cpus", "1"), ("memory", "128")):
-        knob = f"JOB_DEFAULT_REQUEST{resource.upper()}"
-        given = not schedd.is_default(knob) and schedd.expression(knob)
-        defaults[f"request{resource}"] = given or default
-    queue = (
-        _queued(jobs, defaults | {"user": spell(f"{phase.owner}@{domain}")}, number, phase.owner)
-        for number, phase in enumerate(phases, start=1)
-        for jobs in read_submit(phase.submit, phase.owner)
-    )
-    return [_as_nice_as(schedd.config.release, queued) for queued in queue]
+def read_queue(site: Site, phases: Sequence[Phase]) -> Iterator[Queued]:
+    for number, phase in enumerate(phases, start=1):
+        named = (each for each in site.access_points if each.schedd.name == phase.schedd.upper())
+        at = next(named, site.access_points[0])
+        made: dict[int, Queued] = {}
+        for job in read_jobs(phase.submit, at.submit, at.schedd, phase.owner, site.daemons):
+            if id(job.ad) not in made:
+                made[id(job.ad)] = _queued(job, at, phase, number)
+            yield made[id(job.ad)]._replace(count=job.count)
 
 
-def _as_nice_as(release: Release, queued: Queued) -> Queued:
-    """By 9.0 a nice user is just an accounting group. Before, it was an attribute and a prefix."""
-    if release.has(changes.NICE_USER_IS_A_GROUP):
-        return queued._replace(ad={n: text for n, text in queued.ad.items() if n != "niceuser"})
-    if queued.ad["niceuser"].lower() == "true":
-        return queued._replace(submitter=f"nice-user.{queued.submitter.removeprefix('nice-user.')}")
-    return queued
+def _queued(job: Job, at: AccessPoint, phase: Phase, number: int) -> Queued:
+    given = {name: text for name, text in job.ad.items() if not job.lacks(name)}
+    ad = {
+        **SMALL_FILES,
+        "user": spell(f"{phase.owner}@{at.schedd.text('UID_DOMAIN') or ''}"),
+        "filesystemdomain": spell(at.submit.text("FILESYSTEM_DOMAIN") or ""),
+        **given,
+    }
+    ad |= _plain_requests(job, ad)
+    place = tuple(-(number_in(ad, name) or 0) if name in ad else 0 for name in _ORDER)
+    weight = ads.job_weight(ad, at.schedd.expression("SLOT_WEIGHT", "Cpus").valid().text)
+    submitter = _submitter(job, ad, phase.owner)
+    if not at.schedd.release.has(changes.NICE_USER_IS_A_GROUP) and number_in(ad, "NiceUser"):
+        submitter = f"nice-user.{submitter.removeprefix('nice-user.')}"
+    return Queued(job, ad, submitter, place, weight, job.count, number, phase.schedd)
 
 
-def _queued(jobs: Jobs, defaults: Ad, phase: int, owner: str) -> Queued:
-    def refusal(feature: str) -> BadInput:
-        return BadInput(f"outcomes cannot honour {feature}", jobs.file, jobs.line)
+def _plain_requests(job: Job, ad: Ad) -> dict[str, str]:
+    """The requests that follow from the job's ad alone, if its files are small."""
+    plain, definitions = {}, Definitions([ad])
+    for name, text in ad.items():
+        if name.startswith("request") and not text.isdecimal():
+            reads = definitions.reads(text)
+            is_own = (
+                reads.attributes.keys() <= {*ad, "memoryusage"} and "target" not in text.lower()
+            )
+            is_open = reads.impure or reads.attributes.keys() & job.open.keys() - SMALL_FILES.keys()
+            if is_own and not is_open and (amount := number_in(ad, text)) is not None:
+                plain[name] = spell(int(amount) if amount.is_integer() else amount)
+    return plain
 
-    for command, line in jobs.unmodelled:
-        raise line.fault(f"outcomes cannot honour {command}")
-    for name, text in jobs.ad.items():
-        if _NOT_HONOURED.fullmatch(name) and text.lower() not in ("0", "false", "undefined"):
-            raise refusal(name)
-    ad = {**defaults, **{name.lower(): text for name, text in jobs.ad.items()}}
-    if ad["jobuniverse"] != "5":
-        raise refusal("JobUniverse")
-    if ad.get("accountinggroup") == "undefined":
-        del ad["accountinggroup"]
-    submitter = decide(ad["accountinggroup"], ad, {}) if "accountinggroup" in ad else owner
-    if not isinstance(submitter, str) or not submitter:
-        raise refusal("an AccountingGroup that is no fixed string in double quotes")
-    if not re.fullmatch(r"[+-]?\d{1,18}", ad["jobprio"]):
-        raise refusal("a priority that is no whole number")
-    if ad["niceuser"].lower() == "true" and "accountinggroup" not in ad:
-        raise refusal("+NiceUser; write nice_user = True")
-    return Queued(submitter, int(ad["jobprio"]), ad, phase, jobs)
+
+def _submitter(job: Job, ad: Ad, owner: str) -> str:
+    if "accountinggroup" not in ad and "accountinggroup" not in job.open:
+        return owner
+    name = decide("MY.AccountingGroup", ad, {})
+    if not isinstance(name, str) or not re.fullmatch(r".+", name):
+        origin = job.origins.get("accountinggroup") or job.origin
+        cause = "AccountingGroup must be a fixed string in double quotes"
+        raise BadInput(cause, *(origin.place if origin else ()))
+    return name
 
 
 def batch_jobs(
@@ -84,23 +92,25 @@ def batch_jobs(
     phases: int,
     submitter: Callable[[str], Submitter],
 ) -> tuple[tuple[Submitter, ...], tuple[Batch, ...]]:
-    """The schedd offers a submitter's jobs by falling priority, then in the order of submission."""
+    """A schedd offers a submitter's jobs by falling priority, then in the order of submission."""
     by_submitter: dict[str, list[Queued]] = {}
-    for queued in sorted(queue, key=lambda queued: (queued.submitter, -queued.priority)):
+    for queued in sorted(queue, key=lambda each: (each.submitter, each.schedd, each.place)):
         by_submitter.setdefault(queued.submitter, []).append(queued)
 
-    def significant(queued: Queued) -> tuple[tuple[str, str], ...]:
-        return tuple(sorted(item for item in queued.ad.items() if item[0] in read))
+    def significant(queued: Queued) -> tuple[tuple[tuple[str, str], ...], int, str]:
+        ad = tuple(sorted(item for item in queued.ad.items() if item[0] in read))
+        return ad, queued.weight, queued.schedd
 
     submitters = tuple(map(submitter, by_submitter))
     autoclusters: dict[object, int] = {}
     batches: list[Batch] = []
     for each in submitters:
-        for ad, equal in groupby(by_submitter[each.name], significant):
+        for (ad, weight, schedd), equal in groupby(by_submitter[each.name], significant):
             added = [0] * (phases + 1)
             for queued in equal:
-                added[queued.phase] += queued.jobs.count
+                added[queued.phase] += queued.count
             each.batches.append(len(batches))
             autocluster = autoclusters.setdefault(ad, len(autoclusters))
-            batches.append(Batch(each, dict(ad), autocluster, tuple(accumulate(added))))
+            submitted = tuple(accumulate(added))
+            batches.append(Batch(each, dict(ad), autocluster, submitted, weight, schedd))
     return submitters, tuple(batches)

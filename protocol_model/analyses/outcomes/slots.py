@@ -1,99 +1,77 @@
-"""A scenario's machines, as counts of slots that no expression tells apart."""
+"""A site's machines, as counts of slots that no expression tells apart."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from protocol_model.allocation import ads
-from protocol_model.allocation.pool import Kind, Slot, SlotType
-from protocol_model.analyses.outcomes.knobs import Settings
+from protocol_model.allocation.policy import EVICTING
+from protocol_model.allocation.pool import Slot, Slots, SlotTemplate, SlotType, as_slots
+from protocol_model.analyses.outcomes.knobs import Values
+from protocol_model.analyses.outcomes.unknowns import stand_ins
 from protocol_model.errors import BadInput
-from protocol_model.inputs import config_slots
+from protocol_model.site import derived
+from protocol_model.site.description import Site
+from protocol_model.site.slots import SlotKind
 
-MEMORY_PER_CORE = 4096
-"""In MB: the stand-in where the config leaves MEMORY to be detected."""
+PER_CORE = {"memory": 4096, "disk": 2**34}
+"""Stand-ins, in MB and KB, for what the config leaves to be detected."""
 MAX_NUMBERED_SLOTS = 1024
-
-_POLICY = {
-    "start": ("START", "true"),
-    "rank": ("RANK", "0.0"),
-    "slotweight": ("SLOT_WEIGHT", "Cpus"),
-    "maxjobretirementtime": ("MAXJOBRETIREMENTTIME", "0"),
-    "machinemaxvacatetime": ("MachineMaxVacateTime", "0"),
-    "preempt": ("PREEMPT", "false"),
-    "suspend": ("SUSPEND", "false"),
-    "want_hold": ("WANT_HOLD", "false"),
-    "modifyrequestcpus": ("MODIFY_REQUEST_EXPR_REQUESTCPUS", "RequestCpus"),
-    "modifyrequestmemory": ("MODIFY_REQUEST_EXPR_REQUESTMEMORY", "RequestMemory"),
-}
-_CHANGE_THE_PROTOCOL = {"offline", "wantclaiming", "wantadrevaluate", "ghostmultiplier"}
 
 
 @dataclass(frozen=True)
-class Slots:
-    """The slots of one type on some equal machines."""
+class EqualSlots:
+    """The slots of one kind on some equal machines."""
 
-    kind: Kind
-    layout: config_slots.SlotType
+    kind: SlotKind
+    template: SlotTemplate
+    sizes: dict[str, int]
     ids: range
     machines: int
 
-    @property
-    def cpus(self) -> int:
-        return self.layout.cpus or 1
 
-    @property
-    def memory(self) -> int:
-        return self.layout.memory or MEMORY_PER_CORE * self.cpus
-
-
-def read_slots(settings: Settings, machines: int, prefix: str) -> list[Slots]:
-    found: list[Slots] = []
-    settings.doubt_the_unmodelled()
-    for layout in config_slots.slot_layout(settings.config):
-        if layout.count is None or layout.cpus is None:
-            raise BadInput("the pool's size is left to the machine: set NUM_CPUS in the config")
-        first = found[-1].ids.stop if found else 1
-        kind = Kind(
-            f"{prefix}slot type {layout.number}" if layout.number else f"{prefix}slots",
-            _ad(settings, layout),
-            claims_leftovers=settings.flag("CLAIM_PARTITIONABLE_LEFTOVERS", True),
-            must_modify_requests=settings.flag("MUST_MODIFY_REQUEST_EXPRS", False),
-        )
-        found.append(Slots(kind, layout, range(first, first + layout.count), machines))
-    if not any(slots.ids for slots in found):
+def read_slots(site: Site, gaps: list[str]) -> list[EqualSlots]:
+    found = []
+    leftovers = Values(site.schedds[0], gaps).flag("CLAIM_PARTITIONABLE_LEFTOVERS", True)
+    for machine in site.machines:
+        if machine.layout_fault:
+            raise machine.layout_fault
+        for kind in machine.slots:
+            if kind.ids is None or kind.type.cpus is None:
+                raise BadInput("the pool's size is left to the machine: set NUM_CPUS in the config")
+            sizes = {
+                name.lower(): PER_CORE.get(name.lower(), 0) * kind.type.cpus if n is None else n
+                for name, n in kind.resources.items()
+            }
+            template = _template(kind, Values(kind.startd, gaps), sizes, leftovers)
+            found.append(EqualSlots(kind, template, sizes, kind.ids, machine.count))
+    if not found:
         raise BadInput("the config gives the machine no slots")
     return found
 
 
-def _ad(settings: Settings, layout: config_slots.SlotType) -> dict[str, str]:
-    prefix = f"SLOT_TYPE_{layout.number}_"
-
-    def lookup(knob: str) -> str | None:
-        return settings.expression(prefix + knob) or settings.expression(knob)
-
-    ad = ads.SLOT | {"slottypeid": str(layout.number), "totalslotcpus": str(layout.cpus)}
-    ad["totalslotmemory"] = str(layout.memory or MEMORY_PER_CORE * (layout.cpus or 1))
-    extras = settings.items("STARTD_ATTRS", "STARTD_EXPRS", f"{prefix}STARTD_ATTRS")
-    for name in filter(str.isidentifier, extras):
-        # One whose value is not known is left out, and raises a doubt only if a policy reads it.
-        if not any(settings.config.depends_on(knob, "STARTD") for knob in (prefix + name, name)):
-            with suppress(BadInput):
-                ad[name.lower()] = lookup(name) or "undefined"
-        if name.lower() in _CHANGE_THE_PROTOCOL:
-            settings.doubt(name, "in STARTD_ATTRS is not modelled")
-    ad |= {name: lookup(knob) or default for name, (knob, default) in _POLICY.items()}
-    for knob in settings.config.names("STARTD"):
-        if (own := re.fullmatch(r"slot\d+_(.+)", knob.lower())) and own[1] in ad:
-            settings.doubt(knob, "is not modelled; set it for a slot type")
-    return ad
+def _template(kind: SlotKind, startd: Values, sizes: dict[str, int], asks: bool) -> SlotTemplate:
+    """`asks` says whether the schedd asks for leftovers."""
+    expressions = {**kind.ad, **{knob.lower(): derived.policy(kind, knob) for knob in EVICTING}}
+    for name in ("start", "rank", "slotweight", *map(str.lower, EVICTING)):
+        expressions[name].valid()
+    ad = stand_ins(kind) | {name: each.text for name, each in expressions.items() if not each.fault}
+    ad |= {prefix + name: str(n) for name, n in sizes.items() for prefix in ("", "totalslot")}
+    requests = derived.requests(kind) if kind.type.partitionable else []
+    startd.gaps += filter(None, (each.doubt for sized in requests for each in sized.values()))
+    consumes = kind.type.partitionable and startd.flag(kind.knob("CONSUMPTION_POLICY"), False)
+    name = f"slot type {kind.type.number}" if kind.type.number else "slots"
+    return SlotTemplate(
+        f"{kind.machine}'s {name}" if kind.machine else name,
+        ad,
+        tuple({name.lower(): each.text for name, each in sized.items()} for sized in requests),
+        claims_leftovers=asks and (consumes or startd.flag("CLAIM_PARTITIONABLE_LEFTOVERS", True)),
+        has_consumption_policy=consumes,
+    )
 
 
 def count_slots(
-    found: Sequence[Slots], read: Collection[str], by_id: bool
-) -> tuple[tuple[Kind, ...], tuple[tuple[Slot, int], ...]]:
+    found: Sequence[EqualSlots], resources: Sequence[str], read: Collection[str], by_id: bool
+) -> tuple[tuple[SlotTemplate, ...], Slots]:
     """Merge the slots that agree in the attributes that are `read`.
 
     Unless `by_id`, SlotID only orders free slots, in the default NEGOTIATOR_POST_JOB_RANK. A type's
@@ -101,29 +79,32 @@ def count_slots(
     """
     if by_id:
         found = [each for slots in found for each in _one_by_one(slots)]
-    kinds: dict[object, Kind] = {}
+    numbers: dict[object, int] = {}
+    kinds: list[SlotTemplate] = []
     counts: Counter[Slot] = Counter()
     slot_id = end = 0
     for slots in sorted(found, key=lambda slots: slots.ids.start):
         slot_id = slots.ids.start if slots.ids.start >= end else slot_id
         end = max(end, slots.ids.stop)
-        ad = {name: text for name, text in slots.kind.ad.items() if name in read}
-        kind = replace(slots.kind, ad=ad | {"slotid": str(slot_id)})
-        size = (SlotType(slots.layout.partitionable), slots.cpus, slots.memory)
-        key = (*kind.ad.items(), *size, kind.claims_leftovers, kind.must_modify_requests)
-        kinds.setdefault(key, kind)
-        counts[Slot(list(kinds).index(key), *size)] += len(slots.ids) * slots.machines
-    return tuple(kinds.values()), tuple(sorted((+counts).items()))
+        ad = {name: text for name, text in slots.template.ad.items() if name in read}
+        kind = replace(slots.template, ad=ad | {"slotid": str(slot_id)})
+        slot_type = SlotType(slots.kind.type.partitionable)
+        key = (repr(replace(kind, name="")), slot_type)
+        if numbers.setdefault(key, len(kinds)) == len(kinds):
+            kinds.append(kind)
+        size = tuple(slots.sizes.get(name, 0) for name in resources)
+        counts[Slot(numbers[key], slot_type, size)] += len(slots.ids) * slots.machines
+    return tuple(kinds), as_slots(counts)
 
 
-def _one_by_one(slots: Slots) -> list[Slots]:
+def _one_by_one(slots: EqualSlots) -> list[EqualSlots]:
     if slots.ids.stop > MAX_NUMBERED_SLOTS + 1:
-        raise BadInput(
-            f"a policy reads SlotID, which is limited to {MAX_NUMBERED_SLOTS:,} a machine"
-        )
+        most = f"{MAX_NUMBERED_SLOTS:,} a machine"
+        raise BadInput(f"a policy reads SlotID, which is limited to {most}")
+    template = slots.template
     return [
         replace(
-            slots, kind=replace(slots.kind, name=f"{slots.kind.name}, id {n}"), ids=range(n, n + 1)
+            slots, template=replace(template, name=f"{template.name}, id {n}"), ids=range(n, n + 1)
         )
         for n in slots.ids
     ]

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from protocol_model.allocation.groups import Group
 from protocol_model.allocation.pool import Submitter
-from protocol_model.allocation.shortfall import Limit, limits_on
-from protocol_model.allocation.standing import Standing
+from protocol_model.analyses.outcomes.overview import Overview
+from protocol_model.analyses.outcomes.reasons import Reason, reasons_for
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class UserRow:
     holds: float
     share: float
     """The fraction of the pool that it holds."""
-    limits: tuple[Limit, ...]
+    limits: tuple[Reason, ...]
     """What keeps its idle jobs from running."""
 
 
@@ -51,7 +51,7 @@ class Outcome:
         return {user.name: {"running": user.running, "idle": user.idle} for user in self.users}
 
 
-def tabulate(pool: Standing) -> Outcome:
+def tabulate(pool: Overview) -> Outcome:
     users = {submitter: _user(pool, submitter) for submitter in pool.view.pool.submitters}
     below: dict[Group, list[UserRow]] = {group: [] for group in pool.root.subtree()}
     for submitter, row in users.items():
@@ -62,25 +62,25 @@ def tabulate(pool: Standing) -> Outcome:
     return Outcome(tuple(users.values()), rows)
 
 
-def _user(pool: Standing, submitter: Submitter) -> UserRow:
+def _user(pool: Overview, submitter: Submitter) -> UserRow:
     view = pool.view
-    limits = (limit for batch in submitter.batches for limit in limits_on(pool, batch))
+    limits = (limit for batch in submitter.batches for limit in reasons_for(pool, batch))
     return UserRow(
         name=submitter.name,
         group=submitter.group.name,
         priority=submitter.priority,
         running=sum(view.running[batch] for batch in submitter.batches),
         idle=sum(map(view.idle, submitter.batches)),
-        demand=view.demands.get(submitter, 0),
+        demand=view.demand_of(submitter),
         fair_share=pool.share(submitter, min(pool.group_limit(submitter.group), view.total_weight)),
-        holds=view.usage(submitter),
-        share=view.usage(submitter) / (view.total_weight or 1),
+        holds=pool.ledger.usage[submitter],
+        share=pool.ledger.usage[submitter] / (view.total_weight or 1),
         limits=tuple(dict.fromkeys(limits)),
     )
 
 
-def _group(pool: Standing, group: Group, users: list[UserRow]) -> GroupRow:
-    holds = pool.view.subtree_usage(group)
+def _group(pool: Overview, group: Group, users: list[UserRow]) -> GroupRow:
+    holds = pool.holds(group)
     return GroupRow(
         name=group.name,
         depth=len(list(group.lineage())) - 1,

@@ -1,17 +1,22 @@
 """Runs that violate a property: finding, telling and replaying them."""
 
+import math
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
+from protocol_model.allocation.candidates import Candidates
 from protocol_model.allocation.policy import Policy
-from protocol_model.allocation.pool import NOBODY, Pool, State
-from protocol_model.allocation.properties import PREEMPTION_SETTLES, Finding, Property
-from protocol_model.allocation.standing import Standing
-from protocol_model.allocation.ties import Ties
+from protocol_model.allocation.pool import NOBODY, Pool, Slot, State
+from protocol_model.allocation.progress import Match
+from protocol_model.allocation.rules import Rules
+from protocol_model.allocation.symmetry import Symmetry
+from protocol_model.allocation.ties import Limits, Ties
 from protocol_model.allocation.view import View
-from protocol_model.allocation.wording import describe_slots
+from protocol_model.allocation.wording import describe_slots, describe_victims
 from protocol_model.analyses.outcomes.graph import Edge, Graph, cycles, on_loops, submission
+from protocol_model.analyses.outcomes.overview import Overview
+from protocol_model.analyses.outcomes.properties import Blame, Breach, QuotaProperty
 from protocol_model.analyses.results import Change, Step, Trace
 from protocol_model.wording import counted
 
@@ -25,42 +30,55 @@ class Run(NamedTuple):
     loop: int | None = None
 
 
-def _findings(policy: Policy, checked: Property, state: State) -> dict[Hashable, Finding]:
-    findings: dict[Hashable, Finding] = {}
-    for finding in checked.findings(Standing(View(policy, state))):
-        findings.setdefault(finding.about, finding)
-    return findings
+def _breaches(view: View, checked: QuotaProperty) -> dict[Hashable, Breach]:
+    breaches: dict[Hashable, Breach] = {}
+    for breach in checked.breaches(Overview(view)) if checked.breaches else ():
+        breaches.setdefault(breach.about, breach)
+    return breaches
 
 
-def failure(policy: Policy, checked: Property, run: Run) -> str | None:
+class Failure(NamedTuple):
+    text: str
+    blame: Blame
+
+
+def failure(candidates: Candidates, checked: QuotaProperty, run: Run) -> Failure | None:
     """What is wrong at the end of the run, or all round its loop."""
     if not checked.lasting:
-        last = run.edges[-1].target if run.edges else policy.pool.empty
-        return next((each.text for each in _findings(policy, checked, last).values()), None)
-    loop = [] if run.loop is None else run.edges[run.loop :]
-    if not loop or loop[0].source != loop[-1].target:
-        return None
+        view = View(candidates, run.edges[-1].target if run.edges else candidates.pool.first)
+        edges = run.edges[-1:] or [Edge(view.state, view.state)]
+        breach = next(iter(_breaches(view, checked).values()), None)
+    else:
+        edges = [] if run.loop is None else run.edges[run.loop :]
+        if not edges or edges[0].source != edges[-1].target:
+            return None
+        view, breach = View(candidates, edges[0].source), _lasting(candidates, checked, edges)
+    return breach and Failure(breach.text, checked.blame(Overview(view), breach, edges))
+
+
+def _lasting(candidates: Candidates, checked: QuotaProperty, loop: list[Edge]) -> Breach | None:
     served = {batch for edge in loop for batch in edge.served}
-    if checked is PREEMPTION_SETTLES:
-        names = ", ".join(sorted({policy.pool.batches[batch].submitter.name for batch in served}))
-        return f"preemption goes on for ever, with jobs of {names} preempting" if served else None
-    found = [_findings(policy, checked, edge.source) for edge in loop]
-    lasting = (f for f in found[0].values() if all(f.about in others for others in found))
-    return next((finding.text for finding in lasting if finding.batch not in served), None)
+    if not checked.breaches:
+        names = ", ".join(sorted({candidates.pool.batches[b].submitter.name for b in served}))
+        text = f"preemption goes on for ever, with jobs of {names} preempting"
+        return Breach(None, text) if served else None
+    found = [_breaches(View(candidates, edge.source), checked) for edge in loop]
+    lasting = (b for b in found[0].values() if all(b.about in others for others in found))
+    return next((breach for breach in lasting if breach.batch not in served), None)
 
 
-def violation(graph: Graph, checked: Property) -> Run | None:
+def violation(graph: Graph, checked: QuotaProperty) -> Run | None:
     if not checked.lasting:
-        bad = next((s for s in graph.edges if _findings(graph.policy, checked, s)), None)
+        bad = next((s for s in graph.edges if _breaches(graph.view(s), checked)), None)
         return None if bad is None else Run(graph.path(graph.start, bad))
-    if checked is PREEMPTION_SETTLES:
+    if not checked.breaches:
         return _lasso(graph, [edge for edge in graph.looping if edge.served], graph.looping)
     sources = dict.fromkeys(edge.source for edge in graph.looping)
-    found = {state: _findings(graph.policy, checked, state) for state in sources}
+    found = {state: _breaches(graph.view(state), checked) for state in sources}
     unanswered: dict[Hashable, list[Edge]] = {}
     for edge in graph.looping:
-        for about, finding in found[edge.source].items():
-            if finding.batch not in edge.served:
+        for about, breach in found[edge.source].items():
+            if breach.batch not in edge.served:
                 unanswered.setdefault(about, []).append(edge)
     loops = filter(None, map(on_loops, unanswered.values()))
     return next((_lasso(graph, edges, edges) for edges in loops), None)
@@ -75,22 +93,22 @@ def _lasso(graph: Graph, through: list[Edge], within: list[Edge]) -> Run | None:
     return Run([*lead_in, edge, *back], len(lead_in))
 
 
-def tell(policy: Policy, run: Run, what_fails: str) -> Trace:
-    counts = [_job_counts(View(policy, policy.pool.empty))]
-    counts += [_job_counts(View(policy, edge.target)) for edge in run.edges]
+def tell(candidates: Candidates, run: Run, what_fails: str) -> Trace:
+    counts = [_job_counts(View(candidates, candidates.pool.first))]
+    counts += [_job_counts(View(candidates, edge.target)) for edge in run.edges]
     steps, cycle = [], 0
     for edge, before, after in zip(run.edges, counts, counts[1:], strict=False):
         cycle += not edge.is_submission
         changes = (Change(k, str(before[k]), str(n)) for k, n in after.items() if n != before[k])
-        view = View(policy, edge.source)
+        view = View(candidates, edge.source)
         steps.append(
             Step(
                 action=SUBMIT if edge.is_submission else CYCLE,
-                text=_submitted(policy.pool, edge)
+                text=_submitted(view.pool, edge)
                 if edge.is_submission
                 else _matched(view, edge, cycle),
                 actor="schedd" if edge.is_submission else "negotiator",
-                arguments=_arguments(policy.pool, edge),
+                arguments=_arguments(view.pool, edge),
                 changes=tuple(changes),
                 log=edge.story,
             )
@@ -105,7 +123,7 @@ def _job_counts(view: View) -> dict[str, int]:
         counts[f"{submitter.name} running"] = sum(view.running[batch] for batch in batches)
         counts[f"{submitter.name} idle"] = sum(map(view.idle, batches))
         if view.rules.sends_null_claim(False):
-            counts[f"{submitter.name} demand"] = round(view.demands.get(submitter, 0))
+            counts[f"{submitter.name} demand"] = round(view.demand_of(submitter))
     return counts
 
 
@@ -124,12 +142,14 @@ def _submitted(pool: Pool, edge: Edge) -> str:
 
 
 def _matched(view: View, edge: Edge, cycle: int) -> str:
-    parts = [
-        f"{view.submitter(batch).name} {'is matched with' if slot.is_free else 'preempts'}"
-        f" {describe_slots(view, slot, number)}"
-        for (batch, slot, _), number in edge.matches
-    ]
-    return f"Cycle {cycle}: {_listing(parts) or 'no match'}"
+    def told(match: Match, number: int) -> str:
+        name, slots = view.submitter(match.batch).name, describe_slots(view, match.slot, number)
+        if match.victims:
+            where = f"each of {slots}" if number > 1 else slots
+            return f"{name} preempts {describe_victims(view, match)} on {where}"
+        return f"{name} {'is matched with' if match.slot.is_free else 'preempts'} {slots}"
+
+    return f"Cycle {cycle}: {_listing([told(*each) for each in edge.matches]) or 'no match'}"
 
 
 def _arguments(pool: Pool, edge: Edge) -> dict[str, str]:
@@ -141,35 +161,60 @@ def _arguments(pool: Pool, edge: Edge) -> dict[str, str]:
         submitter = pool.batches[batch].submitter
         return f"{submitter.name}#{submitter.batches.index(batch) + 1}"
 
-    matches = []
-    for (batch, slot, _), number in edge.matches:
-        claims = [jobs(each) for each in (slot.holder, slot.pending) if each != NOBODY]
-        size = f"{slot.type.name.lower()}/{slot.kind}/{slot.cpus}/{slot.memory}"
-        matches.append(" ".join([str(number), jobs(batch), size, *claims]))
+    def named(slot: Slot) -> str:
+        size = "/".join(map(str, (slot.type.name.lower(), slot.kind, *slot.size)))
+        return " ".join([size, *(jobs(b) for b in (slot.holder, slot.pending) if b != NOBODY)])
+
+    matches = [
+        f"{number} {jobs(match.batch)} {named(match.slot)}"
+        + "".join(f" + {count} {named(victim)}" for victim, count in match.victims)
+        for match, number in edge.matches
+    ]
     return {"matches": "; ".join(sorted(matches))}
 
 
-def follow(policy: Policy, ties: Ties, steps: Iterable[Step]) -> Iterator[list[list[Edge]]]:
-    """After each step, the runs that make the same matches when each cycle is computed afresh."""
+def follow(candidates: Candidates, ties: Ties, steps: Iterable[Step]) -> list[list[Edge]]:
+    """The runs that make the same matches when each cycle is computed afresh, as far as any do."""
     runs: list[list[Edge]] = [[]]
+    pool = candidates.pool
     for step in steps:
-        runs = [
+        longer = [
             [*edges, edge]
             for edges in runs
-            for edge in _steps(policy, ties, edges[-1].target if edges else policy.pool.empty, step)
-            if _arguments(policy.pool, edge) == dict(step.arguments)
+            for edge in _steps(candidates, ties, edges[-1].target if edges else pool.first, step)
+            if _arguments(pool, edge) == dict(step.arguments)
         ]
-        ties.spend(max(len(runs) - 1, 0))
-        yield runs
+        if not longer:
+            break
+        runs = longer
+        ties.spend(len(runs) - 1)
+    return runs
 
 
-def replays(policy: Policy, ties: Ties, checked: Property, trace: Trace) -> bool:
-    """Whether the trace's steps are possible and end in the violation."""
-    *_, runs = [[], *follow(policy, ties, trace.steps)]
-    return any(failure(policy, checked, Run(edges, trace.loop)) for edges in runs)
+def replay(
+    pool: Pool,
+    rules: Rules,
+    checked: QuotaProperty,
+    steps: Sequence[Step],
+    loop: int | None,
+    limits: Limits,
+) -> Trace:
+    """The steps that are possible; with a failure if all are, and they end in the violation.
+
+    The ties of a large pool may be too many to try, so the cheap ways to break them come first.
+    """
+    candidates = Candidates(Policy(pool, rules))
+    attempts = [Ties(limits, first_only=True)]
+    attempts += [Ties(limits, symmetry=Symmetry(candidates, plenty)) for plenty in (0, math.inf)]
+    for ties in (*attempts, Ties(limits)):
+        runs = follow(candidates, ties, steps)
+        for run in (Run(edges, loop) for edges in runs if len(edges) == len(steps)):
+            if (loop or 0) >= 0 and (found := failure(candidates, checked, run)):
+                return tell(candidates, run, found.text)
+    return tell(candidates, Run(runs[0]), "")
 
 
-def _steps(policy: Policy, ties: Ties, state: State, step: Step) -> list[Edge]:
-    if step.action == SUBMIT and state.phase < len(policy.pool.phases):
+def _steps(candidates: Candidates, ties: Ties, state: State, step: Step) -> list[Edge]:
+    if step.action == SUBMIT and state.phase < len(candidates.pool.phases):
         return [submission(state)]
-    return cycles(policy, ties, state) if step.action == CYCLE else []
+    return cycles(candidates, ties, state) if step.action == CYCLE else []

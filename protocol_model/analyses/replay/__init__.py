@@ -113,5 +113,4 @@ def _in_protocol(
 def _in_allocation(stored: AllocationTrace, bugs: Sequence[str]) -> Replay:
     from protocol_model.analyses.replay.cycles import replay_cycles  # It loads HTCondor's library.
 
-    stored = stored.model_copy(update={"bugs": tuple(dict.fromkeys([*stored.bugs, *bugs]))})
-    return replay_cycles(stored)
+    return replay_cycles(stored, bugs)

@@ -1,47 +1,38 @@
 """Replays a stored trace of `outcomes`, computing each negotiation cycle afresh."""
 
-from protocol_model.allocation.bugs import with_bugs
-from protocol_model.allocation.policy import Policy
-from protocol_model.allocation.properties import PROPERTIES, Property
-from protocol_model.allocation.rules import Rules
-from protocol_model.allocation.ties import LimitReached, Limits, Ties
-from protocol_model.analyses.outcomes.graph import Edge
-from protocol_model.analyses.outcomes.traces import Run, failure, follow, tell
+from protocol_model.allocation.bugs import BUGS, rules_of
+from protocol_model.allocation.ties import LimitReached, Limits
+from protocol_model.analyses.outcomes import properties
+from protocol_model.analyses.outcomes.request import Bugs, load_variants
+from protocol_model.analyses.outcomes.traces import replay
 from protocol_model.analyses.replay import Replay
 from protocol_model.analyses.results import Step, Trace
 from protocol_model.errors import BadInput
+from protocol_model.inputs.python_files import blaming
 from protocol_model.traces.file import AllocationTrace
 from protocol_model.wording import counted
 
 
-def replay_cycles(stored: AllocationTrace) -> Replay:
-    checked = next((each for each in PROPERTIES if each.name == stored.property), None)
+def replay_cycles(stored: AllocationTrace, bugs: Bugs = ()) -> Replay:
+    """`bugs` are put in besides the trace's own, and have those that came from a file."""
+    checked = next((each for each in properties.builtin() if each.name == stored.property), None)
     if checked is None:
         raise BadInput(f"{stored.property} is no property of quotas or fair share")
-    rules = with_bugs(Rules.of(stored.pool.release), stored.bugs)
-    policy = Policy(stored.pool.restored(), rules, age=0)
-    # A trace of a large pool follows the first branch of each tie, of which there may be too many.
-    trace = Trace((), "")
-    try:
-        trace = _attempt(policy, Ties(Limits(), first_only=True), checked, stored)
-        if not trace.failure:
-            trace = _attempt(policy, Ties(Limits()), checked, stored)
-    except LimitReached:
-        return Replay(stored, checked.description, _scope(stored), trace, is_cut=True)
-    return Replay(stored, checked.description, _scope(stored), trace)
-
-
-def _attempt(policy: Policy, ties: Ties, checked: Property, stored: AllocationTrace) -> Trace:
+    variants = load_variants([*(name for name in stored.bugs if name in BUGS), *bugs])
+    names = tuple(each.name for each in variants)
+    if missing := [name for name in stored.bugs if name not in names]:
+        raise BadInput(f"the trace needs the variant {missing[0]}: give its file with --bug")
+    stored, rules = (
+        stored.model_copy(update={"bugs": names}),
+        rules_of(stored.pool.release, variants),
+    )
     steps = [Step(step.action, "", "", step.arguments) for step in stored.steps]
-    runs: list[list[Edge]] = [[]]
-    for longer in follow(policy, ties, steps):
-        if not longer:
-            return tell(policy, Run(runs[0]), "")
-        runs = longer
-    for run in (Run(edges, stored.loop) for edges in runs):
-        if (stored.loop or 0) >= 0 and (fails := failure(policy, checked, run)):
-            return tell(policy, run, fails)
-    return tell(policy, Run(runs[0]), "")
+    try:
+        with blaming():
+            trace = replay(stored.pool.restored(), rules, checked, steps, stored.loop, Limits())
+    except LimitReached:
+        return Replay(stored, checked.description, _scope(stored), Trace((), ""), is_cut=True)
+    return Replay(stored, checked.description, _scope(stored), trace)
 
 
 def _scope(stored: AllocationTrace) -> str:

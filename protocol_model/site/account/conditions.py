@@ -20,6 +20,17 @@ def partitionable(site: Site, daemon: Daemon, knob: str) -> bool:
     return any(slot.type.partitionable for slot in own or site.slots)
 
 
+def merges_slots(site: Site, daemon: Daemon, knob: str) -> bool:
+    """ALLOW_PSLOT_PREEMPTION is on"""
+    return any(each.may_be_on("ALLOW_PSLOT_PREEMPTION", False) for each in site.negotiators)
+
+
+def has_few_claims(site: Site, daemon: Daemon, knob: str) -> bool:
+    """a slot with a consumption policy has more cores than that"""
+    own = (s for s in site.slots if s.startd is daemon and s.has_consumption_policy is not False)
+    return any(not each.type.cpus or (daemon.number(knob, 0) or 0) < each.type.cpus for each in own)
+
+
 def hibernates(site: Site, daemon: Daemon, knob: str) -> bool:
     """HIBERNATE_CHECK_INTERVAL is not 0"""
     interval = "HIBERNATE_CHECK_INTERVAL"
@@ -80,6 +91,8 @@ CONDITIONS: dict[str, Condition] = {
     condition.__name__: condition
     for condition in (
         partitionable,
+        merges_slots,
+        has_few_claims,
         hibernates,
         relays,
         advertised,

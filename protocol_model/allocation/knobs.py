@@ -1,0 +1,48 @@
+"""The negotiator's knobs, as values."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+RANKS = ("NEGOTIATOR_PRE_JOB_RANK", "NEGOTIATOR_POST_JOB_RANK", "PREEMPTION_RANK")
+SLOT_CONSTRAINT = "NEGOTIATOR_SLOT_CONSTRAINT"
+POOLSIZE_CONSTRAINT = "NEGOTIATOR_SLOT_POOLSIZE_CONSTRAINT"
+SUBMITTER_CONSTRAINT = "NEGOTIATOR_SUBMITTER_CONSTRAINT"
+JOB_CONSTRAINT = "NEGOTIATOR_JOB_CONSTRAINT"
+DEFAULT_LIMIT = "CONCURRENCY_LIMIT_DEFAULT"
+
+
+@dataclass(frozen=True)
+class Knobs:
+    consider_preemption: bool
+    consider_early_preemption: bool
+    expressions: Mapping[str, str | None]
+    """PREEMPTION_REQUIREMENTS and the three rank knobs; None for one that is set to nothing."""
+    requirements_stable: bool
+    rank_stable: bool
+    matchlist_caching: bool
+    use_slot_weights: bool
+    use_weighted_demand: bool
+    ignore_user_priorities: bool
+    group_sort: str
+    any_accepts_surplus: bool
+    oversubscription: bool
+    strict_quota: bool
+    allocation_rounds: int
+    round_robin_rate: float
+    domain: str
+    job_attributes: tuple[str, ...]
+    """Those that the startd copies into the ad of a claimed slot."""
+    at_default: frozenset[str]
+    """The rank knobs whose text is the release's own."""
+    depth_first: bool = False
+    pslot_preemption: bool = False
+    constraints: Mapping[str, str] = field(default_factory=dict)
+    """Those of the four that are set."""
+    concurrency_limits: Mapping[str, float] = field(default_factory=dict)
+    """By the knob's name, in upper case: those that the config sets."""
+
+    def concurrency_knob(self, name: str) -> str | None:
+        """Accountant::GetLimitMax: the knob that bounds this limit, if one does."""
+        prefix, dot, _ = name.upper().rpartition(".")
+        knobs = [f"{name.upper()}_LIMIT", *([f"{DEFAULT_LIMIT}_{prefix}"] if dot else [])]
+        return next((k for k in (*knobs, DEFAULT_LIMIT) if k in self.concurrency_limits), None)
