@@ -29,8 +29,9 @@ def capped_group_has_jobs(pool: Overview) -> bool:
 
 
 def what_passed_the_quota(pool: Overview, breach: Breach, cycles: Sequence[Edge]) -> Blame:
-    view = pool.view
-    matches = [m for m, _ in cycles[-1].matches if breach.about in pool.group_of(m.batch).lineage()]
+    view, group = pool.view, breach.about
+    assert isinstance(group, Group)
+    matches = [m for m, _ in cycles[-1].matches if group in pool.group_of(m.batch).lineage()]
     whole = [match.slot for match in matches if match.slot.type is SlotType.PARTITIONABLE]
     if not matches:
         return Blame(None, "the group held that much from the start")

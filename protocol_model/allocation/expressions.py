@@ -77,7 +77,7 @@ class Evaluator:
 
     def __init__(self, pool: Pool) -> None:
         self.pool = pool
-        ads = [each.ad for each in (*pool.kinds, *pool.batches)]
+        ads = [kind.ad for kind in pool.kinds] + [batch.ad for batch in pool.batches]
         self.definitions = Definitions([*ads, *pool.seen_claims])
         self.gaps: dict[str, str] = {}
         self._values: dict[tuple[object, ...], Value] = {}

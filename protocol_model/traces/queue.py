@@ -183,7 +183,7 @@ class StoredQueue(Record):
             kinds=pool.kinds,
             slots=_Slots.of(pool.slots),
             submitters=[
-                _Submitter(**_fields(_Submitter, each) | {"group": each.group.name})
+                _Submitter.model_validate(_fields(_Submitter, each) | {"group": each.group.name})
                 for each in pool.submitters
             ],
             batches=[_Batch(**_fields(_Batch, each)) for each in pool.batches],
@@ -204,7 +204,7 @@ class StoredQueue(Record):
             if parent:
                 parent.children.append(groups[each.name])
         submitters = [
-            Submitter(**each.model_dump() | {"group": groups[each.group]})
+            Submitter(group=groups[each.group], **each.model_dump(exclude={"group"}))
             for each in self.submitters
         ]
         owners = {batch: each for each in submitters for batch in each.batches}

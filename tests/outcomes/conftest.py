@@ -1,8 +1,6 @@
 import pytest
 
-from protocol_model.analyses.outcomes import outcomes
-from protocol_model.analyses.outcomes import pool as allocation_pool
-from protocol_model.history.release import Release
+from protocol_model.analyses.outcomes import Request, outcomes
 from protocol_model.inputs.scenario import Phase, Scenario, load_scenario
 
 from .pools import submit_text
@@ -36,4 +34,4 @@ def predict(scenario):
 @pytest.fixture(scope="session")
 def recorded_pools(shared):
     folders = sorted(path.parent for path in shared.glob("recordings/*/outcome.json"))
-    return {each: allocation_pool.read_pool(load_scenario(each), Release.V25) for each in folders}
+    return {each: Request(load_scenario(each)).pool for each in folders}

@@ -2,12 +2,33 @@
 
 import random
 
+from protocol_model.allocation.candidates import Candidates
+from protocol_model.allocation.policy import Policy
+from protocol_model.allocation.ties import Limits, Ties
+from protocol_model.analyses.outcomes import Request
+from protocol_model.analyses.outcomes.graph import Graph
+from protocol_model.site.options import SiteOptions
+
 PRIORITY_TEST = "RemoteUserPrio > SubmitterUserPrio * 1.2"
 SAME_GROUP = "SubmitterGroup =?= RemoteGroup"
 QUOTA_TEST = (
     "SubmitterGroupResourcesInUse < SubmitterGroupQuota"
     " && RemoteGroupResourcesInUse > RemoteGroupQuota"
 )
+
+
+def graph_of(scenario, release=None, **ties):
+    request = Request(scenario, SiteOptions(release=release))
+    return Graph(Candidates(Policy(request.pool, request.rules)), Ties(Limits(), **ties))
+
+
+def running(prediction):
+    assert prediction.complete, (prediction.cut, prediction.gaps)
+    return [[user.running for user in outcome.users] for outcome in prediction.outcomes]
+
+
+def verdicts(prediction):
+    return {result.property: result.verdict for result in prediction.results}
 
 
 def static(slots):

@@ -8,26 +8,23 @@ from dataclasses import replace
 
 import pytest
 
-from protocol_model.allocation.policy import Policy
 from protocol_model.allocation.pool import SlotType
-from protocol_model.allocation.rules import Rules
-from protocol_model.allocation.ties import Limits, Ties
-from protocol_model.analyses.outcomes.graph import Graph
-from protocol_model.analyses.outcomes.pool import read_pool
 from protocol_model.analyses.pools.from_site import pool_from
 from protocol_model.analyses.pools.table import JobSpec
 from protocol_model.history.release import Release
-from protocol_model.inputs.config import read_config
 from protocol_model.protocol import ads, negotiator, policy, vocabulary
 from protocol_model.protocol.instance import instance_of
 from protocol_model.protocol.model import model_of
 from protocol_model.protocol.pool import default_pool
+from protocol_model.site.options import SiteOptions
+from protocol_model.site.reader import read_site
 from protocol_model.spec.definition import define
 from protocol_model.spec.interpreter import State
 
 from .pools import (
     PRIORITY_TEST,
     SAME_GROUP,
+    graph_of,
     groups,
     partitionable,
     random_pool,
@@ -50,8 +47,8 @@ class Protocol:
             jobs=tuple(job.label for job in jobs),
         )
         self.cpus = max(slot.cpus for slot, _ in pool.slots)
-        config = read_config([], scenario.settings, release)
-        self.pool = pool_from(config, base, jobs, self.cpus, self.cpus, None)
+        site = read_site(SiteOptions(release=release, settings=scenario.settings))
+        self.pool = pool_from(site, base, jobs, self.cpus, self.cpus, None)
         model = replace(model_of(self.pool), base=CYCLE)
         self.empty = State.first(define(model, instance_of(self.pool), unconstrained=True))
 
@@ -78,8 +75,8 @@ class Protocol:
 def both(scenario):
     def make(knobs, phases, factors, release=Release.V25):
         made = scenario(knobs, *phases, factors=factors)
-        exact = Policy(read_pool(made, release), Rules.of(release), age=0)
-        edges = Graph(exact, Ties(Limits())).all_edges()
+        graph = graph_of(made, release)
+        exact, edges = graph.policy, graph.all_edges()
         matches = {match for edge in edges for match, _ in edge.matches}
         return exact, matches, Protocol(made, release, exact.pool)
 
@@ -96,8 +93,8 @@ def test_each_exact_match_is_allowed(both):
     seen = set()
     for pool in pools:
         exact, matches, protocol = both(*pool)
-        for batch, slot, _ in matches:
-            retiring = not slot.is_free and exact.retirement(slot)[0] > 0
+        for batch, slot, *_ in matches:
+            retiring = not slot.is_free and exact.retirement_left(slot) > 0
             assert protocol.allows(slot, batch, retiring), (pool, batch, slot)
             seen.add((slot.type, slot.is_free))
     assert len(seen) == len(SlotType) + 1
@@ -107,7 +104,7 @@ def test_the_protocol_model_does_not_allow_everything(both):
     knobs = static(2) | groups(a=1, b=1) | {"PREEMPTION_REQUIREMENTS": SAME_GROUP}
     phases = [{"a.old": 1, "b.old": 1}, {"a.new": 1}]
     exact, matches, protocol = both(knobs, phases, {"a.new": 10})
-    (newcomer, slot, _), *_ = (match for match in matches if not match.slot.is_free)
+    (newcomer, slot, *_), *_ = (match for match in matches if not match.slot.is_free)
     stranger = exact.pool.submitters[-1].batches[0]
     assert protocol.allows(slot, newcomer, retirement_left=False)
     assert not protocol.allows(slot, newcomer, retirement_left=True)

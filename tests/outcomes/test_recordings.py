@@ -6,15 +6,16 @@ from collections import Counter
 
 import pytest
 
+from protocol_model.allocation.bugs import rules_of
+from protocol_model.allocation.candidates import Candidates
 from protocol_model.allocation.policy import Policy
-from protocol_model.allocation.rules import Rules
 from protocol_model.allocation.ties import Limits, Ties
-from protocol_model.analyses.outcomes import predict
 from protocol_model.analyses.outcomes.graph import Graph
 from protocol_model.analyses.outcomes.pool import as_stored
+from protocol_model.analyses.outcomes.prediction import predict
 from protocol_model.history.release import Release
 
-RULES = Rules.of(Release.V25)
+RULES = rules_of(Release.V25)
 MATCHED = re.compile(r"Matched \S+ (\S+)@.* preempting (?:none|\S+ \(AccountingGroup=(\S+)@)")
 
 # Groups that all start at no usage, and victims of equal priority.
@@ -23,7 +24,7 @@ REAL_TIES = {"nested-dynamic-quotas-surplus": 5, "bz748053-no-groups-priority-te
 
 @pytest.fixture(scope="module")
 def predictions(recorded_pools):
-    return {folder: predict(pool, RULES, Limits(), "") for folder, pool in recorded_pools.items()}
+    return {folder: predict(pool, RULES) for folder, pool in recorded_pools.items()}
 
 
 def test_the_recorded_outcome_is_predicted_and_is_the_only_one_but_for_ties(predictions):
@@ -81,7 +82,7 @@ def test_factors_lose_the_digits_that_the_negotiator_logs(recorded_pools):
 
 def matched(pool, edge):
     found = Counter()
-    for (batch, slot, _), number in edge.matches:
+    for (batch, slot, *_), number in edge.matches:
         victim = "" if slot.is_free else pool.batches[slot.holder].submitter.name
         found[pool.batches[batch].submitter.name, victim] += number
     return found
@@ -96,7 +97,7 @@ def after_quiet_steps(graph, states):
 def test_the_logged_cycles_are_a_path_through_the_graph(recorded_pools):
     checked = 0
     for folder, pool in recorded_pools.items():
-        graph = Graph(Policy(pool, RULES, age=0), Ties(Limits()))
+        graph = Graph(Candidates(Policy(pool, RULES)), Ties(Limits()))
         cycles = (folder / "NegotiatorLog").read_text().split("Started Negotiation Cycle")
         states = {graph.start}
         for logged in filter(None, (Counter(MATCHED.findall(cycle)) for cycle in cycles)):

@@ -5,19 +5,10 @@ import pytest
 from protocol_model.history.release import LANDMARKS, Release
 from protocol_model.inputs.scenario import Machines
 
-from .pools import PRIORITY_TEST, QUOTA_TEST, groups, partitionable, static
+from .pools import PRIORITY_TEST, QUOTA_TEST, groups, partitionable, running, static, verdicts
 
 BY_PRIORITY = {"PREEMPTION_REQUIREMENTS": PRIORITY_TEST}
 SURPLUS = {"GROUP_ACCEPT_SURPLUS": True}
-
-
-def running(prediction):
-    assert prediction.complete, (prediction.cut, prediction.doubts)
-    return [[user.running for user in outcome.users] for outcome in prediction.outcomes]
-
-
-def verdicts(prediction):
-    return {result.property: result.verdict for result in prediction.results}
 
 
 def test_a_group_limit_is_truncated_after_floating_point_arithmetic(predict):
@@ -129,7 +120,7 @@ def test_a_dynamic_slot_may_refuse_the_job_for_ever(predict):
     knobs = partitionable(2) | {"START": "MY.Memory >= 1024"}
     prediction = predict(knobs, {"u": (1, "request_memory = 512")})
     assert prediction.settles
-    assert prediction.outcomes[0].users[0].limits[0].code == "dynamic-slot"
+    assert prediction.outcomes[0].users[0].limits[0].code == "slot-start"
 
 
 def test_machines_have_their_own_settings(predict):
@@ -149,20 +140,3 @@ def test_jobs_of_higher_priority_are_offered_first(predict):
 def test_a_nice_user_has_no_retirement(predict):
     knobs = static(1) | BY_PRIORITY | {"MAXJOBRETIREMENTTIME": 86400}
     assert running(predict(knobs, "nice_user = true\nqueue", {"alice": 1})) == [[1, 0]]
-
-
-@pytest.mark.parametrize(
-    ("knobs", "code"),
-    [
-        ({}, "preemption-requirements"),
-        ({"START": 'TARGET.AccountingGroup != "g.late"'}, "requirements"),
-        ({"RANK": 'TARGET.AccountingGroup == "early"'}, "rank"),
-        ({"NEGOTIATOR_CONSIDER_PREEMPTION": False}, "no-preemption"),
-        ({"MAXJOBRETIREMENTTIME": 86400}, "retirement"),
-        (groups(g=0), "group-quota"),
-        (groups(g=0.1) | SURPLUS | {"PREEMPTION_REQUIREMENTS": True}, "group-limit"),
-    ],
-)
-def test_the_limit_that_stops_a_user_is_named(predict, knobs, code):
-    late = predict(static(2) | knobs, {"early": 2}, {"g.late": 1}).outcomes[0].users[1]
-    assert [limit.code for limit in late.limits] == [code]

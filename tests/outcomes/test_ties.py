@@ -5,23 +5,18 @@ from itertools import combinations
 
 import pytest
 
-from protocol_model.allocation.policy import Policy
-from protocol_model.allocation.rules import Rules
-from protocol_model.allocation.ties import Limits, Ties
+from protocol_model.allocation.ties import Limits
 from protocol_model.analyses.outcomes import outcomes
-from protocol_model.analyses.outcomes.graph import Graph
-from protocol_model.analyses.outcomes.pool import read_pool
 from protocol_model.history.release import Release
 
-from .pools import groups, random_pool, static
+from .pools import graph_of, groups, random_pool, static
 
 RELEASES = [Release.V25, Release.V25, Release.V7_8, Release.V8_0, Release.V9_0]
 NEARLY_MISSED = [937]
 
 
 def edges(scenario, release, reduce=True):
-    policy = Policy(read_pool(scenario, release), Rules.of(release), age=0)
-    return set(Graph(policy, Ties(Limits(), reduce=reduce)).all_edges())
+    return set(graph_of(scenario, release, reduce=reduce).all_edges())
 
 
 def test_trying_every_order_of_turns_gives_the_same_graph(scenario):

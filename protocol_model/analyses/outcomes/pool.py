@@ -17,6 +17,7 @@ from protocol_model.history import changes
 from protocol_model.inputs.scenario import Scenario
 from protocol_model.site import account
 from protocol_model.site.description import Site
+from protocol_model.site.jobs import SMALL_FILES
 from protocol_model.wording import counted
 
 LEAST_PRIORITY = 0.5
@@ -52,7 +53,10 @@ def read_pool(site: Site) -> Pool:
     phases = tuple(phase.submit.name for phase in scenario.phases)
     submitters, batches = batch_jobs(queue, reading.all | _ON_A_CLAIM, len(phases), submitter)
     jobs = [each.job for each in unlike]
-    open_in_jobs = unknowns.open_in_jobs(site, jobs, reading.all, reading.after_a_start)
+    small = SMALL_FILES.keys() - reading.by_policy
+    open_in_jobs = unknowns.open_in_jobs(
+        site, jobs, reading.all - small, reading.after_a_start - small
+    )
     for job in jobs:
         gaps += [*map(str, job.gaps(account.Question.ALLOCATION)), *unknowns.gaps_in_limits(job)]
     gaps += [*unknowns.gaps_in_sizes(site, unlike), *reading.gaps(site)]
@@ -85,7 +89,8 @@ def read_pool(site: Site) -> Pool:
 
 def _with_jobs(site: Site) -> Scenario:
     if not (scenario := site.scenario) or not scenario.phases:
-        raise BadInput('no jobs: add a [[phase]] with submit = "FILE"', scenario and scenario.path)
+        path = scenario.path if scenario else None
+        raise BadInput('no jobs: add a [[phase]] with submit = "FILE"', path)
     if scenario.pool:
         cause = "[pool] is for `check`; with [[phase]] the config describes the pool"
         raise BadInput(cause, scenario.path)
@@ -129,6 +134,9 @@ class _Reading:
         cuts = [text for each in templates for sized in each.requests for text in sized.values()]
         cuts += [f"{n} + TotalSlot{n} + Request{n} + Consumption{n}" for n in sizes]
         self.by_the_site = read_by(MATCHING, *ASKED, *self.chosen, *cuts)
+        self.by_policy = Definitions(t.ad for t in templates).read_by(
+            MATCHING, *ASKED, *self.chosen
+        )
         self.all = self.by_the_site | read_by(*knobs.expressions.values(), *more)
         self.of_jobs = {n for n in self.all if n != "requestgpus" or n in self.definitions.texts}
         test = (knobs.expressions["PREEMPTION_REQUIREMENTS"] or "true").lower()

@@ -40,7 +40,8 @@ def ranges_over(views: Iterable[View], peers: Mapping[Submitter | Group, Hashabl
         running, holds = zip(*seen[peers.get(who, who)], strict=True)
         return (min(running), max(running)), (min(holds), max(holds))
 
-    return _ranges(view, {who: spans(who) for who in (*view.pool.submitters, *below)}, exact=True)
+    everyone: list[Submitter | Group] = [*view.pool.submitters, *below]
+    return _ranges(view, {who: spans(who) for who in everyone}, exact=True)
 
 
 def bounds(first: View) -> Ranges:
@@ -100,8 +101,9 @@ def _ranges(
     pool = view.pool
     jobs: dict[Submitter | Group, int] = dict.fromkeys(found, 0)
     for batch in pool.batches:
-        for who in (batch.submitter, *batch.submitter.group.lineage()):
-            jobs[who] += batch.submitted[-1]
+        jobs[batch.submitter] += batch.submitted[-1]
+        for group in batch.submitter.group.lineage():
+            jobs[group] += batch.submitted[-1]
 
     def spans(who: Submitter | Group) -> Spans:
         (least, most), holds = found[who]

@@ -32,7 +32,7 @@ PHASES = {"alice": 2}, {"bob": 1}
 )
 def test_unknown(predict, knobs, named):
     prediction = predict(static(2) | knobs, *PHASES)
-    assert named in " ".join(prediction.doubts)
+    assert named in " ".join(prediction.gaps)
     assert {result.verdict for result in prediction.results} == {"unknown"}
     assert prediction.settles is None
 
@@ -71,7 +71,7 @@ def test_a_dynamic_slot_may_have_too_little_disk_for_its_preemptor(predict, pree
     knobs = {"NUM_CPUS": 2, "PREEMPTION_REQUIREMENTS": preempts and PRIORITY_TEST}
     larger = "accounting_group_user = bob\nrequest_disk = 5GB\nqueue\n"
     prediction = predict(knobs, {"alice": 2}, larger, factors={"bob": 10})
-    assert ("request_disk" in " ".join(prediction.doubts)) is preempts
+    assert ("request_disk" in " ".join(prediction.gaps)) is preempts
 
 
 def test_a_short_retirement_gives_the_outcomes_before_and_after_it(predict):
@@ -112,4 +112,4 @@ def test_a_config_that_gives_no_pool_is_refused(predict, knobs, named):
 
 def test_likely_mistakes_are_noted(predict):
     prediction = predict(static(2) | groups(a_x=1), *PHASES, factors={"alcie": 10})
-    assert ["a.x" in prediction.notes[0], "alcie" in prediction.notes[1]] == [True, True]
+    assert ["a.x" in prediction.warnings[0], "alcie" in prediction.warnings[1]] == [True, True]
