@@ -108,7 +108,9 @@ def request_for(s: Expr, j: Expr) -> RequestClaim:
     return RequestClaim()
 
 
-def _request(s: Expr, j: Expr, with_id: Expr | Id) -> None:
+@rule
+def request_claim(s: Expr, j: Expr, with_id: Expr | Id) -> None:
+    """The schedd makes a match record, and sends REQUEST_CLAIM. (schedd.cpp: contactStartd)"""
     stage[j], match_record.slot[j], claim_id[j] = Stage.REQUESTED, s, with_id
     text = f"REQUEST_CLAIM, {claim_id[j]} id"
     match_record.request.send(j, request_for(s, j), policy.schedd[j], policy.startd[s], text)
@@ -131,7 +133,7 @@ def receive_match(s: Expr, j: Expr, approval: Approval) -> None:
     records.made_on_old_count[j] = holds(
         lambda: accountant.missed_a_change.value and concurrency_limits.of_job(j)
     )
-    _request(s, j, given)
+    request_claim(s, j, given)
 
 
 @rule
@@ -149,15 +151,17 @@ def release(s: Expr, j: Expr) -> None:
     match_record.delete(j)
 
 
-def _start_job(s: Expr, j: Expr) -> None:
+@rule
+def start_job(s: Expr, j: Expr) -> None:
+    """A shadow activates the claim, and a refusal ends it. (schedd.cpp: StartJob)"""
     match_record.has_leftovers[j] = False
     send(policy.schedd[j], policy.startd[s], f"ACTIVATE_CLAIM, job {j}")
     if not starter.activate_claim(s, j):
         release(s, j)
 
 
-def _require_claim(s: Expr, j: Expr) -> None:
-    require(match_record.has_id(j, s, Id.CURRENT), match_record.is_connected(j))
+def _can_use_claim(s: Expr, j: Expr) -> Truth:
+    return match_record.has_id(j, s, Id.CURRENT) and match_record.is_connected(j)
 
 
 def _needs_job(j: Expr) -> Truth:
@@ -169,10 +173,9 @@ def _needs_job(j: Expr) -> Truth:
 @action(Slot, Job, by=SCHEDD, fair=Fairness.WEAK)
 def activate(s: Expr, j: Expr) -> None:
     """The schedd starts a shadow, which activates a new claim. (schedd.cpp: StartJob)"""
-    require(stage[j] == Stage.GRANTED, match_record.is_queued(j))
-    _require_claim(s, j)
+    require(stage[j] == Stage.GRANTED, match_record.is_queued(j), _can_use_claim(s, j))
     tell(f"The schedd activates the claim on {s}, to start job {j}.")
-    _start_job(s, j)
+    start_job(s, j)
 
 
 @action(Slot, Job, Job, by=SCHEDD, fair=Fairness.WEAK, fair_per=["s", "j"])
@@ -181,15 +184,14 @@ def reuse_claim(s: Expr, j: Expr, next_job: Expr) -> None:
 
     Neither the negotiator, nor user priority, nor the schedd's cap has a part in it.
     """
-    require(_needs_job(j))
-    _require_claim(s, j)
+    require(_needs_job(j), _can_use_claim(s, j))
     require(match_record.is_queued(j) if next_job == j else _may_inherit(j, next_job))
     require(_may_pick_for_record(j, next_job))
     records.has_evicted.reset(j)
     if next_job != j:
         match_record.hand_over(j, next_job)
     tell(f"The schedd reuses the claim on {s}, to start job {next_job}.")
-    _start_job(s, next_job)
+    start_job(s, next_job)
 
 
 @action(Slot, Job, by=SCHEDD, fair=Fairness.WEAK)
@@ -198,8 +200,7 @@ def release_claim(s: Expr, j: Expr) -> None:
 
     Where jobs are endless, the next may always come too late for the claim.
     """
-    require(_needs_job(j))
-    _require_claim(s, j)
+    require(_needs_job(j), _can_use_claim(s, j))
     require(policy.pool().endless_jobs or not _surely_has_next_job(s, j))
     tell(f"The schedd has no job for the claim on {s}.")
     release(s, j)
@@ -208,8 +209,7 @@ def release_claim(s: Expr, j: Expr) -> None:
 @action(Slot, Job, by=SCHEDD)
 def keep_claim_idle(s: Expr, j: Expr) -> None:
     """The schedd keeps a claim, as its last job asked. (schedd.cpp: FindRunnableJobForClaim)"""
-    require(policy.has(Feature.KEEP_CLAIM_IDLE), stage[j] == Stage.FINISHED)
-    _require_claim(s, j)
+    require(policy.has(Feature.KEEP_CLAIM_IDLE), stage[j] == Stage.FINISHED, _can_use_claim(s, j))
     tell(f"The schedd keeps the claim on {s} alive, with no job on it.")
     stage[j] = Stage.KEPT_IDLE
 
@@ -237,7 +237,7 @@ def claim_leftovers(s: Expr, j: Expr, k: Expr) -> None:
     tell(f"The schedd requests the leftovers of {s} for job {k}, without the negotiator.")
     match_record.has_leftovers[j] = False
     match_record.approval[k] = Approval.FREE_SLOT
-    _request(s, k, Id.CURRENT)
+    request_claim(s, k, Id.CURRENT)
 
 
 def is_unanswered(j: Expr) -> Expr:
@@ -245,8 +245,9 @@ def is_unanswered(j: Expr) -> Expr:
     return stage[j].among(Stage.REQUESTED, Stage.WAITING, Stage.GRANTED)
 
 
+@rule
 def drop_record(j: Expr) -> None:
-    """Without a release, so that no other schedd's claim on the same id is hurt. (unlinkMrec)"""
+    """The schedd deletes a record, but sends no release: another may hold the id. (unlinkMrec)"""
     s = match_record.slot[j]
     if match_record.waits_for(j, s):
         close_connection(s)

@@ -6,7 +6,7 @@ key needs a default that means what traces without it meant.
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, TypeAdapter, model_validator
+from pydantic import Field, NonNegativeInt, TypeAdapter, model_validator
 
 from protocol_model.errors import CheckerFault
 from protocol_model.history.release import Release
@@ -66,7 +66,7 @@ class StoredPool(Record):
     considers_early_preemption: bool = False
     informs_startd: bool = False
     claims_leftovers: bool = True
-    concurrency_limits: dict[str, _Number] = Field(default_factory=dict)
+    concurrency_limits: dict[str, NonNegativeInt] = Field(default_factory=dict)
     recycling_considers_limits: bool = True
     max_jobs_running: _Number | None = None
     max_shadow_exceptions: _Number = 2
