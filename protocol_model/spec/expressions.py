@@ -28,6 +28,14 @@ QUOTE = "\0"
 """Brackets the number of a term that an f-string has quoted."""
 
 
+class _Quotation(str):
+    def __eq__(self, _: object) -> bool:
+        raise ModelError("the text of a value is only for log and tell. Compare the value itself")
+
+    __ne__ = __eq__
+    __hash__ = str.__hash__
+
+
 class Expr:
     """A value in the model. Use it with `if`, `and`, `or` and `not` as any Python value."""
 
@@ -95,7 +103,7 @@ class Expr:
     def __format__(self, _: str) -> str:
         run = current()
         run.quoted.append(run.knowledge.fold(self.term))
-        return f"{QUOTE}{len(run.quoted) - 1}{QUOTE}"
+        return _Quotation(f"{QUOTE}{len(run.quoted) - 1}{QUOTE}")
 
     def __str__(self) -> str:
         return format(self)

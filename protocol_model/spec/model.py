@@ -193,6 +193,10 @@ class Variant(Declared):
         return partial(self._register, event, list(map(type_name, event.types)))
 
     def _register(self, old: object, parameters: Sequence[str], new: F) -> F:
+        if isinstance(new, Action):
+            raise ModelError(
+                f"a replacement keeps the actor and timing of {old}: leave out @action"
+            )
         if old in self.replacements:
             raise ModelError(f"{self.name} changes {old} twice")
         try:

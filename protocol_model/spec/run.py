@@ -39,8 +39,8 @@ T = TypeVar("T")
 _running: ContextVar["Run"] = ContextVar("run")
 
 
-class Blocked(Exception):
-    """The action is not enabled on this path."""
+class Blocked(BaseException):
+    """The action is not enabled on this path. A rule's `except Exception` must not catch that."""
 
 
 @dataclass(frozen=True)
@@ -133,6 +133,10 @@ class Run:
             raise ModelError("a condition cannot choose, log, send or emit an event")
         if self.loops and not in_bulk:
             raise ModelError("a bulk update cannot choose, log or emit an event")
+
+    def may_block(self) -> None:
+        if self._read_only:
+            raise ModelError("a condition cannot use require. Join the test with `and`")
 
     def variables(self) -> list[Declaration]:
         """All that may differ from their first value here."""

@@ -19,6 +19,7 @@ from protocol_model.spec.types import ModelError, Sort, Type, caller
 
 def require(*conditions: Value) -> None:
     """The action can happen only if all of these hold here."""
+    current().may_block()
     if not all(each if each is True else Expr(as_condition(each)) for each in conditions):
         raise Blocked
 

@@ -7,7 +7,9 @@ place wherever a value of the model is compared. The same pass refuses slips tha
 import ast
 import dis
 import linecache
+import random
 import sysconfig
+import time
 from collections.abc import Callable, Iterator
 from enum import Enum
 from functools import cache, partial
@@ -23,6 +25,7 @@ _NOT_THE_USERS = (
     str(Path(__file__).parents[1]) + "/",
     "<frozen",
 )
+_UNREPEATABLE = (random, random.random, random.choice, random.randint, time, time.time)
 _HELPERS = "_model_helpers"
 _prepared: WeakSet[FunctionType] = WeakSet()
 
@@ -47,7 +50,7 @@ def prepare(function: object) -> None:
         return
     _prepared.add(function)
     if is_users(function.__code__.co_filename):
-        _refuse_shadows(function)
+        _refuse_python_state(function)
         named = list(_named_by(function))
         function.__globals__[_HELPERS] = _helpers
         function.__code__ = _recompiled(function.__code__)
@@ -78,16 +81,22 @@ def _named_by(function: FunctionType) -> Iterator[object]:
             yield from (vars(holder).get(name) for name in names)
 
 
-def _refuse_shadows(function: FunctionType) -> None:
+def _refuse_python_state(function: FunctionType) -> None:
+    """A rule is run many times over, and only the model's variables are part of a state."""
+    code = function.__code__
     for step in dis.get_instructions(function):
-        name = step.argval if step.opname in ("STORE_FAST", "STORE_GLOBAL") else None
-        if isinstance(function.__globals__.get(name or ""), Variable):
-            line = step.positions and step.positions.lineno
-            raise ModelError(
-                f"this hides the variable {name}. To change it, assign to {name}[...] or, if it "
-                f"has no index, to {name}.value",
-                Origin(function.__code__.co_filename, line or function.__code__.co_firstlineno),
-            )
+        name = str(step.argval)
+        thing = function.__globals__.get(name)
+        if step.opname in ("STORE_FAST", "STORE_GLOBAL") and isinstance(thing, Variable):
+            cause = f"this hides the variable {name}. Assign to {name}[...] or {name}.value"
+        elif step.opname == "STORE_GLOBAL":
+            cause = f"a rule cannot keep state in {name}. Use a Variable or a Counter"
+        elif step.opname == "LOAD_GLOBAL" and any(thing is each for each in _UNREPEATABLE):
+            cause = f"a rule cannot depend on {name}. Use choose(...), which explores both ways"
+        else:
+            continue
+        line = step.positions and step.positions.lineno
+        raise ModelError(cause, Origin(code.co_filename, line or code.co_firstlineno))
 
 
 def _recompiled(code: CodeType) -> CodeType:

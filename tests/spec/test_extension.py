@@ -64,6 +64,12 @@ def test_the_run_to_a_top_can_be_shown(cli, tmp_path):
     assert "Here slot.starts would pass its top of 2." in " ".join(run.out.split())
 
 
+def test_progress_does_not_hold_past_a_top_once_safety_is_settled(cli, tmp_path):
+    asked = ["--property", "few-starts", "--property", "waiting-states-end", "--format", "json"]
+    run = counting(cli, tmp_path, "check", *asked, "--engine", "compiled", most=0)
+    assert [each["verdict"] for each in run.json["results"]] == ["violated", "unknown"]
+
+
 def test_a_top_does_not_invent_a_lack_of_progress(cli, tmp_path):
     run = counting(cli, tmp_path, "check", "--format", "json", most=2)
     assert {each["verdict"] for each in run.json["results"]} == {"unknown"}

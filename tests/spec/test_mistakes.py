@@ -96,6 +96,8 @@ def test_python_means_what_it_seems_to(write, condition, expected):
         ("exists(State, lambda j: True)", "takes sorts"),
         ("slot.state[s] is slot.state[s] is State.OWNER", "chain"),
         ("ads.fetched[s].sequence == 1", "has no field sequence"),
+        ('str(slot.state[s]) == "Claimed"', "Compare the value itself"),
+        ("require(slot.has_starter[s]) or True", "cannot use require"),
         ('policy.has("drian")', "drian"),
     ],
 )
@@ -146,6 +148,18 @@ MISTAKES = {
         @variant.replaces(schedd.hear_refusal)
         def new(j):
             seen = True  # here""",
+    "cannot keep state in seen": """
+        @variant.replaces(schedd.hear_refusal)
+        def new(j):
+            global seen
+            seen = True  # here""",
+    "cannot depend on random": """
+        import random
+        variant.replaces(negotiator.is_candidate)(lambda s: random.random() < 0.5)  # here""",
+    "leave out @action": """
+        @variant.replaces(schedd.activate)  # here
+        @action(Slot, Job, by=SCHEDD)
+        def new(s, j): pass""",
     "not to .val": """
         seen = Variable("seen", bool)
         @variant.replaces(schedd.hear_refusal)

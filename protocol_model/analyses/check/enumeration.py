@@ -68,4 +68,6 @@ def _compiled(
             return Enumerated(name, safety, None, f"{state_limit(most)} for liveness")
     whole = search(system, replace(limits, max_states=most), keep_graph=True, workers=workers)
     cut = f"{whole.cut} for liveness" if whole.cut == state_limit(most) else whole.cut
+    if safety:  # It may have ended before a number went out of range.
+        safety = replace(safety, reached={**whole.reached, **safety.reached})
     return Enumerated(name, safety or whole, whole.graph, cut)
