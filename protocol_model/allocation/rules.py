@@ -128,7 +128,7 @@ class Rules:
         replacements = Model((), list(dict.fromkeys([*variants, *its_bugs]))).replacements()
 
         def in_force(each: Rule[Concatenate[Release, P], R]) -> Callable[P, R]:
-            return partial(replacements.get(each, each.original), release)
+            return partial(each.under(replacements), release)
 
         self.scan_permits = in_force(scan_permits)
         self.cache_permits = in_force(cache_permits)

@@ -1,15 +1,18 @@
 """Pairs each violation with the trace that is stored for it."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from hashlib import sha256
 from typing import TYPE_CHECKING
 
-from protocol_model.analyses.pools import Setup
+from protocol_model.analyses.pools import PoolOptions, Setup, set_up
 from protocol_model.analyses.results import Result
 from protocol_model.traces.file import AllocationTrace, ProtocolTrace, StoredTrace, steps_of
+from protocol_model.traces.pool import StoredPool
 from protocol_model.traces.queue import StoredQueue
+from protocol_model.traces.settings import SiteSettings
 
 if TYPE_CHECKING:
     from protocol_model.analyses.check import Checked
@@ -26,7 +29,22 @@ class Finding:
 
 def in_pool(setup: Setup, results: Iterable[Result]) -> list[Finding]:
     bugs = [variant.name for variant in setup.variants]
-    return [_finding(result, ProtocolTrace, setup.pool, bugs) for result in results]
+    pool, site = StoredPool.of(setup.pool), cache(lambda: _settings(setup))
+    return [
+        _finding(each, ProtocolTrace, pool=pool, site=each.trace and site(), bugs=bugs)
+        for each in results
+    ]
+
+
+def _settings(setup: Setup) -> SiteSettings:
+    """The default pool comes from no config, but one describes it."""
+    names = set(setup.pool.jobs)
+    if setup.site is None:
+        from protocol_model.analyses.pools.from_site import DEFAULT_POOL_SETTINGS  # It is large.
+
+        setup = set_up(PoolOptions(release=setup.pool.release, settings=DEFAULT_POOL_SETTINGS))
+    assert setup.site
+    return SiteSettings.of(setup.site, (job for job in setup.jobs if job.label in names))
 
 
 def of_verdicts(judged: "Checked | Proved") -> list[Finding]:
@@ -37,16 +55,14 @@ def of_verdicts(judged: "Checked | Proved") -> list[Finding]:
 def of_prediction(prediction: "Prediction") -> list[Finding]:
     bugs = [variant.name for variant in prediction.rules.variants]
     queue = StoredQueue.of(prediction.pool, prediction.rules.release)
-    return [_finding(result, AllocationTrace, queue, bugs) for result in prediction.results]
+    return [_finding(each, AllocationTrace, pool=queue, bugs=bugs) for each in prediction.results]
 
 
-def _finding(result: Result, kind: type[StoredTrace], pool: object, bugs: Sequence[str]) -> Finding:
+def _finding(result: Result, kind: type[StoredTrace], **fields: object) -> Finding:
     if (trace := result.trace) is None:
         return Finding(result)
-    fields = {"property": result.property, "pool": pool, "bugs": bugs}
-    return Finding(
-        result, kind.model_validate(fields | {"steps": steps_of(trace), "loop": trace.loop})
-    )
+    fields |= {"property": result.property, "steps": steps_of(trace), "loop": trace.loop}
+    return Finding(result, kind.model_validate(fields))
 
 
 def file_name(name: str) -> str:

@@ -1,7 +1,7 @@
 """Rules, actions, variants that replace rules, and the model that they make up."""
 
 import inspect
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from enum import Enum
@@ -55,6 +55,12 @@ class Rule(Generic[P, R]):
         context.called.add(self)
         return cast(R, self._checked(new, new(*args, **kwargs)))
 
+    def under(self, replacements: Mapping[object, Callable[..., Any]]) -> Callable[P, R]:
+        """The rule as these leave it, for one that computes with plain values."""
+        if (new := replacements.get(self)) is None:
+            return self.original
+        return lambda *args, **kwargs: cast(R, self._checked(new, new(*args, **kwargs)))
+
     def _checked(self, new: Callable[..., Any], result: object) -> object:
         """What a replacement returns must be what the rule's callers expect."""
         kind = self.original.__annotations__.get("return", Any)
@@ -64,11 +70,11 @@ class Rule(Generic[P, R]):
             name, fits = "a value", isinstance(result, Expr | Enum | int)
         elif kind is None:
             name, fits = "nothing (a guard is require(...))", result is None
+        elif kind is float:
+            name, fits = "a number", isinstance(result, int | float)
         else:
-            name, fits = (
-                getattr(kind, "__name__", ""),
-                not _is_class(kind) or isinstance(result, kind),
-            )
+            is_class = isinstance(kind, type) and kind is not Any
+            name, fits = getattr(kind, "__name__", ""), not is_class or isinstance(result, kind)
         if not fits:
             cause = f"in place of {self.name}, this must return {name}, not {result!r}"
             raise ModelError(cause, origin_of(new))
@@ -76,10 +82,6 @@ class Rule(Generic[P, R]):
 
     def __repr__(self) -> str:
         return self.name
-
-
-def _is_class(kind: object) -> bool:
-    return isinstance(kind, type) and kind not in (Any, float)
 
 
 def rule(function: Callable[P, R]) -> Rule[P, R]:

@@ -16,7 +16,6 @@ from pydantic import Field, StrictBool, StrictInt, ValidationError, field_valida
 from protocol_model.analyses.results import Step, Trace
 from protocol_model.errors import BadInput
 from protocol_model.inputs.documents import Record, demand, first_fault, read_text
-from protocol_model.protocol.pool import Pool
 from protocol_model.traces.migrations import VERSION, migrated
 from protocol_model.traces.pool import StoredPool
 from protocol_model.traces.queue import StoredQueue
@@ -61,11 +60,6 @@ class ProtocolTrace(_Stored):
     pool: StoredPool
     site: SiteSettings | None = None
     """Version 1 has none."""
-
-    @field_validator("pool", mode="before")
-    @classmethod
-    def _in_the_files_terms(cls, pool: object) -> object:
-        return StoredPool.of(pool) if isinstance(pool, Pool) else pool
 
 
 class AllocationTrace(_Stored):

@@ -57,3 +57,40 @@ def test_the_file_has_a_key_for_every_field_of_a_pool():
     }
     names = {f.name for kind in (Pool, SlotClass, JobClass, PolicyForJob) for f in fields(kind)}
     assert names <= keys
+
+
+def test_a_trace_holds_the_settings_that_the_model_read_and_no_others(cli, tmp_path):
+    (tmp_path / "condor_config").write_text(
+        "use FEATURE : StaticSlots\nNUM_CPUS = 1\nCONDOR_HOST = cm.example.org\n"
+        "COLLECTOR_HOST = $(CONDOR_HOST)\nLOG = /srv/log\nLIMIT = 60\n"
+        'STARTD_ATTRS = Patience, Contact\nPatience = $(LIMIT)\nContact = "ops@example.org"\n'
+        "PREEMPT = time() - JobStart > Patience\nNEGOTIATOR_CONSIDER_PREEMPTION = false\n"
+    )
+    name = "no-evict-and-restart-loop"
+    pool = ["--config", tmp_path / "condor_config", "--jobs", "1", "--in-flight", "1"]
+    assert cli("check", *pool, "--property", name, "--out", tmp_path).status == 1
+    text = (tmp_path / f"{name}.trace.json").read_text()
+    trace = json.loads(text)
+    knobs = {each["subsystem"]: each["knobs"] for each in trace["site"]["daemons"]}
+    assert knobs["STARTD"]["PREEMPT"] == "time() - JobStart > Patience"
+    assert knobs["STARTD"]["PATIENCE"] == "60"
+    assert knobs["NEGOTIATOR"] == {"NEGOTIATOR_CONSIDER_PREEMPTION": "false"}
+    assert "example.org" not in text
+    assert "/srv" not in text
+    choices = [choice for step in trace["steps"] for choice in step.get("choices", ())]
+    preempt = {"question": "PREEMPT is true", "answer": True, "knob": "PREEMPT"}
+    assert preempt | {"about": ["slot1", "a.u1"]} in choices
+
+
+def test_the_default_pool_and_a_scenario_give_their_jobs(cli, tmp_path):
+    name = "rank-preemption-hits-a-lower-rank"
+    cli("--scenario", "rank-match-meets-next-job", "--property", name, "--engine", "compiled",
+        "--out", tmp_path)  # fmt: skip
+    site = read_trace(tmp_path / f"{name}.trace.json").site
+    assert site.daemons[0].knobs["RANK"] == "TARGET.Urgency"
+    assert [job.attributes["Urgency"] for job in site.jobs] == ["0", "1", "1"]
+    name = "no-preempting-secret-on-unclaimed"
+    cli("--fix", "none", "--jobs", "2", "--property", name, "--engine", "graph", "--out", tmp_path)
+    site = read_trace(tmp_path / f"{name}.trace.json").site
+    assert [job.job_class for job in site.jobs] == ["a.u1", "a.u2"]
+    assert any("PREEMPTION_REQUIREMENTS" in each.knobs for each in site.daemons)

@@ -154,6 +154,17 @@ def test_list_names_what_can_be_replaced(cli):
     rules = {each["name"]: each for each in cli("list", "--format", "json").json["rules"]}
     assert rules["requests.is_willing"]["module"] == "protocol_model.protocol.startd.requests"
     assert rules["negotiator.match"]["parameters"] == "s, j"
+    assert rules["rules.submitter_limit"]["module"] == "protocol_model.allocation.rules"
+
+
+def test_a_rule_of_the_quota_arithmetic_must_return_its_value(cli, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from protocol_model.allocation import rules\nfrom protocol_model.spec import Variant\n"
+        'variant = Variant("mine", "")\nvariant.replaces(rules.caps_subgroups)(lambda *_: None)\n'
+    )
+    run = cli("outcomes", "siblings-under-a-full-parent", "--bug", tmp_path / "mine.py")
+    assert run.status == 2
+    assert "mine.py:4: in place of caps-subgroups, this must return a value" in run.err
 
 
 def test_every_variable_has_an_owner():

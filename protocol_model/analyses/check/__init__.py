@@ -87,7 +87,8 @@ def _with_steady(
     again = [p for p in props if results[p.name].verdict is not Verdict.VIOLATED]
     if not again:
         return first
-    definition = definition_of(setup, again, options.property_files)
+    with blaming():
+        definition = define_pool(setup.pool, setup.variants, again)
     second = _search(setup, definition, replace(options, cross_check=False), limits)
     lead, setups = steady.narrowed(scope.describe(first.setup), first.setup.pool), {}
     for result in second.results:
