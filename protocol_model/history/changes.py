@@ -28,6 +28,10 @@ IS_OWNER_ENDS_IDLE_CLAIM = Change(
 RELEASE_KILLS_CLAIM = Change(
     (24, 10, 0), "RELEASE_CLAIM kills a running job, where it used to vacate it."
 )
+STATIC_SLOT_SKIPS_START = Change((23, 7, 0), "A static slot does not check a request to claim it.")
+STATIC_SLOT_CHECKS_START = Change(
+    (24, 7, 0), "A static slot checks a request again.", backports=((23, 10, 24), (24, 0, 7))
+)
 ROWS_KEEP_ACTIVITY = Change(
     (24, 9, 0), "A slot that its policy sends to Owner or Unclaimed keeps its activity."
 )
@@ -54,6 +58,13 @@ UPDATES_BY_TCP = Change((8, 3, 7), "Ads go to the collector by TCP, unless a kno
 NO_MATCH_INFO = Change((8, 3, 7), "By default the negotiator does not tell the startd of a match.")
 CLAIMED_PRIVATE_ADS_OPTIONAL = Change(
     (8, 9, 7), "A collector can keep a claimed slot's id from its parent."
+)
+RELAY_FILTER = Change((8, 5, 4), "COLLECTOR_FORWARD_FILTERING exists.")
+SECRETS_KEPT_APART = Change(
+    (9, 9, 0), "A collector takes the claim ids out of an ad before its filter looks at them."
+)
+VICTIMS_JUDGED_BY_THEIR_ADS = Change(
+    (8, 7, 9), "ALLOW_PSLOT_PREEMPTION asks PREEMPTION_REQUIREMENTS of each dynamic slot."
 )
 NO_NULL_CLAIM = Change((10, 8, 0), "A job can no longer ask for a match without a claim id.")
 

@@ -36,7 +36,10 @@ class Ad(Record):
     public_id = Field(Id)
     """The public part of the claim id. No release publishes it."""
     claim_id = Field(Id)
-    """All that matters of the private ad."""
+    """It and the next two are all that matters of the private ad."""
+    has_second_id = Field(bool)
+    """Under a consumption policy, the slot can be matched again in the same cycle."""
+    second_id = Field(Id)
 
 
 delayed = Channel("delayed", Ad, Slot, Collector, Position)

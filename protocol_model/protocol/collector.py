@@ -5,7 +5,8 @@ startd may send at any time, so an update that is lost at once is one that was n
 in a tree passes each update on as it comes, which makes its two hops one link.
 """
 
-from protocol_model.protocol import ads, events, machine
+from protocol_model.history import changes
+from protocol_model.protocol import ads, events, machine, policy
 from protocol_model.protocol.ads import Ad
 from protocol_model.protocol.policy import pool
 from protocol_model.protocol.pool import Updates
@@ -14,9 +15,11 @@ from protocol_model.protocol.vocabulary import COLLECTOR, STARTD, Collector, Pos
 from protocol_model.spec import (
     Expr,
     Fairness,
+    Truth,
     action,
     each,
     forall,
+    holds,
     ite,
     only_finitely_often,
     require,
@@ -44,6 +47,42 @@ def update_arrives_promptly(s: Expr, c: Expr) -> None:
     """On an ordered link it cannot overtake, so any update still delayed there was lost."""
     require(machine.is_reachable(s))
     ad = advertising.ad_of(s)
+    require(not pool().relay_filters or passes_filter(ads.stored[s, c], ad))
+    _arrive(s, c, ad)
+
+
+@action(Slot, Collector, by=COLLECTOR, fair=Fairness.WEAK, slow=True)
+def forward_interval_passes(s: Expr, c: Expr) -> None:
+    """The relay lets an update past its filter at last. (collector_engine.cpp: updateClassAd)"""
+    require(pool().relay_filters, machine.is_reachable(s))
+    ad = advertising.ad_of(s)
+    require(not passes_filter(ads.stored[s, c], ad))
+    tell("COLLECTOR_FORWARD_INTERVAL has passed.")
+    _arrive(s, c, ad)
+
+
+@rule
+def passes_filter(old: Ad, new: Ad) -> Truth:
+    """A relay with a filter forwards a new State or size. (COLLECTOR_FORWARD_WATCH_LIST)"""
+    return holds(
+        lambda: (
+            old.state != new.state
+            or old.cpus != new.cpus
+            or (
+                filter_sees_ids()
+                and (old.claim_id != new.claim_id or old.second_id != new.second_id)
+            )
+        )
+    )
+
+
+@rule
+def filter_sees_ids() -> bool:
+    """Claim ids are on the watch list too, but since 9.9 the ads that it is held to lack them."""
+    return not policy.release_has(changes.SECRETS_KEPT_APART)
+
+
+def _arrive(s: Expr, c: Expr, ad: Ad) -> None:
     tell(f"An update of {s}, saying {ad.state}, reaches {c}{_route()}.")
     events.update_sent(s, c)
     send(machine.of(s), c, f"update: {s} {ad.state}")

@@ -9,6 +9,7 @@ from protocol_model.protocol.vocabulary import (
     Cause,
     Collector,
     HowFast,
+    Id,
     Job,
     Order,
     Position,
@@ -29,8 +30,8 @@ usage_counted = Event("usage_counted")
 """After the accountant has gone through the public ads."""
 
 matched = Event("matched", Slot, Job, Approval)
-match_sent = Event("match_sent", Slot)
-"""After the negotiator has done with the slot."""
+match_sent = Event("match_sent", Slot, Id)
+"""After the negotiator has handed out this id."""
 notice_arrives = Event("notice_arrives", Slot)
 
 request_arrives = Event("request_arrives", Slot, Job)

@@ -72,6 +72,8 @@ def _membership(pool: Pool) -> Tables:
         policy.slot_type: lambda s: [each.name for each in slots].index(pool.slots[s - 1]) + 1,
         policy.layout: lambda t: slots[t - 1].layout,
         policy.slot_cpus: lambda t: slots[t - 1].cpus,
+        policy.has_consumption_policy: lambda t: slots[t - 1].num_claims > 0,
+        policy.lists_two_ids: lambda t: slots[t - 1].num_claims > 1,
         policy.autocluster: lambda j: [each.name for each in jobs].index(pool.jobs[j - 1]) + 1,
         policy.schedd: schedd,
         policy.submitter: lambda a: submitters.index(jobs[a - 1].submitter) + 1,

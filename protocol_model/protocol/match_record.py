@@ -52,6 +52,8 @@ class MatchRecord(Record):
     """The record was rebuilt after a restart."""
     exceptions = Field(Exceptions)
     """How many shadows have had an exception on this claim."""
+    is_making_room = Field(bool)
+    """The startd has the request, and is killing the dynamic slots that it names."""
     approval = Field(Approval)
     """Only properties read it, and only until the request has arrived."""
     same_claim = Field(bool)
@@ -60,6 +62,17 @@ class MatchRecord(Record):
     """Only properties read it. A job was evicted to make room for this one, which may fail."""
     made_on_old_count = Field(bool)
     """Likewise. The job names a limit, and the accountant had missed a change."""
+
+
+class Victim(Record):
+    """A dynamic slot that a match and its request name, to be killed. (PreemptDslotClaims)"""
+
+    approval = Field(Approval)
+    """NONE if it is not named."""
+    claim_id = Field(Id)
+    ad_rank = Field(Rank)
+    """Only properties read it and the next, as in the match record."""
+    same_claim = Field(bool)
 
 
 class RequestClaim(Record):
@@ -74,16 +87,34 @@ has_leftovers, approval, same_claim = records.has_leftovers, records.approval, r
 
 request = Channel("request", RequestClaim, Job, holds=lambda j: stage[j] == Stage.REQUESTED)
 """Each job's REQUEST_CLAIM, until it arrives."""
+victims = Records("match.victim", Victim, Job, Slot, owner=SCHEDD)
+"""Those of each job's request."""
+
+
+def names_victims(j: Expr) -> Truth:
+    return policy.pool().preempts_dynamic_slots and exists(
+        Slot, lambda d: victims.approval[j, d] != Approval.NONE
+    )
+
+
+def forget_victims(j: Expr) -> None:
+    if policy.pool().preempts_dynamic_slots:
+        for d in each(Slot):
+            victims.reset(j, d)
 
 
 def delete(j: Expr) -> None:
     request.lose(j)
     records.reset(j)
+    forget_victims(j)
 
 
 def hand_over(j: Expr, next_job: Expr) -> None:
     request.copy(j, next_job)
     records[next_job] = records[j]
+    if policy.pool().preempts_dynamic_slots:
+        for d in each(Slot):
+            victims[next_job, d] = victims[j, d]
     delete(j)
 
 
@@ -96,7 +127,7 @@ def note_eviction(s: Expr, cause: Value) -> None:
     def may_fail(j: Expr) -> Truth:
         return any(table[policy.autocluster[j]] for table in policy.may_fail.values())
 
-    for j in each(Job, where=lambda j: may_fail(j) and waits_for(j, s)):
+    for j in each(Job, where=lambda j: may_fail(j) and preempts(j, s)):
         records.has_evicted[j] = holds(lambda: cause in (Cause.RANK, Cause.USER_PRIORITY))
 
 
@@ -159,3 +190,8 @@ def runs_on(j: Expr, s: Expr) -> Truth:
 
 def waits_for(j: Expr, s: Expr) -> Truth:
     return has_id(j, s, Id.PREEMPTING) and stage[j] == Stage.WAITING
+
+
+def preempts(j: Expr, s: Expr) -> Truth:
+    """The job is the slot's pending claim, or the one that its parent is making room for."""
+    return waits_for(j, s) or (records.is_making_room[j] and slot[j] == policy.parent[s])

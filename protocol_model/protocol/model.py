@@ -8,6 +8,7 @@ from protocol_model.protocol import (
     job_failures,
     job_queue,
     negotiator,
+    pslot_preemption,
     reconnection,
     schedd,
     slot,
@@ -18,6 +19,7 @@ from protocol_model.protocol.pool import Pool
 from protocol_model.protocol.startd import (
     commands,
     draining,
+    dynamic_slots,
     leases,
     lifecycle,
     match_notice,
@@ -31,8 +33,9 @@ from protocol_model.spec import Action, Model, Property, Variant
 from protocol_model.spec.definition import Definition, define
 
 _MODULES = (
-    lifecycle, collector, negotiator, requests, schedd, job_queue, starter, leases, retirement,
-    match_notice, commands, draining, shutdown, orders, failures, job_failures, reconnection,
+    lifecycle, collector, negotiator, pslot_preemption, requests, dynamic_slots, schedd, job_queue,
+    starter, leases, retirement, match_notice, commands, draining, shutdown, orders,
+    failures, job_failures, reconnection,
 )  # fmt: skip
 ACTIONS = [
     each for module in _MODULES for each in vars(module).values() if isinstance(each, Action)

@@ -9,12 +9,14 @@ from protocol_model.protocol import (
     accountant,
     ads,
     concurrency_limits,
+    consumption,
     events,
     match_record,
     network,
     policy,
     schedd,
     slot,
+    victims,
 )
 from protocol_model.protocol.ads import Ad, fetched
 from protocol_model.protocol.policy import pool
@@ -132,8 +134,10 @@ def _answer(c: Expr, ad: Ad, text: str) -> None:
 
 @rule
 def join(public: Ad, private: Ad) -> Ad:
-    """One update's public ad with another's private ad. Only the claim id is private."""
-    return public._replace(claim_id=private.claim_id)
+    """One update's public ad with another's private ad. Only claim ids are private."""
+    return public._replace(
+        claim_id=private.claim_id, has_second_id=private.has_second_id, second_id=private.second_id
+    )
 
 
 def begin_matching() -> None:
@@ -174,7 +178,11 @@ def is_candidate(s: Expr) -> Truth:
 
 
 def _could_run(s: Expr, j: Expr) -> Truth:
-    return fetched.available[s] and slot.fits(s, policy.autocluster[j], fetched.cpus[s])
+    return (
+        fetched.available[s]
+        and not victims.is_left_to_parent(s)
+        and slot.fits(s, policy.autocluster[j], fetched.cpus[s])
+    )
 
 
 @rule
@@ -203,7 +211,7 @@ def must_match(s: Expr, j: Expr) -> Truth:
     return (
         schedd.asks_for_match(j)
         and accountant.permits(j)
-        and _could_run(s, j)
+        and (_could_run(s, j) or victims.must_make_room(s, job))
         and policy.surely_accept_each_other(s, job)
         and (not fetched.user[s] or policy.least_rank[policy.slot_type[s], job] > fetched.rank[s])
     )
@@ -218,6 +226,10 @@ def match(s: Expr, j: Expr) -> None:
     require(phase.value == CycleStep.MATCHING, schedd.asks_for_match(j), accountant.permits(j))
     approval = approve(s, j)
     require(approval is not Approval.NONE)
+    make_match(s, j, approval)
+
+
+def make_match(s: Expr, j: Expr, approval: Approval) -> None:
     _announce(s, j, j, approval)
     _deliver(s, j, j, approval)
 
@@ -254,8 +266,12 @@ def _deliver(s: Expr, j: Expr, taker: Expr, approval: Approval) -> None:
     schedd.receive_match(s, taker, approval)
     accountant.add_match(s, j)
     requested[j] = False
-    remove_from_cycle(s)
-    events.match_sent(s)
+    given = fetched.claim_id[s]
+    if consumption.stays_in_cycle(s, j):
+        consumption.deduct(s, j)
+    else:
+        remove_from_cycle(s)
+    events.match_sent(s, given)
 
 
 @rule

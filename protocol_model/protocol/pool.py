@@ -110,6 +110,8 @@ class SlotClass:
     """To the questions that involve no job."""
     cpus: int = 0
     """Of a partitionable slot."""
+    num_claims: int = 0
+    """How many ids it lists, if it has a consumption policy. The model has room for two."""
 
 
 @dataclass(frozen=True)
@@ -143,6 +145,9 @@ class Pool:
     considers_early_preemption: bool = False
     informs_startd: bool = False
     claims_leftovers: bool = True
+    preempts_dynamic_slots: bool = False
+    """ALLOW_PSLOT_PREEMPTION. It takes room for one more dynamic slot than can run at once."""
+    relay_filters: bool = False
 
     concurrency_limits: Mapping[str, int] = field(default_factory=dict)
     """The maximum of each limit that a job names."""

@@ -1,6 +1,6 @@
 """What a startd knows of each of its slots."""
 
-from protocol_model.protocol import network
+from protocol_model.protocol import network, policy
 from protocol_model.protocol.policy import Question, is_kind, parent, request_cpus
 from protocol_model.protocol.vocabulary import (
     STARTD,
@@ -16,7 +16,7 @@ from protocol_model.protocol.vocabulary import (
     Slot,
     State,
 )
-from protocol_model.spec import NETWORK, OBSERVER, Expr, Truth, Variable
+from protocol_model.spec import NETWORK, OBSERVER, Expr, Truth, Variable, rule
 
 state = Variable("slot.state", State, Slot, owner=STARTD)
 """The State of its ad. A slot that does not exist is absent."""
@@ -106,11 +106,16 @@ def evaluates(s: Expr, question: Question) -> bool:
     return question.during(activity[s], s, client[s])
 
 
+def has_consumption_policy(s: Expr) -> Expr:
+    return policy.has_consumption_policy[policy.slot_type[s]]
+
+
 def is_cut_from(d: Expr, s: Expr) -> Truth:
     """Whether `d` is a dynamic slot of the partitionable slot `s`, or room for one."""
     return is_kind(d, Layout.DYNAMIC) and is_kind(s, Layout.PARTITIONABLE) and parent[d] == s
 
 
+@rule
 def fits(s: Expr, job: Expr, free_cpus: Expr) -> Truth:
     """WithinResourceLimits. Every job fits a static slot."""
     return is_kind(s, Layout.STATIC) or request_cpus[job] <= free_cpus

@@ -70,6 +70,9 @@ class Id(Enum):
     CURRENT = "current"
     PREEMPTING = "preempting"
     NEXT = "next preempting"
+    FIRST_LISTED = "first listed"
+    """A partitionable slot with a consumption policy advertises a list of ids, oldest first."""
+    SECOND_LISTED = "second listed"
 
 
 class Retirement(Enum):

@@ -6,7 +6,13 @@ from itertools import pairwise
 import pytest
 
 from protocol_model.analyses.explain import explain
-from protocol_model.protocol.startd import leases, policy_rows, requests, state_machine
+from protocol_model.protocol.startd import (
+    dynamic_slots,
+    leases,
+    policy_rows,
+    requests,
+    state_machine,
+)
 from protocol_model.spec import Variant, require
 from tests.explain.scripts import RUNS, entries, log
 
@@ -98,7 +104,7 @@ def test_a_misfit_without_a_banner_does_not_fix_the_wrong_release(recordings, ex
         (requests.may_displace, "pending-claim-displaced"),
         (state_machine.leave_preempting, "vacate-command"),
         (leases.lease_expires, "lease-expired"),
-        (requests.request_cuts_dynamic_slot, "partitionable-mixed-cpus"),
+        (dynamic_slots.request_cuts_dynamic_slot, "partitionable-mixed-cpus"),
     ],
     ids=str,
 )

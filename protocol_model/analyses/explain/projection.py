@@ -189,7 +189,15 @@ def _any_pool() -> Pool:
     slots = tuple(each.name for each in classes)
     release = cast(Release, _AnyRelease())
     features = frozenset(Feature) - {Feature.STARTD_RESTART}  # A log shows that by its banner.
-    return Pool(classes, (job,), slots, (job.name,), release=release, features=features)
+    return Pool(
+        classes,
+        (job,),
+        slots,
+        (job.name,),
+        release=release,
+        features=features,
+        preempts_dynamic_slots=True,
+    )
 
 
 CONTINUATIONS: tuple[Continuation, ...] = (

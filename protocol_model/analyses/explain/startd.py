@@ -150,20 +150,15 @@ class Startd:
     ) -> None:
         self.misfit_count += 1
         if len(self.misfits) < MOST_MISFITS:
-            left_out = start_log.left_out(said) or self._left_out_here(slot, said)
+            left_out = start_log.left_out(said) or self._left_out_here(slot)
             where = self.line(number, line)
             self.misfits.append(Misfit(where, slot.name, problem, slot.node.allowed, left_out))
 
-    def _left_out_here(self, slot: SlotHistory, said: str) -> str | None:
+    def _left_out_here(self, slot: SlotHistory) -> str | None:
         last = self.misfits[-1] if self.misfits else None
         if last and last.left_out and slot.recent and last.line == self.line(*slot.recent[-1]):
             return last.left_out
-        if self._aborts:
-            return "a fatal exception in the startd"
-        killed = said.endswith("Claimed/Busy -> Preempting/Killing") and slot.node.is_at_rest
-        if killed and slot.parent != slot.name:
-            return "preemption of whole dynamic slots (ALLOW_PSLOT_PREEMPTION)"
-        return None
+        return "a fatal exception in the startd" if self._aborts else None
 
     def _about_the_startd(self, number: int, line: bytes, says: str | Fact) -> None:
         life = self.lives[-1]

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from protocol_model.engines.liveness.subgraph import Subgraph
 from protocol_model.engines.state_graph import Flags, StateGraph
 from protocol_model.spec.instance import Index
 from protocol_model.spec.model import Action, Fairness
@@ -77,4 +78,17 @@ class Obligations:
         for word in range(due.shape[1]):
             bits = self.met_by_move[graph.move[edges], word]
             np.bitwise_or.at(due[:, word], graph.source[edges], bits)
+        due[self._in_mid_handler(due)] |= self._bits(
+            [each for each in self._all if each[0].fairness is Fairness.WEAK and not each[0].urgent]
+        )
         return due
+
+    def _in_mid_handler(self, due: Bits) -> Flags:
+        """The states that urgent steps are sure to lead on from. An action that only waits for
+        those stays possible, so passing through such a state excuses none."""
+        graph = self.graph
+        passing = any_bit(due & self._bits([each for each in self._all if each[0].urgent]))
+        urgent = np.array([move.action.urgent for move in graph.system.moves])[graph.move]
+        component = Subgraph(graph, urgent).components()
+        passing[graph.source[urgent & (component[graph.source] == component[graph.target])]] = False
+        return passing

@@ -1,6 +1,13 @@
 """What a slot says of itself. (Resource.cpp: publish; Reqexp.cpp: publish_requirements)"""
 
-from protocol_model.protocol import claim_ids, concurrency_limits, machine, policy, slot
+from protocol_model.protocol import (
+    claim_ids,
+    concurrency_limits,
+    consumption,
+    machine,
+    policy,
+    slot,
+)
 from protocol_model.protocol.ads import Ad
 from protocol_model.protocol.startd import retirement
 from protocol_model.protocol.vocabulary import Retirement, State
@@ -40,4 +47,6 @@ def ad_of(s: Expr) -> Ad:
     )
     # Nothing reads the details of an ad that cannot match, so leaving them out saves states.
     ad = offer.only_if(available)._replace(state=slot.state[s], claim_id=claim_ids.advertised(s))
-    return concurrency_limits.publish(s, ad).only_if(slot.state[s] != State.ABSENT)
+    return concurrency_limits.publish(s, consumption.publish(s, ad)).only_if(
+        slot.state[s] != State.ABSENT
+    )

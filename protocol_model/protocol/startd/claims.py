@@ -13,23 +13,28 @@ from protocol_model.protocol import (
     slot,
 )
 from protocol_model.protocol.vocabulary import Cause, Job, ReleaseInFlight, Stage
-from protocol_model.spec import Expr, Value, each, ite, log, send
+from protocol_model.spec import Expr, Value, each, ite, log, rule, send
 
 
+@rule
 def begin_current(s: Expr, job: Expr, rank: Expr) -> None:
+    """A request becomes the slot's current claim."""
     slot.client[s] = job
     slot.current_rank[s] = slot.true_rank[s] = rank
     concurrency_limits.load_request_info(s, job)
 
 
+@rule
 def grant(j: Expr, rank: Expr) -> None:
+    """The schedd hears OK."""
     send(policy.startd[match_record.slot[j]], policy.schedd[j], "OK")
     match_record.stage[j] = Stage.GRANTED
     match_record.ad_rank[j] = rank
 
 
+@rule
 def forget_job(s: Expr) -> None:
-    """(claim.cpp: resetClaim)"""
+    """The claim forgets what it knew of its job. (claim.cpp: resetClaim)"""
     for variable in (
         slot.has_starter,
         slot.retirement,
@@ -42,8 +47,9 @@ def forget_job(s: Expr) -> None:
         variable.reset(s)
 
 
+@rule
 def end_current(s: Expr) -> None:
-    """The schedd deletes its record. A job that was running on it is Idle again."""
+    """The claim ends, and its schedd deletes its record. A job that ran on it is Idle again."""
     for j in each(Job, lambda j: match_record.holds_claim(j, s) and match_record.is_connected(j)):
         send(policy.startd[s], policy.schedd[j], "RELEASE_CLAIM")
         match_record.delete(j)
@@ -59,7 +65,9 @@ def _forget_pending(s: Expr) -> None:
         variable.reset(s)
 
 
+@rule
 def turn_away_pending(s: Expr, cause: Value) -> None:
+    """The schedd of the pending claim hears NOT_OK."""
     if not slot.pending[s]:
         return
     events.pending_claim_dropped(s, cause)
@@ -71,6 +79,7 @@ def turn_away_pending(s: Expr, cause: Value) -> None:
     _forget_pending(s)
 
 
+@rule
 def remove_pending(s: Expr, cause: Cause) -> None:
     """Both preempting ids go, and the pending claim with them. (Resource.cpp: remove_pre)"""
     turn_away_pending(s, cause)
@@ -78,7 +87,9 @@ def remove_pending(s: Expr, cause: Cause) -> None:
     claim_ids.destroy_next(s)
 
 
+@rule
 def promote_pending(s: Expr) -> None:
+    """The pending claim becomes the current one, and its schedd hears OK."""
     for j in each(Job, where=lambda j: match_record.waits_for(j, s)):
         grant(j, slot.pending_rank[s])
     begin_current(s, slot.pending[s], slot.pending_rank[s])
@@ -95,3 +106,4 @@ def vanish(s: Expr) -> None:
     _forget_pending(s)
     claim_ids.destroy_preempting(s)
     claim_ids.destroy_next(s)
+    claim_ids.destroy_listed(s)

@@ -122,7 +122,9 @@ def lease_expires(s: Expr) -> None:
     expire_lease(s)
 
 
+@rule
 def expire_lease(s: Expr) -> None:
+    """A claim whose lease has run out is killed. (claim.cpp: leaseExpired)"""
     ending = ", evicting claim" if policy.release_has(changes.LOGS_LEASE_EVICTION) else ""
     state_change(f"claim lease expired (condor_schedd gone?){ending}")
     state_machine.kill_claim(s, Cause.LEASE_EXPIRED)

@@ -28,8 +28,8 @@ def match_notice_arrives(s: Expr) -> None:
 
 @rule
 def receive_notice(s: Expr, claim_id: Expr) -> None:
-    """A startd that is shutting down takes no notice."""
-    if not machine.is_shutting_down(s):
+    """A startd that is shutting down takes no notice, nor does a slot with a consumption policy."""
+    if not (machine.is_shutting_down(s) or slot.has_consumption_policy(s)):
         handlers.dispatch(s, "MATCH_INFO", notice_cases(), claim_id)
 
 
@@ -45,7 +45,7 @@ def notice_cases() -> handlers.Cases:
     }
 
 
-def _enter_matched(s: Expr, claim_id: Expr) -> None:
+def _enter_matched(s: Expr, claim_id: Expr | Id) -> None:
     if claim_id == Id.CURRENT:
         slot.match_timer[s] = claim_id
         state_change("match notification protocol successful")

@@ -4,14 +4,15 @@ The startd never asks what the negotiator approved or believed: the advertised i
 slot and an equal rank are enough to preempt.
 """
 
+from collections.abc import Callable
+
 from protocol_model.history import changes
 from protocol_model.protocol import claim_ids, events, machine, match_record, policy, schedd, slot
 from protocol_model.protocol.pool import Feature
-from protocol_model.protocol.startd import advertising, claims, retirement, state_machine
+from protocol_model.protocol.startd import advertising, claims, handlers, retirement, state_machine
 from protocol_model.protocol.startd.state_machine import state_change
 from protocol_model.protocol.vocabulary import (
     STARTD,
-    Activity,
     Cause,
     Id,
     Job,
@@ -44,98 +45,80 @@ next_reply_fails = Variable("slot.next_reply_fails", bool, Slot, owner=NETWORK)
 """The connection of the next request that the slot grants is broken."""
 
 
+Cut = Callable[[Expr, Expr], None]
+"""How a partitionable slot serves a job, if it has room for a dynamic slot."""
+
+
 @action(Slot, Job, by=STARTD, fair=Fairness.WEAK)
 def request_arrives(s: Expr, j: Expr) -> None:
-    """A slot answers a request, unless it has a dynamic slot to cut for it."""
-    require(
-        not (policy.is_kind(s, Layout.PARTITIONABLE) and exists(Slot, lambda d: _is_spare(s, d)))
-    )
-    if not _admits(s, j):
-        return
-    if slot.state[s] == State.CLAIMED:
-        _request_preemption(s, j)
-    elif policy.is_kind(s, Layout.PARTITIONABLE):
-        _refuse(s, j, "this pool has room for no more dynamic slots")
-    else:
-        log("Request accepted.")
-        _accept(s, j)
-        tell(f"{s} grants the claim.")
-        _claim(s, j)
+    """The startd answers a request that it cuts no slot for. (command.cpp: request_claim)"""
+    require(not (policy.is_kind(s, Layout.PARTITIONABLE) and _will_have_room(s)))
+    require(match_record.request.holds(j), not match_record.names_victims(j))
+    if receive(s, j):
+        handlers.dispatch(s, "REQUEST_CLAIM", request_cases(), j, None)
 
 
-# Strong, as a spare slot may come and go while the request waits, and it is answered either way.
-@action(Slot, Job, Slot, by=STARTD, fair=Fairness.STRONG, fair_per=["s", "j"])
-def request_cuts_dynamic_slot(s: Expr, j: Expr, d: Expr) -> None:
-    """A partitionable slot cuts a dynamic one, which takes over the id. (create_dslot)"""
-    job = policy.autocluster[j]
-    require(policy.is_kind(s, Layout.PARTITIONABLE), d != s, _is_spare(s, d))
-    if not _admits(s, j):
-        return
-    if not (policy.START(d, job) and _job_accepts(d, job)):
-        _refuse(s, j, f"{d}, cut to the job's size, and the job do not match")
-        _discard(s, d)
-        return
-    log("Request accepted.")
-    _accept(s, j)
-    tell(f"{s} cuts {d} for it.")
-    slot.cpus[d] = policy.request_cpus[job]
-    slot.cpus[s] -= policy.request_cpus[job]
-    match_record.slot[j] = d
-    _give_up_id(s)
-    offer_leftovers(s, j)
-    _create(d)
-    _claim(d, j)
+def _will_have_room(s: Expr) -> Truth:
+    """The model has a spare dynamic slot, or one that has been preempted and is about to go."""
+
+    def is_spare(d: Expr) -> Truth:
+        is_going = policy.pool().preempts_dynamic_slots and slot.cpus[d] == 0
+        return slot.is_cut_from(d, s) and (slot.state[d] == State.ABSENT or is_going)
+
+    return exists(Slot, is_spare)
 
 
-@rule
-def offer_leftovers(s: Expr, j: Expr) -> None:
-    """The grant brings the partitionable slot's new claim, which takes nothing from the request."""
-    match_record.has_leftovers[j] = policy.pool().claims_leftovers
-
-
-def _create(d: Expr) -> None:
-    events.state_changes(d, State.ABSENT, Activity.IDLE, State.OWNER, Activity.IDLE)
-    slot.state[d] = State.OWNER
-
-
-def _give_up_id(s: Expr) -> None:
-    claim_ids.destroy_current(s)  # Other copies of the id can win nothing now.
-    if not policy.release_has(changes.PARTITIONABLE_SLOT_KEEPS_STATE):
-        state_machine.change(s, State.UNCLAIMED)
-
-
-def _discard(s: Expr, d: Expr) -> None:
-    """Either way the partitionable slot gets a new id, and nobody remembers the failure."""
-    if policy.release_has(changes.REFUSED_SLOT_IS_CREATED_FIRST):
-        _create(d)
-        log("Request to create dslot resource refused.")
-        state_machine.remove_dynamic_slot(d)
-        _abort_claim(s)
-    else:
-        _give_up_id(s)
-        _create(d)
-        log("Request to claim resource refused.")
-        state_machine.delete_dynamic_slot(d)
-
-
-def _is_spare(s: Expr, d: Expr) -> Truth:
-    return slot.is_cut_from(d, s) and slot.state[d] == State.ABSENT
-
-
-def _admits(s: Expr, j: Expr) -> bool:
-    """Receive the request, and refuse it if it fails the tests that every slot makes."""
+def receive(s: Expr, j: Expr) -> bool:
+    """Take the request, and refuse it if it fails the tests that every slot makes."""
     require(match_record.request.holds(j), match_record.slot[j] == s)
     require(match_record.can_reach(j, s))
     tell(f"The request for job {j} reaches {s}, with its {match_record.claim_id[j]} claim id.")
     events.request_arrives(s, j)
-    if reason := obstacle(s, j, match_record.request.receive(j)):
-        _refuse(s, j, reason)
+    request = match_record.request.receive(j)
+    if slot.has_consumption_policy(s):
+        claim_ids.make_current(s, match_record.claim_id[j])
+    if reason := obstacle(s, j, request):
+        refuse(s, j, reason)
+    return not reason
+
+
+@rule
+def request_cases() -> handlers.Cases:
+    """What REQUEST_CLAIM does in each state."""
+    free = (State.OWNER, State.UNCLAIMED, State.MATCHED, State.DRAINED)
+    return {
+        State.CLAIMED: lambda s, j, _: request_preemption(s, j),
+        **dict.fromkeys(free, request_free_slot),
+        **dict.fromkeys((State.ABSENT, State.PREEMPTING), _refuse_for_now),
+    }
+
+
+def _refuse_for_now(s: Expr, j: Expr, _: Cut | None) -> None:
+    refuse(s, j, f"it is {slot.state[s]}")
+
+
+def _is_refused_as_unfit(s: Expr, j: Expr) -> bool:
+    if is_willing(s, policy.autocluster[j]):
         return False
-    if not is_willing(s, policy.autocluster[j]):
-        _refuse(s, j, "its Requirements are not met")
-        _abort_claim(s)
-        return False
+    refuse(s, j, "its Requirements are not met")
+    abort_claim(s)
     return True
+
+
+@rule
+def request_free_slot(s: Expr, j: Expr, cut: Cut | None) -> None:
+    """A slot with no claim grants any request that it is willing to run."""
+    if _is_refused_as_unfit(s, j):
+        return
+    if cut:
+        cut(s, j)
+    elif policy.is_kind(s, Layout.PARTITIONABLE):
+        refuse(s, j, "this pool has room for no more dynamic slots")
+    else:
+        log("Request accepted.")
+        accept(s, j)
+        tell(f"{s} grants the claim.")
+        claim(s, j)
 
 
 @rule
@@ -143,8 +126,6 @@ def obstacle(s: Expr, j: Expr, request: match_record.RequestClaim) -> str | None
     """Why the request is refused without harm to any claim, if it is."""
     if match_record.claim_id[j] != claim_ids.expected(s):
         return "that id is not the one that it expects"
-    if slot.state[s].among(State.ABSENT, State.PREEMPTING):
-        return f"it is {slot.state[s]}"
     if machine.is_shutting_down(s):
         return "the startd is shutting down"
     too_late = (
@@ -165,28 +146,41 @@ def is_willing(s: Expr, job: Expr) -> Truth:
     """The slot's Requirements are true of the job. (Resource.cpp: willingToRun)"""
     if policy.is_kind(s, Layout.DYNAMIC) and policy.release_has(changes.DYNAMIC_SLOT_IS_WILLING):
         return True
+    if policy.is_kind(s, Layout.STATIC) and _static_slots_skip_the_test():
+        return True
     return (
         (advertising.is_available(s) or (slot.state[s] == State.MATCHED and machine.takes_jobs(s)))
         and slot.fits(s, job, slot.cpus[s])
         and policy.START(s, job)
-        and _job_accepts(s, job)
+        and job_accepts(s, job)
     )
 
 
-def _job_accepts(s: Expr, job: Expr) -> bool:
+def _static_slots_skip_the_test() -> bool:
+    return policy.release_has(changes.STATIC_SLOT_SKIPS_START) and not policy.release_has(
+        changes.STATIC_SLOT_CHECKS_START
+    )
+
+
+@rule
+def job_accepts(s: Expr, job: Expr) -> bool:
+    """Before 9.8 the startd tests the job's Requirements too."""
     return policy.release_has(changes.STARTD_IGNORES_JOB_REQUIREMENTS) or policy.REQUIREMENTS(
         s, job
     )
 
 
-def _refuse(s: Expr, j: Expr, reason: str) -> None:
+@rule
+def refuse(s: Expr, j: Expr, reason: str) -> None:
+    """The schedd hears NOT_OK."""
     events.request_refused(s, j)
     tell(f"{s} refuses, as {reason}.")
     send(machine.of(s), policy.schedd[j], "NOT_OK")
     schedd.hear_refusal(j)
 
 
-def _abort_claim(s: Expr) -> None:
+@rule
+def abort_claim(s: Expr) -> None:
     """A refused id that was the right one is replaced. (command.cpp: abort_claim)"""
     if slot.state[s] == State.CLAIMED:
         log("Claiming protocol failed")
@@ -195,7 +189,9 @@ def _abort_claim(s: Expr) -> None:
         state_machine.claiming_fails(s)
 
 
+@rule
 def replace_advertised_id(s: Expr) -> None:
+    """A Claimed slot gets a new id to advertise."""
     if slot.has_next_id[s]:
         claim_ids.destroy_next(s)
         claim_ids.make_next(s)
@@ -203,13 +199,17 @@ def replace_advertised_id(s: Expr) -> None:
         claims.remove_pending(s, Cause.START_FALSE)
 
 
-def _accept(s: Expr, j: Expr) -> None:
+@rule
+def accept(s: Expr, j: Expr) -> None:
+    """The request's id needs its match timer no more."""
     events.request_accepted(s, j)
     if slot.match_timer[s] == match_record.claim_id[j]:
         slot.match_timer[s] = Id.DEAD
 
 
-def _claim(s: Expr, j: Expr) -> None:
+@rule
+def claim(s: Expr, j: Expr) -> None:
+    """The request becomes the free slot's current claim."""
     rank = policy.rank_of(s, policy.autocluster[j])
     claims.begin_current(s, policy.autocluster[j], rank)
     claims.grant(j, rank)
@@ -222,6 +222,7 @@ def _claim(s: Expr, j: Expr) -> None:
 
 @action(Slot, by=STARTD)
 def connection_breaks(s: Expr) -> None:
+    """The startd will fail to send its next OK. (command.cpp: accept_request_claim)"""
     require(policy.has(Feature.LOST_REPLY), not next_reply_fails[s])
     only_finitely_often()
     tell(f"The connection of the next request that {s} grants will break.")
@@ -234,13 +235,17 @@ def may_displace(s: Expr, rank: Expr) -> Truth:
     return rank >= slot.pending_rank[s]
 
 
-def _request_preemption(s: Expr, j: Expr) -> None:
+@rule
+def request_preemption(s: Expr, j: Expr) -> None:
+    """A request of no lower rank becomes the pending claim of a Claimed slot."""
+    if _is_refused_as_unfit(s, j):
+        return
     rank = policy.rank_of(s, policy.autocluster[j])
     if (slot.pending[s] and not may_displace(s, rank)) or rank < slot.current_rank[s]:
-        _refuse(s, j, "the job's rank is too low")
-        _abort_claim(s)
+        refuse(s, j, "the job's rank is too low")
+        abort_claim(s)
         return
-    _accept(s, j)
+    accept(s, j)
     events.claim_preempted(s, j, rank)
     if slot.pending[s]:
         grounds, cause = _grounds(rank, slot.pending_rank[s])

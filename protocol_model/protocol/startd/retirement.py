@@ -27,6 +27,7 @@ HAS_RETIREMENT_LEFT = "the job has retirement time left"
 OUTLASTS_VACATE_TIME = "the retirement time left is longer than the vacate time"
 
 
+@rule
 def in_retirement(s: Expr) -> Expr:
     """A claim is pending, or the startd wants the job gone. (Resource.cpp: inRetirement)"""
     return holds(
@@ -34,11 +35,13 @@ def in_retirement(s: Expr) -> Expr:
     )
 
 
+@rule
 def retires_at_once(s: Expr) -> Truth:
     """Whether a slot that enters Busy goes on to Retiring."""
     return in_retirement(s) and not slot.accepted_while_draining[s]
 
 
+@rule
 def left(s: Expr) -> Expr:
     """The job's retirement time, as the startd reckons it. (evalRetirementRemaining)"""
     peaceful = holds(
@@ -48,6 +51,7 @@ def left(s: Expr) -> Expr:
     return ite(peaceful, Retirement.PROTECTED, usual)
 
 
+@rule
 def drain_may_last(s: Expr, *how_long: Retirement) -> Truth:
     """A graceful drain waits for the jobs from before it. (gracefulDrainingTimeRemaining)"""
     return machine.drain[machine.of(s)] == HowFast.GRACEFUL and machine.any_slot(
@@ -90,6 +94,7 @@ def _any_retirement(s: Expr) -> Retirement:
     return Retirement.PROTECTED if protected else Retirement.WITHIN_VACATE_TIME
 
 
+@rule
 def start_clock(s: Expr) -> None:
     """Retirement time counts from the job's activation, not from its preemption."""
     fixed = policy.first_retirement[policy.slot_type[s], slot.client[s]]

@@ -30,7 +30,9 @@ def state_change(reason: str) -> None:
     log(f"State change: {reason}")
 
 
+@rule
 def change(s: Expr, state: State, activity: Activity = Activity.IDLE) -> None:
+    """The slot goes to a state and activity, and does what entering them calls for."""
     if _resuming_fails(s, activity) and state is not State.PREEMPTING:
         give_up_on_starter(s)
     elif _move(s, state, activity):
@@ -169,6 +171,7 @@ def _preempting_activity(s: Expr) -> Activity:
     return Activity.VACATING if gently else Activity.KILLING
 
 
+@rule
 def preempt(
     s: Expr, cause: Value, activity: Activity = Activity.VACATING, how_fast: HowFast = HowFast.NONE
 ) -> None:
@@ -258,6 +261,7 @@ def leave_preempting(s: Expr) -> None:
     change(s, State.OWNER)
 
 
+@rule
 def accept_claim(s: Expr, *, reply_fails: bool = False) -> None:
     """Take the slot to Claimed for its new current claim. (command.cpp: accept_request_claim)"""
     if not _reasons_come_last():
@@ -279,7 +283,9 @@ def accept_claim(s: Expr, *, reply_fails: bool = False) -> None:
         claiming_fails(s)
 
 
+@rule
 def claiming_fails(s: Expr) -> None:
+    """A claim that was not completed ends, and the slot goes back to Owner."""
     state_change("claiming protocol failed")
     tell(f"Claiming {s} fails.")
     claims.end_current(s)
@@ -294,16 +300,22 @@ def delete_dynamic_slot(s: Expr) -> None:
     remove_dynamic_slot(s)
 
 
+@rule
 def remove_dynamic_slot(s: Expr) -> None:
-    """Its resources return to the partitionable slot, whose id does not change."""
+    """A dynamic slot goes, and its resources return to its parent, whose id does not change."""
     old_state = slot.state[s].which(State)
     what = f"Slot {s}" if policy.release_has(changes.LOGS_DELETED_SLOT) else "Resource"
     log(f"{what} no longer needed, deleting")
     events.state_changes(s, old_state, Activity.IDLE, State.ABSENT, Activity.IDLE)
     claim_ids.destroy_current(s)
-    returned = slot.cpus[s]
-    for parent in each(Slot, where=lambda p: slot.is_cut_from(s, p)):
+    return_resources(s)
+    slot.state[s] = State.ABSENT
+    slot.accepted_while_draining.reset(s)
+
+
+def return_resources(d: Expr) -> None:
+    returned = slot.cpus[d]
+    for parent in each(Slot, where=lambda p: slot.is_cut_from(d, p)):
         back, whole = slot.cpus[parent] + returned, policy.slot_cpus[policy.slot_type[parent]]
         slot.cpus[parent] = ite(back > whole, whole, back)  # A proof cannot add up the slots.
-    slot.state[s], slot.cpus[s] = State.ABSENT, 0
-    slot.accepted_while_draining.reset(s)
+    slot.cpus[d] = 0
