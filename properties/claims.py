@@ -92,9 +92,9 @@ claims_end_for_a_reason = Safety(
 
 
 @at(events.match_sent)
-def id_stays_in_the_cycle(s: Expr) -> Truth:
+def id_stays_in_the_cycle(s: Expr, given: Expr) -> Truth:
     """The negotiator has handed out a claim id, and can hand it out again in the same cycle."""
-    return ads.fetched.available[s] and ads.fetched.claim_id[s] != Id.DEAD
+    return ads.fetched.available[s] and given != Id.DEAD and ads.fetched.claim_id[s] == given
 
 
 @at(events.request_accepted)
@@ -124,7 +124,8 @@ def _takes_up_the_present_offer(s: Expr, j: Expr) -> Truth:
     job = policy.autocluster[j]
     _, rank_to_beat = advertising.claim_to_beat(s)
     return (
-        match_record.claim_id[j] == claim_ids.advertised(s)
+        claim_ids.is_advertised(s, match_record.claim_id[j])
+        and not match_record.names_victims(j)
         and advertising.is_available(s)
         and slot.fits(s, job, slot.cpus[s])
         and policy.surely_accept_each_other(s, job)

@@ -168,7 +168,7 @@ def evicted_for_a_pending_claim(s: Expr, cause: Expr, how_fast: Expr) -> Truth:
 @at(events.job_evicted)
 def evicted_for_nobody(s: Expr, cause: Expr, how_fast: Expr) -> Truth:
     """A job is evicted for a claim that its schedd has dropped, or has no job for."""
-    wanted = exists(Job, lambda j: match_record.waits_for(j, s) and match_record.is_queued(j))
+    wanted = exists(Job, lambda j: match_record.preempts(j, s) and match_record.is_queued(j))
     return cause.among(Cause.RANK, Cause.USER_PRIORITY) and not wanted and not slot.hang_up[s]
 
 

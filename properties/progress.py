@@ -97,7 +97,7 @@ def dynamic_slot_is_claimed(
 def match_comes_too_late(other: Expr, j: Expr, approval: Expr, s: Expr, rival: Expr) -> Truth:
     """The job is matched to another slot that has changed hands, or is about to."""
     given = ads.fetched.claim_id[other]
-    lost = given != claim_ids.advertised(other) or match_record.has_id(rival, other, given)
+    lost = not claim_ids.is_advertised(other, given) or match_record.has_id(rival, other, given)
     never_had_a_chance = ads.fetched.same_claim[other] and given.among(Id.CURRENT, Id.DEAD)
     return other != s and lost and not never_had_a_chance
 

@@ -51,6 +51,8 @@ def _slots(pool: Pool, machine: Sequence[str]) -> str:
     slots = [counted(layouts.count(Layout.STATIC), "static slot")] * (Layout.STATIC in layouts)
     slots += [
         f"a partitionable slot of {counted(each.cpus, 'CPU')}"
+        + f" with a consumption policy and {counted(each.num_claims, 'claim id')}"
+        * bool(each.num_claims)
         for each in classes
         if each.layout is Layout.PARTITIONABLE
     ]
@@ -58,13 +60,14 @@ def _slots(pool: Pool, machine: Sequence[str]) -> str:
 
 
 def _surroundings(pool: Pool) -> list[str]:
-    relay = " behind a relay" if pool.tree else ""
+    relay = f" behind a relay{' with a filter' * pool.relay_filters}" if pool.tree else ""
     parts = [
         f"{counted(pool.collectors, 'collector')}{relay}, {pool.updates} updates, "
         f"up to {pool.in_flight} in flight on a link"
     ]
     features = sorted(pool.features - _HAVE_VALUES) + ["match notices"] * pool.informs_startd
     features += _limits_and_failures(pool)
+    features += ["preemption of dynamic slots"] * pool.preempts_dynamic_slots
     parts.append(f"with {', '.join(features)}" if features else "no commands or failures")
     if free := free_choices(pool):
         parts.append(f"free choices: {', '.join(free)}")

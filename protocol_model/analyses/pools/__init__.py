@@ -141,7 +141,7 @@ def _has_too_many_links(pool: Pool) -> bool:
 
 def _from_site(options: PoolOptions) -> Setup:
     # These take a while to load, and the default pool does without them.
-    from protocol_model.analyses.pools import from_site, schedds
+    from protocol_model.analyses.pools import from_site, schedds, startds
     from protocol_model.analyses.pools.table import JobSpec, PoolTable, read_pool_table
     from protocol_model.site.account import Question, gaps
     from protocol_model.site.reader import read_site
@@ -177,6 +177,8 @@ def _from_site(options: PoolOptions) -> Setup:
     of_safety, of_progress = (
         tuple(map(str, gaps(site, each))) for each in (Question.SAFETY, Question.PROGRESS)
     )
+    of_safety += tuple(startds.left_out_of_safety(site))
+    of_progress += tuple(startds.left_out_of_progress(site, pool))
     return Setup(
         pool,
         properties=table.properties,

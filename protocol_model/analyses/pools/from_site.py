@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from protocol_model.analyses.pools import startds
 from protocol_model.analyses.pools.ads import Ads
 from protocol_model.analyses.pools.policy import ClassPolicy, JobAds
 from protocol_model.analyses.pools.table import JobSpec
@@ -58,7 +59,7 @@ def pool_from(
     pool = replace(base, slot_classes=tuple(each for classes in kinds for each in classes))
     pool = pool.with_machines([list(_members(classes, slots)) for classes in kinds])
     pool = replace(pool, features=base.features | frozenset(_features(site, pool)))
-    pool = with_central_manager(site, pool, tree)
+    pool = with_central_manager(site, startds.with_pslot_preemption(site, pool), tree)
     return replace(pool, collectors=min(pool.collectors, 2))
 
 
@@ -83,6 +84,7 @@ def with_central_manager(site: Site, base: Pool, tree: bool | None) -> Pool:
         updates=Updates.ORDERED if all(by_tcp) else Updates.REORDERED,
         relays_claimed_private_ads=not site.release.has(changes.CLAIMED_PRIVATE_ADS_OPTIONAL)
         or by_some(relays or site.collectors, "COLLECTOR_FORWARD_CLAIMED_PRIVATE_ADS", True),
+        relay_filters=tree and startds.relay_filters(site),
         considers_preemption=by_some(site.negotiators, "NEGOTIATOR_CONSIDER_PREEMPTION", True),
         considers_early_preemption=base.considers_early_preemption
         or by_some(site.negotiators, "NEGOTIATOR_CONSIDER_EARLY_PREEMPTION", False),
@@ -130,7 +132,7 @@ def _classes(
             raise BadInput(
                 f"{cpus} CPUs can be cut into {cpus // smallest} slots, not just {count}"
             )
-        yield slot_class(Layout.PARTITIONABLE, cpus)
+        yield startds.with_consumption_policy(machine, slot_class(Layout.PARTITIONABLE, cpus))
         yield slot_class(Layout.DYNAMIC)
 
 

@@ -59,6 +59,8 @@ class ClassPolicy:
         treats = {}
         for job, rank in zip(self.jobs, ranks, strict=True):
             answers = self._answers(job) | ({"RANK": Answer.EITHER} if None in ranks else {})
+            if self._retires_before_shutdown_times_out(job):
+                answers["SHUTDOWN_GRACEFUL_TIMEOUT"] = Answer.NO
             others = (each for each in self.jobs if each.spec.submitter != job.spec.submitter)
             treats[job.spec.label] = PolicyForJob(
                 answers,
@@ -164,6 +166,15 @@ class ClassPolicy:
         if (protected := ads.truth(derived.outlasts_vacate_time(str(left), job_has=has))) is None:
             return None
         return Retirement.PROTECTED if protected else Retirement.WITHIN_VACATE_TIME
+
+    def _retires_before_shutdown_times_out(self, job: JobAds) -> bool:
+        def is_in_time(slot: SlotAds, ads: Ads) -> bool:
+            timeout = slot.kind.startd.integer("SHUTDOWN_GRACEFUL_TIMEOUT", 1800)
+            left = derived.retirement_left(str(timeout))
+            return timeout is not None and ads.truth(derived.outlasts_vacate_time(left)) is False
+
+        is_protected = self._retirement(job) is Retirement.PROTECTED
+        return is_protected and all(is_in_time(*each) for each in self._running(job))
 
     def _may_preempt(self, job: JobAds, victim: JobSpec) -> Answer:
         """Any one negotiator is enough. Every order of priorities is taken to occur."""

@@ -66,7 +66,7 @@ def left_out_of_safety(site: Site) -> Iterator[str]:
     for machine in site.machines:
         policies = {kind.has_consumption_policy for kind in _partitionable(machine)}
         if None in policies or len(policies) > 1:
-            yield "CONSUMPTION_POLICY is on for only some of a machine's slots, or may or may not be."
+            yield "CONSUMPTION_POLICY is on for only some slots of a machine, or may be off."
         for kind in (each for each in _partitionable(machine) if each.has_consumption_policy):
             knob = kind.knob("CONSUMPTION_CPUS")
             if (
