@@ -1,5 +1,5 @@
 from protocol_model.protocol import concurrency_limits, policy
-from protocol_model.protocol.startd import requests
+from protocol_model.protocol.startd import dynamic_slots
 from protocol_model.spec import Expr
 from protocol_model.spec.bug import Bug
 
@@ -12,8 +12,8 @@ bug = Bug(
 )
 
 
-@bug.replaces(requests.offer_leftovers)
+@bug.replaces(dynamic_slots.offer_leftovers)
 def copy_the_request(s: Expr, j: Expr) -> None:
-    requests.offer_leftovers.original(s, j)
+    dynamic_slots.offer_leftovers.original(s, j)
     if policy.pool().claims_leftovers:
         concurrency_limits.load_request_info(s, policy.autocluster[j])

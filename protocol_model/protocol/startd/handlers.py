@@ -20,6 +20,10 @@ def dispatch(s: Expr, message: str, cases: Cases, *arguments: object) -> Any:
     return None
 
 
+def alike(case: Callable[..., Any], *states: State) -> Cases:
+    return dict.fromkeys(states, case)
+
+
 def ignore(s: Expr, *_: object) -> None:
     tell(f"{s} is {slot.state[s]}, and ignores it.")
 

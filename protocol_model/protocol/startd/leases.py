@@ -42,7 +42,7 @@ def release_cases() -> handlers.Cases:
     return {
         State.CLAIMED: _obey_release,
         State.MATCHED: _obey_release,
-        **dict.fromkeys(ignoring, handlers.ignore),
+        **handlers.alike(handlers.ignore, *ignoring),
     }
 
 

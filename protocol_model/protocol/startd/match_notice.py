@@ -41,11 +41,11 @@ def notice_cases() -> handlers.Cases:
         State.OWNER: _enter_matched,
         State.UNCLAIMED: _enter_matched,
         State.CLAIMED: _expect_preempting_request,
-        **dict.fromkeys(ignoring, handlers.ignore),
+        **handlers.alike(handlers.ignore, *ignoring),
     }
 
 
-def _enter_matched(s: Expr, claim_id: Expr | Id) -> None:
+def _enter_matched(s: Expr, claim_id: Expr) -> None:
     if claim_id == Id.CURRENT:
         slot.match_timer[s] = claim_id
         state_change("match notification protocol successful")

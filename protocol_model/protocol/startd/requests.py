@@ -88,8 +88,8 @@ def request_cases() -> handlers.Cases:
     free = (State.OWNER, State.UNCLAIMED, State.MATCHED, State.DRAINED)
     return {
         State.CLAIMED: lambda s, j, _: request_preemption(s, j),
-        **dict.fromkeys(free, request_free_slot),
-        **dict.fromkeys((State.ABSENT, State.PREEMPTING), _refuse_for_now),
+        **handlers.alike(request_free_slot, *free),
+        **handlers.alike(_refuse_for_now, State.ABSENT, State.PREEMPTING),
     }
 
 
