@@ -44,7 +44,10 @@ def store(s: Expr, c: Expr, ad: Ad) -> None:
 
 @action(Slot, Collector, by=STARTD, fair=Fairness.WEAK)
 def update_arrives_promptly(s: Expr, c: Expr) -> None:
-    """On an ordered link it cannot overtake, so any update still delayed there was lost."""
+    """The startd sends an update, which arrives at once. (dc_collector.cpp: sendUpdate)
+
+    On an ordered link it cannot overtake, so any update still delayed there was lost.
+    """
     require(machine.is_reachable(s))
     ad = advertising.ad_of(s)
     require(not pool().relay_filters or passes_filter(ads.stored[s, c], ad))
@@ -94,6 +97,7 @@ def _arrive(s: Expr, c: Expr, ad: Ad) -> None:
 
 @action(Slot, Collector, Position, by=STARTD)
 def update_is_delayed(s: Expr, c: Expr, p: Expr) -> None:
+    """The startd sends an update, which is held up. (dc_collector.cpp: sendUpdate)"""
     require(pool().in_flight > 1, machine.is_reachable(s), not ads.delayed.present[s, c, p])
     require(forall(Position, lambda older: older >= p or ads.delayed.present[s, c, older]))
     only_finitely_often()
@@ -110,6 +114,7 @@ def _close_gap(s: Expr, c: Expr, p: Expr) -> None:
 
 @action(Slot, Collector, Position, by=COLLECTOR)
 def delayed_update_arrives(s: Expr, c: Expr, p: Expr) -> None:
+    """The collector stores an update that was held up. (collector_engine.cpp: updateClassAd)"""
     require(pool().updates is Updates.REORDERED or p == 1)
     ad = ads.delayed.receive(s, c, p)
     _close_gap(s, c, p)
@@ -120,6 +125,7 @@ def delayed_update_arrives(s: Expr, c: Expr, p: Expr) -> None:
 
 @action(Slot, Collector, Position, by=COLLECTOR)
 def delayed_update_is_lost(s: Expr, c: Expr, p: Expr) -> None:
+    """The link loses an update, and nobody is told. (dc_collector.cpp: sendUpdate)"""
     require(ads.delayed.present[s, c, p])
     tell(f"The delayed update of {s}, saying {ads.delayed.state[s, c, p]}, is lost.")
     ads.delayed.lose(s, c, p)
@@ -129,7 +135,7 @@ def delayed_update_is_lost(s: Expr, c: Expr, p: Expr) -> None:
 
 @action(Slot, Collector, by=COLLECTOR, fair=Fairness.WEAK, slow=True)
 def ad_expires(s: Expr, c: Expr) -> None:
-    """(collector_engine.cpp: cleanHashTable)"""
+    """The collector drops the ads of a silent slot. (collector_engine.cpp: cleanHashTable)"""
     require(not machine.is_reachable(s))
     tell(f"{c} has heard nothing of {s} for CLASSAD_LIFETIME, and drops its ads.")
     ads.stored[s, c] = Ad()

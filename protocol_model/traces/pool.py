@@ -44,6 +44,7 @@ class _SlotClass(Record):
     treats: dict[str, _PolicyForJob]
     answers: _Answers = Field(default_factory=dict)
     cpus: _Number = 0
+    num_claims: _Number = 0
 
 
 class StoredPool(Record):
@@ -66,6 +67,8 @@ class StoredPool(Record):
     considers_early_preemption: bool = False
     informs_startd: bool = False
     claims_leftovers: bool = True
+    preempts_dynamic_slots: bool = False
+    relay_filters: bool = False
     concurrency_limits: dict[str, NonNegativeInt] = Field(default_factory=dict)
     recycling_considers_limits: bool = True
     max_jobs_running: _Number | None = None

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from protocol_model.analyses.explain import automaton_for
+from protocol_model.analyses.explain import automaton_for, explain
 from protocol_model.history.release import Release
 from protocol_model.inputs.logs.lines import Meanings
 from protocol_model.inputs.logs.start_log import parse, wording
@@ -43,6 +43,12 @@ def test_random_runs_of_the_whole_model_are_accepted(release, features):
     assert len(seen) > 12
 
 
+def test_every_recorded_start_log_is_a_path_of_the_model(shared):
+    logs = [*shared.glob("*recordings/*/StartLog"), shared / "cases/claimed-cleaning/StartLog"]
+    assert len(logs) > 120
+    assert [log.parent.name for log in logs if not explain([log]).conforms] == []
+
+
 def possible_lines():
     automaton, lines = automaton_for((), False), set()
     versions = frozenset({Release.V25.version})
@@ -59,9 +65,9 @@ def possible_lines():
     return lines
 
 
-def test_the_docs_list_what_the_recordings_do_not_exercise(recordings):
+def test_the_docs_list_what_the_recordings_do_not_exercise(shared):
     meanings = Meanings(parse)
-    logs = b"".join(path.read_bytes() for path in recordings.glob("*/StartLog"))
+    logs = b"".join(path.read_bytes() for path in shared.glob("*recordings/*/StartLog"))
     recorded = {meaning.says for line in logs.splitlines() if (meaning := meanings[line])}
     possible = possible_lines()
     changes = {line for line in possible if line.startswith(("Changing", "Reverting"))}

@@ -4,7 +4,7 @@ The slot's own variables and the startd's are known. All others, such as the sch
 and retirement time, may have any value, and so may every policy expression.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, NamedTuple, cast
 
@@ -16,7 +16,7 @@ from protocol_model.protocol.instance import instance_of
 from protocol_model.protocol.pool import Answer, Feature, JobClass, PolicyForJob, Pool, SlotClass
 from protocol_model.protocol.startd import advertising, commands, state_machine
 from protocol_model.protocol.vocabulary import Layout, Rank, Slot, State
-from protocol_model.spec import Expr, Sort, terms
+from protocol_model.spec import Expr, Model, Sort, terms
 from protocol_model.spec.knowledge import Domains, Knowledge
 from protocol_model.spec.model import Rule
 from protocol_model.spec.paths import Choice
@@ -218,8 +218,10 @@ def _postpone(rule: Continuation) -> Callable[[Expr], None]:
     return note
 
 
-def context_for(replacements: Mapping[object, Callable[..., Any]]) -> Context:
+def context_for(model: Model) -> Context:
     domains = Domains(instance_of(_any_pool()), unconstrained=True)
     own: dict[object, Callable[..., Any]] = {rule: _postpone(rule) for rule in CONTINUATIONS}
     own[advertising.ad_of] = lambda _: Ad()
-    return Context(Knowledge(domains), {**replacements, **own}, lambda _: {})
+    return Context(
+        Knowledge(domains), {**model.replacements(), **own}, lambda _: {}, fields=model.fields()
+    )

@@ -88,7 +88,7 @@ class Steps:
     def __init__(self, variants: Sequence[Variant] = ()) -> None:
         model = Model([each for each in ACTIONS if _involves_startd(each)], variants)
         replacements = model.replacements()
-        self._context = context_for(replacements)
+        self._context = context_for(model)
         self._urgent = [_Call(each, (THIS,)) for each in model.actions if _is_urgent(each)]
         self._others = [
             _Call(each, arguments)

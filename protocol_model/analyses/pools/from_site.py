@@ -34,7 +34,9 @@ _CHANGED_BY_CUTTING = {
     "dynamicslot",
     "slottype",
 }
-_TIMERS = re.compile(r"[^.]*(_INTERVAL|_DELAY|_TIMEOUT|CLASSAD_LIFETIME)")
+_TIMERS = re.compile(
+    r"(?!SHUTDOWN_GRACEFUL_TIMEOUT)[^.]*(_INTERVAL|_DELAY|_TIMEOUT|CLASSAD_LIFETIME)"
+)
 
 
 def pool_from(
@@ -154,6 +156,10 @@ def _features(site: Site, pool: Pool) -> Iterator[Feature]:
     for defrag in site.defrags:
         if defrag.is_listed or defrag.number("DEFRAG_DRAINING_MACHINES_PER_HOUR", 0) != 0:
             yield Feature.DRAIN
+        if defrag.text("DEFRAG_DRAINING_START_EXPR"):
+            yield Feature.DRAIN_START
+    if any(machine.startd.text("DEFAULT_DRAINING_START_EXPR") for machine in site.machines):
+        yield Feature.DRAIN_START
     if any(_may_shut_down(machine.master) for machine in site.machines):
         yield Feature.SHUTDOWN  # The master takes the startd with it.
 
