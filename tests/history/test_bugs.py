@@ -1,5 +1,6 @@
 import pytest
 
+from protocol_model.analyses.replay import replay
 from protocol_model.history.release import Release
 from protocol_model.protocol.bugs import BUGS
 from protocol_model.spec import Model, Variant, rule
@@ -48,3 +49,13 @@ def test_variants_build_on_the_bugs_that_replace_the_same_rule():
     assert letters.original() == "rule"
     with pytest.raises(ModelError, match="mine and yours both replace"):
         Model((), [a, mine, yours]).replacements()
+
+
+def test_a_release_brings_its_bugs_and_its_traces_replay(cli, tmp_path):
+    asked = ["--scenario", "preemptor-is-removed", "--property", "preemption-has-a-beneficiary"]
+    run = cli(
+        "check", *asked, "--release", "7.6", "--workers", "1", "--jobs", "2", "--out", tmp_path
+    )
+    assert run.status == 1 and "request-outlives-job" in run.out
+    (trace,) = tmp_path.glob("*.trace.json")
+    assert replay(trace).problem is None

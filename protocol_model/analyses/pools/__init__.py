@@ -21,6 +21,7 @@ from protocol_model.protocol.pool import (
 )
 from protocol_model.site.options import SiteOptions
 from protocol_model.spec import Variant
+from protocol_model.spec.bug import with_bugs_of
 
 if TYPE_CHECKING:
     from protocol_model.analyses.pools.table import JobSpec
@@ -79,6 +80,7 @@ def set_up(options: PoolOptions) -> Setup:
     pool = with_defaults(setup.pool)
     if pool.in_flight == 1 and pool.updates is Updates.REORDERED and pool.collectors == 1:
         raise BadInput("updates can be reordered only with --in-flight 2 or more")
+    variants = with_bugs_of(pool.release, BUGS.values(), variants)
     return replace(setup, pool=pool, variants=variants, variant_files=files)
 
 

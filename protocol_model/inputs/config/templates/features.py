@@ -149,6 +149,20 @@ def _accounting_group(use: Use) -> Settings:
     yield from _requirement(name, "AcctGroup isnt undefined && AccountingGroup isnt undefined")
 
 
+@template("POLICY:OnlyRegisteredCheckpointDestinations", (23, 1, 0))
+def _only_registered_destinations(use: Use) -> Settings:
+    name, valid = "checkpoint_destination_map", "CheckpointDestinationValid"
+    yield from use.of("FEATURE:ScheddUserMapFile", f"{name}, $(CHECKPOINT_DESTINATION_MAPFILE)")
+    yield from adds("TOOL_CLASSAD_USER_MAP_NAMES", name)
+    yield f"CLASSAD_USER_MAP_PREFIX_{name}", "TRUE"
+    is_unknown = f'undefined =?= userMap("{name}", CheckpointDestination)'
+    step = f"EVALSET {valid} = ifthenelse({is_unknown}, undefined, True)"
+    yield from _transform("ValidateCheckpointDestination", step)
+    yield from adds("IMMUTABLE_JOB_ATTRS", valid)
+    test = f"CheckpointDestination =?= undefined || {valid} =?= True"
+    yield from _requirement("RejectInvalidCheckpointDestination", test)
+
+
 @template("FEATURE:PelicanRetryPolicy", (25, 6, 0))
 def _pelican_retries(use: Use) -> Settings:
     """A schedd uses this unasked."""
@@ -190,4 +204,3 @@ declare("FEATURE:AssignAnnex", None, (9, 8, 0), until=(10, 5, 0))
 declare("FEATURE:DefaultCheckpointDestination", None, (24, 1, 0))
 declare("FEATURE:HPC_Annex", None, (10, 5, 0))
 declare("FEATURE:VMware", None, (8, 1, 6), until=(9, 12, 0))
-declare("POLICY:OnlyRegisteredCheckpointDestinations", None, (23, 1, 0))
