@@ -35,14 +35,31 @@ def command(
         list[Path] | None,
         Option(metavar="CONFIG", help="Fail unless this config allows the same. Repeatable."),
     ] = None,
+    well_behaved: Annotated[
+        bool, Option("--well-behaved", help="Only jobs that stay within what they requested.")
+    ] = False,
+    assume: Annotated[
+        list[str] | None,
+        Option(metavar="EXPR", help="Only the slots (MY) and jobs (TARGET) that meet this."),
+    ] = None,
+    suggest: Annotated[
+        bool, Option("--suggest", help="Find changes of knobs that meet --require-runtime.")
+    ] = False,
     output: FormatOption = Format.TEXT,
 ) -> None:
     """Tell whether a config lets a job be evicted, by what, and how soon."""
     pool = replace(pool, configs=[*(paths or ()), *pool.configs])
-    if not (pool.configs or pool.settings or pool.scenario):
-        raise BadInput("name a config: check-protocol audit /etc/condor/condor_config")
     required = None if require_runtime is None else parse_duration(require_runtime)
-    result = audit(pool, submit, against or ())
+    if suggest and required is None:
+        raise BadInput("--suggest needs a run time to meet: add --require-runtime 11h")
+    result = audit(
+        pool,
+        submit,
+        against or (),
+        well_behaved=well_behaved,
+        assume=assume or (),
+        suggest_for=required if suggest else None,
+    )
     if output is Format.JSON:
         print(json.dumps(as_json(result, required), indent=2))
     else:

@@ -13,6 +13,8 @@ from protocol_model.site.daemon import Daemon
 from protocol_model.site.expression import UNDEFINED, Ad, Expression, composed, provided
 
 BY_UNIVERSE = ("PREEMPT", "SUSPEND", "CONTINUE", "KILL", "WANT_SUSPEND", "WANT_VACATE")
+BY_CRON = ("a job in STARTD_CRON_JOBLIST",)
+"""What an attribute depends on if a cron job may overwrite it."""
 
 POLICIES = {
     "START": "true",
@@ -140,9 +142,8 @@ class SlotKind:
         measured = {key for key, each in OF_A_SLOT.items() if not each.steady} - _KEPT
         ad = {key: each for key, each in ad.items() if key not in measured and each is not _ABSENT}
         ad |= provided(self._identity(slot_type)) | self._matching()
-        by_cron = ("a job in STARTD_CRON_JOBLIST",)
         return {
-            key: replace(each, depends_on=by_cron) if self.cron_may_set(key) else each
+            key: replace(each, depends_on=BY_CRON) if self.cron_may_set(key) else each
             for key, each in ad.items()
         }
 

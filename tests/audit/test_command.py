@@ -32,7 +32,7 @@ def test_required_runtime(cli, write):
 def test_json(cli, write):
     run = cli("audit", write(ELEVEN_HOURS), "--against", write(""), "--format", "json")
     assert run.status == 1
-    assert list(run.json["causes"]) == list(Cause)
+    assert list(run.json["causes"]) == [each for each in Cause if each is not Cause.CHANGED_RULE]
     assert run.json["causes"]["rank"].items() >= {"possible": False, "earliest": None}.items()
     assert run.json["causes"]["drain"]["earliest"] == 0
     assert run.json["guaranteed_runtime"] == 39000

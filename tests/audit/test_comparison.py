@@ -13,7 +13,7 @@ DESKTOP = "use POLICY : Desktop;"
         ('PREEMPT = regexp("a", Owner)', 'PREEMPT = regexp("a", TARGET.Owner)'),
         ('RANK = (Owner == "a") * 10', 'RANK = (Owner == "a") * 20'),
         (f"{RETIRES} PREEMPT = TotalJobRunTime > 5", f"{RETIRES} PREEMPT = TotalJobRunTime > 10"),
-        (f"{RETIRES} PREEMPT = true", "PREEMPT = TotalJobRunTime >= 25"),
+        (f"{RETIRES} PREEMPT = true", f"{RETIRES} PREEMPT = TotalJobRunTime >= 25"),
         (f"{ALLOW} true; CLAIM_WORKLIFE = 0", f"{ALLOW} true"),
         (DESKTOP, f"{DESKTOP} KILL = true"),
     ],
@@ -53,3 +53,18 @@ def test_the_witness_tells_the_configs_apart(audited):
 
 def test_a_change_that_only_loops_could_show_is_never_called_the_same(audited):
     assert audited(DESKTOP, against=f"{DESKTOP} ContinueIdleTime = 5").exit_status() == 3
+
+
+@pytest.mark.parametrize(
+    ("new", "old", "words"),
+    [
+        (
+            "MAXJOBRETIREMENTTIME = 9000",
+            "MAXJOBRETIREMENTTIME = 8000",
+            "graceful form, from 8,400 s",
+        ),
+        ("PREEMPT = Hot; WANT_HOLD = true", "PREEMPT = Hot", "held from 0 s under the new"),
+    ],
+)
+def test_the_graceful_figures_and_the_fate_are_compared(audited, new, old, words):
+    assert words in audited(new, against=old).differences[0].message

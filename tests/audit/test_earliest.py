@@ -20,7 +20,6 @@ MASKED = "WANT_SUSPEND = true; PREEMPT = time() - JobStart > 5"
     ("config", "expected"),
     [
         ("", {}),
-        ("START = false; PREEMPT = true", {}),
         ("PREEMPT = (time() - JobStart) / 60 > 5.5", {PREEMPT: 360}),
         ("PREEMPT = true; MAXJOBRETIREMENTTIME = 600", {PREEMPT: 0}),
         (f"{ALLOW} true; MAXJOBRETIREMENTTIME = 11 * 3600", {PRIORITY: 39000}),
@@ -66,6 +65,15 @@ MASKED = "WANT_SUSPEND = true; PREEMPT = time() - JobStart > 5"
         ("MASTER.DAEMON_SHUTDOWN = STARTD_StartTime =?= 0", {}),
         ("ALLOW_PSLOT_PREEMPTION = true", {}),
         (f"ALLOW_PSLOT_PREEMPTION = true; {ALLOW} PartitionableSlot", {PRIORITY: 0}),
+        (
+            f"ALLOW_PSLOT_PREEMPTION = true; {ALLOW} true; MAXJOBRETIREMENTTIME = 700",
+            {PRIORITY: 100},
+        ),
+        # The negotiator compares the parent's RANK with the rank of a child's claim.
+        ("ALLOW_PSLOT_PREEMPTION = true; RANK = Memory", {RANK: 0}),
+        (f"{ALLOW} true; MAXJOBRETIREMENTTIME = 100 * 365 * 24 * 3600", {PRIORITY: 0}),
+        ("PREEMPT = TARGET.JobUniverse == 3", {}),
+        (f"{STATIC} NUM_CPUS = 1; MEMORY = 99; PREEMPT = RequestCpus > 1", {}),
     ],
 )
 def test_earliest(earliest, config, expected):
@@ -172,3 +180,11 @@ def test_a_change_to_the_negotiators_rules_changes_the_answer(earliest):
 
     assert earliest("RANK = JobPrio") == {RANK: 0}
     assert earliest("RANK = JobPrio", variants=[variant]) == {}
+
+
+def test_a_witness_has_values_like_a_pools(audited):
+    result = audited("PREEMPT = Hot && TARGET.MemoryUsage > Memory && RequestMemory > 0")
+    values = result.causes[PREEMPT].witness.steps[-1].values
+    assert values["Hot"] == "true"
+    assert int(values["job's MemoryUsage"]) > int(values["Memory"]) >= 2048
+    assert values["job's RequestMemory"] == "2048"

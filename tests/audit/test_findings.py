@@ -2,7 +2,7 @@ import pytest
 
 ALLOW = "PREEMPTION_REQUIREMENTS ="
 FAIR = "RemoteUserPrio > SubmitterUserPrio * 1.2"
-GROUPS = "GROUP_NAMES = a, b"
+GROUPS = "GROUP_NAMES = a, b; GROUP_QUOTA_a = 1; GROUP_QUOTA_b = 1"
 
 
 def serious(result):
@@ -12,7 +12,7 @@ def serious(result):
 @pytest.mark.parametrize(
     ("config", "code", "line", "words"),
     [
-        ("RANK = 0; PREEMPT = ($(UNSET)) || false", "invalid-expression", 2, "macro"),
+        ("RANK = 0; PREEMPT = ($(UNSET)) || false", "invalid-expression", 2, "$(UNSET)"),
         ("STARTD_ATTRS = Site; Site = my site; RANK = Site", "invalid-expression", 2, "Site"),
         ('PREEMPT = Activity == "Suspend"', "never-fires", 1, "never true"),
         ('PREEMPT = Activity == "Suspended"', "never-fires", 1, "no job reaches"),
@@ -24,13 +24,13 @@ def serious(result):
         ("DAEMON_SHUTDOWN = true", "always-fires", 1, "first update"),
         ("PREEMPT = KeybaordIdle < 60", "undefined-attribute", 1, "KeyboardIdle"),
         ("RANK = TARGET.RequestMemroy", "undefined-attribute", 1, "RequestMemory"),
-        ('RANK = MY.Owner == "a"', "undefined-attribute", 1, "TARGET.Owner"),
+        ('RANK = JobPrio + (MY.Owner =?= "a")', "undefined-attribute", 1, "TARGET.Owner"),
         ("LIMIT = 5; RANK = JobPrio > LIMIT", "undefined-attribute", 2, "$(LIMIT)"),
         ('MAXJOBRETIREMENTTIME = "3600"', "quoted-policy", 1, "quotes"),
         ("MAXJOBRETIREMENTTIME = 300", "retirement-swallowed", 1, "600 s"),
         (f"{ALLOW} true", "worse-user-preempts", 1, FAIR),
         (f"{ALLOW} RemoteUserPrio < SubmitterUserPrio", "worse-user-preempts", 1, FAIR),
-        (f"{GROUPS}; {ALLOW} {FAIR}", "preemption-crosses-groups", 2, "RemoteGroup"),
+        (f"{GROUPS}; {ALLOW} {FAIR}", "preemption-crosses-groups", 4, "RemoteGroup"),
         (f"{ALLOW} {FAIR} && $(StateTimer) > 60", "claim-age-is-not-job-age", 1, "claim"),
         ("START = MY.Memory >= 1024", "dynamic-slot-refuses-job", 1, "Memory = "),
         ("PREEMPT = time() - JobStart > 10", "evict-restart-loop", 1, "WANT_HOLD"),
@@ -40,6 +40,44 @@ def serious(result):
             "retirement-cut-by-shutdown",
             1,
             "SHUTDOWN_GRACEFUL_TIMEOUT",
+        ),
+        ("SYSTEM_PERIODIC_HOLD = NumJobStarts > $(MOST)", "invalid-expression", 1, "$(MOST)"),
+        ("SYSTEM_PERIODIC_HOLD = NumJobStrats > 5", "undefined-attribute", 1, "NumJobStarts"),
+        ("RANK = 0; MAXJOBRETIRMENTTIME = 9999", "misspelt-knob", 2, "MAXJOBRETIREMENTTIME"),
+        ("MAIL = /bin/mail", "nothing-read", 1, "policy"),
+        ("MAXJOBRETIREMENTTIME = 10000000000", "retirement-overflows", 1, "32 bits"),
+        (f"{GROUPS}; GROUP_QUOTA_c = 5", "quota-for-unlisted-group", 4, "GROUP_NAMES"),
+        ("GROUP_NAMES = a", "group-without-quota", 1, "GROUP_QUOTA_DYNAMIC_a"),
+        (
+            "GROUP_NAMES = a, b; GROUP_QUOTA_DYNAMIC_a = 0.6; GROUP_QUOTA_DYNAMIC_b = 0.7",
+            "quotas-above-one",
+            3,
+            "1.3",
+        ),
+        ('RANK = Department =?= "optics" * 500', "rank-prefers-nobody", 1, "bracket"),
+        (
+            "RANK = JobPrio; NEGOTIATOR_CONSIDER_PREEMPTION = false",
+            "rank-without-preemption",
+            1,
+            "free",
+        ),
+        (
+            "PREEMPT = LoadAvg > 2; WANT_SUSPEND = true; SUSPEND = KeyboardIdle < 60",
+            "preempt-waits-on-suspend",
+            1,
+            "WANT_SUSPEND",
+        ),
+        (
+            "MAXJOBRETIREMENTTIME = 9999; RANK = JobPrio; CLAIM_WORKLIFE = -1",
+            "short-jobs-keep-rank-out",
+            1,
+            "CLAIM_WORKLIFE",
+        ),
+        (
+            "DEFRAG_SCHEDULE = fast; DEFRAG_DRAINING_MACHINES_PER_HOUR = 1",
+            "knob-is-not-read",
+            1,
+            "DEFRAG_DRAINING_SCHEDULE",
         ),
         ("NUM_CPUS = 1; NUM_SLOTS_TYPE_1 = 2", "slot-layout", 1, "any size"),
     ],
@@ -55,7 +93,7 @@ def test_a_mistake_is_found_at_its_line(audited, config, code, line, words):
 @pytest.mark.parametrize(
     "config",
     [
-        "",
+        "MAX_JOB_RETIREMENT_TIME = 9999; MAXJOBRETIREMENTTIME = $(MAX_JOB_RETIREMENT_TIME)",
         "use POLICY : Desktop",
         "use POLICY : Always_Run_Jobs",
         "use POLICY : Hold_If_Memory_Exceeded",

@@ -4,16 +4,18 @@ from protocol_model.analyses.audit.analysis import audit
 from protocol_model.analyses.audit.duration import parse_duration, spell_duration
 from protocol_model.analyses.audit.results import (
     UNPROVOKED,
-    Audit,
+    AuditResult,
     Cause,
     Difference,
     Eviction,
     Finding,
+    Reason,
     Severity,
+    Suggestion,
     Witness,
 )
 
 __all__ = [
-    "UNPROVOKED", "Audit", "Cause", "Difference", "Eviction", "Finding", "Severity", "Witness",
-    "audit", "parse_duration", "spell_duration",
+    "UNPROVOKED", "AuditResult", "Cause", "Difference", "Eviction", "Finding", "Reason", "Severity",
+    "Suggestion", "Witness", "audit", "parse_duration", "spell_duration",
 ]  # fmt: skip

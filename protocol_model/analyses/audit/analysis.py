@@ -1,31 +1,33 @@
-"""`audit`: can a job be evicted under a config, by what, and how soon?"""
+"""`audit`: can a job's run be ended under a config, by what, and how soon?"""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from protocol_model.analyses.audit.audits import Audit
 from protocol_model.analyses.audit.comparison import differences
 from protocol_model.analyses.audit.findings import findings
-from protocol_model.analyses.audit.results import Audit
-from protocol_model.analyses.audit.site import NEGOTIATOR, POLICIES, SHUTDOWNS, STARTD
-from protocol_model.analyses.audit.study import Study
+from protocol_model.analyses.audit.gaps import gaps_of
+from protocol_model.analyses.audit.premises import Premises, assumption, measures_read
+from protocol_model.analyses.audit.results import AuditResult, Cause, Causes
+from protocol_model.analyses.audit.scope import scope
+from protocol_model.analyses.audit.subject import Subject
+from protocol_model.analyses.audit.suggestions import suggestions
 from protocol_model.analyses.pools import MAX_BOUNDS, PoolOptions, load_variants
-from protocol_model.analyses.pools.table import read_pool_table
 from protocol_model.errors import BadInput
 from protocol_model.inputs.python_files import blaming
-from protocol_model.inputs.scenario import load_scenario
+from protocol_model.site.description import Site
+from protocol_model.site.reader import read_site
+from protocol_model.site.slots import POLICIES
 from protocol_model.spec import Variant
-from protocol_model.wording import counted
 
-_REPORTED = {
-    STARTD: (*POLICIES, "IS_OWNER", *SHUTDOWNS),
-    NEGOTIATOR: (
-        "PREEMPTION_REQUIREMENTS",
-        "NEGOTIATOR_CONSIDER_PREEMPTION",
-        "NEGOTIATOR_CONSIDER_EARLY_PREEMPTION",
-        "GROUP_NAMES",
-    ),
-}
+_OF_STARTD = (*POLICIES, "IS_OWNER", "DAEMON_SHUTDOWN", "DAEMON_SHUTDOWN_FAST")
+_OF_NEGOTIATOR = (
+    "PREEMPTION_REQUIREMENTS",
+    "NEGOTIATOR_CONSIDER_PREEMPTION",
+    "NEGOTIATOR_CONSIDER_EARLY_PREEMPTION",
+    "GROUP_NAMES",
+)
 
 
 def audit(
@@ -33,76 +35,113 @@ def audit(
     submit: Path | None = None,
     against: Sequence[Path] = (),
     variants: Sequence[Variant] = (),
-) -> Audit:
-    """Audit `pool.configs`. The bounds on slots, jobs and schedds play no part.
+    *,
+    well_behaved: bool = False,
+    assume: Sequence[str] = (),
+    suggest_for: int | None = None,
+) -> AuditResult:
+    """Audit the site that `pool` names. The bounds on slots, jobs and schedds play no part.
 
     `against` takes the place of the configs and settings in a second audit, to compare with.
-    `variants` change the model's rules, as `pool.bugs` do.
+    `variants` change the model's rules, as `pool.bugs` do. `suggest_for` is a run time in seconds
+    for which changes are to be suggested.
     """
+    if not (pool.has_files or pool.settings or pool.scenario):
+        raise BadInput("name a config: check-protocol audit /etc/condor/condor_config")
     if pool.collectors is not None and not 1 <= pool.collectors <= MAX_BOUNDS["collectors"]:
         raise BadInput(f"--collectors must be from 1 to {MAX_BOUNDS['collectors']}")
-    pool = _with_scenario(pool)
     bugs, files = load_variants(pool.bugs)
-    variants = (*bugs, *variants)
+    premises = Premises(well_behaved, tuple(map(assumption, assume)))
+    request = _Request(submit, (*bugs, *variants), premises)
     with blaming(list(files)):
-        study = Study(pool, submit, variants)
-        old = (
-            Study(replace(pool, configs=against, settings=()), submit, variants)
-            if against
-            else None
+        audits = request.audits(pool)
+        result = audits.result()
+        if against:
+            old = request.audits(replace(pool, configs=against, settings=())).asked
+            gaps = tuple(dict.fromkeys((*result.gaps, *gaps_of(old))))
+            result = replace(result, differences=tuple(differences(audits.asked, old)), gaps=gaps)
+        if suggest_for is not None:
+
+            def with_settings(more: Sequence[str]) -> AuditResult:
+                changed = replace(pool, settings=(*pool.settings, *more))
+                return request.audits(changed).result(witnessed=False)
+
+            found = suggestions(audits.asked, result, suggest_for, with_settings)
+            result = replace(result, suggestions=tuple(found))
+        return result
+
+
+@dataclass(frozen=True)
+class _Request:
+    submit: Path | None
+    variants: tuple[Variant, ...]
+    premises: Premises
+
+    def audits(self, pool: PoolOptions) -> "_Audits":
+        assumed = self.premises.assumed
+        subject = Subject(read_site(pool), pool, self.submit, self.variants, assumed)
+        plain = any_job = well_behaved = Audit(subject, Premises())
+        if assumed:
+            any_job = well_behaved = Audit(subject, Premises(False, assumed))
+            if _none_starts(any_job) and not _none_starts(plain):
+                raise BadInput("no job that can start on these slots meets what --assume says")
+        if any(map(measures_read, subject.placements)):
+            well_behaved = Audit(subject, Premises(True, assumed))
+        return _Audits(plain, any_job, well_behaved, self.premises.well_behaved)
+
+
+@dataclass(frozen=True)
+class _Audits:
+    plain: Audit
+    """Without the user's assumptions, for findings."""
+    any_job: Audit
+    well_behaved: Audit
+    wants_well_behaved: bool
+
+    @property
+    def asked(self) -> Audit:
+        return self.well_behaved if self.wants_well_behaved else self.any_job
+
+    def result(self, *, witnessed: bool = True) -> AuditResult:
+        asked = self.asked
+        causes = {cause: asked.witnessed(cause) for cause in Cause} if witnessed else asked.causes
+        return AuditResult(
+            self._marked(causes),
+            self._marked(self.any_job.causes),
+            self.well_behaved.causes,
+            asked.by_slot,
+            tuple(findings(self.plain)),
+            scope(asked),
+            _knobs(asked.site),
+            gaps_of(asked),
         )
-        return Audit(
-            study.causes,
-            study.by_slot,
-            tuple(findings(study)),
-            tuple(_scope(study)),
-            {
-                daemon: {knob: study.site.config.get(knob, daemon) for knob in knobs}
-                for daemon, knobs in _REPORTED.items()
-            },
-            tuple(differences(study, old)) if old else None,
-        )
+
+    def _marked(self, causes: Causes) -> Causes:
+        """With each reason that cannot strike a well-behaved job marked so."""
+        others = self.well_behaved.causes.values()
+        strike = {reason.key for each in others for reason in each.reasons}
+        return {
+            cause: replace(
+                each,
+                reasons=tuple(
+                    replace(reason, spares_well_behaved=reason.key not in strike)
+                    for reason in each.reasons
+                ),
+            )
+            for cause, each in causes.items()
+        }
 
 
-def _with_scenario(options: PoolOptions) -> PoolOptions:
-    if not options.scenario:
-        return options
-    scenario = load_scenario(options.scenario)
-    table = read_pool_table(scenario)
-    return replace(
-        options,
-        configs=[*scenario.configs, *options.configs],
-        settings=[*scenario.settings, *options.settings],
-        release=options.release or scenario.release,
-        fix=options.fix or table.fix,
-        collectors=options.collectors or table.collectors,
-        tree=table.tree if options.tree is None else options.tree,
-        updates=options.updates or table.updates,
-    )
+def _none_starts(audit: Audit) -> bool:
+    return not any(each.starts for each in audit.all_timelines())
 
 
-def _scope(study: Study) -> Iterator[str]:
-    pool = study.pool
-    bugs = "".join(f", bug {variant.name}" for variant in study.variants)
-    relay = " behind a relay" if pool.tree else ""
-    yield (
-        f"HTCondor {pool.release}, fix {pool.fix}{bugs}; {counted(pool.collectors, 'collector')}"
-        f"{relay}, {pool.updates} updates; {', '.join(study.by_slot)}; timelines of any length."
-    )
-    if study.submit:
-        yield f"The jobs are those of {study.submit}, from any user."
-    else:
-        yield (
-            "The job is any that sets no MaxJobRetirementTime, JobMaxVacateTime, KillSigTimeout "
-            "or nice_user."
-        )
-    yield (
-        "Attributes that are not given may have any value. A job's own keep theirs while it runs, "
-        "but for its usage and Chirp attributes."
-    )
-    yield (
-        "Not covered: what the schedd or the starter does to a job, as for SYSTEM_PERIODIC_HOLD "
-        "or a memory limit."
-    )
-    if skipped := study.site.config.skipped:
-        yield f"The config names files that are not here: {', '.join(skipped)}."
+def _knobs(site: Site) -> dict[str, dict[str, str | None]]:
+    """The first daemon of each kind goes by its subsystem, and the others by their names."""
+    startds = [(f"STARTD on {each.name}", each.startd) for each in site.machines]
+    negotiators = [(each.name, each) for each in site.negotiators]
+    return {
+        name if number else daemon.subsystem: {knob: daemon.text(knob) for knob in knobs}
+        for daemons, knobs in ((startds, _OF_STARTD), (negotiators, _OF_NEGOTIATOR))
+        for number, (name, daemon) in enumerate(daemons)
+    }

@@ -1,15 +1,25 @@
 """What the real expressions and clocks say to the questions that the model's rules ask."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import z3
 
-from protocol_model.analyses.audit.scene import JOB, NO_JOB, Moment, Reading, Scene, Test
-from protocol_model.analyses.audit.site import BY_UNIVERSE, UNIVERSES, Expression
+from protocol_model.analyses.audit.context import JOB, NO_JOB, AdAt, AdContext, Reading, Test
 from protocol_model.analyses.audit.solving import settled
-from protocol_model.history import changes
-from protocol_model.inputs.classad.logic import Number, all_of, any_of, either, negate
-from protocol_model.inputs.classad.terms import Kind, first
+from protocol_model.inputs.classad.logic import Number, either
+from protocol_model.site import derived
+from protocol_model.site.expression import Expression
+
+RETIREMENT = Expression("the retirement time", derived.RETIREMENT_LIMIT)
+VACATE_TIME = Expression("the vacate time", derived.PLEDGED_VACATE_TIME)
+RANK = Expression("RANK", derived.RANK)
+AMOUNTS = (RETIREMENT, VACATE_TIME, RANK)
+
+# The derived tests take the timeline's own figures as attributes of these names.
+_RUN_TIME, _LIMIT, _LEFT, _PLEDGED, _AGE = "_run_time", "_limit", "_left", "_pledged", "_age"
+_RETIREMENT_LEFT = Expression("the retirement left", derived.retirement_left(_RUN_TIME, _LIMIT))
+_WORKLIFE_IS_OVER = Expression("CLAIM_WORKLIFE", derived.worklife_is_over(_AGE))
 
 
 class Amount(NamedTuple):
@@ -17,96 +27,51 @@ class Amount(NamedTuple):
     readings: tuple[Reading, ...] = ()
 
 
-def _of_job(attribute: str) -> Expression:
-    return Expression(f"the job's {attribute}", f"TARGET.{attribute}")
+def passes(context: AdContext, what: str | Expression, at: AdAt, target: str = JOB) -> Test:
+    reading = context.read(what, at, target)
+    return Test(settled(reading.value.is_true), (reading,))
 
 
-def passes(scene: Scene, knob: str, moment: Moment, target: str = JOB) -> Test:
-    """A variant for the job's universe wins if it gives a boolean. (Resource.cpp: eval_expr)"""
-    readings = [general := scene.read(knob, moment, target)]
-    value = general.value
-    for name, number in UNIVERSES.items() if knob in BY_UNIVERSE else ():
-        special = scene.read(f"{knob}_{name}", moment, target)
-        if special.value.is_number is not False:
-            universe = scene.read(_of_job("JobUniverse"), moment, target)
-            applies = all_of(universe.value.as_integer == number, special.value.is_number)
-            value = first((applies, special.value), otherwise=value)
-            readings += [special, universe]
-    return Test(settled(value.is_true), tuple(readings))
-
-
-def start_is_false(scene: Scene, moment: Moment) -> Test:
-    start = scene.read("START", moment, NO_JOB)
+def start_is_false(context: AdContext, at: AdAt) -> Test:
+    start = context.read("START", at, NO_JOB)
     return Test(settled(start.value.is_false), (start,))
 
 
-def worklife_is_over(scene: Scene, moment: Moment, age: Number) -> Test:
-    """(Resource.cpp: claimWorklifeExpired)"""
-    worklife = scene.read("CLAIM_WORKLIFE", moment, NO_JOB)
-    limit = worklife.value.as_integer
-    return Test(settled(all_of(worklife.value.is_number, limit >= 0, age > limit)), (worklife,))
+def _with(at: AdAt, figures: dict[str, Number]) -> AdAt:
+    return replace(at, figures={**at.figures, **figures})
 
 
-def preemption_is_allowed(scene: Scene, moment: Moment, newcomer: str) -> Test:
-    """(matchmaker.cpp: matchmakingAlgorithm)"""
-    readings = [scene.read(scene.site.preemption_requirements, moment, newcomer)]
-    if not scene.site.config.release.has(changes.NO_PRIORITY_TEST):
-        better = "MY.RemoteUserPrio >= TARGET.SubmitterUserPrio + 0.5"
-        readings.append(scene.read(Expression("the priority test", better), moment, newcomer))
-    allowed = all_of(*(reading.value.is_boolean_true for reading in readings))
-    return Test(settled(allowed), tuple(readings))
+def worklife_is_over(context: AdContext, at: AdAt, age: Number) -> Test:
+    return passes(context, _WORKLIFE_IS_OVER, _with(at, {_AGE: age}), NO_JOB)
 
 
-def rank(scene: Scene, moment: Moment, target: str) -> Amount:
-    reading = scene.read("RANK", moment, target)
-    value = either(reading.value.is_number, reading.value.as_real, z3.RealVal(0))
+def rank(context: AdContext, at: AdAt, target: str) -> Amount:
+    reading = context.read(RANK, at, target)
+    return Amount(either(reading.value.is_number, reading.value.as_real, z3.RealVal(0)), (reading,))
+
+
+def seconds(context: AdContext, amount: Expression, at: AdAt) -> Amount:
+    reading = context.read(amount, at)
+    value = either(reading.value.is_number, reading.value.as_integer, z3.IntVal(0))
     return Amount(value, (reading,))
 
 
-def _seconds(reading: Reading) -> Number:
-    return either(reading.value.is_number, reading.value.as_integer, z3.IntVal(0))
+def retirement_left(context: AdContext, at: AdAt, run_time: Number) -> Amount:
+    limit = seconds(context, RETIREMENT, at)
+    if settled(limit.value > 0) is False:
+        return limit._replace(value=z3.IntVal(0))
+    left = seconds(context, _RETIREMENT_LEFT, _with(at, {_RUN_TIME: run_time, _LIMIT: limit.value}))
+    return limit._replace(value=left.value)
 
 
-def pledged_vacate_time(scene: Scene, activation: Moment) -> Amount:
-    """(claim.cpp: beginActivation)"""
-    reading = scene.read("MachineMaxVacateTime", activation)
-    return Amount(_seconds(reading), (reading,))
+def has_retirement_left(context: AdContext, at: AdAt, run_time: Number) -> Test:
+    left = retirement_left(context, at, run_time)
+    return Test(settled(left.value > 0), left.readings)
 
 
-def retirement_limit(scene: Scene, moment: Moment) -> Amount:
-    """A job may ask for less than the machine offers. (Resource.cpp: evalRetirementRemaining)"""
-    machine = scene.read("MAXJOBRETIREMENTTIME", moment)
-    job = scene.read(_of_job("MaxJobRetirementTime"), moment)
-    offered, wanted = _seconds(machine), job.value.as_integer
-    limit = either(all_of(job.value.is_number, wanted < offered), wanted, offered)
-    return Amount(limit, (machine, job))
-
-
-def retirement_left(scene: Scene, moment: Moment, run_time: Number) -> Amount:
-    limit = retirement_limit(scene, moment)
-    left = either(limit.value > run_time, limit.value - run_time, z3.IntVal(0))
-    return Amount(left, limit.readings)
-
-
-def has_retirement_left(scene: Scene, moment: Moment, run_time: Number) -> Test:
-    limit = retirement_limit(scene, moment)
-    return Test(settled(limit.value > 0) is not False and limit.value > run_time, limit.readings)
-
-
-def outlasts_vacate_time(scene: Scene, moment: Moment, run_time: Number, pledged: Amount) -> Test:
-    """A job may take a longer one out of its retirement. (Resource.cpp: evalMaxVacateTime)"""
-    left = retirement_left(scene, moment, run_time)
-    new, old = (
-        scene.read(_of_job(name), moment) for name in ("JobMaxVacateTime", "KillSigTimeout")
-    )
-    has_new, has_old = (
-        any_of(
-            negate(each.value.is_a(Kind.UNDEFINED)),
-            scene.job.attributes.get(key, "undefined") != "undefined",
-        )
-        for each, key in ((new, "jobmaxvacatetime"), (old, "killsigtimeout"))
-    )
-    wanted = either(has_new, _seconds(new), either(has_old, _seconds(old), pledged.value))
-    available = either(left.value > pledged.value, left.value, pledged.value)
-    vacate_time = either(wanted < available, wanted, available)
-    return Test(left.value > vacate_time, (*left.readings, new, old, *pledged.readings))
+def outlasts_vacate_time(context: AdContext, at: AdAt, run_time: Number, pledged: Amount) -> Test:
+    left = retirement_left(context, at, run_time)
+    job_has = [key for key in context.job.ad if not context.job.lacks(key)]
+    test = Expression("the vacate time", derived.outlasts_vacate_time(_LEFT, _PLEDGED, job_has))
+    outlasts = passes(context, test, _with(at, {_LEFT: left.value, _PLEDGED: pledged.value}))
+    return outlasts._replace(readings=(*left.readings, *outlasts.readings, *pledged.readings))

@@ -4,43 +4,97 @@ from collections.abc import Iterator, Sequence
 from math import isclose
 from typing import Any
 
-from protocol_model.analyses.audit.scene import SLOT, Reading
+from protocol_model.analyses.audit.answers import AMOUNTS, RANK
+from protocol_model.analyses.audit.context import JOB, SLOT, START_DATES, AdContext, Reading
+from protocol_model.analyses.audit.premises import fits
 from protocol_model.analyses.audit.solving import Model, integer, is_true
 from protocol_model.inputs.classad import witness
 from protocol_model.inputs.classad.logic import Condition, all_of, negate
-from protocol_model.inputs.classad.syntax import UNDEFINED, Constant, spell
+from protocol_model.inputs.classad.parser import parse
+from protocol_model.inputs.classad.syntax import (
+    UNDEFINED,
+    Call,
+    Chain,
+    Conditional,
+    Constant,
+    Literal,
+    Reference,
+    Unary,
+    spell,
+    walk,
+)
 from protocol_model.inputs.classad.terms import Kind, term, value_in
 from protocol_model.inputs.classad.translate import Ad, translate
 from protocol_model.site.attributes import OF_A_JOB, OF_A_SLOT
 
 _LONGEST_QUOTE = 160
+_TESTS = ("START", "PREEMPT", "SUSPEND", "CONTINUE", "HOLD", "REMOVE", "VACATE", "SHUTDOWN", "FAST")
 _DATES = {"jobstart", "enteredcurrentstate", "enteredcurrentactivity"}
+_DATES |= set(map(str.lower, START_DATES))
 _TYPICAL = {
-    "jobuniverse": 5,
-    "cpus": 1,
-    "memory": 4096,
-    "requestmemory": 2048,
-    "submitteruserprio": 500,
-    "remoteuserprio": 1000,
+    "jobuniverse": (5, 5, 5),
+    "cpus": (1, 1, 64),
+    "requestcpus": (1, 1, 64),
+    "memory": (4096, 1024, 262_144),
+    "requestmemory": (2048, 128, 262_144),
+    "memoryusage": (1500, 100, 300_000),
+    "disk": (10_000_000, 1_000_000, 10**9),
+    "requestdisk": (1_000_000, 1024, 10**9),
+    "diskusage": (500_000, 1024, 2 * 10**9),
+    "imagesize": (1_500_000, 1024, 10**9),
+    "residentsetsize": (1_500_000, 1024, 10**9),
+    "keyboardidle": (3600, 0, 86_400),
+    "loadavg": (1, 0, 64),
+    "condorloadavg": (1, 0, 64),
+    "submitteruserprio": (500, 500, 10**7),
+    "remoteuserprio": (1000, 500, 10**7),
 }
+"""The value that a witness gives an attribute if it can, and else the range."""
 
 
-def wishes(readings: Sequence[Reading]) -> list[Condition]:
-    """That nothing be approximated, and then that values be typical."""
+def preferences(context: AdContext, readings: Sequence[Reading]) -> list[Condition]:
+    """That nothing be approximated, that each job fit its slot, and that values be typical."""
     translations = [reading.translation for reading in readings]
     exact = all_of(*(negate(a.when) for each in translations for a in each.approximations))
     found = dict.fromkeys(unknown for each in translations for unknown in each.unknowns)
-    typical = (
-        all_of(each.value.is_number, each.value.as_real == _TYPICAL[each.name.lower()])
-        for each in found
-        if each.name.lower() in _TYPICAL
-    )
-    return [exact, *typical]
+    truths = {name for each in readings for name in _used_as_truths(each)}
+    booleans = (each.value.is_a(Kind.BOOLEAN) for each in found if each.name.lower() in truths)
+    known = [(u.value, _TYPICAL[key]) for key in _TYPICAL for u in found if u.name.lower() == key]
+    ranges = (all_of(v.is_number, v.as_real >= a, v.as_real <= b) for v, (_, a, b) in known)
+    typical = (all_of(value.is_number, value.as_real == usual) for value, (usual, *_) in known)
+    return [exact, *_fit(context, readings), *booleans, *ranges, *typical]
+
+
+def _fit(context: AdContext, readings: Sequence[Reading]) -> Iterator[Condition]:
+    for reading in readings:
+        for name in context.slot.resources if reading.my.name == SLOT else ():
+            if {name.lower(), f"request{name.lower()}"} & reading.mentions:
+                yield translate(fits(name).text, reading.my, reading.target).value.is_true
+
+
+def _used_as_truths(reading: Reading) -> Iterator[str]:
+    """The attributes that stand where true or false is expected."""
+    for expression in reading.involved:
+        if expression.doubt:
+            continue
+        tree = parse(expression.text)
+        tests = [tree] if expression.knob.upper().endswith(_TESTS) else []
+        for node in walk(tree):
+            match node:
+                case Chain(operands, operators) if {"&&", "||"} & set(operators):
+                    tests += operands
+                case Chain(operands) if any(Literal(each) in operands for each in (True, False)):
+                    tests += operands
+                case Unary("!", test) | Conditional(test):
+                    tests.append(test)
+                case Call(function, [test, *_]) if function.lower() == "ifthenelse":
+                    tests.append(test)
+        yield from (each.name.lower() for each in tests if isinstance(each, Reference))
 
 
 def _matters(reading: Reading, model: Model) -> bool:
     """Of the other ads that DAEMON_SHUTDOWN is tried on, only one in which it is true."""
-    return reading.my.name == SLOT or is_true(model, reading.value.is_true)
+    return reading.my.name in (SLOT, JOB) or is_true(model, reading.value.is_true)
 
 
 def _label(ad: str, name: str) -> str:
@@ -76,27 +130,29 @@ def values(reading: Reading, model: Model) -> Iterator[tuple[str, str]]:
     if not _matters(reading, model):
         return
     yield from unknowns(reading, model)
-    for key, given in reading.my.attributes.items():
-        if key in reading.mentions and key in OF_A_SLOT and not isinstance(given, str | Kind):
-            value = value_in(model, term(given))
-            dated = key in _DATES and isinstance(value, int) and value
-            text = f"time() - {integer(model, reading.now) - dated}" if dated else _spelt(value)
-            yield _label(reading.my.name, key), text
-    value, knob = value_in(model, reading.value), reading.expression.knob
-    if reading.expression.origin and type(value) in (int, float):
-        of_job = f" of the {_whose(reading, reading.target.name).partition('/')[0]}"
-        yield knob + of_job * knob.endswith("RANK"), _spelt(value)
+    for ad in (reading.my, reading.target):
+        for key, given in ad.attributes.items():
+            is_named = key in reading.mentions and not key.startswith("_")
+            if is_named and not isinstance(given, str | Kind):
+                value = value_in(model, term(given))
+                dated = key in _DATES and isinstance(value, int) and value
+                text = f"time() - {integer(model, reading.now) - dated}" if dated else _spelt(value)
+                yield _label(ad.name, key), text
+    value = value_in(model, reading.value)
+    if reading.expression in AMOUNTS and any(each.origin for each in reading.involved):
+        whose = f" of the {_whose(reading, reading.target.name).partition('/')[0]}"
+        yield reading.expression.knob + whose * (reading.expression is RANK), _spelt(value)
 
 
-def doubts(readings: Sequence[Reading], model: Model) -> Iterator[str]:
+def assumptions(readings: Sequence[Reading], model: Model) -> Iterator[str]:
     for reading in readings:
         if not _matters(reading, model):
             continue
-        yield from reading.doubts
+        yield from reading.assumptions
         approximations = witness.relied_on(model, [reading.translation])
         for each in approximations:
             yield f"{reading.expression.knob}: {_quote(str(each))}"
-        if not (approximations or reading.doubts or _replays(reading, model)):
+        if not (approximations or reading.assumptions or _replays(reading, model)):
             yield f"{reading.expression.knob} comes out otherwise when HTCondor evaluates it"
 
 

@@ -79,12 +79,14 @@ class Solver:
             return Least(low, None)
         return Least(low, best)
 
-    def grant(self, model: Model, wishes: Sequence[Condition]) -> Model:
-        """Adds each wish in turn if it can be met, starting from a model of what is asserted."""
-        for wish in wishes:
-            if (found := model if is_true(model, wish) else self.example(wish)) is not None:
+    def grant(self, model: Model, preferences: Sequence[Condition]) -> Model:
+        """Adds each preference in turn if it can be met. `model` is one of what is asserted."""
+        for preference in preferences:
+            if (
+                found := model if is_true(model, preference) else self.example(preference)
+            ) is not None:
                 model = found
-                self.add(wish)
+                self.add(preference)
         return model
 
 
@@ -92,6 +94,11 @@ def settled(condition: Condition) -> Condition:
     """A Python bool, if the condition is plainly constant."""
     simple = z3.simplify(formula(condition))
     return True if z3.is_true(simple) else False if z3.is_false(simple) else condition
+
+
+def constant(amount: Number) -> int | None:
+    simple = z3.simplify(amount)
+    return simple.as_long() if z3.is_int_value(simple) else None
 
 
 def is_true(model: Model, condition: Condition) -> bool:

@@ -1,169 +1,235 @@
-"""The model's actions as the audit takes them: from a given standing of a running job."""
+"""What the model's states and actions mean for the job that runs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
-from protocol_model.analyses.audit import results
-from protocol_model.analyses.audit.rules import (
+from protocol_model.analyses.audit.moves import (
+    EQUAL_RANK,
     HOLDER,
     NEWCOMER,
-    NEWCOMERS_RANK,
-    THE_JOB,
     THE_SLOT,
-    new_activity,
+    Answers,
+    Call,
+    Mover,
+    Oracle,
+    by_default,
+    last_entered,
 )
-from protocol_model.protocol import ads, machine, match_record, negotiator, schedd, slot
-from protocol_model.protocol.startd import (
-    advertising,
-    commands,
-    draining,
-    leases,
-    lifecycle,
-    orders,
-    policy_rows,
-    requests,
-    shutdown,
-    starter,
+from protocol_model.errors import BadInput
+from protocol_model.protocol import ads, events, machine, match_record, negotiator, schedd, slot
+from protocol_model.protocol.pool import Feature, Pool
+from protocol_model.protocol.startd import advertising, policy_rows
+from protocol_model.protocol.vocabulary import (
+    NEGOTIATOR,
+    Activity,
+    Approval,
+    Cause,
+    Id,
+    Job,
+    JobStatus,
+    Layout,
+    Stage,
+    State,
 )
-from protocol_model.protocol.vocabulary import Activity, Approval, Cause, HowFast, Id, Stage, State
-from protocol_model.spec import Expr, require
-from protocol_model.spec.run import current
+from protocol_model.spec import Action, Expr, Variant, require, terms
+from protocol_model.spec.oracle import Branch, Cells
 
-s, j = THE_SLOT, THE_JOB
+Rule = Callable[[], None]
 
-
-class Standing(NamedTuple):
-    """All that the startd's rules know of a running job, but for its clocks."""
-
-    activity: Activity = Activity.BUSY
-    pending: Approval = Approval.NONE
-    """What the negotiator meant the pending claim for."""
-    must_retire_for: Cause = Cause.NONE
-    preempt_was_true: bool = False
-    shutting_down: bool = False
-
-    def __str__(self) -> str:
-        marks = (self.pending.value, self.must_retire_for.value, *map(str, self[3:]))
-        return f"{self.activity.value} ({', '.join(marks)})"
+s = THE_SLOT
+_JOBS = {number: Expr(terms.const(Job, number)) for number in (HOLDER, NEWCOMER)}
 
 
-class Moved(NamedTuple):
-    standing: Standing
+class View(NamedTuple):
+    """What tells the states of a running job apart. Those with one view share their clocks."""
+
+    activity: Activity
+    waits: bool
+    """A claim is pending, and the retirement can still be undone."""
+    must_retire_for: Cause
+    preempt_was_true: bool
+    shutting_down: bool
+    draining: bool
+
+
+class Stopped(NamedTuple):
+    cause: Cause
+    """NONE if the job stops without an eviction that the startd knows of."""
+    status: JobStatus
+
+
+class Move(NamedTuple):
+    action: Action
+    answers: Answers
+    outcome: View | Stopped
+    after: Cells
     changed_activity: bool
 
 
-def _claim(activity: Activity, rank: int = NEWCOMERS_RANK, *, running: bool = True) -> None:
-    slot.state[s], slot.activity[s], slot.cpus[s] = State.CLAIMED, activity, 1
-    slot.client[s], slot.current_rank[s] = HOLDER, rank
-    slot.has_starter[s] = slot.was_activated[s] = running
+class Steps:
+    def __init__(self, pool: Pool, layout: Layout, variants: Sequence[Variant]) -> None:
+        self._make = partial(Mover, pool, layout, variants)
+        self._movers: dict[Feature | None, Mover] = {}
+        self.quiet = self.mover(None)
+        self._unclaimed = _after(self.quiet.surely(frozenset(), _bring_up))
+        match = partial(_hand_out, HOLDER, Approval.FREE_SLOT, Id.CURRENT, 0)
+        self.idle = self._lead_to(self._unclaimed, self._unclaimed, match, Stage.GRANTED)
+        self.running = self._lead_to(self.idle, self.idle, lambda: None, Stage.RUNNING)
+        self.first_view: View = self.quiet.look(self.running, _view).result
+
+    def mover(self, feature: Feature | None) -> Mover:
+        if feature not in self._movers:
+            self._movers[feature] = self._make(feature)
+        return self._movers[feature]
+
+    def view(self, state: Cells) -> View | None:
+        """None if the job does not run."""
+        view: View | None = self.quiet.look(state, _view).result
+        return view
+
+    def moves(self, mover: Mover, state: Cells, call: Call, oracle: Oracle) -> Iterator[Move]:
+        """All but those in which the job ends by itself."""
+        for step in mover.steps(state, call, oracle):
+            if any(event is events.job_completes for event, _ in step.events):
+                continue
+            after = frozenset(each for each in _after(step) if each[0][0] is not slot.retirement)
+            causes = [list(Cause)[a[1]] for event, a in step.events if event is events.job_evicted]
+            outcome = (None if causes else self.view(after)) or Stopped(
+                causes[0] if causes else Cause.NONE, self.quiet.look(after, _job_status).result
+            )
+            yield Move(call.action, step.answers, outcome, after, bool(last_entered(step.events)))
+
+    def requests(
+        self, state: Cells, approval: Approval, rank: int, oracle: Oracle
+    ) -> Iterator[Move]:
+        """What a match of the newcomer comes to, if the claim has this rank against it."""
+        if self.quiet.look(state, _STAGES[NEWCOMER]).result is not Stage.NONE:
+            return
+        shown = self._unclaimed if approval is Approval.FREE_SLOT else self.idle
+        match = partial(_hand_out, NEWCOMER, approval, Id.PREEMPTING, rank)
+        calls = [
+            c for c in self.quiet.calls if c.concerns(NEWCOMER) or c.action in self.quiet.added
+        ]
+        pending = [self._matched(state, shown, match)]
+        seen = set(pending)
+        while pending:
+            sent = pending.pop()
+            for call in calls:
+                for move in self.moves(self.quiet, sent, call, oracle):
+                    answered = (
+                        self.quiet.look(move.after, _STAGES[NEWCOMER]).result is not Stage.REQUESTED
+                    )
+                    if answered or move.outcome != self.view(state):
+                        yield move._replace(after=_after(self.quiet.look(move.after, _level_ranks)))
+                    elif move.after not in seen:
+                        seen.add(move.after)
+                        pending.append(move.after)
+
+    def activations(self, oracle: Oracle) -> list[Answers]:
+        calls = (call for call in self.quiet.calls if call.concerns(HOLDER))
+        steps = (step for call in calls for step in self.quiet.steps(self.idle, call, oracle))
+        return list(dict.fromkeys(step.answers for step in steps if self.view(_after(step))))
+
+    def reuses(self, oracle: Oracle) -> list[Answers]:
+        """When the policy leaves a claim open for another job."""
+        branches = self.quiet.branches(self.idle, _keep_used_claim, oracle)
+        return [each.answers for each in branches if each.after is not None]
+
+    def matches(
+        self, activity: Activity | None, rank: int, oracle: Oracle
+    ) -> Iterator[tuple[Approval, Answers]]:
+        """Of the newcomer, to the ad of a Busy or an Idle claim, or of no claim."""
+        state = {Activity.BUSY: self.running, Activity.IDLE: self.idle, None: self._unclaimed}
+        for each in self.quiet.branches(state[activity], partial(_match, rank), oracle):
+            if each.after is not None:
+                yield each.result, each.answers
+
+    def _matched(self, state: Cells, shown: Cells, match: Rule) -> Cells:
+        """`state` once the negotiator has made a match from the ad that `shown` sends."""
+        ad = _of_negotiator(_after(self.quiet.look(shown, _fetch)))
+        after = _after(self.quiet.surely(state | ad, match))
+        return after - _of_negotiator(after)
+
+    def _lead_to(self, state: Cells, shown: Cells, match: Rule, stage: Stage) -> Cells:
+        reached = [self._matched(state, shown, match)]
+        for each in reached:
+            if self.quiet.look(each, _STAGES[HOLDER]).result is stage:
+                return each
+            calls = (call for call in self.quiet.calls if call.concerns(HOLDER))
+            steps = (step for call in calls for step in self.quiet.steps(each, call, by_default))
+            reached += (new for new in dict.fromkeys(map(_after, steps)) if new not in reached)
+        raise BadInput("with these rules no job starts on a free slot, so there is none to audit")
 
 
-def take(
-    action: Callable[[], None],
-    before: Standing,
-    approval: Approval = Approval.NONE,
-    rank: int = NEWCOMERS_RANK,
-) -> Moved:
-    """`approval` is that of the claim that the action may leave pending."""
-    _claim(before.activity, rank)
-    slot.must_retire_for[s] = before.must_retire_for
-    slot.preempt_was_true[s] = before.preempt_was_true
-    if before.pending is not Approval.NONE:
-        slot.pending[s], slot.pending_rank[s], slot.has_next_id[s] = NEWCOMER, rank, True
-    if before.shutting_down:
-        machine.shutdown[machine.of(s)], machine.shuts_itself_down[machine.of(s)] = (
-            HowFast.GRACEFUL,
-            True,
-        )
-    action()
-    require(slot.state[s] == State.CLAIMED, slot.has_starter[s])
+def steps_of(pool: Pool, layout: Layout, variants: Sequence[Variant]) -> Steps:
+    """What the runs of the model's rules have shown is kept for the next audit."""
+    if (key := (repr(pool), layout, *variants)) not in _KNOWN:
+        _KNOWN[key] = Steps(pool, layout, variants)
+    return _KNOWN[key]
+
+
+_KNOWN: dict[object, Steps] = {}
+
+
+def _after(branch: Branch) -> Cells:
+    assert branch.after is not None
+    return branch.after
+
+
+def _of_negotiator(state: Cells) -> Cells:
+    return frozenset(each for each in state if each[0][0].owner == NEGOTIATOR)
+
+
+def _view() -> View | None:
+    if not (slot.state[s] == State.CLAIMED and slot.has_starter[s]):
+        return None
     must_retire_for = slot.must_retire_for[s].which(Cause)
-    # Once retirement cannot be undone, a pending claim changes nothing.
-    waits = must_retire_for is Cause.NONE and bool(slot.pending[s])
-    after = Standing(
+    return View(
         slot.activity[s].which(Activity),
-        approval if waits else Approval.NONE,
+        must_retire_for is Cause.NONE and bool(slot.pending[s]),
         must_retire_for,
         bool(slot.preempt_was_true[s]),
         bool(machine.is_shutting_down(s)),
+        bool(machine.is_draining(s)),
     )
-    return Moved(after, new_activity(current()) is not None)
 
 
-def poll() -> None:
-    lifecycle.policy_is_polled(s)
+def _job_status() -> JobStatus:
+    return match_record.job_status[_JOBS[HOLDER]].which(JobStatus)
 
 
-def request() -> None:
-    match_record.stage[j], match_record.slot[j] = Stage.REQUESTED, s
-    match_record.claim_id[j] = Id.PREEMPTING
-    requests.request_arrives(s, j)
-    require(slot.pending[s])
+_STAGES = {n: lambda j=j: match_record.stage[j].which(Stage) for n, j in _JOBS.items()}
 
 
-def hang_up() -> None:
-    schedd.close_connection(s)
-    leases.hang_up_is_noticed(s)
+def _bring_up() -> None:
+    slot.state[s], slot.cpus[s] = State.UNCLAIMED, 1
 
 
-def _for_all_slots(order: Callable[[Expr], None]) -> Callable[[], None]:
-    def action() -> None:
-        order(machine.of(s))
-        orders.slot_obeys_order(s)
-
-    return action
+def _fetch() -> None:
+    ads.fetched[s] = advertising.ad_of(s)
 
 
-shut_down = _for_all_slots(lambda _: shutdown.daemon_shuts_itself_down(s))
-time_out = _for_all_slots(shutdown.graceful_shutdown_times_out)
-
-# The harshest form of each, which decides how soon it can strike.
-PROVOCATIONS: dict[str, Callable[[], None]] = {
-    "Someone runs condor_vacate -fast": lambda: commands.condor_vacate_fast(s),
-    "Someone runs condor_drain -fast": _for_all_slots(draining.condor_drain_fast),
-    "Someone runs condor_off -fast": _for_all_slots(shutdown.condor_off_fast),
-    "The schedd has failed, and the claim's lease runs out": lambda: leases.lease_expires(s),
-}
+def _hand_out(job: int, approval: Approval, claim_id: Id, rank: int) -> None:
+    ads.fetched.claim_id[s] = claim_id
+    if job == NEWCOMER:
+        slot.current_rank[s] = rank
+    schedd.receive_match(s, _JOBS[job], approval)
 
 
-def activate() -> bool:
-    _claim(Activity.IDLE, running=False)
-    require(starter.activate_claim(s, j))
-    return True
+def _level_ranks() -> None:
+    slot.current_rank[s] = EQUAL_RANK
 
 
-def keep_used_claim() -> bool:
-    """The policy leaves the claim open for another job."""
-    _claim(Activity.IDLE, running=False)
+def _keep_used_claim() -> None:
     slot.was_activated[s] = True
     require(policy_rows.suggest(s) is None)
-    return True
 
 
-def match_claimed(rank: int, *, running: bool) -> Approval:
-    _claim(Activity.BUSY if running else Activity.IDLE, rank, running=running)
-    return _match()
-
-
-def match_unclaimed() -> Approval:
-    slot.state[s], slot.cpus[s] = State.UNCLAIMED, 1
-    return _match()
-
-
-def _match() -> Approval:
-    ads.fetched[s] = advertising.ad_of(s)
+def _match(rank: int) -> Approval:
+    slot.current_rank[s] = rank
+    _fetch()
     require(negotiator.is_candidate(s))
-    approval = negotiator.approve(s, j)
+    approval = negotiator.approve(s, _JOBS[NEWCOMER])
     require(approval is not Approval.NONE)
     return approval
-
-
-def blame(cause: Cause, approval: Approval) -> results.Cause:
-    """The startd can only guess from the ranks why a claim is pending; the match tells."""
-    if cause not in (Cause.RANK, Cause.USER_PRIORITY):
-        return results.Cause(cause.value)
-    return {
-        Approval.PRIORITY: results.Cause.USER_PRIORITY,
-        Approval.RANK: results.Cause.RANK,
-        Approval.FREE_SLOT: results.Cause.STALE_AD_RACE,
-    }[approval]

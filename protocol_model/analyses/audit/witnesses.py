@@ -5,20 +5,28 @@ from collections.abc import Iterator, Sequence
 import z3
 
 from protocol_model.analyses.audit import evidence
-from protocol_model.analyses.audit.claim import JOB_START, Episode
-from protocol_model.analyses.audit.results import Happening, Witness
+from protocol_model.analyses.audit.claim import Alternative
+from protocol_model.analyses.audit.context import JOB_START
+from protocol_model.analyses.audit.graph import RUN_TIME, Ending, Moved, Problem, Step
+from protocol_model.analyses.audit.results import Event, Witness
 from protocol_model.analyses.audit.solving import Model, Solver, integer, is_true
-from protocol_model.analyses.audit.steps import Moved
-from protocol_model.analyses.audit.timelines import RUN_TIME, Problem, Step, Timelines
+from protocol_model.analyses.audit.timelines import Timelines
 from protocol_model.inputs.classad.logic import Condition, Number, all_of, any_of, negate
 from protocol_model.inputs.classad.witness import plain_model
 from protocol_model.protocol.vocabulary import Activity
+from protocol_model.site.limits import Fate
 
 _A_LIKELY_DATE = 1_800_000_000
 _ENTERS = {
     Activity.BUSY: "The job runs on.",
     Activity.RETIRING: "The job retires.",
     Activity.SUSPENDED: "The job is suspended.",
+}
+_ENDS = {
+    Fate.REQUEUED: "The job is evicted.",
+    Fate.HELD: "The job is put on hold.",
+    Fate.REMOVED: "The job leaves the queue.",
+    Fate.SUSPENDED: "The job stays suspended.",
 }
 
 
@@ -29,22 +37,23 @@ def tell(timelines: Timelines, problem: Problem, solver: Solver, model: Model) -
     solver.add(*(step.taken for step in path))
     model = _with_plain_times(timelines, path, solver, model)
     parts = [*timelines.claim.prelude, *(part for step in path for part in step.parts)]
-    model = solver.grant(model, [any_of(*(e.test.holds for e in p if not e.doubt)) for p in parts])
     chosen = [_chosen(part, model) for part in parts]
-    solver.add(*(episode.test.holds for episode in chosen))
-    readings = list(dict.fromkeys(r for episode in chosen for r in episode.test.readings))
-    model = solver.grant(model, evidence.wishes(readings))
+    solver.add(*(alternative.test.holds for alternative in chosen))
+    readings = list(dict.fromkeys(r for alternative in chosen for r in alternative.test.readings))
+    model = solver.grant(model, evidence.preferences(timelines.context, readings))
     if solver.example() is not None:
         model = plain_model(solver.z3, [reading.translation for reading in readings])
-    doubts = [*(each.doubt for each in chosen if each.doubt), *evidence.doubts(readings, model)]
+    assumptions = list(evidence.assumptions(readings, model))
     if any(is_true(model, step.source.looped) for step in path):
-        doubts.append("suspensions or retirements that come and go, at times that are not checked")
-    scene = timelines.scene
+        assumptions.append(
+            "suspensions or retirements that come and go, at times that are not checked"
+        )
+    context = timelines.context
     return Witness(
-        scene.slot.name + (f", job of {scene.job.place}" if scene.job.place else ""),
-        tuple(_happenings(path, chosen, model)),
+        context.slot.name + (f", job of {context.job.origin}" if context.job.origin else ""),
+        tuple(_events(path, chosen, model)),
         tuple({name: None for each in readings for name, _ in evidence.unknowns(each, model)}),
-        tuple(dict.fromkeys(doubts)),
+        tuple(dict.fromkeys(assumptions)),
     )
 
 
@@ -57,28 +66,33 @@ def _for_a_short_path(timelines: Timelines, problem: Problem) -> list[Condition]
         all_of(step.taken, step.source.clocks.run_time < RUN_TIME)
         for step in problem.steps
         if isinstance(step.outcome, Moved)
-        and step.outcome.standing.must_retire_for.value == problem.ends[0].outcome
+        and step.outcome.status.view.must_retire_for.value == problem.ends[0].cause
     )
-    return [timelines.straight, unrivalled, *at_most[:0:-1], any_of(*retires), at_most[0]]
+    return [timelines.graph.straight, unrivalled, *at_most[:0:-1], any_of(*retires), at_most[0]]
 
 
 def _path(timelines: Timelines, problem: Problem, model: Model) -> list[Step]:
     path = [next(step for step in problem.ends if is_true(model, step.taken))]
     entries = {
-        step.outcome.standing: step
+        step.outcome.status: step
         for step in problem.steps
         if isinstance(step.outcome, Moved) and is_true(model, step.taken)
     }
     while path[0].source is not timelines.first:
-        path.insert(0, entries[path[0].source.standing])
+        path.insert(0, entries[path[0].source.status])
     return path
 
 
 def _with_plain_times(
     timelines: Timelines, path: Sequence[Step], solver: Solver, model: Model
 ) -> Model:
-    wishes = [*timelines.claim.wishes, *(w for s in path if s.match for w in s.match.wishes)]
-    model = solver.grant(model, [*wishes, *(s.source.clocks.suspended_time == 0 for s in path)])
+    preferences = [
+        *timelines.claim.preferences,
+        *(w for s in path if s.match for w in s.match.preferences),
+    ]
+    model = solver.grant(
+        model, [*preferences, *(s.source.clocks.suspended_time == 0 for s in path)]
+    )
     waits = [step.source.clocks.now - JOB_START for step in path]
     for wait in (*waits, JOB_START - timelines.claim.began):
         model = _shortened(wait, solver, model)
@@ -92,43 +106,42 @@ def _shortened(wait: Number, solver: Solver, model: Model) -> Model:
     return model
 
 
-def _chosen(part: Sequence[Episode], model: Model) -> Episode:
-    possible = (episode for episode in part if is_true(model, episode.test.holds))
-    return min(possible, key=lambda episode: bool(episode.doubt))
+def _chosen(part: Sequence[Alternative], model: Model) -> Alternative:
+    return next(each for each in part if is_true(model, each.test.holds))
 
 
-def _happenings(path: Sequence[Step], chosen: Sequence[Episode], model: Model) -> list[Happening]:
+def _events(path: Sequence[Step], chosen: Sequence[Alternative], model: Model) -> list[Event]:
     """Each shows the values that are new or have changed."""
-    ends = {episode: step for step in path for episode in step.parts[-1]}
-    told = (episode for episode in chosen if episode.story)
+    ends = {alternative: step for step in path for alternative in step.parts[-1]}
+    told = (alternative for alternative in chosen if alternative.story)
     shown: dict[str, str] = {}
-    happenings = []
-    for episode in sorted(told, key=lambda each: (integer(model, each.time), -each.earlier)):
-        read = dict(pair for r in episode.test.readings for pair in evidence.values(r, model))
+    events = []
+    for alternative in sorted(told, key=lambda each: (integer(model, each.time), -each.earlier)):
+        read = dict(pair for r in alternative.test.readings for pair in evidence.values(r, model))
         values = {name: text for name, text in read.items() if shown.get(name) != text}
         shown |= values
-        step = ends.get(episode)
+        step = ends.get(alternative)
         run_time = integer(model, step.source.clocks.run_time) if step else None
-        time = integer(model, episode.time - JOB_START)
-        happenings.append(Happening(time, run_time, _text(episode, step), values))
-    return sorted([*_loops(path, model), *happenings], key=lambda happening: happening.time)
+        time = integer(model, alternative.time - JOB_START)
+        events.append(Event(time, run_time, _text(alternative, step), values))
+    return sorted([*_loops(path, model), *events], key=lambda event: event.time)
 
 
-def _text(episode: Episode, step: Step | None) -> str:
-    said = dict.fromkeys(str(asked.question) for asked, yes in episode.answers if yes)
+def _text(alternative: Alternative, step: Step | None) -> str:
+    said = dict.fromkeys(str(asked.question) for asked, yes in alternative.answers if yes)
     reasons = [each for each in said if each.endswith("true") and not each.startswith("START")]
-    text = episode.story + (f": {', '.join(reasons)}." if reasons else ".")
+    text = alternative.story + (f": {', '.join(reasons)}." if reasons else ".")
     match step and step.outcome:
-        case None | Moved(changed_activity=False):
-            return text
-        case Moved(standing=standing):
-            return f"{text} {_ENTERS[standing.activity]}"
-    return f"{text} The job is evicted."
+        case Moved(status, changed_activity=True):
+            return f"{text} {_ENTERS[status.view.activity]}"
+        case Ending(fate=fate):
+            return f"{text} {_ENDS[fate]}"
+    return text
 
 
-def _loops(path: Sequence[Step], model: Model) -> Iterator[Happening]:
-    for place in (step.source for step in path if is_true(model, step.source.looped)):
-        paused = integer(model, place.clocks.suspended_time)
-        text = f"The job has left {place.standing.activity.value} and come back."
+def _loops(path: Sequence[Step], model: Model) -> Iterator[Event]:
+    for stay in (step.source for step in path if is_true(model, step.source.looped)):
+        paused = integer(model, stay.clocks.suspended_time)
+        text = f"The job has left {stay.status.view.activity.value} and come back."
         text += f" It is suspended for {paused:,} s in all." if paused else ""
-        yield Happening(integer(model, place.clocks.entered_activity - JOB_START), None, text)
+        yield Event(integer(model, stay.clocks.entered_activity - JOB_START), None, text)

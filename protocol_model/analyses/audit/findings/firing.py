@@ -6,27 +6,29 @@ from collections.abc import Callable, Iterator
 import z3
 
 from protocol_model.analyses.audit import answers
+from protocol_model.analyses.audit.audits import Audit
+from protocol_model.analyses.audit.context import NO_JOB, SLOT, AdAt, both
 from protocol_model.analyses.audit.findings.common import (
     CLOCKS,
+    example,
     finding,
     may_be,
     while_running,
 )
-from protocol_model.analyses.audit.jobs import OTHER_JOB
+from protocol_model.analyses.audit.placement import Placement
 from protocol_model.analyses.audit.results import Cause, Finding, Severity
-from protocol_model.analyses.audit.scene import NO_JOB, SLOT, Moment
-from protocol_model.analyses.audit.site import UNIVERSES, Expression, SlotPolicy
 from protocol_model.analyses.audit.solving import Solver
-from protocol_model.analyses.audit.steps import Moved
-from protocol_model.analyses.audit.study import Study
 from protocol_model.analyses.audit.timelines import Timelines
 from protocol_model.inputs.classad.logic import formula, negate
 from protocol_model.inputs.classad.translate import Ad, translate
 from protocol_model.protocol.vocabulary import Activity, Approval
+from protocol_model.site.derived import UNIVERSES
+from protocol_model.site.expression import Expression
+from protocol_model.site.slots import SlotKind
 
 NEVER, ALWAYS = "never-fires", "always-fires"
 _RUNNING = (Activity.BUSY, Activity.RETIRING, Activity.SUSPENDED)
-_ANY_TIME = Moment("any time", CLOCKS.now)
+_ANY_TIME = AdAt("any time", CLOCKS.now)
 
 Why = tuple[Severity, str, str | None]
 
@@ -39,41 +41,41 @@ def _literally(expression: Expression) -> bool | None:
     return None if value.constant is None else bool(z3.is_true(z3.simplify(formula(value.is_true))))
 
 
-def meant_to_fire(slot: SlotPolicy, knob: str) -> Expression | None:
+def meant_to_fire(slot: SlotKind, knob: str) -> Expression | None:
     keys = [knob.lower(), *(f"{knob}_{universe}".lower() for universe in UNIVERSES)]
-    given = (slot.expressions[key] for key in keys if key in slot.expressions)
+    given = (slot.running_ad[key] for key in keys if key in slot.running_ad)
     return next((each for each in given if each.origin and _literally(each) is not False), None)
 
 
-def _users(study: Study, knob: str) -> dict[Expression, list[SlotPolicy]]:
+def _users(audit: Audit, knob: str) -> dict[Expression, list[Placement]]:
     users = defaultdict(list)
-    for slot in study.site.slots:
-        if expression := meant_to_fire(slot, knob):
-            users[expression].append(slot)
+    for each in audit.placements:
+        if expression := meant_to_fire(each.slot, knob):
+            users[expression].append(each)
     return users
 
 
 def _preempts(timelines: Timelines) -> bool:
     return any(
-        step.outcome is Cause.PREEMPT_EXPRESSION
-        or (isinstance(step.outcome, Moved) and step.outcome.standing.preempt_was_true)
-        for step in timelines.steps
+        step.cause is Cause.PREEMPT_EXPRESSION
+        or (step.enters and step.enters.view.preempt_was_true)
+        for step in timelines.unprovoked
     )
 
 
 def _suspends(timelines: Timelines) -> bool:
-    return any(place.suspended for place in timelines.places.values())
+    return any(status.suspended and not status.provoked for status in timelines.stays)
 
 
 def _starts(timelines: Timelines) -> bool:
-    return bool(timelines.steps)
+    return timelines.starts
 
 
 def _can_pass(timelines: Timelines, knob: str, *activities: Activity) -> bool:
     for activity in activities:
         moment, clocks = while_running(timelines.claim, activity)
-        passes = answers.passes(timelines.scene, knob, moment).holds
-        if may_be(timelines.scene, timelines.start, clocks, passes):
+        passes = answers.passes(timelines.context, knob, moment).holds
+        if may_be(timelines.context, timelines.start, clocks, passes):
             return True
     return False
 
@@ -94,7 +96,7 @@ def _why_no_preempt(timelines: Timelines) -> Why:
 def _why_no_suspend(timelines: Timelines) -> Why:
     if not _can_pass(timelines, "SUSPEND", Activity.BUSY, Activity.RETIRING):
         return Severity.WARNING, "it is never true while a job runs", None
-    wanted = timelines.scene.policy("WANT_SUSPEND")
+    wanted = timelines.context.slot.running_ad["want_suspend"]
     severity = Severity.INFO if wanted.origin and _literally(wanted) is False else Severity.WARNING
     return severity, "WANT_SUSPEND is never true when it is", "To suspend jobs, set WANT_SUSPEND."
 
@@ -104,7 +106,7 @@ def _resumes(timelines: Timelines) -> bool:
 
 
 def _is_satisfiable(knob: str) -> Callable[[Timelines], bool]:
-    return lambda t: may_be(t.scene, answers.passes(t.scene, knob, _ANY_TIME).holds)
+    return lambda t: may_be(t.context, answers.passes(t.context, knob, _ANY_TIME).holds)
 
 
 def _because(reason: str) -> Callable[[Timelines], Why]:
@@ -122,30 +124,30 @@ _FIRING = {
 
 
 def _silent(
-    study: Study, slots: list[SlotPolicy], fires: Callable[[Timelines], bool]
+    audit: Audit, placements: list[Placement], fires: Callable[[Timelines], bool]
 ) -> list[Timelines]:
     """The timelines of any job at all on these slots, if the policy fires in none."""
-    for job in (study.kinds_of_job[0], OTHER_JOB):
-        if any(fires(study.timelines(slot, job)) for slot in slots):
+    for of in (audit.timelines, audit.of_any_job):
+        if any(fires(of(each)) for each in placements):
             return []
-    return [study.timelines(slot, OTHER_JOB) for slot in slots]
+    return list(map(audit.of_any_job, placements))
 
 
-def never_firing(study: Study) -> Iterator[Finding]:
+def _shutdowns(audit: Audit) -> list[Expression]:
+    return [e for each in audit.site.machines for e in each.startd.shutdowns.values() if e.origin]
+
+
+def never_firing(audit: Audit) -> Iterator[Finding]:
     for knob, (fires, why) in _FIRING.items():
-        for expression, slots in _users(study, knob).items():
-            silent = [t for t in _silent(study, slots, fires) if knob == "START" or _starts(t)]
+        for expression, placements in _users(audit, knob).items():
+            silent = [t for t in _silent(audit, placements, fires) if knob == "START" or _starts(t)]
             if silent:
                 severity, reason, fix = why(silent[0])
                 message = f"{expression.knob} can never fire: {reason}."
                 yield finding(NEVER, severity, expression, message, fix)
-    yield from _no_priority_preemption(study)
-    for expression in study.site.shutdowns.values():
-        if (
-            expression.origin
-            and _literally(expression) is None
-            and not _shutdown_may_be(expression, True)
-        ):
+    yield from _no_priority_preemption(audit)
+    for expression in _shutdowns(audit):
+        if _literally(expression) is None and not _shutdown_may_be(expression, True):
             message = f"{expression.knob} can never fire: no values make it true."
             yield finding(NEVER, Severity.WARNING, expression, message)
 
@@ -158,38 +160,60 @@ def _shutdown_may_be(expression: Expression, wanted: bool) -> bool:
     return Solver().may_be(true if wanted else negate(true))
 
 
-def preempts_on_priority(timelines: Timelines) -> bool:
+def is_matched_for(timelines: Timelines, approval: Approval) -> bool:
+    """Whether the startd ever takes a rival's request that the negotiator approved so."""
+    cause = Cause.RANK if approval is Approval.RANK else Cause.USER_PRIORITY
     return any(
-        step.outcome is Cause.USER_PRIORITY
-        or (isinstance(step.outcome, Moved) and step.outcome.standing.pending is Approval.PRIORITY)
+        step.cause is cause or (step.enters and step.enters.pending is approval)
         for step in timelines.steps
     )
 
 
-def _no_priority_preemption(study: Study) -> Iterator[Finding]:
-    expression = study.site.preemption_requirements
-    if not expression.origin or _literally(expression) is False:
-        return
-    if not any(map(_starts, _silent(study, list(study.site.slots), preempts_on_priority))):
-        return
-    lead = f"{expression.knob} can never fire"
-    if study.pool.considers_preemption:
-        message = f"{lead}: it is never the boolean true, and a number does not count."
-        yield finding(NEVER, Severity.WARNING, expression, message)
-    else:
-        yield finding(
-            NEVER, Severity.INFO, expression, f"{lead}: NEGOTIATOR_CONSIDER_PREEMPTION is false."
-        )
+def _no_priority_preemption(audit: Audit) -> Iterator[Finding]:
+    for negotiator in audit.site.negotiators:
+        own = [each for each in audit.placements if each.negotiator is negotiator]
+        expression = own[0].preemption_requirements
+        if not expression.origin or _literally(expression) is False:
+            continue
+        silent = _silent(audit, own, lambda each: is_matched_for(each, Approval.PRIORITY))
+        if not any(map(_starts, silent)):
+            continue
+        severity, why = Severity.INFO, "NEGOTIATOR_CONSIDER_PREEMPTION is false"
+        if own[0].pool.considers_preemption:
+            severity = Severity.WARNING
+            why = "it is never the boolean true, and a number does not count"
+        yield finding(NEVER, severity, expression, f"{expression.knob} can never fire: {why}.")
 
 
-def always_firing(study: Study) -> Iterator[Finding]:
+def preempt_waits(audit: Audit) -> Iterator[Finding]:
+    """Where it fires at times, but can be true of a job that nothing suspends."""
+    for expression, placements in _users(audit, "PREEMPT").items():
+        for timelines in filter(_preempts, map(audit.timelines, placements)):
+            context = timelines.context
+            at, clocks = while_running(timelines.claim, Activity.BUSY)
+            preempt, wants, suspend = (
+                answers.passes(context, knob, at) for knob in ("PREEMPT", "WANT_SUSPEND", "SUSPEND")
+            )
+            waits = both(preempt, wants, suspend.negated())
+            if example(context, waits, timelines.start, clocks) is not None:
+                message = (
+                    f"{expression.knob} can be true and do nothing: while WANT_SUSPEND is true the "
+                    "startd reads it only once SUSPEND has suspended the job."
+                )
+                fix = "Make WANT_SUSPEND false, or SUSPEND true, whenever PREEMPT is true."
+                yield finding(
+                    "preempt-waits-on-suspend", Severity.WARNING, expression, message, fix
+                )
+
+
+def always_firing(audit: Audit) -> Iterator[Finding]:
     for knob, fires, effect in (
         ("PREEMPT", _preempts, "retires"),
         ("SUSPEND", _suspends, "is suspended"),
     ):
-        for expression, slots in _users(study, knob).items():
-            if all(_always(study, slot, knob, fires) for slot in slots):
-                grace = knob == "PREEMPT" and study.causes[Cause.PREEMPT_EXPRESSION].earliest != 0
+        for expression, placements in _users(audit, knob).items():
+            if all(_always(audit, each, knob, fires) for each in placements):
+                grace = knob == "PREEMPT" and audit.causes[Cause.PREEMPT_EXPRESSION].earliest != 0
                 meant = grace and _literally(expression)
                 message = (
                     f"{expression.knob} is always true, so every job {effect} as soon as it starts."
@@ -197,7 +221,7 @@ def always_firing(study: Study) -> Iterator[Finding]:
                 yield finding(
                     ALWAYS, Severity.INFO if meant else Severity.WARNING, expression, message
                 )
-    for expression in study.site.shutdowns.values():
+    for expression in _shutdowns(audit):
         if not _shutdown_may_be(expression, False):
             message = (
                 f"{expression.knob} is always true, so the startd shuts down at its first update."
@@ -205,11 +229,13 @@ def always_firing(study: Study) -> Iterator[Finding]:
             yield finding(ALWAYS, Severity.WARNING, expression, message)
 
 
-def _always(study: Study, slot: SlotPolicy, knob: str, fires: Callable[[Timelines], bool]) -> bool:
-    for job in (study.kinds_of_job[0], OTHER_JOB):
-        timelines = study.timelines(slot, job)
+def _always(
+    audit: Audit, placement: Placement, knob: str, fires: Callable[[Timelines], bool]
+) -> bool:
+    for of in (audit.timelines, audit.of_any_job):
+        timelines = of(placement)
         moment, clocks = while_running(timelines.claim, Activity.BUSY)
-        fails = negate(answers.passes(timelines.scene, knob, moment).holds)
-        if not fires(timelines) or may_be(timelines.scene, timelines.start, clocks, fails):
+        fails = negate(answers.passes(timelines.context, knob, moment).holds)
+        if not fires(timelines) or may_be(timelines.context, timelines.start, clocks, fails):
             return False
     return True

@@ -3,21 +3,25 @@
 from collections.abc import Iterator
 
 from protocol_model.analyses.audit import answers
-from protocol_model.analyses.audit.findings.common import example, finding, while_running
-from protocol_model.analyses.audit.findings.firing import preempts_on_priority
-from protocol_model.analyses.audit.jobs import ANY_JOB
+from protocol_model.analyses.audit.audits import Audit
+from protocol_model.analyses.audit.context import both
+from protocol_model.analyses.audit.findings.common import example, finding, may_be, while_running
+from protocol_model.analyses.audit.findings.firing import is_matched_for, meant_to_fire
 from protocol_model.analyses.audit.results import Cause, Finding, Severity
-from protocol_model.analyses.audit.scene import Scene, Test, both
-from protocol_model.analyses.audit.site import NEGOTIATOR, STARTD, Expression
-from protocol_model.analyses.audit.study import Study
 from protocol_model.analyses.audit.timelines import Timelines
-from protocol_model.analyses.pools.from_site import COLLECTOR, is_surely_on
-from protocol_model.protocol.pool import Fix
-from protocol_model.protocol.vocabulary import Activity
-from protocol_model.site.attributes import OF_A_JOB
+from protocol_model.inputs.classad.kinds import Kind
+from protocol_model.inputs.classad.logic import negate
+from protocol_model.protocol.vocabulary import Activity, Approval
+from protocol_model.site.expression import Expression
 
 _RIVAL = "new job"
-_SCHEDD_CLOCKS = {"jobcurrentstartdate", "jobcurrentstartexecutingdate", "enteredcurrentstatus"}
+_OLD_CLOCKS = {
+    "JobCurrentStartExecutingDate": "is left over from the job's last run until this one executes",
+    "JobStartDate": "dates the job's first run",
+    "QDate": "dates the job's submission",
+    "LastMatchTime": "dates the match, which may be an earlier job's",
+    "RemoteWallClockTime": "counts the job's earlier runs too",
+}
 _QUOTAS = {"submittergroupquota", "remotegroupquota"}
 _CLAIM_CLOCKS = {
     "enteredcurrentstate": "EnteredCurrentState",
@@ -25,25 +29,25 @@ _CLAIM_CLOCKS = {
 }
 
 
-def _preempting(study: Study) -> Iterator[Timelines]:
-    timelines = (study.timelines(slot, study.kinds_of_job[0]) for slot in study.site.slots)
-    return filter(preempts_on_priority, timelines)
+def _preempting(audit: Audit) -> Iterator[Timelines]:
+    return (each for each in audit.all_timelines() if is_matched_for(each, Approval.PRIORITY))
 
 
 def _allows(timelines: Timelines, situation: str) -> bool:
-    scene = timelines.scene
+    context = timelines.context
     moment, clocks = while_running(timelines.claim, Activity.BUSY)
-    reading = scene.read(Expression("the situation", situation), moment, _RIVAL)
-    test = both(answers.preemption_is_allowed(scene, moment, _RIVAL), Test(reading.value.is_true))
-    return example(scene, test, timelines.start, clocks) is not None
+    tests = (context.placement.may_preempt, Expression("the situation", situation))
+    test = both(*(answers.passes(context, each, moment, _RIVAL) for each in tests))
+    return example(context, test, timelines.start, clocks) is not None
 
 
-def unfair_preemption(study: Study) -> Iterator[Finding]:
-    expression = study.site.preemption_requirements
-    has_groups = bool(study.site.config.get("GROUP_NAMES", NEGOTIATOR))
-    for timelines in _preempting(study):
+def unfair_preemption(audit: Audit) -> Iterator[Finding]:
+    for timelines in _preempting(audit):
+        placement = timelines.context.placement
+        expression = placement.preemption_requirements
+        has_groups = bool(placement.negotiator.text("GROUP_NAMES"))
         # To win a quota back, a group has to evict across groups, and whatever the priorities.
-        by_quota = _QUOTAS & timelines.scene.mentions(expression)
+        by_quota = _QUOTAS & placement.mentions(expression)
         severity = Severity.INFO if by_quota else Severity.WARNING
         if _allows(timelines, "TARGET.SubmitterUserPrio > MY.RemoteUserPrio * 1.001"):
             message = (
@@ -62,11 +66,12 @@ def unfair_preemption(study: Study) -> Iterator[Finding]:
             yield finding("preemption-crosses-groups", severity, expression, message, fix)
 
 
-def claim_age(study: Study) -> Iterator[Finding]:
-    expression = study.site.preemption_requirements
-    for timelines in _preempting(study):
-        unprotected = study.by_slot[timelines.scene.slot.name][Cause.USER_PRIORITY].earliest == 0
-        for key in sorted(_CLAIM_CLOCKS.keys() & timelines.scene.mentions(expression)):
+def claim_age(audit: Audit) -> Iterator[Finding]:
+    for timelines in _preempting(audit):
+        placement = timelines.context.placement
+        expression = placement.preemption_requirements
+        unprotected = audit.eviction(Cause.USER_PRIORITY, [placement]).earliest == 0
+        for key in sorted(_CLAIM_CLOCKS.keys() & placement.mentions(expression)):
             if unprotected:
                 message = (
                     f"{expression.knob} tests {_CLAIM_CLOCKS[key]}, which times the claim and not "
@@ -78,42 +83,45 @@ def claim_age(study: Study) -> Iterator[Finding]:
                 )
 
 
-def schedd_clock(study: Study) -> Iterator[Finding]:
-    for slot in study.site.slots:
-        expression, scene = slot.expressions["preempt"], Scene(study.site, slot, ANY_JOB)
-        if study.by_slot[slot.name][Cause.PREEMPT_EXPRESSION].possible:
-            for key in sorted(_SCHEDD_CLOCKS & scene.mentions(expression)):
-                message = (
-                    f"{expression.knob} tests {OF_A_JOB[key].name}, a date in the job's ad that "
-                    "may lie before this run's start by any amount, so it guarantees no run time."
-                )
-                fix = "Test the startd's own TotalJobRunTime or JobStart."
-                yield finding("date-is-not-job-age", Severity.INFO, expression, message, fix)
+def schedd_clock(audit: Audit) -> Iterator[Finding]:
+    for placement in audit.placements:
+        limits = (each.setting for each in placement.limits_at_schedd)
+        causes = (Cause.PREEMPT_EXPRESSION, Cause.JOB_LIMIT)
+        striking = [r.knob for c in causes for r in audit.eviction(c, [placement]).reasons]
+        for expression in (placement.slot.running_ad["preempt"], *limits):
+            for name, why in _OLD_CLOCKS.items() if expression.knob in striking else ():
+                if name.lower() in placement.mentions(expression):
+                    message = (
+                        f"{expression.knob} tests {name}, which {why}, so it can strike a job that "
+                        "has just started."
+                    )
+                    fix = "To limit one run, test time() - JobCurrentStartDate."
+                    yield finding("date-is-not-job-age", Severity.INFO, expression, message, fix)
 
 
-def stale_ad_race(study: Study) -> Iterator[Finding]:
-    if not study.causes[Cause.STALE_AD_RACE].possible:
-        return
-    pool, fix = study.pool, None
-    if pool.fix is Fix.NONE:
-        knob, daemon, why = "COLLECTOR_HOST", None, "the negotiator fetches the public ads first"
-        fix = "Upgrade to 8.0.6 or later."
-    elif pool.collectors > 1:
-        knob, daemon, why = (
-            "COLLECTOR_HOST",
-            NEGOTIATOR,
-            "its two queries may reach different collectors",
-        )
-        fix = "Give the negotiator one collector, with NEGOTIATOR.COLLECTOR_HOST."
-    elif pool.tree and is_surely_on(study.site.config, "UPDATE_COLLECTOR_WITH_TCP", STARTD):
-        knob, daemon, why = "CONDOR_VIEW_HOST", COLLECTOR, "relayed updates can overtake each other"
-        fix = "Set UPDATE_VIEW_COLLECTOR_WITH_TCP = True."
-    else:
-        knob, daemon, why = "UPDATE_COLLECTOR_WITH_TCP", STARTD, "updates can overtake each other"
-        fix = "Set UPDATE_COLLECTOR_WITH_TCP = True."
-    message = (
-        "The negotiator can take a claimed static slot for a free one, and evict its job whatever "
-        f"the preemption knobs say: {why}."
-    )
-    origin = study.site.config.origin(knob, daemon) if daemon else None
-    yield finding("stale-ad-race", Severity.WARNING, (knob, origin), message, fix)
+def rank_tells_jobs_apart(timelines: Timelines) -> bool:
+    """Whether two jobs, neither with an attribute that is ERROR, can have different ranks."""
+    context, (at, _) = timelines.context, while_running(timelines.claim, Activity.BUSY)
+    one, other = (answers.rank(context, at, f"{_RIVAL} {n}") for n in (1, 2))
+    values = [u.value for each in (one, other) for u in each.readings[0].translation.unknowns]
+    sane = (negate(each.is_a(Kind.ERROR)) for each in values)
+    return may_be(context, one.value != other.value, *sane)
+
+
+def idle_rank(audit: Audit) -> Iterator[Finding]:
+    for timelines in audit.all_timelines():
+        placement = timelines.context.placement
+        rank = meant_to_fire(placement.slot, "RANK")
+        if not rank or rank.doubt or not placement.mentions(rank):
+            continue
+        if not rank_tells_jobs_apart(timelines):
+            message = f"{rank.knob} comes to the same for every job, so it prefers nobody."
+            fix = "Test the job's attributes, and bracket a comparison before you multiply it."
+            yield finding("rank-prefers-nobody", Severity.WARNING, rank, message, fix)
+        elif not any(each.pool.considers_preemption for each in audit.placements):
+            message = (
+                f"{rank.knob} wins no claimed slot for the jobs that it prefers, as "
+                "NEGOTIATOR_CONSIDER_PREEMPTION is false. It only steers jobs among free slots."
+            )
+            fix = "Set NEGOTIATOR_CONSIDER_PREEMPTION = True and PREEMPTION_REQUIREMENTS = False."
+            yield finding("rank-without-preemption", Severity.WARNING, rank, message, fix)

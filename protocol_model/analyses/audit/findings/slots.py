@@ -4,65 +4,55 @@ from collections.abc import Iterator
 
 import z3
 
+from protocol_model.analyses.audit import answers
+from protocol_model.analyses.audit.audits import Audit
+from protocol_model.analyses.audit.context import AdAt, AdContext, Reading
 from protocol_model.analyses.audit.duration import spell_duration
 from protocol_model.analyses.audit.findings.common import CLOCKS, finding, may_be, while_running
 from protocol_model.analyses.audit.results import Cause, Finding, Severity
-from protocol_model.analyses.audit.scene import Moment, Reading, Scene
-from protocol_model.analyses.audit.shutdowns import AS_PARTITIONABLE
-from protocol_model.analyses.audit.site import STARTD, Expression
-from protocol_model.analyses.audit.solving import Solver, integer
-from protocol_model.analyses.audit.study import Study
-from protocol_model.analyses.audit.timelines import DEFAULT_GRACEFUL_TIMEOUT
+from protocol_model.analyses.audit.solving import Solver, constant, integer
 from protocol_model.inputs.classad.logic import Condition, Number, all_of, either, negate
 from protocol_model.inputs.classad.syntax import references, spell
 from protocol_model.inputs.classad.translate import Ad, Kind, translate
 from protocol_model.protocol.vocabulary import Activity
+from protocol_model.site import derived
 from protocol_model.site.attributes import OF_A_CLAIM
+from protocol_model.site.expression import Expression
 
+_LARGEST_INT = 2**31 - 1
 _RESOURCES = ("Cpus", "Memory", "Disk")
 _CHANGED_BY_THE_CUT = {"cpus", "memory", "disk", "slottype", "partitionableslot", "dynamicslot"}
 
 
-def layout(study: Study) -> Iterator[Finding]:
-    if fault := study.site.layout_fault:
+def layout(audit: Audit) -> Iterator[Finding]:
+    for fault in filter(None, (each.layout_fault for each in audit.site.machines)):
         message = f"{fault.cause}. The audit takes the slots to have any size."
         file = None if fault.file is None else str(fault.file)
         yield Finding(
             "slot-layout", Severity.WARNING, fault.cause.split()[0], file, fault.line, message
         )
-    if "DEFRAG" in map(str.upper, study.site.config.items("DAEMON_LIST")):
-        message = (
-            "condor_defrag drains machines unasked. The guaranteed run time does not cover drains."
-        )
-        yield finding(
-            "defrag",
-            Severity.INFO,
-            ("DAEMON_LIST", study.site.config.origin("DAEMON_LIST")),
-            message,
-        )
 
 
-def _constant(amount: Number) -> int | None:
-    simple = z3.simplify(amount)
-    return simple.as_long() if z3.is_int_value(simple) else None
-
-
-def swallowed_retirement(study: Study) -> Iterator[Finding]:
-    for slot in study.site.slots:
-        timelines = study.timelines(slot, study.kinds_of_job[0])
-        scene, expression = timelines.scene, slot.expressions["maxjobretirementtime"]
+def swallowed_retirement(audit: Audit) -> Iterator[Finding]:
+    for timelines in audit.all_timelines():
+        context = timelines.context
+        expression = context.slot.running_ad["maxjobretirementtime"]
         moment, _ = while_running(timelines.claim, Activity.BUSY)
-        offer = scene.read(expression, moment).value
-        limit = either(offer.is_number, offer.as_integer, z3.IntVal(0))
+        limit = answers.seconds(context, expression, moment).value
         vacate = timelines.claim.vacate_time.value
-        if not may_be(scene, limit > 0, vacate > 0):
+        if (constant(limit) or 0) > _LARGEST_INT:
+            message = f"{expression.knob} does not fit the 32 bits in which the startd keeps it."
+            fix = f"Set it to at most {_LARGEST_INT}."
+            yield finding("retirement-overflows", Severity.WARNING, expression, message, fix)
             continue
-        seconds, vacate_seconds = _constant(limit), _constant(vacate)
+        if not may_be(context, limit > 0, vacate > 0):
+            continue
+        seconds, vacate_seconds = constant(limit), constant(vacate)
         taken = "MachineMaxVacateTime" + (
             f" of {spell_duration(vacate_seconds)}" if vacate_seconds else ""
         )
         fix = "Add $(MachineMaxVacateTime) to it, or lower MachineMaxVacateTime."
-        if not may_be(scene, limit > 0, limit > vacate):
+        if not may_be(context, limit > 0, limit > vacate):
             message = f"{expression.knob} gives no retirement at all: the {taken} comes out of it."
             yield finding("retirement-swallowed", Severity.WARNING, expression, message, fix)
         elif seconds and vacate_seconds:
@@ -73,50 +63,55 @@ def swallowed_retirement(study: Study) -> Iterator[Finding]:
             yield finding("retirement-shortened", Severity.INFO, expression, message, fix)
 
 
-def cut_retirement(study: Study) -> Iterator[Finding]:
-    site, knob = study.site, "SHUTDOWN_GRACEFUL_TIMEOUT"
-    timeout = site.seconds(knob, DEFAULT_GRACEFUL_TIMEOUT)
-    causes = (site.shutdowns["DAEMON_SHUTDOWN"], site.master_shutdowns["DAEMON_SHUTDOWN"])
-    witness = study.causes[Cause.DAEMON_SHUTDOWN].witness
-    if timeout is None or not witness or knob not in witness.steps[-1].text:
-        return
-    message = (
-        f"A shutdown that DAEMON_SHUTDOWN starts kills jobs after {knob}, "
-        f"{spell_duration(timeout)}, whatever retirement they have left."
-    )
-    about = next((each for each in causes if each.origin), causes[0])
-    fix = f"Set {knob} to at least MAXJOBRETIREMENTTIME."
-    yield finding("retirement-cut-by-shutdown", Severity.WARNING, about, message, fix)
-
-
-def dynamic_slot_refusals(study: Study) -> Iterator[Finding]:
-    for slot in study.site.slots:
-        start = slot.expressions["start"]
-        for job in study.kinds_of_job if slot.type.partitionable else ():
-            scene = Scene(study.site, slot, job)
-            if (
-                _CHANGED_BY_THE_CUT & scene.mentions(start)
-                and (sizes := _refused_sizes(scene)) is not None
-            ):
+def cut_retirement(audit: Audit) -> Iterator[Finding]:
+    knob = "SHUTDOWN_GRACEFUL_TIMEOUT"
+    for timelines in audit.all_timelines():
+        placement = timelines.context.placement
+        machine, timeout = placement.machine, placement.graceful_timeout
+        given = (each.shutdowns["DAEMON_SHUTDOWN"] for each in (machine.startd, machine.master))
+        about = next((each for each in given if each.origin), None)
+        reasons = audit.eviction(Cause.DAEMON_SHUTDOWN, [placement]).reasons
+        at, _ = while_running(timelines.claim, Activity.BUSY)
+        if about and any(each.knob == about.knob for each in reasons):
+            limit = answers.seconds(timelines.context, answers.RETIREMENT, at).value
+            if may_be(timelines.context, limit - timelines.claim.vacate_time.value > timeout):
                 message = (
-                    f"{start.knob} can accept a job on the partitionable slot and refuse it on the "
-                    f"dynamic slot that is cut for it{sizes}. The job stays idle, and is matched "
-                    "again in every cycle."
+                    f"A shutdown that DAEMON_SHUTDOWN starts kills jobs after {knob}, "
+                    f"{spell_duration(timeout)}, whatever retirement they have left."
                 )
-                fix = "Test the job's request, or the machine's total, in place of the slot's size."
-                yield finding("dynamic-slot-refuses-job", Severity.WARNING, start, message, fix)
-                break
+                fix = f"Set {knob} to at least MAXJOBRETIREMENTTIME."
+                yield finding("retirement-cut-by-shutdown", Severity.WARNING, about, message, fix)
 
 
-def _refused_sizes(scene: Scene) -> str | None:
+def dynamic_slot_refusals(audit: Audit) -> Iterator[Finding]:
+    refusing = set()
+    for placement in audit.placements:
+        slot, start = placement.slot, placement.slot.running_ad["start"]
+        if (
+            slot.type.partitionable
+            and slot not in refusing
+            and _CHANGED_BY_THE_CUT & placement.mentions(start)
+            and (sizes := _refused_sizes(AdContext(placement))) is not None
+        ):
+            refusing.add(slot)
+            message = (
+                f"{start.knob} can accept a job on the partitionable slot and refuse it on the "
+                f"dynamic slot that is cut for it{sizes}. The job stays idle, and is matched "
+                "again in every cycle."
+            )
+            fix = "Test the job's request, or the machine's total, in place of the slot's size."
+            yield finding("dynamic-slot-refuses-job", Severity.WARNING, start, message, fix)
+
+
+def _refused_sizes(context: AdContext) -> str | None:
     """An example, in words, of a dynamic slot that refuses the job that it was cut for."""
     unclaimed = {**dict.fromkeys(OF_A_CLAIM, "undefined"), "State": spell("Unclaimed")}
     whole, cut = (
         {name: z3.Int(f"{name} of the {part}") for name in _RESOURCES} for part in ("whole", "cut")
     )
-    parent = Moment("any time", CLOCKS.now, {**unclaimed, **AS_PARTITIONABLE, **whole}, None)
-    child = Moment("any time", CLOCKS.now, {**unclaimed, **cut}, None)
-    accepts, refuses = scene.read("START", parent), scene.read("START", child)
+    parent = AdAt("any time", CLOCKS.now, {**unclaimed, **whole}, None, configured=context.slot.ad)
+    child = AdAt("any time", CLOCKS.now, {**unclaimed, **cut}, None)
+    accepts, refuses = context.read("START", parent), context.read("START", child)
     conditions = [
         accepts.value.is_true,
         negate(refuses.value.is_true),
@@ -124,8 +119,8 @@ def _refused_sizes(scene: Scene) -> str | None:
         _followed(refuses),
     ]
     for name in _RESOURCES:
-        conditions += [_is_cut_to_size(scene, name, cut[name], parent), cut[name] <= whole[name]]
-    solver = Solver([*scene.givens, *conditions])
+        conditions += [_is_cut_to_size(context, name, cut[name], parent), cut[name] <= whole[name]]
+    solver = Solver([*context.givens, *conditions])
     if (model := solver.example()) is None:
         return None
     read = [name for name in _RESOURCES if name.lower() in refuses.mentions]
@@ -133,13 +128,13 @@ def _refused_sizes(scene: Scene) -> str | None:
     return f", such as one with {sizes}" if sizes else ""
 
 
-def _is_cut_to_size(scene: Scene, resource: str, size: Number, moment: Moment) -> Condition:
+def _is_cut_to_size(context: AdContext, resource: str, size: Number, moment: AdAt) -> Condition:
     """A request that is not given is taken to be one that needs no rounding."""
     attribute = f"Request{resource}"
-    request = scene.read(Expression(attribute, f"TARGET.{attribute}"), moment).value
-    rounding = scene.site.expression(f"MODIFY_REQUEST_EXPR_{attribute.upper()}", attribute, STARTD)
+    request = context.read(Expression(attribute, f"TARGET.{attribute}"), moment).value
+    cut = derived.cuts(context.slot)[0][resource]
     job = Ad("request", {attribute: request}, lacks=lambda _: True)
-    text = attribute if rounding.doubt else rounding.text
+    text = attribute if cut.doubt or context.slot.has_consumption_policy else cut.text
     rounded = translate(text, job, Ad("parent", lacks=lambda _: True)).value
     return all_of(
         request.is_a(Kind.INTEGER),
@@ -156,4 +151,4 @@ def _followed(reading: Reading) -> Condition:
         for each in reading.translation.approximations
         if _CHANGED_BY_THE_CUT & {name.name.lower() for name in references(each.node)}
     )
-    return all_of(not reading.doubts, *map(negate, guesses))
+    return all_of(not reading.assumptions, *map(negate, guesses))
