@@ -184,6 +184,12 @@ def outranked_claim_yields(s: Expr, j: Expr) -> Truth:
     return not _outranks_the_claim(s, j)
 
 
+@at(events.state_changes)
+def claim_is_preempted(s: Expr, old: Expr, _from: Expr, new: Expr, _to: Expr) -> Truth:
+    """That claim ends, and another takes its place at once."""
+    return old == State.CLAIMED and new == State.PREEMPTING
+
+
 def _has_worklife(s: Expr) -> Truth:
     return not policy.WORKLIFE_OVER.surely_not(s)
 
@@ -215,6 +221,7 @@ rank_wins = Liveness(
     whenever=job_outranks_a_claim,
     eventually=[
         outranked_claim_yields,
+        claim_is_preempted,
         retirement_begins_anew_within_worklife,
         last_job_need_never_retire,
         *LOSES_A_RACE,

@@ -1,5 +1,6 @@
 """Concurrency limits: what a job names, and what a slot's claims advertise of it."""
 
+from protocol_model.history import changes
 from protocol_model.protocol import policy, slot
 from protocol_model.protocol.ads import Ad
 from protocol_model.protocol.vocabulary import STARTD, Limit, LimitList, Slot
@@ -7,6 +8,8 @@ from protocol_model.spec import Expr, Truth, Variable, forall, ite, rule, total
 
 of_claim = Variable("slot.limits", LimitList, Slot, owner=STARTD)
 """The ConcurrencyLimits of the request that the current claim was granted to."""
+of_pending_claim = Variable("slot.pending_limits", LimitList, Slot, owner=STARTD)
+"""Those of the pending claim."""
 
 
 def are_in_force() -> bool:
@@ -20,7 +23,19 @@ def of_job(j: Expr) -> Expr:
 @rule
 def load_request_info(s: Expr, job: Expr) -> None:
     """A claim keeps the limits of its request, whatever it runs later. (claim.cpp)"""
-    of_claim[s] = policy.limits[job]
+    of_claim[s] = _or_else(policy.limits[job], of_pending_claim[s])
+
+
+@rule
+def load_preempting_request_info(s: Expr, job: Expr) -> None:
+    """For a job that names no limits, the startd finds those in its own ad. (claim.cpp)"""
+    inherits = policy.release_has(changes.LIMITS_ARE_EVALUATED)
+    own = policy.limits[job]
+    of_pending_claim[s] = _or_else(own, of_claim[s]) if inherits else own
+
+
+def _or_else(limits: Expr, others: Expr) -> Expr:
+    return ite(limits, limits, others)
 
 
 @rule
@@ -31,7 +46,7 @@ def publish(s: Expr, ad: Ad) -> Ad:
     return ad._replace(
         holder=policy.submitter[slot.client[s]],
         limits=of_claim[s],
-        preempting_limits=policy.limits[slot.pending[s]],
+        preempting_limits=of_pending_claim[s],
     )
 
 

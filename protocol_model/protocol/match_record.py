@@ -109,7 +109,9 @@ def delete(j: Expr) -> None:
     forget_victims(j)
 
 
+@rule
 def hand_over(j: Expr, next_job: Expr) -> None:
+    """The match record passes to another job. (schedd.cpp: SetMrecJobID)"""
     request.copy(j, next_job)
     records[next_job] = records[j]
     if policy.pool().preempts_dynamic_slots:

@@ -94,7 +94,9 @@ def fetch_second(c: Expr) -> None:
     fetch_public_ads(c)
 
 
+@rule
 def fetch_private_ads(c: Expr) -> None:
+    """The negotiator gets each slot's claim ids from a collector."""
     log("Getting startd private ads ...")
     tell(f"The negotiator fetches the private ads, with the claim ids, from {c}.")
     events.ads_fetched(c, False, True)
@@ -104,13 +106,11 @@ def fetch_private_ads(c: Expr) -> None:
         fetched[s] = join(fetched[s], ad)
 
 
+@rule
 def fetch_public_ads(c: Expr) -> None:
-    which = (
-        "Scheduler, Submitter and Machine"
-        if policy.release_has(changes.LOGS_AD_TYPES_FETCHED)
-        else "all public"
-    )
-    log(f"Getting {which} ads ...")
+    """The negotiator gets each slot's public ad, and the accountant reads them all."""
+    by_type = policy.release_has(changes.LOGS_AD_TYPES_FETCHED)
+    log(f"Getting {'Scheduler, Submitter and Machine' if by_type else 'all public'} ads ...")
     tell(f"The negotiator fetches the public ads from {c}.")
     events.ads_fetched(c, True, False)
     for s in each(Slot):
@@ -140,7 +140,9 @@ def join(public: Ad, private: Ad) -> Ad:
     )
 
 
+@rule
 def begin_matching() -> None:
+    """The negotiator trims the slots, and asks the schedds for their idle jobs."""
     phase.value = CycleStep.MATCHING
     for s in each(Slot, where=lambda s: not (is_candidate(s) and ads_belong_together(s))):
         fetched[s] = Ad()

@@ -55,6 +55,7 @@ IN_TODAYS_RULES = {
     "short-jobs-keep-rank-out": {"rank-wins", "rank-wins-despite-retirement"},
     "failing-job-bounces": {"failing-job-stops-evicting"},
     "failing-job-is-released": {"failing-job-stops-evicting"},
+    "preemptor-inherits-limit": {"accounts-are-true", "no-idle-slot-beside-a-waiting-job"},
     "own-preemption-exceeds-limit": {"limits-hold"},
     "kept-claim-exceeds-cap": {"limits-hold"},
     "stale-ad-exceeds-limit": {"limits-hold-despite-stale-ads"},

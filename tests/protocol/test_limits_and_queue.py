@@ -76,7 +76,7 @@ def test_a_periodic_policy_switches_on_what_it_does(setting, features):
 @pytest.mark.parametrize(
     ("feature", "name", "verdict"),
     [
-        (Feature.CONCURRENCY_LIMIT, "accounts-are-true", "holds"),
+        (Feature.CONCURRENCY_LIMIT, "limits-hold", "holds"),
         (Feature.MAX_JOBS_RUNNING, "limits-hold", "holds"),
         (Feature.JOB_FAILURE, "failing-job-stops-evicting", "violated"),
     ],

@@ -134,11 +134,12 @@ def _overridden(pool: Pool, options: PoolOptions) -> Pool:
     )
 
 
-def _has_too_many_links(pool: Pool) -> bool:
+def _is_too_large_for_delays(pool: Pool) -> bool:
     """Each link with a delayed update multiplies the states. Reordering is given up only where a
     second collector brings old ads back anyway."""
     needs_delay = pool.updates is Updates.REORDERED and pool.collectors == 1
-    return len(pool.slots) * pool.collectors > 2 and not needs_delay
+    is_large = pool.concurrency_limits or pool.features & {Feature.CONDOR_HOLD, Feature.CONDOR_RM}
+    return bool(is_large or len(pool.slots) * pool.collectors > 2) and not needs_delay
 
 
 def _from_site(options: PoolOptions) -> Setup:
@@ -171,9 +172,9 @@ def _from_site(options: PoolOptions) -> Setup:
         *on_limits,
         *from_site.warnings(site, pool),
     ]
-    if site.has_files and options.in_flight is None and _has_too_many_links(pool):
+    if site.has_files and options.in_flight is None and _is_too_large_for_delays(pool):
         pool = replace(pool, in_flight=1)
-        remarks.append("With so many links, the bound used is 1 update on each (--in-flight).")
+        remarks.append("In so large a pool, the bound used is 1 update on each (--in-flight).")
     if not specs[0].is_known:
         remarks.append("The submitters stand for any two users of one group and one of another.")
     of_safety, of_progress = (

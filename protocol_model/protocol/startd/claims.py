@@ -61,6 +61,7 @@ def end_current(s: Expr) -> None:
 
 
 def _forget_pending(s: Expr) -> None:
+    concurrency_limits.of_pending_claim.reset(s)
     for variable in (slot.pending, slot.pending_rank, slot.hang_up):
         variable.reset(s)
 

@@ -7,7 +7,16 @@ slot and an equal rank are enough to preempt.
 from collections.abc import Callable
 
 from protocol_model.history import changes
-from protocol_model.protocol import claim_ids, events, machine, match_record, policy, schedd, slot
+from protocol_model.protocol import (
+    claim_ids,
+    concurrency_limits,
+    events,
+    machine,
+    match_record,
+    policy,
+    schedd,
+    slot,
+)
 from protocol_model.protocol.pool import Feature
 from protocol_model.protocol.startd import advertising, claims, handlers, retirement, state_machine
 from protocol_model.protocol.startd.state_machine import state_change
@@ -260,6 +269,7 @@ def request_preemption(s: Expr, j: Expr) -> None:
     state_change(f"preempting claim based on {grounds}")
     tell(f"{s} takes it as a preemption of {slot.client[s]}, based on {grounds}.")
     slot.pending[s], slot.pending_rank[s] = policy.autocluster[j], rank
+    concurrency_limits.load_preempting_request_info(s, policy.autocluster[j])
     match_record.stage[j] = Stage.WAITING
     match_record.forget_approval(j)
     claim_ids.make_next(s)
