@@ -49,6 +49,8 @@ def _settings(setup: Setup) -> SiteSettings:
 
 def of_verdicts(judged: "Checked | Proved") -> list[Finding]:
     """A violation may be in a pool of its own."""
+    if prediction := getattr(judged, "prediction", None):
+        return of_prediction(prediction)
     return [in_pool(judged.setups.get(r.property, judged.setup), [r])[0] for r in judged.results]
 
 

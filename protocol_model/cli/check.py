@@ -1,6 +1,6 @@
 """check-protocol check"""
 
-import json
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -8,13 +8,14 @@ from typer import Option
 
 from protocol_model.analyses.check import CheckOptions, check
 from protocol_model.analyses.check.enumeration import Engine
-from protocol_model.analyses.check.exact_cycle import by_exact_cycle
 from protocol_model.analyses.pools import PoolOptions
 from protocol_model.analyses.results import exit_status
-from protocol_model.cli.options import Format, FormatOption, OutOption
+from protocol_model.cli.delivery import print_json, reports_first
+from protocol_model.cli.options import AllTracesOption, Format, FormatOption, OutOption
 from protocol_model.cli.pool_options import PropertiesOption, PropertyOption, takes_pool
 from protocol_model.cli.progress import searching
 from protocol_model.report.check import as_json, show
+from protocol_model.report.repeat import UsersFiles
 from protocol_model.report.terminal import console
 
 SEARCH = "The search"
@@ -46,6 +47,7 @@ def command(
         float | None,
         Option(min=0, metavar="SECONDS", help="Default: none.", rich_help_panel=SEARCH),
     ] = None,
+    all_traces: AllTracesOption = False,
     out: OutOption = None,
     output: FormatOption = Format.TEXT,
 ) -> None:
@@ -60,19 +62,23 @@ def command(
         max_states,
         timeout,
     )
-    if prediction := by_exact_cycle(pool, options):
-        from protocol_model.cli.outcomes import present
-
-        present(prediction, out, output)
     with searching() as progress:
         checked = check(pool, options, progress)
-    if output is Format.JSON:
-        print(json.dumps(as_json(checked), indent=2))
-    else:
-        show(checked, console())
-    if out:
-        from protocol_model.analyses.counterexamples import of_verdicts
-        from protocol_model.report.folder import write_reports  # Jinja takes a while to load.
+    if checked.prediction:
+        from protocol_model.cli.outcomes import present
 
-        write_reports(out, of_verdicts(checked), checked.setup.remarks)
+        present(checked.prediction, pool.bugs, out, output)
+
+    def texts(folder: Path) -> dict[Path, str]:
+        from protocol_model.analyses.counterexamples import of_verdicts
+        from protocol_model.report.folder import reports  # Jinja takes a while to load.
+
+        files = UsersFiles(pool.bugs, options.property_files)
+        return reports(folder, of_verdicts(checked), files, checked.setup.remarks)
+
+    with reports_first(out, texts):
+        if output is Format.JSON:
+            print_json(as_json(checked))
+        else:
+            show(checked, console(), all_traces)
     raise typer.Exit(exit_status(checked.results))

@@ -11,6 +11,7 @@ from rich.progress import DownloadColumn, Progress
 
 from protocol_model.analyses.explain import explain, only
 from protocol_model.analyses.pools import load_variants
+from protocol_model.cli.delivery import reports_first
 from protocol_model.cli.options import (
     POOL,
     ApOption,
@@ -25,7 +26,6 @@ from protocol_model.cli.options import (
 )
 from protocol_model.errors import BadInput
 from protocol_model.report.explain import as_json, show
-from protocol_model.report.files import write_file
 from protocol_model.report.terminal import console, plain
 
 
@@ -88,13 +88,15 @@ def command(
     explanation = only(whole, job, slot)
     if whole.evictions and not explanation.evictions:
         errors.print(plain(f"The filter leaves none of the {len(whole.evictions):,} evictions."))
-    if out:
+
+    def page(folder: Path) -> dict[Path, str]:
         from protocol_model.report.explain_html import FILE_NAME, as_html  # Jinja2 is slow to load.
 
-        write_file(out / FILE_NAME, as_html(explanation))
-        errors.print(plain(f"Wrote {out / FILE_NAME}"))
-    if output is Format.JSON:
-        sys.stdout.writelines(as_json(explanation))
-    else:
-        show(explanation, console(), limit)
+        return {folder / FILE_NAME: as_html(explanation)}
+
+    with reports_first(out, page):
+        if output is Format.JSON:
+            sys.stdout.writelines(as_json(explanation))
+        else:
+            show(explanation, console(), limit)
     raise typer.Exit(0 if explanation.conforms else 1)

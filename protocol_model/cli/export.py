@@ -1,6 +1,5 @@
 """check-protocol export"""
 
-import json
 from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
@@ -12,11 +11,11 @@ from protocol_model.analyses import scope
 from protocol_model.analyses.check import definition_of, select_properties
 from protocol_model.analyses.pools import PoolOptions, Setup, set_up
 from protocol_model.analyses.slot_diagram import slot_transitions
+from protocol_model.cli.delivery import print_json, reports_first
 from protocol_model.cli.options import Format, FormatOption, OutOption
 from protocol_model.cli.pool_options import PropertiesOption, PropertyOption, takes_pool
 from protocol_model.engines.promela import promela
 from protocol_model.errors import BadInput
-from protocol_model.report.files import write_file
 from protocol_model.report.slot_diagram import slot_diagram
 from protocol_model.spec import Safety
 from protocol_model.spec.system import System
@@ -43,15 +42,14 @@ def command(
         model = slot_diagram(slot_transitions(definition_of(setup, (), ())))
     else:
         file, props = "model.pml", _safety(setup, properties or (), property_files or ())
-        notes = [scope.describe(setup), *(f"{knob} is not modelled." for knob in setup.unmodelled)]
+        notes = [scope.describe(setup), *setup.unmodelled]
         model = promela(System(definition_of(setup, props, property_files or ())), notes)
-    if out:
-        write_file(out / file, model)
-    if output is Format.JSON:
-        names = [prop.name for prop in props]
-        print(json.dumps({"language": language, "properties": names, "model": model}, indent=2))
-    else:
-        print(model, end="")
+    with reports_first(out, lambda folder: {folder / file: model}):
+        if output is Format.JSON:
+            names = [prop.name for prop in props]
+            print_json({"language": language, "properties": names, "model": model})
+        else:
+            print(model, end="")
 
 
 def _safety(setup: Setup, names: Sequence[str], files: Sequence[Path]) -> list[Safety]:

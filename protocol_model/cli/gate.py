@@ -1,6 +1,5 @@
 """check-protocol gate"""
 
-import json
 import time
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +8,7 @@ import typer
 from typer import Option
 
 from protocol_model.analyses.gate import GateRun, gate
+from protocol_model.cli.delivery import print_json, reports_first
 from protocol_model.cli.options import Format, FormatOption, OutOption
 from protocol_model.report.files import write_files
 from protocol_model.report.gate import ci_files, terminal
@@ -42,15 +42,16 @@ def command(
     """Run the checks that FILE lists, and compare each verdict with the one expected there."""
     run = _with_progress(file, only or [], workers, scheduler, rewrite)
     changed = update.update(run) if rewrite else None
-    if output is Format.JSON:
-        print(json.dumps(terminal.as_json(run, changed), indent=2))
-    else:
-        terminal.show(run, changed, console())
-    texts = ci_files.folder(run, out) if out else {}
-    texts |= {junit: ci_files.junit(run)} if junit else {}
-    texts |= {summary: ci_files.summary(run)} if summary else {}
-    write_files(texts)
-    raise typer.Exit(0 if rewrite or run.passed else 1)
+    texts = {junit: ci_files.junit(run)} if junit else {}
+    write_files(texts | ({summary: ci_files.summary(run)} if summary else {}))
+    with reports_first(out, lambda folder: ci_files.folder(run, folder)):
+        if output is Format.JSON:
+            print_json(terminal.as_json(run, changed))
+        else:
+            terminal.show(run, changed, console())
+    if rewrite:
+        raise typer.Exit(3 if run.undecided else 0)
+    raise typer.Exit(0 if run.passed else 1)
 
 
 def _with_progress(

@@ -1,12 +1,14 @@
 """The entry point: picks the command, and turns every failure into its exit status."""
 
 import importlib
-import signal
+import os
+import re
 import sys
 import traceback
 
 import typer
 
+from protocol_model.cli import streams
 from protocol_model.errors import BadInput, CheckerFault
 from protocol_model.report.terminal import console, plain
 
@@ -23,6 +25,9 @@ COMMANDS = {
     "export": "export",
 }
 _HELP = ["-h", "--help"]
+_NO_MEMORY = re.compile(
+    "(?i)cannot allocate memory|out of memory|failed to map segment|can't start new thread"
+)
 
 
 def _application(names: list[str]) -> typer.Typer:
@@ -45,29 +50,54 @@ def run(arguments: list[str]) -> int:
     """Run one command line and return its exit status."""
     if not arguments or (arguments[0].startswith("-") and arguments[0] not in _HELP):
         arguments = ["check", *arguments]
-    errors = console(stderr=True)
     try:
         names = arguments[:1] if arguments[0] in COMMANDS else list(COMMANDS)
-        _application(names)(arguments, prog_name="check-protocol")
+        try:
+            _application(names)(arguments, prog_name="check-protocol")
+        finally:
+            print(end="", flush=True)
     except SystemExit as done:
         return int(done.code or 0)
-    except BadInput as error:
-        errors.print(plain(f"error: {error}"))
-        return 2
-    except CheckerFault as fault:
-        errors.print(plain(f"fault of the checker: {fault}"))
-        return 4
     except KeyboardInterrupt:
         return 130
-    except Exception:
-        errors.print(plain(f"{traceback.format_exc()}fault of the checker: it crashed"))
-        return 4
+    except streams.OutputLost as lost:
+        if isinstance(lost.error, BrokenPipeError):
+            return 141
+        return _fail(2, f"error: cannot write the answer: {lost.error.strerror}")
+    except Exception as error:
+        return _fail(*_status_and_message(error))
     return 0
 
 
+def _status_and_message(error: Exception) -> tuple[int, str]:
+    if _is_lack_of_memory(error):
+        return 3, "unknown: there is too little memory to go on"
+    if isinstance(error, BadInput):
+        return 2, f"error: {error}"
+    if isinstance(error, OSError) and error.strerror:
+        return 2, f"error: {BadInput(error.strerror, error.filename)}"
+    if isinstance(error, CheckerFault):
+        return 4, f"fault of the checker: {error}"
+    return 4, f"{traceback.format_exc()}fault of the checker: it crashed"
+
+
+def _is_lack_of_memory(error: BaseException | None) -> bool:
+    """A library that cannot be loaded says so in words, under an error of its own."""
+    return error is not None and (
+        isinstance(error, MemoryError)
+        or (not isinstance(error, BadInput) and bool(_NO_MEMORY.search(str(error))))
+        or _is_lack_of_memory(error.__context__)
+    )
+
+
+def _fail(status: int, message: str) -> int:
+    console(stderr=True).print(plain(message))
+    return status
+
+
 def main() -> None:
-    # Libraries answer a closed pipe with status 1, which here means a violation. The gate has
-    # sockets to workers, whose loss it must survive.
-    if hasattr(signal, "SIGPIPE") and sys.argv[1:2] != ["gate"]:
-        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    streams.guard()
+    # Nothing here multiplies matrices, and OpenBLAS exits with status 1 if it cannot reserve
+    # memory for a thread on each core.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     sys.exit(run(sys.argv[1:]))

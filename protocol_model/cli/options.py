@@ -20,6 +20,9 @@ FormatOption = Annotated[
 OutOption = Annotated[
     Path | None, Option("--out", metavar="DIR", help="Write reports to this directory.")
 ]
+AllTracesOption = Annotated[
+    bool, Option("--all-traces", help="Print every violation's trace, and not only the first.")
+]
 ReleaseOption = Annotated[
     str | None,
     Option(

@@ -1,6 +1,6 @@
 """check-protocol outcomes"""
 
-import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, NoReturn
 
@@ -9,6 +9,7 @@ import typer
 from protocol_model.analyses.outcomes import Limits, Prediction, Request, Review, review
 from protocol_model.analyses.outcomes.turnover import turnover as simulate
 from protocol_model.analyses.results import exit_status
+from protocol_model.cli.delivery import print_json, reports_first
 from protocol_model.cli.options import (
     ApOption,
     BugOption,
@@ -23,11 +24,11 @@ from protocol_model.cli.options import (
 )
 from protocol_model.cli.progress import working
 from protocol_model.errors import BadInput
-from protocol_model.history.release import Release
 from protocol_model.inputs.python_files import blaming
 from protocol_model.inputs.scenario import load_scenario
 from protocol_model.report import outcomes as text
 from protocol_model.report import outcomes_json as as_json
+from protocol_model.report.repeat import UsersFiles
 from protocol_model.report.terminal import console
 from protocol_model.site.options import SiteOptions
 
@@ -96,10 +97,10 @@ def command(
             "--turnover is a simulation, and takes none of --against, --suggest and --out"
         )
     options = SiteOptions(
-        release=Release.parse(release) if release else None,
+        release=release,
         configs=configs or (),
         settings=settings or (),
-        ep=[list(map(Path, each.split(","))) for each in ep or ()],
+        ep=ep or (),
         cm=cm or (),
         ap=ap or (),
     )
@@ -108,32 +109,37 @@ def command(
         with working() as progress, blaming():
             found = simulate(request, Limits(timeout=timeout, progress=progress), job_hours, seed)
         if output is Format.JSON:
-            print(json.dumps(as_json.of_turnover(found), indent=2))
+            print_json(as_json.of_turnover(found))
         else:
             text.show_turnover(found, console())
         raise typer.Exit(exit_status(found.results))
     with working() as progress:
         limits = Limits(max_states, max_branches, timeout, progress)
         reviewed = review(request, limits, against or (), suggest)
-    present(reviewed, out, output)
+    present(reviewed, bugs or (), out, output)
 
 
-def present(found: Prediction | Review, out: Path | None, output: Format) -> NoReturn:
+def present(
+    found: Prediction | Review, bugs: Sequence[object], out: Path | None, output: Format
+) -> NoReturn:
     prediction, comparison, suggestions = Review(found) if isinstance(found, Prediction) else found
-    if output is Format.JSON:
-        fields = as_json.of_prediction(prediction)
-        fields |= as_json.of_comparison(comparison) if comparison else {}
-        fields |= as_json.of_suggestions(suggestions) if suggestions else {}
-        print(json.dumps(fields, indent=2))
-    else:
-        text.show(prediction, console())
-        if comparison:
-            text.show_comparison(comparison, console())
-        if suggestions and prediction.blame:
-            text.show_suggestions(suggestions, console())
-    if out:
-        from protocol_model.report.outcomes_page import write_prediction  # Jinja loads slowly.
 
-        write_prediction(out, prediction)
+    def texts(folder: Path) -> dict[Path, str]:
+        from protocol_model.report.outcomes_page import prediction_files  # Jinja loads slowly.
+
+        return prediction_files(folder, prediction, UsersFiles(bugs))
+
+    with reports_first(out, texts):
+        if output is Format.JSON:
+            fields = as_json.of_prediction(prediction)
+            fields |= as_json.of_comparison(comparison) if comparison else {}
+            fields |= as_json.of_suggestions(suggestions) if suggestions else {}
+            print_json(fields)
+        else:
+            text.show(prediction, console())
+            if comparison:
+                text.show_comparison(comparison, console())
+            if suggestions and prediction.blame:
+                text.show_suggestions(suggestions, console())
     status = exit_status(prediction.results)
     raise typer.Exit(status or (3 if comparison and not comparison.is_exact else 0))

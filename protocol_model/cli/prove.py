@@ -1,6 +1,5 @@
 """check-protocol prove"""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
@@ -10,9 +9,11 @@ from typer import Option
 from protocol_model.analyses.pools import PoolOptions
 from protocol_model.analyses.prove import ProveOptions, prove
 from protocol_model.analyses.results import exit_status
-from protocol_model.cli.options import Format, FormatOption, OutOption
+from protocol_model.cli.delivery import print_json, reports_first
+from protocol_model.cli.options import AllTracesOption, Format, FormatOption, OutOption
 from protocol_model.cli.pool_options import PropertiesOption, PropertyOption, takes_pool
-from protocol_model.report.proof import as_json, show, write_proofs
+from protocol_model.report.proof import as_json, proof_files, show
+from protocol_model.report.repeat import UsersFiles
 from protocol_model.report.terminal import console, plain
 
 PROOF = "The proof"
@@ -39,6 +40,7 @@ def command(
     timeout: Annotated[
         float | None, Option(min=0, metavar="SECONDS", help="Default: none.", rich_help_panel=PROOF)
     ] = None,
+    all_traces: AllTracesOption = False,
     out: OutOption = None,
     output: FormatOption = Format.TEXT,
 ) -> None:
@@ -48,10 +50,10 @@ def command(
     with errors.status("Reading the model") as status:
         tell = status.update if errors.is_terminal else errors.print
         proved = prove(pool, options, lambda doing: tell(plain(doing)))
-    if output is Format.JSON:
-        print(json.dumps(as_json(proved), indent=2))
-    else:
-        show(proved, console())
-    if out:
-        write_proofs(proved, out)
+    files = UsersFiles(pool.bugs, options.property_files)
+    with reports_first(out, lambda folder: proof_files(proved, folder, files), "*.proof/*.smt2"):
+        if output is Format.JSON:
+            print_json(as_json(proved))
+        else:
+            show(proved, console(), all_traces)
     raise typer.Exit(exit_status(proved.results))

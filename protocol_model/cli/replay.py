@@ -1,15 +1,16 @@
 """check-protocol replay"""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from protocol_model.analyses.replay import replay
+from protocol_model.cli.delivery import print_json, reports_first
 from protocol_model.cli.options import POOL, BugOption, Format, FormatOption, OutOption
 from protocol_model.cli.pool_options import PropertiesOption
 from protocol_model.protocol.pool import Fix
+from protocol_model.report.repeat import UsersFiles
 from protocol_model.report.replay import as_json, show
 from protocol_model.report.terminal import console
 
@@ -26,12 +27,15 @@ def command(
 ) -> None:
     """Run a stored trace against the model, and see that it still ends in its violation."""
     replayed = replay(trace, property_files or (), bugs or (), fix)
-    if out and not replayed.problem:
-        from protocol_model.report.folder import add_report
 
-        add_report(out, replayed.finding)
-    if output is Format.JSON:
-        print(json.dumps(as_json(replayed), indent=2))
-    else:
-        show(replayed, console())
+    def texts(folder: Path) -> dict[Path, str]:
+        from protocol_model.report.folder import reports  # Jinja takes a while to load.
+
+        return reports(folder, [replayed.finding], UsersFiles(bugs or (), property_files or ()))
+
+    with reports_first(None if replayed.problem else out, texts):
+        if output is Format.JSON:
+            print_json(as_json(replayed))
+        else:
+            show(replayed, console())
     raise typer.Exit(3 if replayed.is_cut else 1 if replayed.problem else 0)

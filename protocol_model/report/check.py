@@ -6,7 +6,7 @@ from rich.console import Console
 
 from protocol_model.analyses import scope
 from protocol_model.analyses.check import Checked
-from protocol_model.report.verdicts import result_as_json, say, show_traces, show_verdicts
+from protocol_model.report.verdicts import result_as_json, show_scope, show_traces, show_verdicts
 
 
 def as_json(checked: Checked) -> dict[str, Any]:
@@ -19,14 +19,10 @@ def as_json(checked: Checked) -> dict[str, Any]:
     }
 
 
-def show(checked: Checked, out: Console) -> None:
+def show(checked: Checked, out: Console, all_traces: bool = False) -> None:
     pool = scope.describe(checked.setup)
-    say(out, f"Scope: {pool}.")
-    for remark in (*checked.setup.remarks, scope.TIMERS):
-        say(out, remark, "dim")
-    show_traces(out, checked.results)
-    out.print()
-    if checked.states:
-        size = f"{checked.states:,} states and {checked.transitions:,} transitions"
-        say(out, f"{size}, by {checked.engine}.")
     show_verdicts(out, checked.results, pool)
+    size = f"{checked.states:,} states and {checked.transitions:,} transitions"
+    searched = [f"{size}, by {checked.engine}."] if checked.states else []
+    show_scope(out, pool, [*searched, *checked.setup.remarks, scope.TIMERS])
+    show_traces(out, checked.results, all_traces)

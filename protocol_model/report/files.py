@@ -1,14 +1,46 @@
 """Writes reports so that a failure leaves no half file and destroys no earlier report."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from protocol_model.errors import BadInput
 
+SIGNATURE = "written by check-protocol"
+_COMMENTS = {".html": "<!-- {} -->", ".md": "<!-- {} -->", ".xml": "<!-- {} -->", ".smt2": "; {}"}
+_COMMENTS[".pml"] = "/* {} */"
+_SIGNED_WITHIN = (f'"generator": "{SIGNATURE}"', '"format": "check-protocol trace"')
+"""JSON has no comments."""
+_INDEXES = ("index.html", "index.md")
 
-def write_file(path: Path, text: str) -> None:
-    write_files({path: text})
+
+def write_out(folder: Path, texts: Mapping[Path, str], outdated: Sequence[str] = ()) -> None:
+    """Write a run's reports. They replace only reports. An earlier run's index would pass for this
+    run's, and is removed, as are its reports whose names match a pattern in `outdated`."""
+    for path in texts:
+        if path.is_file() and not is_ours(path):
+            cause = "check-protocol did not write this file; move it, or give --out another folder"
+            raise BadInput(cause, path)
+    write_files({path: _signed(path, text) for path, text in texts.items()})
+    for path in [each for pattern in (*_INDEXES, *outdated) for each in folder.glob(pattern)]:
+        if path not in texts and path.is_file() and is_ours(path):
+            path.unlink()
+
+
+def _signed(path: Path, text: str) -> str:
+    if path.suffix not in _COMMENTS:
+        return text
+    return f"{text}\n{_COMMENTS[path.suffix].format(SIGNATURE)}\n"
+
+
+def is_ours(path: Path) -> bool:
+    with path.open("rb") as file:
+        head = file.read(200).decode(errors="replace")
+        file.seek(max(0, path.stat().st_size - 200))
+        tail = file.read().decode(errors="replace")
+    if path.suffix in _COMMENTS:
+        return tail.rstrip().endswith(_COMMENTS[path.suffix].format(SIGNATURE))
+    return any(signature in head for signature in _SIGNED_WITHIN)
 
 
 def write_files(texts: Mapping[Path, str]) -> None:

@@ -6,6 +6,7 @@ from itf_py import State, trace_to_json
 from itf_py import Trace as ItfTrace
 
 from protocol_model.analyses.results import Result, Trace
+from protocol_model.report.files import SIGNATURE
 
 ACTION = "mbt::actionTaken"
 _TYPES = {bool: "Bool", int: "Int", str: "Str"}
@@ -21,6 +22,7 @@ def as_itf(result: Result, trace: Trace) -> str:
     ]
     types = {name: _TYPES[type(value)] for name, value in states[0].values.items()}
     meta = {
+        "generator": SIGNATURE,
         "format": "ITF",
         "format-description": "https://apalache-mc.org/docs/adr/015adr-trace.html",
         "description": f"{result.property} is violated: {trace.failure}",

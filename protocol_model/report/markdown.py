@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from protocol_model.analyses.results import Result, Step, Trace
 from protocol_model.report import sequence
-from protocol_model.report.escaping import markdown
+from protocol_model.report.escaping import markdown, one_line
 from protocol_model.report.mermaid import diagram
 
 
@@ -17,8 +17,8 @@ def table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *rows))
 
 
-def report(result: Result, trace: Trace, stem: str) -> str:
-    """`stem` begins the name of each file about this violation."""
+def report(result: Result, trace: Trace, command: str) -> str:
+    """`command` replays the trace."""
     return document(
         [
             f"# {markdown(result.property)} is violated",
@@ -30,7 +30,8 @@ def report(result: Result, trace: Trace, stem: str) -> str:
             *(_step(number, step, trace) for number, step in enumerate(trace.steps, 1)),
             "## Scope",
             markdown(result.scope),
-            f"To run it again: `check-protocol replay {stem}.trace.json`",
+            "To run it again, in this folder:",
+            f"    {one_line(command)}",
         ]
     )
 

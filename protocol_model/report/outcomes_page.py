@@ -5,11 +5,11 @@ from pathlib import Path
 from protocol_model.analyses.counterexamples import of_prediction
 from protocol_model.analyses.outcomes import Prediction
 from protocol_model.report import holdings, page
-from protocol_model.report.files import write_files
 from protocol_model.report.folder import reports
+from protocol_model.report.repeat import UsersFiles
 
 
-def write_prediction(folder: Path, prediction: Prediction) -> None:
+def prediction_files(folder: Path, prediction: Prediction, files: UsersFiles) -> dict[Path, str]:
     rows = holdings.rows(prediction)
     blame = [f"{name}. {holdings.blamed(each)}." for name, each in prediction.blame.items()]
     # The whole pool would dwarf its groups.
@@ -27,4 +27,4 @@ def write_prediction(folder: Path, prediction: Prediction) -> None:
         reasons=holdings.reasons(prediction),
     )
     notes = [*prediction.warnings, *blame]
-    write_files(reports(folder, of_prediction(prediction), notes, summary))
+    return reports(folder, of_prediction(prediction), files, notes, summary)

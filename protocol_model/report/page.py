@@ -24,12 +24,12 @@ _TEMPLATES = Environment(
 )
 
 
-def report(result: Result, trace: Trace, stem: str) -> str:
+def report(result: Result, trace: Trace, command: str) -> str:
     rows, counts = sequence.rows(trace), sequence.counts(trace)
     return _TEMPLATES.get_template("trace.html").render(
         result=result,
         trace=trace,
-        stem=stem,
+        command=command,
         rows=rows,
         clues=sequence.clues(rows),
         drawing=Drawing(trace, rows),

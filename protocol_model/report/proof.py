@@ -12,8 +12,14 @@ from protocol_model.analyses.counterexamples import file_name, of_verdicts
 from protocol_model.analyses.prove import Proved, describe
 from protocol_model.analyses.results import Result
 from protocol_model.engines.proof.obligations import Obligation
-from protocol_model.report.files import write_files
-from protocol_model.report.verdicts import result_as_json, say, show_traces, show_verdicts
+from protocol_model.report.repeat import UsersFiles
+from protocol_model.report.verdicts import (
+    result_as_json,
+    say,
+    show_scope,
+    show_traces,
+    show_verdicts,
+)
 
 _LEMMAS = "Lemmas. Each is proved of every reachable state, and of every slot, job and so on:"
 
@@ -29,21 +35,18 @@ def as_json(proved: Proved) -> dict[str, Any]:
     }
 
 
-def show(proved: Proved, out: Console) -> None:
+def show(proved: Proved, out: Console, all_traces: bool = False) -> None:
     common = describe(proved.setup)
-    say(out, f"Scope: {common}.")
-    for remark in proved.remarks:
-        say(out, remark, "dim")
-    show_traces(out, proved.results)
     used = (lemma for each in proved.certificates.values() for lemma in each.lemmas)
     numbers = {lemma: number for number, lemma in enumerate(dict.fromkeys(used), 1)}
+    show_verdicts(out, [_citing(result, proved, numbers) for result in proved.results], common)
+    show_scope(out, common, proved.remarks)
+    show_traces(out, proved.results, all_traces)
     if numbers:
         out.print()
         say(out, _LEMMAS)
     for lemma, number in numbers.items():
         say(out, lemma, "", " " * 8, f"{number:4}. ")
-    out.print()
-    show_verdicts(out, [_citing(result, proved, numbers) for result in proved.results], common)
 
 
 def _citing(result: Result, proved: Proved, numbers: dict[str, int]) -> Result:
@@ -60,7 +63,7 @@ def _ranges(numbers: Iterable[int]) -> str:
     return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in lists)
 
 
-def write_proofs(proved: Proved, folder: Path) -> None:
+def proof_files(proved: Proved, folder: Path, files: UsersFiles) -> dict[Path, str]:
     """What `check` writes, and each obligation as `PROPERTY.proof/NN-STEP.smt2`."""
     from protocol_model.report.folder import reports  # Jinja takes a while to load.
 
@@ -70,11 +73,7 @@ def write_proofs(proved: Proved, folder: Path) -> None:
         for name, certificate in proved.certificates.items()
         for number, obligation in enumerate(certificate.obligations)
     }
-    write_files(texts | reports(folder, of_verdicts(proved), proved.remarks))
-    # An earlier run's obligations would pass for part of this proof.
-    for own in folders.values():
-        for stale in set(own.glob("[0-9]*-*.smt2")) - texts.keys():
-            stale.unlink()
+    return texts | reports(folder, of_verdicts(proved), files, proved.remarks)
 
 
 def _step_name(obligation: Obligation) -> str:

@@ -10,6 +10,7 @@ from rich.console import Console
 
 from protocol_model.analyses.results import Result, Step, Trace, Verdict
 from protocol_model.report.terminal import plain
+from protocol_model.wording import counted
 
 _STYLES = {
     Verdict.HOLDS: "green",
@@ -18,7 +19,7 @@ _STYLES = {
     Verdict.UNKNOWN: "yellow",
 }
 _INDENT = " " * 6
-_ORDER = (Verdict.HOLDS, Verdict.VACUOUS, Verdict.UNKNOWN, Verdict.VIOLATED)
+_ORDER = (Verdict.VIOLATED, Verdict.UNKNOWN, Verdict.HOLDS, Verdict.VACUOUS)
 
 
 def result_as_json(result: Result) -> dict[str, Any]:
@@ -42,14 +43,33 @@ def say(
     out.print(plain("\n".join(lines), style))
 
 
-def show_traces(out: Console, results: Sequence[Result]) -> None:
-    for result in results:
-        if result.trace:
+def show_scope(out: Console, scope: str, notes: Sequence[str]) -> None:
+    out.print()
+    say(out, f"Scope: {scope}.")
+    for note in notes:
+        say(out, note, "dim")
+
+
+def show_traces(out: Console, results: Sequence[Result], all_traces: bool = False) -> None:
+    """The first in full, and of each other one its failure."""
+    traces = [(result, result.trace) for result in results if result.trace]
+    for place, (result, trace) in enumerate(traces):
+        out.print()
+        out.print(plain(f"{result.property} is violated", _STYLES[Verdict.VIOLATED]))
+        say(out, result.description)
+        if all_traces or not place:
             out.print()
-            out.print(plain(f"{result.property} is violated", _STYLES[Verdict.VIOLATED]))
-            say(out, result.description)
-            out.print()
-            show_trace(out, result.trace)
+            show_trace(out, trace)
+        else:
+            say(
+                out,
+                f"Failure, in {counted(len(trace.steps), 'step')}: {trace.failure}",
+                "red",
+                "  ",
+            )
+    if traces[1:] and not all_traces:
+        out.print()
+        say(out, "Add --property NAME to see one of these traces, or --all-traces.", "dim")
 
 
 def show_trace(out: Console, trace: Trace) -> None:
@@ -84,7 +104,9 @@ def _show_step(out: Console, number: int, step: Step) -> None:
 
 
 def show_verdicts(out: Console, results: Sequence[Result], common_scope: str = "") -> None:
-    """One line for each property, under what their scopes go on to say after the common part."""
+    """The totals, then each property, with what its scope says after the common part."""
+    counts = Counter(result.verdict for result in results)
+    say(out, ", ".join(f"{counts[each]} {each}" for each in _ORDER if counts[each]), "bold")
     groups: dict[tuple[Verdict, str], list[str]] = {}
     for result in sorted(results, key=lambda each: _ORDER.index(each.verdict)):
         rest = result.scope.removeprefix(common_scope).lstrip(". ")
@@ -95,6 +117,3 @@ def show_verdicts(out: Console, results: Sequence[Result], common_scope: str = "
         for name in names:
             out.print(plain(f"{verdict:9}", _STYLES[verdict]) + plain(name))
         say(out, rest, "dim", " " * 11)
-    counts = Counter(result.verdict for result in results)
-    out.print()
-    say(out, ", ".join(f"{counts[each]} {each}" for each in _ORDER if counts[each]))

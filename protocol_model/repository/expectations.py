@@ -34,7 +34,11 @@ def _expected(comparisons: Sequence[Comparison], depth: int = 0) -> Expected:
         for each in comparisons:
             groups.setdefault(each.case.labels[depth], []).append(each)
         return {label: _expected(group, depth + 1) for label, group in groups.items()}
-    verdicts = {each.name: each.verdict.value for each in comparisons if each.verdict}
+    verdicts = {
+        each.name: (each.expected if each.verdict is Verdict.UNKNOWN else each.verdict).value
+        for each in comparisons
+        if each.verdict
+    }
     if len(set(verdicts.values())) == 1:
         return next(iter(verdicts.values()))
     return {k: v for k, v in verdicts.items() if case.options.properties or v != Verdict.HOLDS}

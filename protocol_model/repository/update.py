@@ -12,6 +12,7 @@ from protocol_model.errors import BadInput
 from protocol_model.inputs.documents import read_text
 from protocol_model.report import markdown
 from protocol_model.report.files import write_files
+from protocol_model.report.repeat import UsersFiles
 from protocol_model.repository import catalogue
 from protocol_model.repository.expectations import rewritten
 from protocol_model.repository.figures import refreshed
@@ -21,7 +22,13 @@ from protocol_model.traces.file import as_text
 def update(run: GateRun) -> list[Path]:
     """Returns the files that it has written or removed."""
     texts = dict(_counterexamples(run))
-    stale = [path for path in _written_before(run) if path not in texts]
+    undecided = {(each.case.entry, stem_of(each.case, each.name)) for each in run.undecided}
+    stale = [
+        path
+        for path in _written_before(run)
+        if path not in texts
+        and (path.parent.name, path.name.removesuffix(TRACE).removesuffix(".md")) not in undecided
+    ]
     written = _write_changed({run.gate.path: rewritten(run), **texts})
     for path in stale:
         path.unlink()
@@ -46,7 +53,10 @@ def _counterexamples(run: GateRun) -> Iterator[tuple[Path, str]]:
         if is_kept and finding and finding.stored and finding.result.trace:
             folder, stem = run.gate.counterexamples / case.entry, stem_of(case, each.name)
             yield folder / f"{stem}{TRACE}", as_text(finding.stored)
-            yield folder / f"{stem}.md", markdown.report(finding.result, finding.result.trace, stem)
+            files = UsersFiles(case.options.bugs, case.options.property_files)
+            command = files.replay_command(folder, stem)
+            report = markdown.report(finding.result, finding.result.trace, command)
+            yield folder / f"{stem}.md", report
 
 
 def _written_before(run: GateRun) -> list[Path]:

@@ -204,4 +204,4 @@ def test_a_long_run_shows_progress_and_ends_cleanly_on_ctrl_c():
 def test_a_closed_pipe_does_not_look_like_a_violation():
     with python("pass", "--property", SECRET, *SMALL, stdout=subprocess.PIPE) as run:
         run.stdout.close()
-    assert run.returncode == -signal.SIGPIPE
+    assert run.returncode == 128 + signal.SIGPIPE

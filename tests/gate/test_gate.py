@@ -218,3 +218,10 @@ def test_the_default_file_may_have_crlf_and_a_byte_order_mark(cli, tmp_path, mon
     assert cli("gate").status == 2
     (tmp_path / "gate.toml").write_text(entry(), encoding="utf-8-sig", newline="\r\n")
     assert cli("gate").status == 0
+
+
+def test_an_update_does_not_record_a_cut_search(site, gate):
+    path = site(entry(max_states=5, expect='"holds"'))
+    done = gate("--update")
+    assert (done.status, "Not recorded: 1 unknown verdict" in done.out) == (3, True)
+    assert "unknown" not in path.read_text()

@@ -36,7 +36,9 @@ def test_the_index_and_the_figures_in_the_documents_are_fresh(ours):
 def test_each_committed_report_tells_its_trace(traces):
     for path in traces:
         stem, finding = path.name.removesuffix(TRACE), replay(path).finding
-        fresh = markdown.report(finding.result, finding.result.trace, stem)
+        fresh = markdown.report(
+            finding.result, finding.result.trace, f"check-protocol replay {stem}.trace.json"
+        )
         committed = path.with_name(f"{stem}.md").read_text()
         assert committed.partition("## Scope")[0] == fresh.partition("## Scope")[0], path
 

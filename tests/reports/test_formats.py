@@ -14,6 +14,7 @@ from protocol_model.report import sequence
 from protocol_model.report.escaping import markdown, one_line
 from protocol_model.report.files import write_files
 from protocol_model.report.folder import reports
+from protocol_model.report.repeat import UsersFiles
 from protocol_model.report.mermaid import diagram
 
 from .conftest import MARKUP, frozen
@@ -22,7 +23,7 @@ GITHUB = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
 
 def text_of(finding, suffix):
-    return reports(Path(), [finding])[Path(finding.result.property + suffix)]
+    return reports(Path(), [finding], UsersFiles())[Path(finding.result.property + suffix)]
 
 
 def test_out_writes_the_same_files_from_run_to_run(tmp_path):

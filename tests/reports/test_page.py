@@ -8,7 +8,9 @@ from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
 
-from protocol_model.report.folder import write_reports
+from protocol_model.report.files import write_out
+from protocol_model.report.folder import reports
+from protocol_model.report.repeat import UsersFiles
 
 from .conftest import frozen
 
@@ -37,7 +39,7 @@ class Page:
         self.browser, self.folder = browser, folder
 
     def open(self, finding, name=None):
-        write_reports(self.folder, [finding])
+        write_out(self.folder, reports(self.folder, [finding], UsersFiles()))
         self.browser.get((self.folder / (name or f"{finding.result.property}.html")).as_uri())
 
     def find(self, selector):

@@ -120,7 +120,7 @@ def test_a_question_may_be_reworded(cli, edited):
         ("cycles", lambda t: t["pool"].update(groups=[]), "no root group"),
         ("cycles", lambda t: t["pool"]["batches"].pop(), "each batch needs one submitter"),
         ("cycles", lambda t: t["pool"]["kinds"][0]["ad"].pop("rank"), "for rank is missing"),
-        ("cycles", lambda t: t.update(bugs=["mine"]), "no bug of quotas"),
+        ("cycles", lambda t: t.update(bugs=["mine"]), "needs the variant mine"),
     ],
 )
 def test_a_malformed_trace_is_bad_input(cli, edited, name, change, cause):

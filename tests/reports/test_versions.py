@@ -8,7 +8,9 @@ import pytest
 
 from protocol_model.analyses.replay import replay
 from protocol_model.protocol.pool import JobClass, PolicyForJob, Pool, SlotClass
-from protocol_model.report.folder import write_reports
+from protocol_model.report.files import write_out
+from protocol_model.report.folder import reports
+from protocol_model.report.repeat import UsersFiles
 from protocol_model.traces import migrations
 from protocol_model.traces.file import as_text, read_trace
 from protocol_model.traces.pool import StoredPool
@@ -27,7 +29,7 @@ def test_a_released_trace_opens_replays_and_renders(path, tmp_path):
     assert replayed.impossible_step == WERE_WRONG.get(path.name.split(".")[0])
     if replayed.impossible_step is None:
         assert replayed.problem is None
-        write_reports(tmp_path, [replayed.finding], ())
+        write_out(tmp_path, reports(tmp_path, [replayed.finding], UsersFiles()))
         (written,) = tmp_path.glob("*.trace.json")
         assert json.loads(written.read_text())["version"] == 2
         assert read_trace(written) == read_trace(path)

@@ -4,10 +4,12 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from protocol_model.analyses import scope
 from protocol_model.analyses.check import extension, steady
 from protocol_model.analyses.check.enumeration import Engine, Enumerated, enumerate_states
+from protocol_model.analyses.check.exact_cycle import by_exact_cycle
 from protocol_model.analyses.pools import PoolOptions, Setup, set_up
 from protocol_model.analyses.results import Result, Trace, Verdict
 from protocol_model.engines import replay
@@ -27,6 +29,9 @@ from protocol_model.spec.definition import Definition
 from protocol_model.spec.system import Query, System
 from protocol_model.traces.narration import narrate
 from protocol_model.wording import counted
+
+if TYPE_CHECKING:
+    from protocol_model.analyses.outcomes import Prediction
 
 CROSS_CHECK_DEPTH = 12
 CROSS_CHECK_SECONDS = 15
@@ -59,6 +64,8 @@ class Checked:
     engine: str
     setups: Mapping[str, Setup] = field(default_factory=dict)
     """By property, where its verdict comes from the steady form of the pool."""
+    prediction: "Prediction | None" = None
+    """For a scenario of submit files, whose verdicts are those of `outcomes`."""
 
 
 def check(
@@ -70,6 +77,10 @@ def check(
     options = options or CheckOptions()
     deadline = None if options.timeout is None else time.monotonic() + options.timeout
     limits = Limits(options.max_states, deadline, progress)
+    if isinstance(pool, PoolOptions) and (found := by_exact_cycle(pool, options)):
+        sizes = found.states, found.transitions
+        setup = set_up(replace(pool, bugs=()))
+        return Checked(setup, found.results, *sizes, "the exact cycle", prediction=found)
     setup = pool if isinstance(pool, Setup) else set_up(pool or PoolOptions())
     props = select_properties(setup, options.properties, options.property_files)
     definition = definition_of(setup, props, options.property_files)
@@ -179,7 +190,7 @@ class _Judgement:
         )
         if verdict in (Verdict.HOLDS, Verdict.VACUOUS) and doubts:
             verdict = Verdict.UNKNOWN
-            how = f"No violation found, but {', '.join(doubts)} is not modelled."
+            how = f"No violation found, but that is no pass. {' '.join(doubts)}"
         scoped = f"{scope.describe(self.setup)}. {how}"
         return Result(prop.name, prop.description, verdict, scoped, trace)
 

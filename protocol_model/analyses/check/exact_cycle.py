@@ -3,16 +3,16 @@
 from dataclasses import fields, replace
 from typing import TYPE_CHECKING
 
-from protocol_model.analyses.check import CheckOptions
 from protocol_model.analyses.pools import PoolOptions
 from protocol_model.inputs.scenario import load_scenario
 from protocol_model.site.options import SiteOptions
 
 if TYPE_CHECKING:
+    from protocol_model.analyses.check import CheckOptions
     from protocol_model.analyses.outcomes import Prediction
 
 
-def by_exact_cycle(pool: PoolOptions, options: CheckOptions) -> "Prediction | None":
+def by_exact_cycle(pool: PoolOptions, options: "CheckOptions") -> "Prediction | None":
     """None if there are no submit files, or something is asked that only the protocol model has."""
     if not pool.scenario or not (scenario := load_scenario(pool.scenario)).phases:
         return None

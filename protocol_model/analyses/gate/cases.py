@@ -56,11 +56,11 @@ def _prove(options: Options) -> list[Finding]:
 
 
 def _outcomes(options: Options) -> list[Finding]:
-    from protocol_model.analyses.outcomes import Limits, outcomes
+    from protocol_model.analyses.outcomes import Limits, Request, review
 
     limits = Limits.given(options.max_states, options.timeout)
-    scenario, bugs = load_scenario(options.scenario or ""), options.bugs
-    found = outcomes(scenario, options.release, options.configs, options.settings, bugs, limits)
+    request = Request(load_scenario(options.scenario or ""), _pool(options), options.bugs)
+    found = review(request, limits).prediction
     findings = {each.result.property: each for each in of_prediction(found)}
     if unknown := [name for name in options.properties if name not in findings]:
         raise BadInput(f"{unknown[0]} is no property of outcomes; those are {', '.join(findings)}")

@@ -55,6 +55,11 @@ class GateRun:
         return [each for each in self.comparisons if each.problem]
 
     @property
+    def undecided(self) -> list[Comparison]:
+        """An update leaves these as they were: a search that was cut short is no expectation."""
+        return [each for each in self.surprises if each.verdict is Verdict.UNKNOWN]
+
+    @property
     def broken_traces(self) -> list[Replayed]:
         return [each for each in self.replays if each.problem]
 

@@ -1,6 +1,7 @@
 """Runs the gate's tasks on local cores, or on a Dask cluster. Results keep the tasks' order."""
 
 import multiprocessing
+import os
 import signal
 import threading
 from collections.abc import Callable, Iterable, Sequence
@@ -45,8 +46,7 @@ def _in_processes(
     workers: int, tasks: Sequence[Task], progress: Callable[[int], None]
 ) -> list[Any]:
     context, others = multiprocessing.get_context("spawn"), set(multiprocessing.active_children())
-    ignore_ctrl_c = (signal.SIGINT, signal.SIG_IGN)
-    with ProcessPoolExecutor(workers, context, signal.signal, ignore_ctrl_c) as executor:
+    with ProcessPoolExecutor(workers, context, _follow_parent) as executor:
         try:
             futures = [executor.submit(task.work) for task in tasks]
             return _gather(futures, as_completed(futures), progress)
@@ -56,6 +56,18 @@ def _in_processes(
             if isinstance(error, BrokenProcessPool):
                 raise CheckerFault("a worker died; if memory ran out, lower --workers") from None
             raise
+
+
+def _follow_parent() -> None:
+    """A worker leaves Ctrl-C to its parent, and ends when that does, however it ends."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def end_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=end_with_parent, daemon=True).start()
 
 
 def _gather(

@@ -201,8 +201,8 @@ class _Judge:
                     "but no trace was found in a pool that the options can describe."
                 )
         if self.setup.unmodelled:
-            knobs = ", ".join(self.setup.unmodelled)
-            return Verdict.UNKNOWN, f"Proved of the model, but {knobs} is not modelled."
+            gaps = " ".join(self.setup.unmodelled)
+            return Verdict.UNKNOWN, f"Proved of the model, but that is no pass. {gaps}"
         if attempt.vacuous:
             return Verdict.VACUOUS, f"Proved never to occur: {prop.matters_when.description}"
         return Verdict.HOLDS, "Proved by induction."

@@ -15,6 +15,7 @@ from protocol_model.report.folder import reports
 from protocol_model.report.gate.terminal import explanation, headline, surprise
 from protocol_model.report.markdown import document, table
 from protocol_model.report.mermaid import diagram
+from protocol_model.report.repeat import UsersFiles
 
 MAX_DIAGRAMS = 5
 
@@ -22,13 +23,15 @@ MAX_DIAGRAMS = 5
 def folder(run: GateRun, out: Path) -> dict[Path, str]:
     """A cell with a new violation gets a folder like that of `check --out`."""
     cells: dict[Path, list[Finding]] = {}
+    files: dict[Path, UsersFiles] = {}
     for each in run.surprises:
         if each.finding and each.finding.stored:
             place = out / each.case.entry / stem_of(each.case, "reports")
             cells.setdefault(place, []).append(each.finding)
+            files[place] = UsersFiles(each.case.options.bugs, each.case.options.property_files)
     texts = {out / "summary.md": summary(run), out / "junit.xml": junit(run)}
     for place, findings in cells.items():
-        texts |= reports(place, findings)
+        texts |= reports(place, findings, files[place])
     return texts
 
 

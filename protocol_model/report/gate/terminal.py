@@ -54,8 +54,12 @@ def show(run: GateRun, changed: Sequence[Path] | None, out: Console) -> None:
     for trace in run.broken_traces:
         out.print(plain("no longer replays: ", style) + plain(f"{trace.path}: {trace.problem}"))
     if changed is not None:
-        verdicts, files = counted(len(run.surprises), "expectation"), counted(len(changed), "file")
+        verdicts = counted(len(run.surprises) - len(run.undecided), "expectation")
+        files = counted(len(changed), "file")
         say(out, f"Changed {verdicts} and {files}.{' Review the diff.' * bool(changed)}", "bold")
+        if run.undecided:
+            left = counted(len(run.undecided), "unknown verdict")
+            say(out, f'Not recorded: {left}. Raise the limit, or write "unknown" yourself.')
     elif run.passed:
         say(out, headline(run), "green")
     else:
