@@ -79,9 +79,9 @@ def test_a_pool_too_large_for_liveness_still_gets_its_safety_verdicts(cli, monke
 
 
 def test_a_knob_that_is_not_modelled_gives_unknown(cli):
-    run = cli("--set", "ALLOW_PSLOT_PREEMPTION=true", "--property", SECRET, *SMALL, *JSON)
+    run = cli("--set", "ENABLE_BACKFILL=true", "--property", SECRET, *SMALL, *JSON)
     assert (run.status, verdicts(run)) == (3, {SECRET: "unknown"})
-    assert "ALLOW_PSLOT_PREEMPTION" in run.json["results"][0]["scope"]
+    assert "ENABLE_BACKFILL" in run.json["results"][0]["scope"]
 
 
 def test_a_constraint_on_slots_leaves_only_safety_decided(cli):

@@ -190,3 +190,15 @@ def test_any_negotiator_can_allow_a_preemption(read):
         "DAEMON_LIST = MASTER NEGOTIATOR GPU\nGPU.PREEMPTION_REQUIREMENTS = True"
     )
     assert treatment(read(STATIC + second)).may_preempt["b.u1"] is Answer.YES
+
+
+def test_a_job_has_what_the_schedds_transforms_give_it(read):
+    protected = f"{STATIC}MAXJOBRETIREMENTTIME = 43200\n"
+    transform = "JOB_TRANSFORM_NAMES = No\nJOB_TRANSFORM_No = SET MaxJobRetirementTime 0"
+    assert treatment(read(protected)).retirement is Retirement.PROTECTED
+    assert treatment(read(protected + transform)).retirement is Retirement.OVER
+
+
+def test_what_the_site_gives_its_jobs_can_be_a_gap(read):
+    setup = read("SUBMIT_ATTRS = JobLeaseDuration\nJobLeaseDuration = 0")
+    assert any("JobLeaseDuration" in gap for gap in setup.unmodelled)

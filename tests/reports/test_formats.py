@@ -14,8 +14,8 @@ from protocol_model.report import sequence
 from protocol_model.report.escaping import markdown, one_line
 from protocol_model.report.files import write_files
 from protocol_model.report.folder import reports
-from protocol_model.report.repeat import UsersFiles
 from protocol_model.report.mermaid import diagram
+from protocol_model.report.repeat import UsersFiles
 
 from .conftest import MARKUP, frozen
 

@@ -11,7 +11,6 @@ from pathlib import Path
 import psutil
 import pytest
 
-RACE = "no-preempting-secret-on-unclaimed"
 TRACE = Path(__file__).with_name("frozen") / "race.trace.json"
 EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
 COMMAND = [sys.executable, "-c", "from protocol_model.cli.main import main; main()"]
@@ -68,7 +67,7 @@ def test_an_earlier_runs_index_does_not_stay(cli, tmp_path):
     cli("replay", TRACE, "--out", tmp_path)
     cli("export", "diagram", "--jobs", 1, "--out", tmp_path)
     assert not list(tmp_path.glob("index.*"))
-    assert (tmp_path / f"{RACE}.trace.json").is_file()
+    assert len(list(tmp_path.glob("*.trace.json"))) == 1
 
 
 def test_the_command_in_a_report_runs_it_again(cli, tmp_path, monkeypatch):

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from protocol_model.analyses.pools import startds
 from protocol_model.analyses.pools.ads import Ads
-from protocol_model.analyses.pools.policy import ClassPolicy, JobAds
+from protocol_model.analyses.pools.jobs import job_ads
+from protocol_model.analyses.pools.policy import ClassPolicy
 from protocol_model.analyses.pools.table import JobSpec
 from protocol_model.errors import BadInput
 from protocol_model.history import changes
@@ -119,7 +120,7 @@ def _classes(
         raise machine.layout_fault
     if not machine.slots:
         raise machine.startd.error("NUM_SLOTS", "gives the machine no slots")
-    jobs = [JobAds(spec, job_ads(site, machine, spec)) for spec in specs]
+    jobs = [job_ads(site, machine, spec) for spec in specs]
 
     def slot_class(layout: Layout, cpus: int = 0) -> SlotClass:
         kinds = [k for k in machine.slots if k.type.partitionable is (layout is not Layout.STATIC)]
@@ -136,11 +137,6 @@ def _classes(
             )
         yield startds.with_consumption_policy(machine, slot_class(Layout.PARTITIONABLE, cpus))
         yield slot_class(Layout.DYNAMIC)
-
-
-def job_ads(site: Site, machine: Machine, spec: JobSpec) -> list[dict[str, str]]:
-    own = dict.fromkeys(("maxjobretirementtime", "jobmaxvacatetime", "killsigtimeout"), UNDEFINED)
-    return [own | {name.lower(): text for name, text in spec.ad.items()}]
 
 
 def _members(classes: Sequence[SlotClass], count: int) -> Iterator[str]:

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 from protocol_model.analyses.pools.ads import Ads, SlotAds, Texts
 from protocol_model.analyses.pools.groups import group_attributes
+from protocol_model.analyses.pools.jobs import JobAds
 from protocol_model.analyses.pools.table import JobSpec
 from protocol_model.history import changes
 from protocol_model.inputs.classad.syntax import spell
@@ -20,13 +20,6 @@ from protocol_model.site.slots import BY_UNIVERSE, SlotKind
 _WHILE_CLAIMED = ("PREEMPT", "WANT_SUSPEND", "SUSPEND", "CONTINUE")
 _ACTIVITIES = (Activity.BUSY, Activity.RETIRING, Activity.SUSPENDED)
 _SLOTS_ONLY = {"cpus", "partitionableslot", "dynamicslot", "slottype"}
-
-
-class JobAds(NamedTuple):
-    """A class of jobs, with the ads that it may have: one for each access point."""
-
-    spec: JobSpec
-    ads: Sequence[Texts]
 
 
 def agree(answers: Iterable[bool | None]) -> Answer:
@@ -102,7 +95,7 @@ class ClassPolicy:
         answers["Requirements"] = agree(
             ads.given({}, dict.fromkeys(_SLOTS_ONLY - ads.target.keys(), UNDEFINED))
             .swapped()
-            .truth(job.spec.requirements)
+            .truth("MY.Requirements")
             for _, ads in self._meeting(job)
         )
         return answers

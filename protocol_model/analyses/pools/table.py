@@ -41,6 +41,10 @@ class JobSpec(Record):
         return f"{self.submitter}/{self.name}" if self.name else self.submitter
 
     @property
+    def user(self) -> str:
+        return self.submitter.rpartition(".")[2]
+
+    @property
     def group(self) -> str | None:
         return self.submitter.rpartition(".")[0] or None
 
@@ -55,7 +59,7 @@ class JobSpec(Record):
     def ad(self) -> dict[str, str]:
         if not self.is_known:
             return {}
-        user = spell(self.submitter.rpartition(".")[2])
+        user = spell(self.user)
         return {
             "Owner": user,
             "AcctGroupUser": user,

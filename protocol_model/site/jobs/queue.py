@@ -36,8 +36,11 @@ _EXPRESSION = re.compile(r"my\.|requ|rank|periodic|on_exit|allowed_|.*_time$|.*_
 _AT_MATCH = re.compile(r"\$\$\((\[|\w+(?=\)))")
 
 
-def any_job(submit: Daemon, schedd: Daemon) -> Job:
-    """Any job that this schedd takes, if the job sets no limit to its own running."""
+def any_job(
+    submit: Daemon, schedd: Daemon, given: Iterable[tuple[str, str]] = (), owner: str = UNKNOWN
+) -> Job:
+    """Any job that this schedd takes, if the job sets no limit to its own running but for what
+    is among the attributes that it is `given`."""
     site = base_ad(submit)
     force_site_attributes(site, submit)
     draft = Draft(is_whole=False)
@@ -46,7 +49,9 @@ def any_job(submit: Daemon, schedd: Daemon) -> Job:
     for key in filter(site.has, _OWN_LIMITS.split()):
         draft.set(key, site.ad.get(key, UNKNOWN), site.origins.get(key))
     draft.absent = frozenset(_OWN_LIMITS.split())
-    return queued(draft, schedd, UNKNOWN, None)
+    for name, text in given:
+        draft.set(name, text)
+    return queued(draft, schedd, owner, None)
 
 
 def read_jobs(
