@@ -8,7 +8,7 @@ from protocol_model.errors import BadInput
 from protocol_model.inputs.classad.parser import ExpressionTooLarge, parse
 from protocol_model.inputs.classad.syntax import Call, references, unparse, walk
 from protocol_model.inputs.config import Origin
-from protocol_model.inputs.config.table import refusal
+from protocol_model.inputs.config.origin import refusal
 
 UNDEFINED = "undefined"
 

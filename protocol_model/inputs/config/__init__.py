@@ -20,8 +20,8 @@ from protocol_model.inputs.config.functions import (
 )
 from protocol_model.inputs.config.loader import as_seen_by, read_as_each_daemon
 from protocol_model.inputs.config.macros import Entry, Expansion, Macros
+from protocol_model.inputs.config.origin import SET_OPTION, SKIP, Origin, Skipped, refusal
 from protocol_model.inputs.config.source import Line, Source
-from protocol_model.inputs.config.table import SET_OPTION, SKIP, Origin, Skipped, refusal
 from protocol_model.inputs.config.text import read_text, tidy
 
 __all__ = ["SET_OPTION", "Config", "Origin", "Skipped", "read_config", "refusal"]

@@ -7,9 +7,9 @@ from pathlib import Path
 from protocol_model.errors import BadInput
 from protocol_model.history.release import Release
 from protocol_model.inputs.config.macros import Expansion
+from protocol_model.inputs.config.origin import SKIP, Origin, Skipped, refusal
 from protocol_model.inputs.config.source import Source
 from protocol_model.inputs.config.stand_ins import DETECTED_KNOBS
-from protocol_model.inputs.config.table import SKIP, Origin, Skipped, refusal
 from protocol_model.inputs.config.text import read_text
 
 MAX_FILES = 500

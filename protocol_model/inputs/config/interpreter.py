@@ -11,9 +11,9 @@ from protocol_model.inputs.config.conditions import ALWAYS, NEVER, Truth, decide
 from protocol_model.inputs.config.files import Files
 from protocol_model.inputs.config.functions import BadMacro
 from protocol_model.inputs.config.macros import Entry, Macros
+from protocol_model.inputs.config.origin import Origin, refusal
 from protocol_model.inputs.config.source import Line, Source
 from protocol_model.inputs.config.stand_ins import TEMPLATE
-from protocol_model.inputs.config.table import Origin, refusal
 
 MAX_INCLUDE_DEPTH = 19  # HTCondor's own
 

@@ -12,9 +12,9 @@ from protocol_model.inputs.config.files import Files, exists
 from protocol_model.inputs.config.functions import BadMacro
 from protocol_model.inputs.config.interpreter import Interpreter
 from protocol_model.inputs.config.macros import Entry, Expansion, Macros
+from protocol_model.inputs.config.origin import Origin, refusal
 from protocol_model.inputs.config.source import Line
 from protocol_model.inputs.config.stand_ins import DETECTED, DETECTED_KNOBS
-from protocol_model.inputs.config.table import Origin, refusal
 
 _FILE, _DIRECTORY = "LOCAL_CONFIG_FILE", "LOCAL_CONFIG_DIR"
 _EXCLUDE = "LOCAL_CONFIG_DIR_EXCLUDE_REGEXP"

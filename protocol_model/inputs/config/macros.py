@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from protocol_model.inputs.config.functions import FUNCTION_NAMES, BadMacro, call
-from protocol_model.inputs.config.table import Origin
+from protocol_model.inputs.config.origin import Origin
 
 MAX_VALUE_CHARACTERS = 1 << 20
 MAX_EXPANDED_CHARACTERS = 16 << 20

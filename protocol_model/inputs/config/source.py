@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from protocol_model.history import changes
 from protocol_model.history.release import Release
-from protocol_model.inputs.config.table import Origin
+from protocol_model.inputs.config.origin import Origin
 from protocol_model.inputs.config.text import Statement, statements
 
 _CONDITIONAL = re.compile(r":?(if|elif|else|endif)(?:\s+(.*))?", re.IGNORECASE)
