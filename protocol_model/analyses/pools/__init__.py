@@ -145,8 +145,9 @@ def _is_too_large_for_delays(pool: Pool) -> bool:
 def _from_site(options: PoolOptions) -> Setup:
     # These take a while to load, and the default pool does without them.
     from protocol_model.analyses.pools import from_site, schedds, startds
+    from protocol_model.analyses.pools.jobs import gaps_with_jobs
     from protocol_model.analyses.pools.table import JobSpec, PoolTable, read_pool_table
-    from protocol_model.site.account import Question, gaps
+    from protocol_model.site.account import Question
     from protocol_model.site.reader import read_site
 
     site = read_site(options, without_files=from_site.DEFAULT_POOL_SETTINGS)
@@ -178,7 +179,7 @@ def _from_site(options: PoolOptions) -> Setup:
     if not specs[0].is_known:
         remarks.append("The submitters stand for any two users of one group and one of another.")
     of_safety, of_progress = (
-        tuple(map(str, gaps(site, each))) for each in (Question.SAFETY, Question.PROGRESS)
+        gaps_with_jobs(site, specs, each) for each in (Question.SAFETY, Question.PROGRESS)
     )
     of_safety += tuple(startds.left_out_of_safety(site))
     of_progress += tuple(startds.left_out_of_progress(site, pool))
