@@ -123,8 +123,11 @@ def _paths(action: Action, context: Context) -> list[Path]:
     for member in action.params:
         context.domains.members(member.type)
 
+    merged: dict[tuple[int, ...], Term] = {}
+
     def attempt(script: Sequence[bool]) -> tuple[Sequence[Decision], Effects | None]:
         run = Run(context, script)
+        run.merged = merged
         try:
             if run.call(lambda: action(*map(Expr, action.params))) is not None:
                 raise ModelError(

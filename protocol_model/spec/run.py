@@ -86,6 +86,9 @@ class Run:
         """The members that bulk updates are going through, each with its condition."""
         self.loop_origin: Origin | None = None
         self.depth: int = outer.depth if outer else 0
+        self.merged: dict[tuple[int, ...], Term] = {}
+        """Runs of one action can share this: they do the same until their decisions part."""
+        self._merges = 0
         self._script = script
         self._read_only = outer is not None
 
@@ -151,7 +154,13 @@ class Run:
 
     def merge(self, function: Callable[[], Term]) -> Term:
         """The value of a function without effects, as one term over all of its branches."""
+        self._merges += 1
+        place = self._merges, *(outcome for _, outcome in self.decisions)
+        if place not in self.merged:
+            self.merged[place] = self._merge(function)
+        return self.merged[place]
 
+    def _merge(self, function: Callable[[], Term]) -> Term:
         def attempt(script: Sequence[bool]) -> tuple[Sequence[Decision], Term | None]:
             inner = Run(self.context, script, self)
             try:

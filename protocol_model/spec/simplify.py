@@ -41,10 +41,10 @@ def _tests(term: Term) -> dict[Term, frozenset[int]]:
 @cache
 def _by_cases(term: Term) -> Term:
     for subject, values in _tests(term).items():
-        result = otherwise = _by_cases(_given(term, subject, _ANOTHER_VALUE))
+        result = otherwise = _by_cases(given(term, subject, _ANOTHER_VALUE))
         cases: dict[Term, set[int]] = {}
         for value in sorted(values):
-            cases.setdefault(_by_cases(_given(term, subject, value)), set()).add(value)
+            cases.setdefault(_by_cases(given(term, subject, value)), set()).add(value)
         for case, alike in cases.items():
             if case is not otherwise:
                 result = terms.ite(terms.among(subject, frozenset(alike)), case, result)
@@ -53,11 +53,12 @@ def _by_cases(term: Term) -> Term:
 
 
 @cache
-def _given(term: Term, subject: Term, value: int) -> Term:
+def given(term: Term, subject: Term, value: int) -> Term:
+    """`term` where its connectives' tests of the subject find this value."""
     if subject not in _tests(term):
         return term
     if isinstance(term, Among):
         return terms.const(bool, value in term.values)
     if term is subject:
         return terms.const(bool, value == 1)
-    return terms.rebuild(term, [_given(part, subject, value) for part in terms.children(term)])
+    return terms.rebuild(term, [given(part, subject, value) for part in terms.children(term)])
