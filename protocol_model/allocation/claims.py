@@ -67,7 +67,7 @@ class _Claims:
             slots = describe_slots(self.view, slot, number)
             self.story.append(f"{name} waits for retirement to end on {slots}")
         else:
-            self._change(slot, slot.bare._replace(holder=batch, regrouped=regrouped), batch, number)
+            self._change(slot, self.policy.claimed(slot, batch, regrouped), batch, number)
 
     def _change(self, old: Slot, new: Slot, batch: int, number: int) -> None:
         self.slots[old] -= number

@@ -155,10 +155,23 @@ class Policy:
         """The job's WantClaiming, which counts only if the slot has none."""
         return self._number(_CLAIMS, self.slot_ad(slot), self.job(batch)) != 0
 
+    def has_limits(self, batch: int) -> bool:
+        return "concurrencylimits" in self.job(batch)
+
+    def claimed(self, slot: Slot, batch: int, regrouped: bool = False) -> Slot:
+        """A static or dynamic slot, once the job has taken it."""
+        inherited = "" if self.has_limits(batch) else self.limit_names(slot, batch)
+        return slot.bare._replace(holder=batch, regrouped=regrouped, inherited=inherited)
+
     def _limit_names(self, slot: Slot | None, batch: int) -> str:
-        """The job's ConcurrencyLimits; with no slot, only if the job alone decides them."""
-        if "concurrencylimits" not in self.job(batch):
-            return ""
+        """The job's ConcurrencyLimits; with no slot, only if the job alone decides them.
+
+        The daemons fall back on the slot's attribute, so a job with none gets those of its victim.
+        """
+        if not self.has_limits(batch):
+            if not slot or slot.is_free or not self.has_limits(slot.holder):
+                return slot.inherited if slot else ""
+            batch = slot.holder
         names = self.evaluator.value(_LIMITS, self.slot_ad(slot) if slot else {}, self.job(batch))
         return names.lower() if isinstance(names, str) else ""
 

@@ -38,6 +38,8 @@ class Slot(NamedTuple):
     """The batch whose job waits for the holder's retirement to end."""
     regrouped: bool = False
     """Whether the holder was matched in the autoregroup pass, if any expression asks."""
+    inherited: str = ""
+    """The concurrency limits that the claim counts against, although its job names none."""
     seen: int = NOBODY
     """For a claim that is older than the first state, an index into `Pool.seen_claims`."""
     children: Slots = ()

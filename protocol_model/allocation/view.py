@@ -99,7 +99,7 @@ class View:
         self, slot: Slot | None, batch: int, progress: Progress = NO_PROGRESS, taken: int = 0
     ) -> str | None:
         """rejectForConcurrencyLimits: a limit with no room for the job, after `taken` like it."""
-        for name, amount in self.policy.concurrency(slot, batch):
+        for name, amount in self.policy.concurrency(slot, batch) * self.policy.has_limits(batch):
             used = self.ledger.concurrency[name] + progress[Count.CONCURRENCY, name]
             most = self.knobs.concurrency_limits[self.knobs.concurrency_knob(name) or ""]
             if used + (taken + 1) * amount > most:

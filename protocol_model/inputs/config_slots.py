@@ -10,7 +10,7 @@ from typing import NamedTuple
 from protocol_model.errors import BadInput
 from protocol_model.inputs.config import Config
 
-MAX_SLOTS = 100_000
+MAX_SLOTS = 1_000_000
 _AMOUNT = re.compile(r"(\d{1,15}\.?\d{0,15}|\.\d{1,15})\s*(?:(%)|/\s*(\d{1,15})|([a-z]?)[a-z]*)")
 _UNITS = "kmgtp"
 
@@ -168,14 +168,17 @@ class Divider:
         sizes = {name: self._divide(name, counts, [s[name] for s in shares]) for name in _STANDARD}
         if self._is_one_slot_a_core(list(knobs.values()), shares[0]["cpus"]):
             sizes["cpus"] = [1]
-        dealt = {name: _deal(extra[name], counts, [s[name] for s in shares]) for name in extra}
+        # With nothing to deal out, one slot of a type stands for all.
+        few = counts if any(extra.values()) else [count and 1 for count in counts]
+        dealt = {name: _deal(extra[name], few, [s[name] for s in shares]) for name in extra}
         for place, (number, count) in enumerate(zip(knobs, counts, strict=True)):
             cpus, memory, disk = (sizes[name][place] for name in _STANDARD)
             of_each_slot = (
-                {name: dealt[name][place][slot] for name in extra} for slot in range(count or 1)
+                {name: dealt[name][place][slot] for name in extra}
+                for slot in range(few[place] or 1)
             )
             for resources, alike in groupby(of_each_slot):
-                many = count and len(list(alike))
+                many = count and len(list(alike)) * count // (few[place] or 1)
                 whole = self._is_partitionable(number)
                 yield SlotType(number, many, whole, cpus, memory, disk, resources)
 

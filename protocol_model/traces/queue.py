@@ -42,6 +42,7 @@ class _Slots(Record):
     holder: int = NOBODY
     pending: int = NOBODY
     regrouped: bool = False
+    inherited: str = ""
     seen: int = NOBODY
     children: "list[_Slots]" = []  # noqa: RUF012
 
@@ -67,7 +68,7 @@ class _Slots(Record):
         ), self.count
 
 
-_AS_IN_A_SLOT = ("kind", "type", "holder", "pending", "regrouped", "seen")
+_AS_IN_A_SLOT = ("kind", "type", "holder", "pending", "regrouped", "inherited", "seen")
 
 
 class _Submitter(Record):

@@ -7,6 +7,7 @@ from protocol_model.allocation.policy import Policy
 from protocol_model.allocation.ties import Limits, Ties
 from protocol_model.analyses.outcomes import Request
 from protocol_model.analyses.outcomes.graph import Graph
+from protocol_model.inputs.scenario import Machines
 from protocol_model.site.options import SiteOptions
 
 PRIORITY_TEST = "RemoteUserPrio > SubmitterUserPrio * 1.2"
@@ -17,9 +18,13 @@ QUOTA_TEST = (
 )
 
 
-def graph_of(scenario, release=None, **ties):
+def candidates_of(scenario, release=None):
     request = Request(scenario, SiteOptions(release=release))
-    return Graph(Candidates(Policy(request.pool, request.rules)), Ties(Limits(), **ties))
+    return Candidates(Policy(request.pool, request.rules))
+
+
+def graph_of(scenario, release=None):
+    return Graph(candidates_of(scenario, release), Ties(Limits()))
 
 
 def running(prediction):
@@ -98,3 +103,20 @@ def random_pool(seed):
     phases = [dict(phase) for phase in (jobs[:first], jobs[first:]) if phase]
     factors = {user: draw.choice([100, 1000, 1000, 1000, 3700]) for user in users}
     return knobs, phases, factors
+
+
+def random_modern_pool(seed):
+    """As `random_pool` with partitionable slots, and then the rest of the scenario."""
+    draw = random.Random(seed)
+    knobs, phases, factors = random_pool(seed)
+    knobs = {knob: text for knob, text in knobs.items() if "SLOT" not in knob or "WEIGHT" in knob}
+    knobs |= partitionable(draw.randint(2, 4)) | {"DB_LIMIT": 3, "MACHINE_RESOURCE_GPUs": 2}
+    for knob in ("NEGOTIATOR_DEPTH_FIRST", "ALLOW_PSLOT_PREEMPTION", "CONSUMPTION_POLICY"):
+        knobs[knob] = draw.random() < 0.3
+    for phase in phases:
+        for user in phase:
+            limit, gpus = draw.choice(["db", "db:2", "x", "x"]), draw.choice([0, 0, 1])
+            phase[user] += (f"concurrency_limits = {limit}", f"request_gpus = {gpus}")
+    ceilings, floors = ({draw.choice(list(factors)): draw.randint(1, 3)} for _ in range(2))
+    more = {"machines": (Machines(draw.randint(1, 3)),), "ceilings": ceilings, "floors": floors}
+    return knobs, phases, factors, more

@@ -1,24 +1,27 @@
 """What could change the outcome and is not modelled gives "unknown" or a refusal that names it."""
 
+import re
+
 import pytest
 
 from protocol_model.errors import BadInput
 
 from .pools import PRIORITY_TEST, groups, static
 
+CRON = {"STARTD_CRON_JOBLIST": "probe", "STARTD_CRON_probe_PREFIX": "Probe"}
 PHASES = {"alice": 2}, {"bob": 1}
 
 
 @pytest.mark.parametrize(
     ("knobs", "named"),
     [
-        ({"NEGOTIATOR_SLOT_CONSTRAINT": "Cpus > 1"}, "NEGOTIATOR_SLOT_CONSTRAINT"),
-        ({"ALLOW_PSLOT_PREEMPTION": True}, "ALLOW_PSLOT_PREEMPTION"),
-        ({"SLOT_TYPE_1_CONSUMPTION_POLICY": True}, "CONSUMPTION_POLICY"),
-        ({"JOB_TRANSFORM_NAMES": "grouping"}, "JOB_TRANSFORM_NAMES"),
+        ({"USE_GLOBAL_JOB_PRIOS": True}, "USE_GLOBAL_JOB_PRIOS"),
+        ({"NEGOTIATOR_SUBMITTER_CONSTRAINT": "HeldJobs < 9"}, "NEGOTIATOR_SUBMITTER_CONSTRAINT"),
+        (CRON | {"START": "ProbeOk =!= false"}, "STARTD_CRON_JOBLIST"),
+        (CRON | {"START": "ProbeOk", "STARTD_ATTRS": "ProbeOk", "ProbeOk": True}, "ProbeOk"),
+        ({"START": "Has_avx2"}, "Has_avx2"),
         ({"PRIORITY_HALFLIFE": 10}, "PRIORITY_HALFLIFE"),
         ({"MAX_JOBS_RUNNING": 1}, "MAX_JOBS_RUNNING"),
-        ({"SLOT1_START": False}, "SLOT1_START"),
         ({"START": "KeyboardIdle > 900"}, "KeyboardIdle"),
         ({"START": "Memory > 100"}, "MEMORY"),
         ({"START": "SubmitterUserPrio < 9"}, "SubmitterUserPrio"),
@@ -40,7 +43,9 @@ def test_unknown(predict, knobs, named):
 @pytest.mark.parametrize(
     "knobs",
     [
-        {"ALLOW_PSLOT_PREEMPTION": False},
+        CRON | {"START": "Unrelated =!= false"},
+        {"STARTD_CRON_JOBLIST": "probe", "START": "Cpus > 0 && TARGET.Wanted =!= false"},
+        {"PREEMPTION_REQUIREMENTS": PRIORITY_TEST, "PREEMPTION_RANK": "0 - TotalJobRunTime"},
         {"MAX_JOBS_RUNNING": 500},
         {"MAXJOBRETIREMENTTIME": 60},
         {"START": "true || KeyboardIdle > 900"},
@@ -66,12 +71,19 @@ def test_only_a_small_job_surely_fits_a_machine_of_unknown_size(predict, line, i
     assert prediction.outcomes[0].jobs["user"] == {"running": 2, "idle": 1}
 
 
-@pytest.mark.parametrize("preempts", [True, False])
-def test_a_dynamic_slot_may_have_too_little_disk_for_its_preemptor(predict, preempts):
-    knobs = {"NUM_CPUS": 2, "PREEMPTION_REQUIREMENTS": preempts and PRIORITY_TEST}
-    larger = "accounting_group_user = bob\nrequest_disk = 5GB\nqueue\n"
-    prediction = predict(knobs, {"alice": 2}, larger, factors={"bob": 10})
-    assert ("request_disk" in " ".join(prediction.gaps)) is preempts
+@pytest.mark.parametrize(("second", "is_known"), [("ann", True), ("cid", False)])
+def test_an_unknown_rank_is_a_gap_only_if_the_order_changes_the_outcome(predict, second, is_known):
+    knobs = static(2) | {"PREEMPTION_REQUIREMENTS": PRIORITY_TEST, "PREEMPTION_RANK": "JobStart"}
+    smaller = f'+AccountingGroup = "{second}"\nrequest_memory = 1\nqueue'
+    prediction = predict(knobs, {"ann": 1}, smaller, {"ben": 1}, factors={"ben": 10})
+    assert prediction.complete is is_known
+
+
+def test_the_scope_says_what_is_taken_as_given(predict):
+    prediction = predict(static(2) | CRON, "container_image = docker://alpine\nqueue 3")
+    assert (prediction.complete, prediction.outcomes[0].jobs["user"]["running"]) == (True, 2)
+    assert "cron jobs are taken to set none of HTCondor's own" in prediction.scope
+    assert "can run containers" in prediction.scope
 
 
 def test_a_short_retirement_gives_the_outcomes_before_and_after_it(predict):
@@ -83,18 +95,23 @@ def test_a_short_retirement_gives_the_outcomes_before_and_after_it(predict):
 @pytest.mark.parametrize(
     ("line", "named"),
     [
-        ("concurrency_limits = matlab", "concurrency_limits"),
-        ('+ConcurrencyLimits = "matlab"', "ConcurrencyLimits"),
-        ("universe = parallel", "universe = parallel"),
-        ("hold = true", "hold"),
-        ("request_gpus = 1", "RequestGPUs"),
-        ("acounting_group = a", "acounting_group"),
-        ("+AccountingGroup = a.bob", "AccountingGroup"),
+        ("universe = parallel\nmachine_count = 2", "Universe"),
+        ("periodic_hold = time() - EnteredCurrentStatus > 600", "PeriodicHold"),
+        ("periodic_hold = time() - EnteredCurrentStatus > 86400", None),
+        ("periodic_remove = NumJobStarts > 0", "PeriodicRemove"),
+        ("periodic_remove = JobStatus == 5", None),
+        ("hold = true\nperiodic_release = true", "PeriodicRelease"),
+        ("hold = true", None),
     ],
 )
-def test_a_submit_feature_that_cannot_be_honoured_is_refused(predict, line, named):
-    with pytest.raises(BadInput, match=rf"0\.sub:\d: .*{named}"):
-        predict(static(2), f"{line}\nqueue\n")
+def test_a_line_of_a_submit_file_is_a_gap_only_if_it_can_matter(predict, line, named):
+    gaps = " ".join(predict(static(2), f"{line}\nqueue\n").gaps)
+    assert re.search(rf"0\.sub:\d: .*{named}", gaps) if named else not gaps
+
+
+def test_an_accounting_group_that_is_no_string_is_refused(predict):
+    with pytest.raises(BadInput, match=r"0\.sub:1: AccountingGroup"):
+        predict(static(2), "+AccountingGroup = a.bob\nqueue\n")
 
 
 @pytest.mark.parametrize(
@@ -102,7 +119,7 @@ def test_a_submit_feature_that_cannot_be_honoured_is_refused(predict, line, name
     [
         ({}, "NUM_CPUS"),
         (static(2) | groups(a=1.5), "GROUP_QUOTA_DYNAMIC_a must be at most 1"),
-        (static(2) | {"START": "1 +"}, "START is not a ClassAd expression"),
+        (static(2) | {"START": "1 +"}, "START cannot be used"),
     ],
 )
 def test_a_config_that_gives_no_pool_is_refused(predict, knobs, named):

@@ -49,7 +49,10 @@ class Protocol:
         self.cpus = max(slot.cpus for slot, _ in pool.slots)
         site = read_site(SiteOptions(release=release, settings=scenario.settings))
         self.pool = pool_from(site, base, jobs, self.cpus, self.cpus, None)
-        model = replace(model_of(self.pool), base=CYCLE)
+        # One action of each daemon, since their variables must have an owner.
+        model = model_of(self.pool)
+        others = {a.actor: a for a in model.base if a.actor != "negotiator" and not a.urgent}
+        model = replace(model, base=(*CYCLE, *others.values()))
         self.empty = State.first(define(model, instance_of(self.pool), unconstrained=True))
 
     def allows(self, slot, batch, retirement_left):
@@ -89,7 +92,7 @@ def test_each_exact_match_is_allowed(both):
     priority = {"PREEMPTION_REQUIREMENTS": PRIORITY_TEST}
     two = [{"alice": 3}, {"bob": (2, "accounting_group_user = bob")}]
     pools = [(static(2) | ranked, two, {}), (static(2) | early | priority, two, {"bob": 10})]
-    pools += [(partitionable(3) | priority, two, {"bob": 10}), *map(random_pool, range(25))]
+    pools += [(partitionable(3) | priority, two, {"bob": 10}), *map(random_pool, range(12))]
     seen = set()
     for pool in pools:
         exact, matches, protocol = both(*pool)

@@ -3,7 +3,6 @@ import pytest
 from protocol_model.errors import BadInput
 from protocol_model.history.release import Release
 from protocol_model.inputs.scenario import Machines, builtin_scenarios, load_scenario
-from protocol_model.inputs.submit import read_submit
 
 
 @pytest.fixture
@@ -13,79 +12,6 @@ def write(tmp_path):
         return tmp_path / name
 
     return write
-
-
-def column(path, attribute):
-    return [(jobs.ad.get(attribute), jobs.count) for jobs in read_submit(path, "sam")]
-
-
-@pytest.mark.parametrize(
-    ("text", "attribute", "expected"),
-    [
-        ("accounting_group = a\nqueue 2", "AccountingGroup", [('"a.sam"', 2)]),
-        ('MY.AccountingGroup = "x"\naccounting_group = a\nqueue', "AccountingGroup", [('"x"', 1)]),
-        (
-            "request_cpus = 2\nqueue\nqueue 2\nrequest_cpus =\nqueue",
-            "RequestCpus",
-            [("2", 3), (None, 1)],
-        ),
-        ("request_memory = 1.5 GB\nqueue", "RequestMemory", [("1536", 1)]),
-        ("request_disk = 2M\nqueue", "RequestDisk", [("2048", 1)]),
-        ("n = 3\nrank = 1\nrank = $(rank) + $(k:2)\nqueue $(n)", "Rank", [("1 + 2", 3)]),
-        ("arguments = $(Process)\nqueue 1000000000", "Owner", [('"sam"', 10**9)]),
-        ("+N = $(Process)\nqueue\nqueue 2", "N", [("0", 1), ("1", 1), ("2", 1)]),
-        ("+N = $(Item)\nqueue 2 in (7, 8)", "N", [("7", 2), ("8", 2)]),
-        ("queue a, request_cpus from (\nx 2\ny, 4\n)", "RequestCpus", [("2", 1), ("4", 1)]),
-        ("nice_user = True\nqueue", "MaxJobRetirementTime", [("0", 1)]),
-        ("\ufeff# note\r\n\r\nRequest_CPUs = \\\r\n 2\r\nQUEUE 3\r\n", "RequestCpus", [("2", 3)]),
-        ("> request_cpus\xa0= 2\n> queue\n", "RequestCpus", [("2", 1)]),
-    ],
-)
-def test_submit_files(write, text, attribute, expected):
-    assert column(write(text), attribute) == expected
-
-
-def test_a_submit_file_may_read_other_files(write):
-    write("+N = $(n)\n", "common")
-    write("1\n\n2\n", "items")
-    assert column(write("include : common\nqueue n from items"), "N") == [("1", 1), ("2", 1)]
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "include command : touch {}\nqueue",
-        "include : touch {} |\nqueue",
-        "pipe = |\ninclude : touch {} $(pipe)\nqueue",
-        "queue n from touch {} |",
-        "pipe = |\nqueue n from touch {} $(pipe)",
-    ],
-)
-def test_a_submit_file_that_would_run_a_command_is_refused(write, tmp_path, text):
-    with pytest.raises(BadInput, match="would run a command"):
-        read_submit(write(text.format(tmp_path / "ran")))
-    assert not (tmp_path / "ran").exists()
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("executable = x", "no queue line"),
-        ("\nif true\nendif\nqueue", ":2: cannot honour 'if true'"),
-        ("queue matching *.dat", "matching"),
-        ("queue 2*3", "whole number"),
-        ("queue in (\na", "closing bracket"),
-        ("rank = $RANDOM_INTEGER(1,5)\nqueue", "RANDOM_INTEGER"),
-        ("rank = 1 +\nqueue", ":1: Rank: not a ClassAd expression"),
-        ("a = $(b)\nb = $(a)\nrank = $(a)\nqueue", "refer to each other"),
-        ("a = x\n" + "a = $(a)$(a)\n" * 40, "at most 100,000 characters"),
-        ("include : file", "nested"),
-        ('accounting_group = "a"\nqueue', "quotes"),
-    ],
-)
-def test_bad_submit_files(write, text, cause):
-    with pytest.raises(BadInput, match=cause):
-        read_submit(write(text))
 
 
 def test_a_scenario_file(write, tmp_path):

@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -10,12 +11,16 @@ from protocol_model.allocation.bugs import rules_of
 from protocol_model.allocation.candidates import Candidates
 from protocol_model.allocation.policy import Policy
 from protocol_model.allocation.ties import Limits, Ties
+from protocol_model.analyses.outcomes import outcomes
 from protocol_model.analyses.outcomes.graph import Graph
 from protocol_model.analyses.outcomes.pool import as_stored
 from protocol_model.analyses.outcomes.prediction import predict
 from protocol_model.history.release import Release
+from protocol_model.inputs.scenario import load_scenario
 
 RULES = rules_of(Release.V25)
+RANDOM_RUNS = json.loads(Path(__file__).with_name("random_runs.json").read_text())
+"""Random scenarios, each with what a pool of HTCondor 25.7.2 made of it."""
 MATCHED = re.compile(r"Matched \S+ (\S+)@.* preempting (?:none|\S+ \(AccountingGroup=(\S+)@)")
 
 # Groups that all start at no usage, and victims of equal priority.
@@ -108,3 +113,22 @@ def test_the_logged_cycles_are_a_path_through_the_graph(recorded_pools):
             assert states, (folder.name, logged, [matched(pool, edge) for edge in edges])
             checked += 1
     assert checked > 90
+
+
+def test_every_modern_outcome_is_predicted_and_most_as_the_only_one(shared):
+    counts = []
+    for file in sorted(shared.glob("modern-recordings/*/outcome.json")):
+        prediction = outcomes(load_scenario(file.parent))
+        assert prediction.complete, file.parent.name
+        assert json.loads(file.read_text())["jobs"] in [each.jobs for each in prediction.outcomes]
+        counts.append(len(prediction.outcomes))
+    assert (len(counts), counts.count(1)) == (40, 34)
+
+
+@pytest.mark.parametrize("name", RANDOM_RUNS)
+def test_a_random_run_of_real_daemons_is_predicted(name, tmp_path):
+    for file, lines in RANDOM_RUNS[name]["files"].items():
+        (tmp_path / file).write_text(lines)
+    found = [each.jobs for each in outcomes(load_scenario(tmp_path)).outcomes]
+    ends = [{user: jobs["running"] for user, jobs in each.items()} for each in found]
+    assert ends == [RANDOM_RUNS[name]["running"]]

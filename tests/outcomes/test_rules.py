@@ -1,7 +1,11 @@
 """Rules that no recording shows. The expected figures are worked out from HTCondor's source."""
 
+from dataclasses import replace
+
 import pytest
 
+from protocol_model.analyses.outcomes import Limits, Request, outcomes
+from protocol_model.analyses.outcomes.prediction import predict as predict_pool
 from protocol_model.history.release import LANDMARKS, Release
 from protocol_model.inputs.scenario import Machines
 
@@ -140,3 +144,64 @@ def test_jobs_of_higher_priority_are_offered_first(predict):
 def test_a_nice_user_has_no_retirement(predict):
     knobs = static(1) | BY_PRIORITY | {"MAXJOBRETIREMENTTIME": 86400}
     assert running(predict(knobs, "nice_user = true\nqueue", {"alice": 1})) == [[1, 0]]
+
+
+def test_a_user_has_a_turn_at_each_schedd_but_one_share(scenario):
+    request = Request(scenario(static(6), {"a": 9, "b": 9}))
+    a, b = request.pool.batches
+    a.submitter.batches.append(2)
+    pool = replace(request.pool, batches=(a, b, replace(a, schedd="second")))
+    assert running(predict_pool(pool, request.rules)) == [[3, 3]]
+
+
+@pytest.mark.parametrize(("schedd", "started"), [("", 3), ("second", 1)])
+def test_leftovers_go_only_to_jobs_of_the_same_schedd(scenario, schedd, started):
+    """The negotiator asks for none of the first file's jobs."""
+    knobs = partitionable(4) | {"NEGOTIATOR_JOB_CONSTRAINT": "Early =!= 1"}
+    made = scenario(knobs, {"u": (2, "+Early = 1")}, {"u": 1})
+    phases = made.phases[0], replace(made.phases[1], schedd=schedd)
+    assert running(outcomes(replace(made, phases=phases))) == [[started]]
+
+
+def test_a_concurrency_limit_may_depend_on_the_slot(predict):
+    jobs = {"u": (9, 'concurrency_limits_expr = strcat("net_", TARGET.Net)')}
+    machines = tuple(Machines(settings=(f'Net = "{name}"',)) for name in "ab")
+    knobs = static(4) | {"STARTD_ATTRS": "Net", "NET_A_LIMIT": 1, "NET_B_LIMIT": 3}
+    assert running(predict(knobs, jobs, machines=machines)) == [[4]]
+
+
+@pytest.mark.parametrize(("disk", "preempted"), [("5GB", 0), ("1GB", 1)])
+def test_a_dynamic_slot_may_have_too_little_disk_for_its_preemptor(predict, disk, preempted):
+    phases = {"a": 2}, {"b": (1, f"request_disk = {disk}")}
+    prediction = predict(partitionable(2) | BY_PRIORITY, *phases, factors={"b": 10})
+    assert running(prediction) == [[2 - preempted, preempted]]
+
+
+def test_the_demand_of_idle_jobs_is_by_the_schedds_weight_whatever_the_machines(predict):
+    slow, others = Machines(1, settings=("SLOT_WEIGHT = Cpus * 0.5",)), Machines(3)
+    knobs, jobs = static(4) | groups(a=0.5, b=0.5) | SURPLUS, {"a.u": 20, "b.u": 2}
+    first, last = (
+        running(predict(knobs, jobs, machines=m)) for m in [(slow, others), (others, slow)]
+    )
+    assert first == last
+    assert first[0][0] > 0
+
+
+def test_jobs_of_mixed_size_that_all_fit_are_no_branch(scenario):
+    jobs = "request_memory = $(m)\nqueue m in " + " ".join(["1000 2000 3000"] * 20)
+    made = scenario(partitionable(16, 64000), jobs, machines=(Machines(12),))
+    assert running(outcomes(made, limits=Limits(max_branches=0))) == [[60]]
+
+
+def test_a_pool_may_start_with_jobs_that_run(scenario):
+    request = Request(scenario(static(4) | BY_PRIORITY, {"a": 4, "b": 4}, factors={"b": 10}))
+    pool, ((free, _),) = request.pool, request.pool.slots
+    protected = free._replace(holder=0, seen=0)
+    live = replace(
+        pool,
+        phases=(),
+        batches=tuple(replace(batch, submitted=(4,)) for batch in pool.batches),
+        slots=((free._replace(holder=0), 3), (protected, 1)),
+        seen_claims=({"retirementtimeremaining": "86400"},),
+    )
+    assert running(predict_pool(live, request.rules)) == [[1, 3]]

@@ -23,6 +23,12 @@ from protocol_model.wording import counted
 LEAST_PRIORITY = 0.5
 
 _WIRE_SCALE = 2**31 - 1
+_SCHEDD_LIMITS = {
+    "MAX_JOBS_RUNNING": 10_000,
+    "MAX_JOBS_PER_SUBMISSION": 20_000,
+    "MAX_JOBS_PER_OWNER": 100_000,
+    "MAX_JOBS_SUBMITTED": 2**31 - 1,
+}
 _ON_A_CLAIM = {"user", "accountinggroup"}
 
 
@@ -60,7 +66,9 @@ def read_pool(site: Site) -> Pool:
     for job in jobs:
         gaps += [*map(str, job.gaps(account.Question.ALLOCATION)), *unknowns.gaps_in_limits(job)]
     gaps += [*unknowns.gaps_in_sizes(site, unlike), *reading.gaps(site)]
-    most_running = _limits_of_schedd(Values(site.schedds[0], gaps), queue)
+    most_running = _limits_of_schedd(
+        Values(site.schedds[0], gaps), sum(q.count for q in queue), warnings
+    )
     unused = {*factors, *real, *ceilings, *floors} - {each.name for each in submitters}
     warnings += [f"{name} is named in the scenario, but has no jobs" for name in sorted(unused)]
     if held := sum(each.count for each in everything) - sum(each.count for each in queue):
@@ -162,14 +170,20 @@ class _Reading:
             yield "a policy names a user's domain, which is left to the machine: set UID_DOMAIN"
 
 
-def _limits_of_schedd(schedd: Values, queue: Sequence[Queued]) -> int | None:
-    """MAX_JOBS_RUNNING, if it is set. A limit that may refuse jobs is a gap."""
-    total = sum(each.count for each in queue)
-    for knob in ("MAX_JOBS_SUBMITTED", "MAX_JOBS_PER_OWNER", "MAX_JOBS_PER_SUBMISSION"):
-        if not schedd.is_default(knob) and (schedd.number(knob, 0) or 0) < total:
+def _limits_of_schedd(schedd: Values, jobs: int, warnings: list[str]) -> int | None:
+    """MAX_JOBS_RUNNING, if it is set. At their defaults, the limits are no part of the policy that
+    is asked about: a scenario's jobs stand for those of as many schedds and files as they need."""
+    most_running = None
+    for knob, default in _SCHEDD_LIMITS.items():
+        if schedd.is_default(knob):
+            if jobs > default:
+                one = f"at its default, {knob} stops one schedd at {default:,} jobs"
+                warnings.append(f"{one}; it is taken to be raised, or the jobs to be spread out")
+        elif knob == "MAX_JOBS_RUNNING":
+            most_running = int(schedd.number(knob, 0) or 0)
+        elif (schedd.number(knob, 0) or 0) < jobs:
             schedd.gap(knob, "may refuse some of these jobs")
-    most = None if schedd.is_default("MAX_JOBS_RUNNING") else schedd.number("MAX_JOBS_RUNNING", 0)
-    return None if most is None else int(most)
+    return most_running
 
 
 def _by_name(by_user: Mapping[str, float]) -> dict[str, float]:

@@ -14,6 +14,8 @@ from protocol_model.errors import BadInput
 
 MOST_KNOBS = 3
 MOST_SUGGESTIONS = 3
+SECONDS_FOR_MORE = 15
+"""Once there is one."""
 
 _BETTER_USER = "RemoteUserPrio > SubmitterUserPrio * 1.2"
 _UNDER_QUOTA = (
@@ -67,6 +69,7 @@ def suggest(request: Request, prediction: Prediction, budget: Budget) -> Suggest
             found = Suggestion(settings, cost, tuple(sorted(failing - left)))
             if not left:
                 whole.append(found)
+                budget = Budget(budget.part(min(1, SECONDS_FOR_MORE / budget.limits.timeout)))
             elif left < failing:
                 partial = dict.fromkeys(found.cures, found) | partial
         if whole:
@@ -85,7 +88,7 @@ def _tried(request: Request, settings: tuple[str, ...], budget: Budget) -> Predi
     options = replace(request.options, settings=(*request.options.settings, *settings))
     changed = replace(request, options=options)
     try:
-        return predict(changed.pool, changed.rules, budget.part(0.2))
+        return predict(changed.pool, changed.rules, budget.part(0.3))
     except BadInput:  # An old release may refuse the combination.
         return None
 

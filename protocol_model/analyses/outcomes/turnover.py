@@ -1,4 +1,4 @@
-"""The long run, in which jobs end and others like them take tnext_job place in the queue.
+"""The long run, in which jobs end and others like them take their place in the queue.
 
 It is one seeded simulation of the exact cycle. It can show a violation, but prove nothing.
 """
@@ -61,7 +61,7 @@ def turnover(request: Request, limits: Limits, job_hours: float = 1.0, seed: int
     hours, late = len(run.history) * run.interval / 3600, run.history[len(run.history) // 2 :]
     assumed = (
         f"a simulation of {hours:g} hours with seed {seed}, and not exact",
-        f"jobs end at random after {job_hours:g} h on average, and are replaced by tnext_job like",
+        f"jobs end at random after {job_hours:g} h on average, and are replaced by their like",
         "real priorities follow usage",
     )
     pool = replace(run.pool, assumptions=run.pool.assumptions[1:])
@@ -195,8 +195,9 @@ class _Simulation:
             seconds += float("inf") if worklife is None or worklife < 0 else worklife
         chance = self.interval / seconds if seconds else 1
         ended = sum(self.draw.random() < chance for _ in range(count))
-        next_job = NOBODY if is_draining else slot.pending
-        return {slot: count - ended, slot.bare._replace(holder=next_job): ended}
+        is_freed = is_draining or slot.pending == NOBODY
+        after = slot.bare if is_freed else policy.claimed(slot, slot.pending)
+        return {slot: count - ended, after: ended}
 
     def lasting(self, checked: properties.QuotaProperty, late: list[_Cycle]) -> Iterator[str]:
         """The breaches that there are whenever it looks."""
