@@ -165,9 +165,12 @@ def _evictions(startds: Sequence[Startd], matches: Matches, site: "Site | None")
     evictions = [each for startd in startds for each in startd.evictions]
     suspects = (each for startd in startds for each in startd.deactivated)
     evictions += (each for each in suspects if attribution.confirm_vacate_job(each, matches))
-    forbidden = attribution.forbidden_by(site) if site else None
+    gaps = attribution.gaps_of(site) if site else ()
+    forbidden = attribution.forbidden_by(site) if site and not gaps else None
     for eviction in evictions:
         attribution.attribute(eviction, matches, forbidden)
+        if attribution.UNSETTLED in eviction.notes:
+            eviction.notes += gaps
     return sorted(evictions, key=attrgetter("seconds"))
 
 

@@ -61,13 +61,18 @@ def _speaks_for(negotiator: "Daemon", knob: str) -> bool:
     return negotiator.is_listed or negotiator.is_set(knob)
 
 
+def gaps_of(site: "Site") -> tuple[str, ...]:
+    """What keeps the config from settling a cause."""
+    from protocol_model.site.account import Question, gaps  # Loaded only with a config.
+
+    return tuple(map(str, gaps(site, Question.CAUSE)))
+
+
 def forbidden_by(site: "Site") -> dict[str, str] | None:
     """The preemptions that no negotiator approves, each with the knob that says so. None if the
     config does not settle what they allow."""
-    from protocol_model.site.account import Question, gaps  # Loaded only with a config.
-
     first, *others = map(_forbidden_by_one, site.negotiators)
-    if first is None or None in others or gaps(site, Question.CAUSE):
+    if first is None or None in others:
         return None
     return {cause: knob for cause, knob in first.items() if all(cause in (o or ()) for o in others)}
 
