@@ -7,7 +7,7 @@ import pytest
 
 from protocol_model.analyses.pools import PoolOptions, set_up
 from protocol_model.inputs.config import Config
-from protocol_model.site.account import Question, table
+from protocol_model.site.account import Question, gaps, table
 
 POOL = """\
 NUM_CPUS = 2
@@ -93,14 +93,11 @@ def knobs_read(monkeypatch):
     read, get = set(), Config.get
 
     def spy(config, knob, subsystem=None):
-        frame = sys._getframe(1)
-        while frame and not frame.f_globals["__name__"].startswith("protocol_model.site.account"):
-            frame = frame.f_back
-        if not frame:
-            read.add(knob.upper())
+        read.add(knob.upper())
         return get(config, knob, subsystem)
 
     monkeypatch.setattr(Config, "get", spy)
+    monkeypatch.setattr(sys.modules[gaps.__module__], "_has_effect", lambda *_: False)
     return read
 
 

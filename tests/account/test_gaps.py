@@ -65,7 +65,7 @@ def test_a_gap_has_its_file_and_line(site_of, tmp_path):
             f"ENABLE_CLAIMABLE_PARTITIONABLE_SLOTS = true\n{STATIC}",
         ),
         (
-            RUNTIME,
+            SAFETY,
             "DAEMON_SHUTDOWN",
             "SCHEDD.DAEMON_SHUTDOWN = time() > 2e9",
             "DAEMON_SHUTDOWN = time() > 2e9",
@@ -122,6 +122,11 @@ def test_what_only_withholds_a_match_leaves_safety_decided(site_of):
 def test_a_knob_counts_only_for_the_role_that_reads_it(site_of):
     assert names(site_of("NUM_CPUS = 1", cm="ENABLE_BACKFILL = true")) == set()
     assert names(site_of("NUM_CPUS = 1", ep="ENABLE_BACKFILL = true")) == {"ENABLE_BACKFILL"}
+
+
+def test_the_master_of_an_access_point_can_end_its_jobs(site_of):
+    site = site_of("NUM_CPUS = 1", ap="MASTER.DAEMON_SHUTDOWN = time() > 2e9")
+    assert names(site, RUNTIME) == {"DAEMON_SHUTDOWN"}
 
 
 def test_a_limit_on_held_jobs_bears_on_nothing(site_of):
