@@ -227,6 +227,7 @@ def default_pool(release: Release = Release.V25) -> Pool:
         release=release,
         fix=Fix.shipped_in(release),
         updates=Updates.ORDERED if release.has(changes.UPDATES_BY_TCP) else Updates.REORDERED,
+        max_shadow_exceptions=2 if release.has(changes.FEWER_SHADOW_EXCEPTIONS) else 5,
         informs_startd=not release.has(changes.NO_MATCH_INFO),
         considers_early_preemption=not release.has(changes.EARLY_PREEMPTION_IS_OPTIONAL),
     )
