@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from protocol_model.protocol import policy
 from protocol_model.protocol.vocabulary import STARTD, Health, HowFast, Slot, Startd
-from protocol_model.spec import Expr, Truth, Value, Variable, exists, forall
+from protocol_model.spec import Expr, Truth, Value, Variable, exists, forall, holds
 
 health = Variable("startd.health", Health, Startd, owner=STARTD)
 """Whether it runs, and whether the other daemons can reach it."""
@@ -60,4 +60,8 @@ def is_in_final_drain(here: Expr) -> Truth:
 
 def takes_jobs(here: Expr) -> Truth:
     """Whether its slots' Requirements may be anything but false. (Reqexp.cpp: reqexp_restore)"""
-    return not is_shutting_down(here) and (not is_draining(here) or drain_admits_jobs[of(here)])
+    return holds(
+        lambda: (
+            not is_shutting_down(here) and (not is_draining(here) or drain_admits_jobs[of(here)])
+        )
+    )

@@ -152,12 +152,18 @@ def _features(site: Site, pool: Pool) -> Iterator[Feature]:
     for defrag in site.defrags:
         if defrag.is_listed or defrag.number("DEFRAG_DRAINING_MACHINES_PER_HOUR", 0) != 0:
             yield Feature.DRAIN
-        if defrag.text("DEFRAG_DRAINING_START_EXPR"):
+        if _may_admit_jobs(defrag, "DEFRAG_DRAINING_START_EXPR"):
             yield Feature.DRAIN_START
-    if any(machine.startd.text("DEFAULT_DRAINING_START_EXPR") for machine in site.machines):
+    if any(
+        _may_admit_jobs(machine.startd, "DEFAULT_DRAINING_START_EXPR") for machine in site.machines
+    ):
         yield Feature.DRAIN_START
     if any(_may_shut_down(machine.master) for machine in site.machines):
         yield Feature.SHUTDOWN  # The master takes the startd with it.
+
+
+def _may_admit_jobs(daemon: Daemon, knob: str) -> bool:
+    return Ads({}, {}).truth(daemon.expression(knob, "false")) is not False
 
 
 def _may_shut_down(master: Daemon) -> bool:

@@ -40,6 +40,7 @@ from protocol_model.spec import (
     action,
     choose,
     exists,
+    holds,
     log,
     only_finitely_often,
     require,
@@ -157,8 +158,9 @@ def is_willing(s: Expr, job: Expr) -> Truth:
         return True
     if policy.is_kind(s, Layout.STATIC) and _static_slots_skip_the_test():
         return True
+    is_matched = slot.state[s] == State.MATCHED
     return (
-        (advertising.is_available(s) or (slot.state[s] == State.MATCHED and machine.takes_jobs(s)))
+        holds(lambda: advertising.is_available(s) or (is_matched and machine.takes_jobs(s)))
         and slot.fits(s, job, slot.cpus[s])
         and policy.START(s, job)
         and job_accepts(s, job)

@@ -54,9 +54,12 @@ def left(s: Expr) -> Expr:
 @rule
 def drain_may_last(s: Expr, *how_long: Retirement) -> Truth:
     """A graceful drain waits for the jobs from before it. (gracefulDrainingTimeRemaining)"""
-    return machine.drain[machine.of(s)] == HowFast.GRACEFUL and machine.any_slot(
-        s, lambda other: left(other).among(*how_long) and not slot.accepted_while_draining[other]
-    )
+
+    def is_waited_for(other: Expr) -> Truth:
+        return left(other).among(*how_long) and not slot.accepted_while_draining[other]
+
+    is_graceful = machine.drain[machine.of(s)] == HowFast.GRACEFUL
+    return holds(lambda: is_graceful and machine.any_slot(s, is_waited_for))
 
 
 def cause(s: Expr) -> Expr:

@@ -23,6 +23,7 @@ from protocol_model.spec import (
     choose,
     each,
     exists,
+    holds,
     log,
     only_finitely_often,
     require,
@@ -69,8 +70,11 @@ def update_current_rank(s: Expr) -> None:
 def starter_exited(s: Expr) -> None:
     """The job is gone, and a claim that was ending ends. (Resource.cpp: starterExited)"""
     state_change("starter exited")
-    if machine.is_draining(s) and not slot.accepted_while_draining[s]:
-        machine.drain_check_is_due[machine.of(s)] = policy.release_has(changes.DRAIN_START)
+    if policy.release_has(changes.DRAIN_START):
+        was_waited_for = holds(
+            lambda: machine.is_draining(s) and not slot.accepted_while_draining[s]
+        )
+        machine.drain_check_is_due[machine.of(s)] = was_waited_for
     was_ending = slot.ends_after_cleaning[s]
     claims.forget_job(s)
     for j in each(Job, lambda j: match_record.runs_on(j, s) and match_record.is_connected(j)):
