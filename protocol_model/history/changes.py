@@ -47,7 +47,7 @@ LOGS_REASON_LAST = Change(
 )
 
 # Ads and matches
-FEWER_SHADOW_EXCEPTIONS = Change((23, 9, 6), "MAX_SHADOW_EXCEPTIONS is 2, where it was 5.")
+FEWER_SHADOW_EXCEPTIONS = Change((23, 9, 0), "MAX_SHADOW_EXCEPTIONS is 2, where it was 5.")
 LIMITS_ARE_EVALUATED = Change((8, 3, 7), "ConcurrencyLimits is evaluated against the slot.")
 EARLY_PREEMPTION_IS_OPTIONAL = Change(
     (7, 9, 6), "A retiring slot is offered only if a knob says so."

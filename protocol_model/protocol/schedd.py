@@ -12,7 +12,7 @@ from protocol_model.protocol import (
 from protocol_model.protocol.ads import fetched
 from protocol_model.protocol.match_record import RequestClaim, claim_id, records, stage
 from protocol_model.protocol.pool import Feature
-from protocol_model.protocol.startd import starter
+from protocol_model.protocol.startd import retirement, starter
 from protocol_model.protocol.vocabulary import (
     SCHEDD,
     Approval,
@@ -267,7 +267,7 @@ def request_times_out(j: Expr) -> None:
     """The schedd gives up on an unanswered request. (schedd.cpp: check_claim_request_timeouts)"""
     require(policy.has(Feature.REQUEST_TIMEOUT), is_unanswered(j), match_record.is_connected(j))
     s = match_record.slot[j]
-    if not (stage[j] == Stage.WAITING and slot.retirement[s] == Retirement.PROTECTED):
+    if not (stage[j] == Stage.WAITING and retirement.left(s) == Retirement.PROTECTED):
         only_finitely_often()  # Only retirement makes a startd slow.
     tell(f"REQUEST_CLAIM_TIMEOUT passes for job {j}, and the schedd gives up on {s}.")
     drop_record(j)
