@@ -35,7 +35,7 @@ def _route() -> str:
 
 @rule
 def store(s: Expr, c: Expr, ad: Ad) -> None:
-    """(collector_engine.cpp: collect; collector.cpp: forward_classad_to_view_collector)"""
+    """A collector keeps the update that came last. (collector_engine.cpp: collect)"""
     if pool().tree and not pool().relays_claimed_private_ads:
         relayed_alone = ad.state == State.CLAIMED
         ad = ad._replace(claim_id=ite(relayed_alone, ads.stored.claim_id[s, c], ad.claim_id))

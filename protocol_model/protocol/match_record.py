@@ -42,8 +42,11 @@ class MatchRecord(Record):
     """What a schedd keeps of a job's match. (match_rec)"""
 
     stage = Field(Stage)
+    """How far the match has got."""
     slot = Field(Slot)
+    """The slot that it is for."""
     claim_id = Field(Id)
+    """The id that the schedd holds."""
     ad_rank = Field(Rank)
     """CurrentRank in the slot ad that is stored with the record."""
     has_leftovers = Field(bool)
@@ -103,7 +106,9 @@ def forget_victims(j: Expr) -> None:
             victims.reset(j, d)
 
 
+@rule
 def delete(j: Expr) -> None:
+    """The schedd forgets a job's match. (schedd.cpp: DelMrec)"""
     request.lose(j)
     records.reset(j)
     forget_victims(j)

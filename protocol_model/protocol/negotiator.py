@@ -179,7 +179,9 @@ def is_candidate(s: Expr) -> Truth:
     )
 
 
-def _could_run(s: Expr, j: Expr) -> Truth:
+@rule
+def could_run(s: Expr, j: Expr) -> Truth:
+    """The fetched ad offers the slot, and has room for the job. (matchmakingAlgorithm)"""
     return (
         fetched.available[s]
         and not victims.is_left_to_parent(s)
@@ -191,7 +193,7 @@ def _could_run(s: Expr, j: Expr) -> Truth:
 def approve(s: Expr, j: Expr) -> Approval:
     """The kind of match that the fetched ad and the policy allow. (matchmakingAlgorithm)"""
     job, user = policy.autocluster[j], fetched.user[s]
-    if not (_could_run(s, j) and policy.START(s, job) and policy.REQUIREMENTS(s, job)):
+    if not (could_run(s, j) and policy.START(s, job) and policy.REQUIREMENTS(s, job)):
         return Approval.NONE
     if not user:
         return Approval.FREE_SLOT
@@ -213,7 +215,7 @@ def must_match(s: Expr, j: Expr) -> Truth:
     return (
         schedd.asks_for_match(j)
         and accountant.permits(j)
-        and (_could_run(s, j) or victims.must_make_room(s, job))
+        and (could_run(s, j) or victims.must_make_room(s, job))
         and policy.surely_accept_each_other(s, job)
         and (not fetched.user[s] or policy.least_rank[policy.slot_type[s], job] > fetched.rank[s])
     )
@@ -245,7 +247,7 @@ def match_goes_to_another_job(s: Expr, j: Expr, next_job: Expr) -> None:
     require(_has_unlike_siblings(), phase.value == CycleStep.MATCHING)
     require(requested[j], holds(lambda: not match_record.is_offered(j)), accountant.permits(j))
     require(holds(lambda: _are_unlike_siblings(j, next_job) and schedd.asks_for_match(next_job)))
-    require(_could_run(s, next_job))
+    require(could_run(s, next_job))
     require(schedd.schedd_may_pick(s, next_job, fetched.rank[s], concurrency_limits.of_job(j)))
     approval = approve(s, j)
     require(approval is not Approval.NONE)

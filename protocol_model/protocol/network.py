@@ -11,12 +11,14 @@ class MatchInfo(Record):
     """The negotiator's match notice. One whose id is dead has no effect, and counts as none."""
 
     claim_id = Field(Id)
+    """The id that the match was made with."""
 
 
 class ReleaseClaim(Record):
     """What a startd has yet to learn about the end of its claim."""
 
     kind = Field(ReleaseInFlight)
+    """Whose RELEASE_CLAIM is on its way, or that the claim was dropped without one."""
 
 
 match_info: Channel[MatchInfo] = Channel(

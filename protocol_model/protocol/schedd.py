@@ -80,7 +80,9 @@ def _may_pick_for_record(j: Expr, next_job: Expr) -> Truth:
     )
 
 
-def _may_inherit(j: Expr, next_job: Expr) -> Truth:
+@rule
+def may_inherit(j: Expr, next_job: Expr) -> Truth:
+    """An idle job of the same submitter fits the claim's slot. (qmgmt.cpp: FindRunnableJob)"""
     s, job = match_record.slot[j], policy.autocluster[next_job]
     return (
         are_siblings(j, next_job)
@@ -93,7 +95,7 @@ def _surely_has_next_job(s: Expr, j: Expr) -> Expr:
     def is_next_job(next_job: Expr) -> Truth:
         job = policy.autocluster[next_job]
         return (
-            _may_inherit(j, next_job)
+            may_inherit(j, next_job)
             and policy.surely_accept_each_other(s, job)
             and policy.least_rank[policy.slot_type[s], job] >= match_record.ad_rank[j]
             and _has_limits(next_job, concurrency_limits.of_job(j))
@@ -185,7 +187,7 @@ def reuse_claim(s: Expr, j: Expr, next_job: Expr) -> None:
     Neither the negotiator, nor user priority, nor the schedd's cap has a part in it.
     """
     require(_needs_job(j), _can_use_claim(s, j))
-    require(match_record.is_queued(j) if next_job == j else _may_inherit(j, next_job))
+    require(match_record.is_queued(j) if next_job == j else may_inherit(j, next_job))
     require(_may_pick_for_record(j, next_job))
     records.has_evicted.reset(j)
     if next_job != j:
@@ -282,7 +284,7 @@ def reassign_request(j: Expr, next_job: Expr) -> None:
         tell(f"The schedd withdraws its request from {s}.")
         drop_record(j)
     else:
-        require(_may_inherit(j, next_job), _may_pick_for_record(j, next_job))
+        require(may_inherit(j, next_job), _may_pick_for_record(j, next_job))
         # A request that is under way carries the first job's ad, so only its like can stand in.
         require(stage[j] == Stage.WAITING or policy.autocluster[next_job] == policy.autocluster[j])
         tell(f"Job {next_job} takes over its match.")

@@ -5,7 +5,6 @@ and retirement time, may have any value, and so may every policy expression.
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache
 from typing import Any, NamedTuple, cast
 
 from protocol_model.errors import CheckerFault
@@ -16,12 +15,11 @@ from protocol_model.protocol.instance import instance_of
 from protocol_model.protocol.pool import Answer, Feature, JobClass, PolicyForJob, Pool, SlotClass
 from protocol_model.protocol.startd import advertising, commands, state_machine
 from protocol_model.protocol.vocabulary import Layout, Rank, Slot, State
-from protocol_model.spec import Expr, Model, Sort, terms
-from protocol_model.spec.knowledge import Domains, Knowledge
+from protocol_model.spec import Expr, Model, terms
 from protocol_model.spec.model import Rule
-from protocol_model.spec.paths import Choice
-from protocol_model.spec.run import Context, Run, current
-from protocol_model.spec.terms import Const, Param, Quantified, Read, Term
+from protocol_model.spec.partial_run import Index, PartialRun, context_of
+from protocol_model.spec.run import Context, current
+from protocol_model.spec.terms import Const, Term
 from protocol_model.spec.types import Declaration, encode
 
 THIS, OTHER = terms.const(Slot, 1), terms.const(Slot, 2)
@@ -63,17 +61,14 @@ class Known(NamedTuple):
         return self.values[question] if isinstance(question, int) else question.is_in(self.version)
 
 
-class SlotRun(Run):
+class SlotRun(PartialRun):
     def __init__(self, context: Context, script: Sequence[bool], state: Known) -> None:
-        super().__init__(context, script)
+        super().__init__(context, script, THIS, PLACE)
         self.state = state
         self.turns: list[tuple[Question | None, int]] = []
         """Each question to the state and each free choice (None), with its answer."""
         self._answers: dict[Question, int] = {}
-        self.written: dict[tuple[Declaration, tuple[Term, ...]], Term] = {}
         self.to_do: list[Continuation] = []
-        self._members: list[Param] = []
-        self._unknowns = 0
 
     @property
     def updates(self) -> tuple[tuple[int, int], ...]:
@@ -89,16 +84,14 @@ class SlotRun(Run):
             self.turns.append((question, self._answers[question]))
         return self._answers[question]
 
-    def _fork(self, test: Term | Choice) -> bool:
-        outcome = super()._fork(test)
+    def chose(self, outcome: bool) -> None:
         self.turns.append((None, outcome))
-        return outcome
 
-    def read(self, variable: Declaration, index: tuple[Term, ...]) -> Term:
-        if variable in PLACE and self.to_do and THIS in index:
-            raise CheckerFault(f"a rule reads {variable} after a call that must come last")
-        if (variable, index) in self.written:
-            return self.written[variable, index]
+    def touches(self, variable: Declaration, index: Index) -> None:
+        if self.to_do and THIS in index:
+            raise CheckerFault(f"a rule uses {variable} after a call that must come last")
+
+    def look_up(self, variable: Declaration, index: Index) -> Term | None:
         if variable in PLACE:
             value = self._other(variable) if OTHER in index else self.ask(PLACE[variable])
             return terms.const(variable.type, value)
@@ -108,7 +101,7 @@ class SlotRun(Run):
             return OTHER if THIS in index else THIS
         if variable is policy.autocluster or variable is policy.startd:
             return terms.const(variable.type, 1)
-        return self.knowledge.fold(terms.read(variable, index))
+        return None
 
     def _any_rank(self) -> int:
         """A rank is only ever compared with a claim's, so without a claim one stands for all."""
@@ -123,54 +116,6 @@ class SlotRun(Run):
         if variable is slot.state:
             return encode(State.UNCLAIMED if is_parent else State.ABSENT)
         return slot_type(Layout.PARTITIONABLE if is_parent else Layout.DYNAMIC)
-
-    def write(self, variable: Declaration, index: tuple[Term, ...], value: Term) -> None:
-        if self.loops:
-            if variable not in PLACE:
-                return
-            ((member, condition),) = self.loops.items()
-            if not self.decide(terms.substitute(condition, member, THIS)):
-                return
-            index = (THIS,)
-        if variable in PLACE and self.to_do and THIS in index:
-            raise CheckerFault(f"a rule sets {variable} after a call that must come last")
-        self.written[variable, index] = self._settle(value) if variable in PLACE else value
-
-    def _settle(self, value: Term) -> Term:
-        *some, last = (terms.const(value.type, n) for n in sorted(self.knowledge.values(value)))
-        return next((each for each in some if self.decide(terms.equal(value, each))), last)
-
-    def decide(self, test: Term) -> bool:
-        return bool(test.value) if isinstance(test, Const) else super().decide(self._fill(test))
-
-    def _fill(self, term: Term) -> Term:
-        """Put in what is known of this slot, where a term speaks of all slots."""
-        if isinstance(term, Quantified) and term.param.type is Slot:
-            own = self._fill(terms.substitute(term.body, term.param, THIS))
-            return terms.apply(term.op, own, self._unknown())
-        if isinstance(term, Read) and term.variable in PLACE:
-            return self.read(term.variable, term.index)
-        return self.knowledge.fold(terms.rebuild(term, map(self._fill, terms.children(term))))
-
-    def new_member(self, sort: Sort) -> Param:
-        member = super().new_member(sort)
-        self._members.append(member)
-        return member
-
-    def merge(self, function: Callable[[], Term]) -> Term:
-        if not self._members:
-            return function()
-        member = self._members.pop()
-        return super().merge(function) if member.type is Slot else self._unknown()
-
-    def _unknown(self) -> Term:
-        self._unknowns += 1
-        return _unknown(self._unknowns)
-
-
-@cache
-def _unknown(number: int) -> Term:
-    return terms.read(Declaration(f"unknown {number}", bool, ()), ())
 
 
 class _AnyRelease:
@@ -219,9 +164,6 @@ def _postpone(rule: Continuation) -> Callable[[Expr], None]:
 
 
 def context_for(model: Model) -> Context:
-    domains = Domains(instance_of(_any_pool()), unconstrained=True)
     own: dict[object, Callable[..., Any]] = {rule: _postpone(rule) for rule in CONTINUATIONS}
     own[advertising.ad_of] = lambda _: Ad()
-    return Context(
-        Knowledge(domains), {**model.replacements(), **own}, lambda _: {}, fields=model.fields()
-    )
+    return context_of(model, instance_of(_any_pool()), own)

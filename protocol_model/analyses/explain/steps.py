@@ -25,7 +25,6 @@ from protocol_model.protocol.vocabulary import Activity, Cause, Slot, State
 from protocol_model.spec import Action, Expr, Model, Variant, terms
 from protocol_model.spec.model import Rule
 from protocol_model.spec.paths import Occurrence, Said
-from protocol_model.spec.run import Blocked
 from protocol_model.spec.terms import Const, Term
 
 Phase = tuple[State, Activity]
@@ -141,12 +140,10 @@ class Steps:
 
     def _run(self, call: _Call, state: Known, script: Sequence[bool]) -> None:
         run = SlotRun(self._context, script, state)
-        try:
-            run.call(lambda: call.rule(*map(Expr, call.arguments)))
+        outcome = None
+        if run.is_enabled(lambda: call.rule(*map(Expr, call.arguments))):
             lines = _lines(run.records, OTHER if call.arguments[0] is OTHER else THIS)
             outcome = _Outcome(lines, run.updates, tuple(run.to_do))
-        except Blocked:
-            outcome = None
         branches, taken = call.root, 0
         for question, answer in run.turns:
             if taken not in branches:

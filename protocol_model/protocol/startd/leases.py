@@ -40,13 +40,15 @@ def release_cases() -> handlers.Cases:
     """What RELEASE_CLAIM does in each state."""
     ignoring = (State.ABSENT, State.OWNER, State.UNCLAIMED, State.PREEMPTING, State.DRAINED)
     return {
-        State.CLAIMED: _obey_release,
-        State.MATCHED: _obey_release,
+        State.CLAIMED: obey_release,
+        State.MATCHED: obey_release,
         **handlers.alike(handlers.ignore, *ignoring),
     }
 
 
-def _obey_release(s: Expr) -> None:
+@rule
+def obey_release(s: Expr) -> None:
+    """RELEASE_CLAIM ends the current claim. (command.cpp: command_release_claim)"""
     events.release_obeyed(s)
     state_change("received RELEASE_CLAIM command")
     if slot.state[s] == State.CLAIMED and not policy.release_has(changes.RELEASE_KILLS_CLAIM):

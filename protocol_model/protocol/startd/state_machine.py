@@ -313,7 +313,9 @@ def remove_dynamic_slot(s: Expr) -> None:
     slot.accepted_while_draining.reset(s)
 
 
+@rule
 def return_resources(d: Expr) -> None:
+    """A dynamic slot's CPUs go back to its parent. (Resource.cpp: ~Resource)"""
     returned = slot.cpus[d]
     for parent in each(Slot, where=lambda p: slot.is_cut_from(d, p)):
         back, whole = slot.cpus[parent] + returned, policy.slot_cpus[policy.slot_type[parent]]
