@@ -22,7 +22,7 @@ Index = tuple[Term, ...]
 def context_of(
     model: Model, instance: Instance, stand_ins: Mapping[object, Callable[..., Any]]
 ) -> Context:
-    """What partial runs of this model share. `stand_ins` replace rules, whatever the variants do."""
+    """What partial runs share. `stand_ins` replace rules, whatever the variants do."""
     knowledge = Knowledge(Domains(instance, unconstrained=True))
     return Context(knowledge, {**model.replacements(), **stand_ins}, lambda _: {}, model.fields())
 
