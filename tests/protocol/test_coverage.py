@@ -11,6 +11,8 @@ SCENARIOS = (
     "drain-with-match-notice", "match-goes-to-another-job", "partitionable-leftovers",
     "preemptor-is-removed", "schedd-fails", "startd-fails", "startd-shuts-down",
     "schedd-restarts", "failing-job-bounces", "failing-job-is-held", "failing-job-is-released",
+    "startd-restarts", "starter-takes-no-signal", "relay-with-a-filter",
+    "victim-outranks-the-preemptor",
 )  # fmt: skip
 
 

@@ -39,6 +39,11 @@ CAUGHT_BY = {
         "accounts-are-true", "no-idle-slot-beside-a-waiting-job", "progress-needs-no-slow-timer",
     },
     "reconnected-claim-never-released": {"no-claim-is-left-to-nobody", "both-ends-agree"},
+    "pslot-stuck-matched": {"waiting-states-end", "pool-never-gets-stuck"},
+    "slot-matched-twice": {"one-id-one-taker"},
+    "spared-dslot-preempted": {"preemption-is-justified", "preemption-stays-in-group"},
+    "relay-filter-drops-new-id": {"progress-needs-no-slow-timer"},
+    "ids-outlive-final-drain": {"final-draining-is-final"},
     "null-claim-match": {"matched-job-starts-or-is-offered-again", "pool-never-gets-stuck"},
 }  # fmt: skip
 
@@ -60,6 +65,16 @@ IN_TODAYS_RULES = {
     "kept-claim-exceeds-cap": {"limits-hold"},
     "stale-ad-exceeds-limit": {"limits-hold-despite-stale-ads"},
     "relay-hides-preempting-ids": {"rank-wins"},
+    "drain-leaves-no-retirement": {"retirement-is-honoured"},
+    "shutdown-cuts-retirement-short": {"retirement-is-honoured"},
+    "drain-cancelled-early": {"every-message-is-handled"},
+    "drain-offers-what-it-refuses": {"ads-are-honest"},
+    "partitionable-slot-stays-matched": {
+        "waiting-states-end", "no-idle-slot-beside-a-waiting-job", "pool-never-gets-stuck",
+        "progress-needs-no-slow-timer",
+    },
+    "victim-outranks-the-preemptor": {"preemption-is-justified"},
+    "vacate-while-cleaning": {"condor-vacate-ends-the-claim"},
     "job-loses-every-race": {"no-job-loses-every-race"},
 }  # fmt: skip
 
@@ -151,7 +166,7 @@ def test_an_evicted_job_is_matched_and_started_again_inside_the_loop():
 @pytest.mark.parametrize(
     ("scenario", "verdicts"),
     {
-        "which-causes-honour-it": ["holds", "violated"],
+        "which-causes-honour-it": ["violated", "violated"],
         "can-pending-claim-be-displaced": ["violated"],
         "can-waiting-job-use-another-slot": ["violated"],
         "preemptor-backs-off": ["holds", "violated"],
