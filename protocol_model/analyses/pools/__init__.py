@@ -64,6 +64,8 @@ class Setup:
     site: "Site | None" = field(default=None, compare=False, repr=False)
     jobs: "tuple[JobSpec, ...]" = ()
     """With `site`, what the pool was made from."""
+    release_bugs: bool = True
+    """Whether the release brings its past bugs."""
 
 
 def set_up(options: PoolOptions) -> Setup:
@@ -80,7 +82,7 @@ def set_up(options: PoolOptions) -> Setup:
     pool = with_defaults(setup.pool)
     if pool.in_flight == 1 and pool.updates is Updates.REORDERED and pool.collectors == 1:
         raise BadInput("updates can be reordered only with --in-flight 2 or more")
-    variants = with_bugs_of(pool.release, BUGS.values(), variants)
+    variants = with_bugs_of(pool.release, BUGS.values() if setup.release_bugs else (), variants)
     return replace(setup, pool=pool, variants=variants, variant_files=files)
 
 
@@ -186,6 +188,7 @@ def _from_site(options: PoolOptions) -> Setup:
     return Setup(
         pool,
         properties=table.properties,
+        release_bugs=table.release_bugs,
         remarks=tuple(remarks),
         unmodelled=of_safety,
         withholding=(

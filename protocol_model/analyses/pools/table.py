@@ -81,6 +81,7 @@ class PoolTable(Record):
     in_flight: Count | None = None
     features: tuple[Feature, ...] = ()
     endless_jobs: bool = True
+    release_bugs: bool = True
     properties: tuple[str, ...] = ()
     job: tuple[JobSpec, ...] = ()
 
