@@ -34,7 +34,9 @@ def main() -> None:
     old_checkout, *configs = (Path(name).resolve() for name in sys.argv[1:])
     ratios = []
     for config in configs:
-        runs = [(measure(old_checkout, config), measure(THIS_CHECKOUT, config)) for _ in range(RUNS)]
+        runs = [
+            (measure(old_checkout, config), measure(THIS_CHECKOUT, config)) for _ in range(RUNS)
+        ]
         old, new = map(min, zip(*runs, strict=True))
         ratios.append(new / old)
         print(f"{config.name:40} {old:5.2f} s  {new:5.2f} s  {new / old:4.2f}")

@@ -117,3 +117,32 @@ def test_a_submitted_job_that_fits_its_dynamic_slot_raises_no_alarm(audited):
     config = "START = MY.Memory >= 1024"
     assert not serious(audited(config, "request_memory = 1000; queue"))
     assert "Memory = 512" in serious(audited(config, "request_memory = 500; queue"))[0].message
+
+
+@pytest.mark.parametrize(
+    ("config", "faults"),
+    [
+        ("RANK = JobPrio", {"rank-match-meets-next-job", "match-goes-to-another-job"}),
+        ('RANK = Owner == "a"', set()),
+        (
+            f"NEGOTIATOR_INFORM_STARTD = true; {ALLOW} {FAIR}",
+            {"late-match-notice", "partitionable-slot-stays-matched"},
+        ),
+        (
+            f"""CONDOR_VIEW_HOST = top; UPDATE_VIEW_COLLECTOR_WITH_TCP = true; {ALLOW} {FAIR};
+            COLLECTOR_FORWARD_CLAIMED_PRIVATE_ADS = false""",
+            {"relay-hides-preempting-ids"},
+        ),
+        (
+            "DEFRAG_DRAINING_MACHINES_PER_HOUR = 1; IS_OWNER = LoadAvg > 9",
+            {"cancelled-drain-aborts-startd"},
+        ),
+        (
+            """GROUP_NAMES = a, a.b; GROUP_QUOTA_a = 9; GROUP_QUOTA_DYNAMIC_a.b = 0.5;
+            GROUP_ACCEPT_SURPLUS = true""",
+            {"quota-overshoot", "nested-quota-not-reached"},
+        ),
+    ],
+)
+def test_the_faults_that_a_config_is_open_to(audited, config, faults):
+    assert {each.code for each in audited(config).findings} == faults

@@ -165,3 +165,26 @@ def test_a_startd_that_checks_the_approval_ends_the_race(earliest):
     config, updates = "use FEATURE : StaticSlots", Updates.REORDERED
     assert earliest(config, updates=updates) == {"stale-ad-race": 0}
     assert earliest(config, updates=updates, variants=[variant]) == {}
+
+
+@pytest.mark.parametrize(
+    "excess", ["MemoryUsage > MemoryProvisioned", "ResidentSetSize > 1024 * RequestMemory"]
+)
+def test_the_schedds_limit_on_memory_spares_a_well_behaved_job(audited, excess):
+    result = audited(f"SYSTEM_PERIODIC_HOLD = {excess}")
+    assert (result.any_job_runtime, result.well_behaved_runtime) == (0, None)
+
+
+def test_the_old_config_takes_the_place_of_the_only_role(write):
+    new, old = write("PREEMPT = false"), write("PREEMPT = true")
+    assert audit(PoolOptions(ep=[new]), against=[old]).differences
+    with pytest.raises(BadInput, match="--against"):
+        audit(PoolOptions(ep=[new], cm=[new]), against=[old])
+
+
+def test_a_gate_entry_takes_the_audits_options(cli, write):
+    config = write(f"{GUESTS}; use POLICY : HOLD_IF_MEMORY_EXCEEDED")
+    entry = f"""version = 1; [[check]]; name = "staff"; command = "audit"; config = "{config.name}";
+        require-runtime = "1h"; assume = 'TARGET.AcctGroup == "staff"'"""
+    assert cli("gate", write(f"{entry}; well-behaved = true", "toml")).status == 0
+    assert cli("gate", write(entry, "toml")).status == 1

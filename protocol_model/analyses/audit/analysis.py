@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from protocol_model.analyses.audit.audits import Audit
 from protocol_model.analyses.audit.comparison import differences
@@ -57,7 +58,7 @@ def audit(
         audits = request.audits(pool)
         result = audits.result()
         if against:
-            old = request.audits(replace(pool, configs=against, settings=())).asked
+            old = request.audits(_old(pool, against)).asked
             gaps = tuple(dict.fromkeys((*result.gaps, *gaps_of(old))))
             result = replace(result, differences=tuple(differences(audits.asked, old)), gaps=gaps)
         if suggest_for is not None:
@@ -69,6 +70,20 @@ def audit(
             found = suggestions(audits.asked, result, suggest_for, with_settings)
             result = replace(result, suggestions=tuple(found))
         return result
+
+
+def _old(pool: PoolOptions, against: Sequence[Path]) -> PoolOptions:
+    """`against` stands for the config that all roles read or, without one, for the only role's."""
+    given = [*["ep"] * len(pool.ep), *(role for role in ("cm", "ap") if getattr(pool, role))]
+    if pool.configs or not given:
+        return replace(pool, configs=against, settings=())
+    if len(given) > 1:
+        raise BadInput(
+            "--against takes the place of the config that is given without --ep, --cm or --ap: "
+            "give the one that changes that way"
+        )
+    old: dict[str, Any] = {given[0]: [against] if pool.ep else against}
+    return replace(pool, settings=(), **old)
 
 
 @dataclass(frozen=True)

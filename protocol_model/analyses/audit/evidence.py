@@ -1,5 +1,6 @@
 """The values behind each reading in a witness, and whether HTCondor agrees with the result."""
 
+import re
 from collections.abc import Iterator, Sequence
 from math import isclose
 from typing import Any
@@ -9,7 +10,7 @@ from protocol_model.analyses.audit.context import JOB, SLOT, START_DATES, AdCont
 from protocol_model.analyses.audit.premises import fits
 from protocol_model.analyses.audit.solving import Model, integer, is_true
 from protocol_model.inputs.classad import witness
-from protocol_model.inputs.classad.logic import Condition, all_of, negate
+from protocol_model.inputs.classad.logic import Condition, all_of, any_of, negate
 from protocol_model.inputs.classad.parser import parse
 from protocol_model.inputs.classad.syntax import (
     UNDEFINED,
@@ -24,13 +25,14 @@ from protocol_model.inputs.classad.syntax import (
     walk,
 )
 from protocol_model.inputs.classad.terms import Kind, term, value_in
-from protocol_model.inputs.classad.translate import Ad, translate
+from protocol_model.inputs.classad.translate import Ad, Unknown, translate
 from protocol_model.site.attributes import OF_A_JOB, OF_A_SLOT
 
 _LONGEST_QUOTE = 160
 _TESTS = ("START", "PREEMPT", "SUSPEND", "CONTINUE", "HOLD", "REMOVE", "VACATE", "SHUTDOWN", "FAST")
 _DATES = {"jobstart", "enteredcurrentstate", "enteredcurrentactivity"}
 _DATES |= set(map(str.lower, START_DATES))
+_USERS, _GROUPS = ("alice", "bob"), ("physics", "chemistry")
 _TYPICAL = {
     "jobuniverse": (5, 5, 5),
     "cpus": (1, 1, 64),
@@ -62,7 +64,17 @@ def preferences(context: AdContext, readings: Sequence[Reading]) -> list[Conditi
     known = [(u.value, _TYPICAL[key]) for key in _TYPICAL for u in found if u.name.lower() == key]
     ranges = (all_of(v.is_number, v.as_real >= a, v.as_real <= b) for v, (_, a, b) in known)
     typical = (all_of(value.is_number, value.as_real == usual) for value, (usual, *_) in known)
-    return [exact, *_fit(context, readings), *booleans, *ranges, *typical]
+    return [exact, *_fit(context, readings), *booleans, *ranges, *typical, *map(_is_named, found)]
+
+
+def _is_named(unknown: Unknown) -> Condition:
+    """If it is a string, it is one that a pool might have."""
+    value, key = unknown.value, unknown.name.lower()
+    if Kind.STRING not in value.kinds:
+        return True
+    names = map(term, _USERS if re.search("owner|user", key) else _GROUPS)
+    same = (all_of(value.folded == each.folded, value.spelling == each.spelling) for each in names)
+    return any_of(negate(value.is_a(Kind.STRING)), *same)
 
 
 def _fit(context: AdContext, readings: Sequence[Reading]) -> Iterator[Condition]:

@@ -61,12 +61,18 @@ class Premises:
         if "jobcurrentstartexecutingdate" in placement.attributes_read:
             yield _ONLY_A_RERUN_HAS_AN_OLD_DATE
         for name in measures_read(placement) if self.well_behaved else ():
-            resource, factor = _USAGE[name]
-            request = f"TARGET.Request{resource}"
-            within = (f"({ad}.{name} > {request} * {factor}) =!= true" for ad in ("MY", "TARGET"))
-            yield Expression(
-                "--well-behaved", " && ".join((f"{request} <= MY.{resource}", *within))
-            )
+            yield _within_request(name)
+
+
+def _within_request(measure: str) -> Expression:
+    resource, factor = _USAGE[measure]
+    amounts = (f"TARGET.Request{resource}", f"TARGET.{resource}Provisioned", f"MY.{resource}")
+    within = (
+        f"({ad}.{measure} > {amount} * {factor}) =!= true"
+        for ad in ("MY", "TARGET")
+        for amount in amounts
+    )
+    return Expression("--well-behaved", " && ".join(within))
 
 
 def assumption(text: str) -> Expression:

@@ -116,7 +116,9 @@ class _Changes:
         for slot in self._audit.site.slots:
             old = slot.running_ad["maxjobretirementtime"]
             spared = self._misbehaves("PREEMPT", "PREEMPT_VANILLA")
-            text = f"ifThenElse({spared}, $({old.knob}:0), {enough})" if spared else enough
+            was = f"$({old.knob}:0)"  # Another kind of machine may promise more already.
+            raised = f"max({{{was}, {enough}}})" if slot.machine else enough
+            text = f"ifThenElse({spared}, {was}, {raised})" if spared else raised
             settings.append(f"{old.knob}={text}")
         cost = f"A preempting job, an owner or a drain may wait {self._time} for a slot."
         change = Change(tuple(dict.fromkeys(settings)), cost, self._of(*_RETIRED))

@@ -129,7 +129,7 @@ def _events(path: Sequence[Step], chosen: Sequence[Alternative], model: Model) -
 
 def _text(alternative: Alternative, step: Step | None) -> str:
     said = dict.fromkeys(str(asked.question) for asked, yes in alternative.answers if yes)
-    reasons = [each for each in said if each.endswith("true") and not each.startswith("START")]
+    reasons = [each for each in said if each.endswith(" is true") and not each.startswith("START")]
     text = alternative.story + (f": {', '.join(reasons)}." if reasons else ".")
     match step and step.outcome:
         case Moved(status, changed_activity=True):

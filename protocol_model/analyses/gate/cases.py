@@ -71,14 +71,16 @@ def _audit(options: Options) -> list[Finding]:
     from protocol_model.analyses.audit import audit, parse_duration, spell_duration
 
     required = parse_duration(options.require_runtime or 0)
-    audited = audit(_pool(options), options.submit)
+    audited = audit(
+        _pool(options), options.submit, well_behaved=options.well_behaved, assume=options.assume
+    )
     notes = tuple(
         f"{cause} can evict a job after {spell_duration(audited.causes[cause].earliest or 0)}."
         for cause in audited.short_of(required)
     )
     promise = f"Only a command or a failure evicts a job within {spell_duration(required)}."
     verdict, scope = audited.guarantees(required), " ".join(audited.scope)
-    return [Finding(Result(RUNTIME, promise, verdict, scope, notes=notes))]
+    return [Finding(Result(RUNTIME, promise, verdict, scope, notes=notes + audited.gaps))]
 
 
 _COMMANDS: dict[Command, Callable[[Options], list[Finding]]] = {

@@ -30,7 +30,9 @@ def as_list(value: Any) -> Any:
 
 Several = Annotated[tuple[T, ...], BeforeValidator(as_list)]
 Count = Annotated[int, Field(strict=True, ge=1)]
-REPEATABLE = ("config", "set", "ep", "cm", "ap", "with", "bug", "property", "properties", "lemmas")
+REPEATABLE = (
+    "config", "set", "ep", "cm", "ap", "with", "bug", "property", "properties", "lemmas", "assume",
+)  # fmt: skip
 
 _NOT_FLAGS = ("command", "cross-check", "property")
 _ANY = {"command", "release", "scenario", "config", "set", "ep", "cm", "ap", "bug"}
@@ -41,7 +43,7 @@ _TAKES = {
     Command.CHECK: _ANY | _MODEL | {"max-states", "timeout", "cross-check"},
     Command.PROVE: _ANY | _MODEL | {"lemmas", "timeout"},
     Command.OUTCOMES: _ANY | {"property", "max-states", "timeout"},
-    Command.AUDIT: _ANY | _ADS | {"submit", "require-runtime"},
+    Command.AUDIT: _ANY | _ADS | {"submit", "require-runtime", "well-behaved", "assume"},
 }
 
 
@@ -72,6 +74,8 @@ class Options(Record):
     require_runtime: Annotated[str, BeforeValidator(str)] | None = Field(
         None, alias="require-runtime"
     )
+    well_behaved: StrictBool = Field(False, alias="well-behaved")
+    assume: Several[str] = ()
     max_states: Count | None = Field(None, alias="max-states")
     timeout: Annotated[float, Field(strict=True, ge=0)] | None = None
     cross_check: StrictBool = Field(False, alias="cross-check")

@@ -31,6 +31,7 @@ _CHECKS = (
     preemption.schedd_clock,
     faults.stale_ad_race,
     faults.of_the_protocol,
+    faults.of_the_startd,
     faults.of_quotas,
     slots.layout,
     slots.swallowed_retirement,

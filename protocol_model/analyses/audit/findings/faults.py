@@ -4,13 +4,22 @@ from collections.abc import Iterator
 
 from protocol_model.analyses.audit import answers
 from protocol_model.analyses.audit.audits import Audit
-from protocol_model.analyses.audit.findings.common import finding, may_be, setting, while_running
+from protocol_model.analyses.audit.context import NO_JOB, AdAt
+from protocol_model.analyses.audit.findings.common import (
+    CLOCKS,
+    finding,
+    may_be,
+    setting,
+    while_running,
+)
 from protocol_model.analyses.audit.findings.firing import is_matched_for
 from protocol_model.analyses.audit.findings.preemption import rank_tells_jobs_apart
 from protocol_model.analyses.audit.results import Cause, Finding, Severity
 from protocol_model.analyses.audit.timelines import Timelines
+from protocol_model.history import changes
 from protocol_model.inputs.classad.logic import negate
 from protocol_model.protocol.vocabulary import Activity, Approval
+from protocol_model.site.attributes import OF_A_SUBMITTER
 
 _WHY_THE_RACE = {
     "COLLECTOR_HOST": "its two queries may reach different collectors",
@@ -35,8 +44,6 @@ def stale_ad_race(audit: Audit) -> Iterator[Finding]:
 def of_the_protocol(audit: Audit) -> Iterator[Finding]:
     for timelines in audit.all_timelines():
         placement = timelines.context.placement
-        if placement.defrags and placement.slot.running_ad["maxjobretirementtime"].origin:
-            yield _retirement_lost(timelines)
         by_rank = is_matched_for(timelines, Approval.RANK) and rank_tells_jobs_apart(timelines)
         if by_rank:
             yield from _of_rank(timelines)
@@ -62,22 +69,61 @@ def of_the_protocol(audit: Audit) -> Iterator[Finding]:
             )
 
 
-def _retirement_lost(timelines: Timelines) -> Finding:
-    return finding(
-        "drain-leaves-no-retirement",
-        Severity.INFO,
-        timelines.context.placement.defrags[0].setting,
-        "If a drain is cancelled after its last old job has ended but before the startd finds it "
-        "complete, the startd keeps MaxJobRetirementTime at 0 for later jobs.",
-        "Look for slots with MaxJobRetirementTime = 0 in condor_status, and restart their startd.",
-    )
+def of_the_startd(audit: Audit) -> Iterator[Finding]:
+    for timelines in audit.all_timelines():
+        placement, release = timelines.context.placement, audit.site.release
+        pool, slot = placement.pool, placement.slot
+        if placement.defrags:
+            yield from _of_draining(timelines)
+        keeps_state = release.has(changes.PARTITIONABLE_SLOT_KEEPS_STATE)
+        if pool.informs_startd and slot.type.partitionable and keeps_state:
+            yield finding(
+                "partitionable-slot-stays-matched",
+                Severity.WARNING,
+                setting(placement.negotiator, "NEGOTIATOR_INFORM_STARTD"),
+                "A partitionable slot that gets a match notice stays Matched, and is not offered "
+                "again.",
+                "Set NEGOTIATOR_INFORM_STARTD = False.",
+            )
+        if pool.relay_filters and release.has(changes.SECRETS_KEPT_APART):
+            yield finding(
+                "relay-filter-ignores-claim-ids",
+                Severity.WARNING,
+                setting(placement.site.collectors[0], "COLLECTOR_FORWARD_FILTERING"),
+                "The relay holds back an update in which only the claim id is new, so jobs are "
+                "matched with a dead id and refused.",
+                "Set COLLECTOR_FORWARD_FILTERING = False.",
+            )
+
+
+def _of_draining(timelines: Timelines) -> Iterator[Finding]:
+    context = timelines.context
+    ad, defrag = context.slot.running_ad, context.placement.defrags[0].setting
+    if ad["maxjobretirementtime"].origin:
+        yield finding(
+            "drain-leaves-no-retirement",
+            Severity.INFO,
+            defrag,
+            "If a drain is cancelled after its last old job has ended but before the startd finds "
+            "it complete, the startd keeps MaxJobRetirementTime at 0 for later jobs.",
+            "Look for MaxJobRetirementTime = 0 in condor_status, and restart such a startd.",
+        )
+    is_owner = answers.passes(context, "IsOwner", AdAt("any time", CLOCKS.now), NO_JOB)
+    if ad["isowner"].origin and may_be(context, is_owner.holds):
+        yield finding(
+            "cancelled-drain-aborts-startd",
+            Severity.WARNING,
+            ad["isowner"],
+            "If condor_defrag cancels a drain while IS_OWNER is true, the startd can abort later.",
+            "Set IS_OWNER = False on machines that are drained.",
+        )
 
 
 def _of_rank(timelines: Timelines) -> Iterator[Finding]:
     context = timelines.context
     rank = context.slot.running_ad["rank"]
     fix = "Have RANK depend only on the submitter."
-    if context.placement.mentions(rank) - context.slot.running_ad.keys() - _OF_A_SUBMITTER:
+    if context.placement.mentions(rank) - context.slot.running_ad.keys() - OF_A_SUBMITTER.keys():
         for code, how in (
             ("rank-match-meets-next-job", "land on the next job of the same claim"),
             ("match-goes-to-another-job", "be given by the schedd to another of its jobs"),
@@ -97,9 +143,6 @@ def _of_rank(timelines: Timelines) -> Iterator[Finding]:
             "keeps a job of higher RANK out for ever.",
             "Set CLAIM_WORKLIFE = 1200.",
         )
-
-
-_OF_A_SUBMITTER = {"owner", "user", "acctgroup", "acctgroupuser", "accountinggroup"}
 
 
 def of_quotas(audit: Audit) -> Iterator[Finding]:
