@@ -1,19 +1,6 @@
 """The modelling language. docs/language.md describes it."""
 
-from protocol_model.spec.expressions import (
-    Counter,
-    Expr,
-    Setting,
-    Table,
-    Truth,
-    Value,
-    Variable,
-    exists,
-    forall,
-    holds,
-    ite,
-    total,
-)
+from protocol_model.spec.expressions import Expr, Truth, Value, exists, forall, holds, ite, total
 from protocol_model.spec.instance import Instance
 from protocol_model.spec.messages import Channel, send
 from protocol_model.spec.model import SLOW_TIMERS, Action, Fairness, Model, Variant, action, rule
@@ -30,6 +17,7 @@ from protocol_model.spec.statements import (
     tell,
 )
 from protocol_model.spec.types import NETWORK, OBSERVER, ModelError, Range, Sort
+from protocol_model.spec.variables import Counter, Setting, Table, Variable
 
 __all__ = [
     "NETWORK", "OBSERVER", "SLOW_TIMERS",

@@ -12,10 +12,10 @@ from pkgutil import walk_packages
 from types import ModuleType
 from typing import Any
 
-from protocol_model.spec.expressions import Variable
 from protocol_model.spec.model import Rule
 from protocol_model.spec.records import Records
 from protocol_model.spec.types import Origin
+from protocol_model.spec.variables import Variable
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Sequence
 
 from protocol_model.spec import terms
-from protocol_model.spec.expressions import Expr, Key, Value, Variable, as_condition, as_term
+from protocol_model.spec.expressions import Expr, Value, as_condition, as_term
 from protocol_model.spec.paths import Fate, Transit
 from protocol_model.spec.records import R, Records
 from protocol_model.spec.run import current
 from protocol_model.spec.statements import phrase_of, require
 from protocol_model.spec.types import NETWORK, Sort
+from protocol_model.spec.variables import Key, Variable
 
 Daemon = str | Expr
 """An actor such as the negotiator, or a member such as one of the schedds."""

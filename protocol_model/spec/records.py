@@ -4,9 +4,10 @@ from collections.abc import Collection, Mapping
 from typing import ClassVar, Generic, Self, TypeVar
 
 from protocol_model.spec import terms
-from protocol_model.spec.expressions import Expr, Key, Value, Variable, as_term, holds, ite
+from protocol_model.spec.expressions import Expr, Value, as_term, holds, ite
 from protocol_model.spec.run import current
 from protocol_model.spec.types import ModelError, Sort, Type, caller, check_type
+from protocol_model.spec.variables import Key, Variable
 
 
 class Field:

@@ -3,18 +3,11 @@
 from collections.abc import Callable, Iterator, Mapping
 
 from protocol_model.spec import terms
-from protocol_model.spec.expressions import (
-    QUOTE,
-    Expr,
-    Value,
-    Variable,
-    as_condition,
-    as_term,
-    holds,
-)
+from protocol_model.spec.expressions import QUOTE, Expr, Value, as_condition, as_term, holds
 from protocol_model.spec.paths import Occurrence, Phrase, Said
 from protocol_model.spec.run import Blocked, current
 from protocol_model.spec.types import ModelError, Sort, Type, caller
+from protocol_model.spec.variables import Variable
 
 
 def require(*conditions: Value) -> None:

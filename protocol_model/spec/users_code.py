@@ -17,8 +17,9 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from weakref import WeakSet
 
-from protocol_model.spec.expressions import Expr, Variable
+from protocol_model.spec.expressions import Expr
 from protocol_model.spec.types import ModelError, Origin
+from protocol_model.spec.variables import Variable
 
 _NOT_THE_USERS = (
     *(sysconfig.get_path(name) for name in ("stdlib", "purelib")),
