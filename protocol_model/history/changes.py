@@ -142,7 +142,8 @@ DESKTOP_CONNECTS_EVERY_SLOT = Change(
 CONFIG_APPENDS = Change((25, 11, 0), "A config can add to a knob with `+=`.")
 
 # Jobs
-SUBMIT_REQUIREMENTS = Change((8, 3, 2), "The schedd can refuse a job, by SUBMIT_REQUIREMENT_NAMES.")
+DEFAULT_REQUEST_KNOBS = Change((7, 7, 6), "JOB_DEFAULT_REQUESTCPUS and its like exist.")
+SUBMIT_REQUIREMENTS = Change((8, 3, 4), "The schedd can refuse a job, by SUBMIT_REQUIREMENT_NAMES.")
 JOB_TRANSFORMS = Change((8, 5, 7), "The schedd can change a job, by JOB_TRANSFORM_NAMES.")
 EXTENDED_COMMANDS = Change((9, 4, 0), "A site can add submit commands.")
 ALLOWED_DURATIONS = Change((9, 4, 0), "allowed_job_duration and allowed_execute_duration exist.")

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from protocol_model.errors import BadInput
 from protocol_model.inputs.classad.decide import decide
-from protocol_model.inputs.classad.syntax import Scalar, spell
+from protocol_model.inputs.classad.syntax import Scalar
 
 UNKNOWN = "\0"
 """Stands for text that the files do not decide, such as $ENV(HOME). No file may hold it."""
@@ -24,11 +24,11 @@ def is_function(name: str) -> bool:
 
 def call(function: str, body: str, macro: Callable[[str], str | None]) -> str:
     """`macro` gives a macro's expanded text. A bad argument raises ValueError or one of its kin."""
-    if function == "ENV" or function.startswith("RANDOM") or UNKNOWN in body:
+    if function in ("ENV", "EVAL") or function.startswith("RANDOM") or UNKNOWN in body:
         return UNKNOWN
-    if "(" in body and function != "EVAL":  # HTCondor ends these at the first closing bracket.
+    if "(" in body:  # HTCondor ends a call at the first closing bracket.
         return UNKNOWN
-    first, *rest = [body] if function == "EVAL" else map(str.strip, body.split(","))
+    first, *rest = map(str.strip, body.split(","))
 
     def operand(name: str) -> str:
         return name if (text := macro(name)) is None else text
@@ -52,9 +52,6 @@ def call(function: str, body: str, macro: Callable[[str], str | None]) -> str:
         case "STRING":
             value = constant(text := operand(first))
             return _formatted(rest, "%s", value if isinstance(value, str) else text)
-        case "EVAL":
-            value = constant(operand(first))
-            return UNKNOWN if value is None else value if isinstance(value, str) else spell(value)
     return UNKNOWN if rest else _file_name_parts(function, macro(first) or "")
 
 

@@ -102,6 +102,8 @@ def _count(text: str, line: Line) -> int:
         count = integer(text.strip() or "1")
     except (ValueError, OverflowError):
         count = -1
-    if not 0 <= count < 2**31 - 1:
+    if count == 0:
+        raise line.fault("`queue 0` submits one job in some releases, and none in others")
+    if not 0 < count < 2**31 - 1:
         raise line.fault("expected a whole number of jobs after `queue`, below 2**31")
     return count

@@ -36,13 +36,13 @@ class Statement(NamedTuple):
 
 
 def read_statements(text: str, file: Path) -> Iterator[Statement]:
-    lines = text.split("\n")
-    for each in statements(lines):
+    for each in statements(text.split("\n")):
         line = Line(each.text, file, each.first)
         if not (assignment := _ASSIGNMENT.fullmatch(each.text)):
             yield Statement(None, line, each.text)
+        elif (value := each.body if assignment[2] else assignment[3]) is None:
+            raise line.fault("the text that begins here has no line with its closing @tag")
         else:
-            value = "\n".join(lines[each.first : each.last - 1]) if assignment[2] else assignment[3]
             yield Statement(assignment[1], line._replace(text=value.strip()), each.text)
 
 

@@ -16,7 +16,14 @@ SMALL_FILES = dict.fromkeys(
 """The attributes that depend on the sizes of the job's files, as they are if those are tiny."""
 
 _STREAMS = {"input": "In", "output": "Out", "error": "Err"}
-_SHOULD = {"YES": "YES", "TRUE": "YES", "NO": "NO", "FALSE": "NO", "IF_NEEDED": "IF_NEEDED"}
+_SHOULD = {
+    "YES": "YES",
+    "ALWAYS": "YES",
+    "TRUE": "YES",
+    "NO": "NO",
+    "FALSE": "NO",
+    "IF_NEEDED": "IF_NEEDED",
+}
 _MAYBE = Kind.BOOLEAN | Kind.UNDEFINED
 
 
@@ -65,6 +72,8 @@ def _set_arguments(draft: Draft, description: Description) -> None:
     elif not (line := description.get(*commands)):
         if not draft.has("Args"):
             draft.default("Arguments", '""')
+        for name in ("Args", "Arguments"):  # Macros that come to nothing give the one or the other.
+            leave_unread(draft, name, description.unexpanded(*commands))
     else:
         text = " ".join(unquoted(line.text).split())
         name = "Arguments" if line.text.startswith('"') else "Args"

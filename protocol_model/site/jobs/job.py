@@ -139,5 +139,6 @@ class Job:
         return Draft(*copies, self.is_whole, self.doubts, self.has_run, absent)
 
     def _with(self, draft: Draft) -> Job:
-        job = replace(Job.of(draft), admitted=self.admitted, has_run=True)
+        is_stale = any(f"MY.'{key}'" in self.admitted for key in draft.ad)
+        job = replace(Job.of(draft), admitted="true" if is_stale else self.admitted, has_run=True)
         return replace(job, count=self.count, origin=self.origin)

@@ -17,12 +17,19 @@ from protocol_model.inputs.config import Origin
 from protocol_model.inputs.submit.functions import UNKNOWN
 from protocol_model.inputs.submit.statements import FALSE, TRUE, both, negated
 from protocol_model.site import attributes
-from protocol_model.site.jobs.draft import Draft, Open, is_expression
+from protocol_model.site.daemon import Daemon
+from protocol_model.site.jobs.draft import Draft, Open, is_expression, literal
+from protocol_model.site.jobs.user_maps import user_map
 
 MAX_FROZEN_NODES = 2_000
 MAX_FROZEN_DEPTH = 60
+MAX_CONDITIONAL = 1_500
+"""Characters. A longer conditional is left open, as each one may double the one before."""
 
 _PLACEHOLDER = re.compile(r"MY\.(\w+?)__(\d+)\b")
+_SETTLED = re.compile(r"MY\.'(\w+)'")
+"""A placeholder that has its attribute's name again. The quotes let a later transform find it."""
+_OF_THE_SCHEDD = re.compile(r"total|num|max|recent|jobs|monitor|schedd|transferqueue|shadows")
 _FOLLOWED = concrete.PURE_FUNCTIONS | {"ifthenelse", "debug"}
 _UNDECIDED = "a transform works it out from what the files do not decide"
 
@@ -32,8 +39,8 @@ class _TooLarge(Exception):
 
 
 class PartialAd:
-    def __init__(self, draft: Draft) -> None:
-        self.draft = draft
+    def __init__(self, draft: Draft, daemon: Daemon) -> None:
+        self.draft, self.daemon = draft, daemon
         self.changed: set[str] = set()
         self._presence: dict[str, str] = {}
         self._originals: dict[str, str] = {}
@@ -41,6 +48,9 @@ class PartialAd:
         self._renamed: set[str] = set()
         self._first: dict[str, tuple[str, Origin | None]] = {}
         self._untouched: dict[str, str] = {}
+        self._settled = [key for key, text in draft.ad.items() if _SETTLED.search(text)]
+        for key in self._settled:
+            draft.ad[key] = _SETTLED.sub(lambda found: self.text(found[1]), draft.ad[key])
 
     def text(self, key: str) -> str:
         """The attribute's expression, or a placeholder if it is open."""
@@ -51,6 +61,10 @@ class PartialAd:
         if key not in self._originals:
             self._originals[key] = self.placeholder(key, self._open(key))
         return self._originals[key]
+
+    def named(self) -> list[str]:
+        """The attributes that are given, or that have been read."""
+        return [*self.draft.ad, *self.draft.open, *self._originals]
 
     def has(self, key: str) -> str:
         """The condition under which the attribute is there, be it as `undefined`."""
@@ -78,9 +92,9 @@ class PartialAd:
             text = text if text == old else f"({guard} ? {_whole(text)} : {_whole(old)})"
             if is_there != was_there:
                 is_there = f"({guard} ? {is_there} : {was_there})"
-        if not is_expression(text):
+        if not is_expression(text) or (guard != TRUE and len(text) > MAX_CONDITIONAL):
             text = self.placeholder(key, Open(Kind.ANY, "the transforms make it too large", False))
-        self._presence[key] = is_there if is_expression(is_there) else self.either_way(f"has_{key}")
+        self._presence[key] = is_there if len(is_there) < 200 else self.either_way(f"has_{key}")
         self.draft.set(key, text, origin)
         self.changed.add(key)
         self._untouched[key] = both(self._untouched.get(key, TRUE), negated(guard))
@@ -119,6 +133,8 @@ class PartialAd:
     def holds(self, text: str, as_target: bool = False) -> str:
         """The condition under which it is now true, or a number other than zero."""
         frozen = self.evaluated(text, as_target)
+        if len(frozen) > MAX_CONDITIONAL:
+            return self.either_way("holds")
         verdict = truth(frozen, {}, {})
         return f"((({frozen}) ? true : false) =?= true)" if verdict is None else spell(verdict)
 
@@ -130,11 +146,11 @@ class PartialAd:
         ad, joined = self.draft.ad, TRUE
         for condition in conditions:
             joined = both(joined, condition)
-        texts = {key: ad[key] for key in self.changed} | {"": joined}
+        texts = {key: ad[key] for key in (*self.changed, *self._settled)} | {"": joined}
         for key, name in self._originals.items():
             if key not in self.changed and self._open(key).steady:
                 same = re.compile(rf"{re.escape(name)}\b")
-                texts = {each: same.sub(f"MY.{key}", text) for each, text in texts.items()}
+                texts = {each: same.sub(f"MY.'{key}'", text) for each, text in texts.items()}
         joined = texts.pop("")
         ad |= texts
         named = {
@@ -149,6 +165,12 @@ class PartialAd:
         is_added = self.draft.has_run and attributes.is_added_to_a_running_job(key)
         is_absent = (self.draft.is_whole and not is_added) or key in self.draft.absent
         return is_absent and not self.draft.has(key)
+
+    def _is_schedds(self, key: str) -> bool:
+        if key in attributes.OF_A_JOB or key in self.draft.ad:
+            return key in self.daemon.published
+        is_own = key in attributes.OF_ANY_DAEMON or key in self.daemon.published
+        return is_own or bool(_OF_THE_SCHEDD.match(key))
 
     def _open(self, key: str) -> Open:
         default = Open(
@@ -167,7 +189,7 @@ class PartialAd:
                 return (
                     self._frozen(Reference(name), depth, False) if as_target else Literal(UNDEFINED)
                 )
-            case Reference(name, "MY") if as_target:
+            case Reference(name, scope) if as_target and (scope or self._is_schedds(name.lower())):
                 return parse(self.placeholder(name.lower(), Open(Kind.ANY, "it is the schedd's")))
             case Reference(name, "" | "MY"):
                 text = self.text(name.lower())
@@ -175,18 +197,25 @@ class PartialAd:
                 return parse(text) if is_open else self._frozen(parse(text), depth + 1, False)
             case syntax.Call(function, ()) if function.lower() == "time":
                 return parse(self.placeholder("time", Open(Kind.INTEGER, "it is the time then")))
+            case syntax.Call(function, arguments) if function.lower() == "usermap":
+                return self._mapped(
+                    [self._frozen(each, depth + 1, as_target) for each in arguments]
+                )
             case syntax.Call(function) if function.lower() not in _FOLLOWED:
-                kinds = (
-                    Kind.STRING | Kind.UNDEFINED | Kind.ERROR
-                    if function.lower() == "usermap"
-                    else Kind.ANY
-                )
-                return parse(
-                    self.placeholder(function.lower(), Open(kinds, f"{function}() is not followed"))
-                )
+                unknown = Open(Kind.ANY, f"{function}() is not followed")
+                return parse(self.placeholder(function.lower(), unknown))
             case Reference() | syntax.Selection() | syntax.Record():
                 raise _TooLarge
         return syntax.with_children(node, lambda part: self._frozen(part, depth + 1, as_target))
+
+    def _mapped(self, arguments: list[Node]) -> Node:
+        texts = [_decided(unparse(each)) for each in arguments]
+        values = [value for text in texts if text and (value := literal(text)) is not None]
+        if len(values) == len(texts) and (value := user_map(self.daemon, *values)) is not None:
+            return Literal(value)
+        kinds = Kind.ANY if arguments[3:] else Kind.STRING | Kind.UNDEFINED | Kind.ERROR
+        why = "userMap() is given an unknown, or a map that is not here"
+        return parse(self.placeholder("usermap", Open(kinds, why)))
 
 
 def is_decided(text: str) -> bool:

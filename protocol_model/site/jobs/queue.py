@@ -10,6 +10,7 @@ from protocol_model.errors import BadInput
 from protocol_model.history import changes
 from protocol_model.inputs.submit.functions import UNKNOWN
 from protocol_model.inputs.submit.reader import Queue, read_submit
+from protocol_model.site.account import Question
 from protocol_model.site.attributes import OF_A_SLOT
 from protocol_model.site.daemon import Daemon
 from protocol_model.site.jobs.commands import extended_commands
@@ -25,7 +26,7 @@ MAX_RUNS = 2_000_000
 
 _OWN_LIMITS = """maxjobretirementtime jobmaxvacatetime killsigtimeout niceuser periodichold
     periodicremove periodicvacate timerremove allowedjobduration allowedexecuteduration"""
-_BUILT_IN = {"islinux": "true", "iswindows": "false", "jobid": "$(ClusterId).$(ProcId)"}
+_BUILT_IN = {"islinux": "1", "iswindows": "0", "jobid": "$(ClusterId).$(ProcId)"}
 _BUILT_IN |= {"request_cpus": "$(RequestCpus)", "request_memory": "$(RequestMemory)"}
 _BUILT_IN |= dict.fromkeys((*JOB_NUMBERS, "row", "itemindex"), "0")
 _BUILT_IN |= dict.fromkeys(
@@ -48,6 +49,8 @@ def any_job(
         draft.set("NiceUser", "false")
     for key in filter(site.has, _OWN_LIMITS.split()):
         draft.set(key, site.ad.get(key, UNKNOWN), site.origins.get(key))
+    for gap in Job.of(site).gaps(Question.RUNTIME):
+        draft.doubt(Doubt(gap.name, gap.origin, gap.sentence))
     draft.absent = frozenset(_OWN_LIMITS.split())
     for name, text in given:
         draft.set(name, text)

@@ -13,6 +13,7 @@ from protocol_model.site.jobs.draft import NOT_IN_THE_FILES, Draft
 
 MB, KB = 2**20, 2**10
 _UNITS = {"cpus": None, "gpus": None, "memory": MB, "disk": KB}
+_BUILT_IN_DEFAULTS = {"cpus": "1", "memory": "ceiling(ImageSize / 1024.0)", "disk": "DiskUsage"}
 _MISTAKEN = ("cpu", "gpu", "gpu_memory", "gpus_memory")
 _RETRIES = {"memory": changes.RETRY_WITH_MORE_MEMORY, "disk": changes.RETRY_WITH_MORE_DISK}
 _GPU_LIMITS = {
@@ -40,7 +41,11 @@ def _set_request(draft: Draft, description: Description, resource: str) -> None:
     submit, knob = description.submit, f"JOB_DEFAULT_{name.upper()}"
     if line := description.get(command, name.lower()):
         text, origin = line.text, origin_of(line)
-    elif draft.has(name) or not submit.text(knob):
+    elif draft.has(name):
+        return
+    elif not submit.text(knob):
+        if resource in _BUILT_IN_DEFAULTS and not description.has(changes.DEFAULT_REQUEST_KNOBS):
+            draft.set(name, _BUILT_IN_DEFAULTS[resource])
         return
     else:
         text = UNKNOWN if submit.depends_on(knob) else submit.text(knob) or ""

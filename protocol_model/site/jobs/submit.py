@@ -82,6 +82,7 @@ def _set_hosts(draft: Draft, description: Description, universe: Universe) -> No
             for name in ("MinHosts", "MaxHosts"):
                 draft.set(name, str(count), origin_of(line))
         draft.set("RequestCpus", "1")
+        draft.leave_open("Scheduler", Kind.STRING | Kind.UNDEFINED, "the schedd sets it")
     if universe is Universe.PARALLEL:
         draft.set("WantIOProxy", "true")
         draft.set("JobRequiresSandbox", "true")

@@ -76,13 +76,13 @@ def _read(daemon: Daemon, prefix: str) -> tuple[Transform, ...]:
 
 
 def transform(draft: Draft, transforms: tuple[Transform, ...], daemon: Daemon) -> None:
-    ad = PartialAd(draft)
-    apply_transforms(ad, transforms, daemon)
+    ad = PartialAd(draft, daemon)
+    apply_transforms(ad, transforms)
     ad.settle()
 
 
-def apply_transforms(ad: PartialAd, transforms: tuple[Transform, ...], daemon: Daemon) -> None:
-    run = _Run(ad, daemon)
+def apply_transforms(ad: PartialAd, transforms: tuple[Transform, ...]) -> None:
+    run = _Run(ad)
     for each in transforms:
         try:
             run.apply(each)
@@ -94,8 +94,8 @@ def apply_transforms(ad: PartialAd, transforms: tuple[Transform, ...], daemon: D
 class _Run:
     """One job's way through a daemon's transforms, which share their macros."""
 
-    def __init__(self, ad: PartialAd, daemon: Daemon) -> None:
-        self.ad, self.daemon, self.macros = ad, daemon, Macros(self.look_up)
+    def __init__(self, ad: PartialAd) -> None:
+        self.ad, self.daemon, self.macros = ad, ad.daemon, Macros(self.look_up)
         self.guard = TRUE
         self.origin: Origin | None = None
         self.defined_under: dict[str, str] = {}
@@ -117,7 +117,9 @@ class _Run:
             return
         branches = Branches(self.test, applies)
         for name, line, _ in each.statements:
-            self.enter(branches.guard)
+            self.enter(
+                TRUE if name is None and line.text.lower().startswith("elif") else branches.guard
+            )
             if (name is None and branches.follow(line)) or self.guard == FALSE:
                 continue
             if name is None:
@@ -130,7 +132,7 @@ class _Run:
         """A macro that was defined under a condition is known only while that holds."""
         self.guard = guard
         for name, under in list(self.defined_under.items()):
-            if guard != FALSE and not guard.startswith(under):
+            if guard != FALSE and not f"{guard} && ".startswith(f"{under} && "):
                 self.macros.define(name, Line(UNKNOWN, Path(), None))
                 del self.defined_under[name]
 
@@ -196,7 +198,7 @@ class _Run:
     def matching(self, pattern: str, replacement: str, verb: str) -> dict[str, str]:
         """The attributes that a pattern finds, each with its new name."""
         draft = self.ad.draft
-        keys = {*draft.ad, *draft.open} if draft.is_whole else {*draft.ad, *draft.open, *OF_A_JOB}
+        keys = {*self.ad.named(), *(() if draft.is_whole else OF_A_JOB)}
         if self.daemon.subsystem == "STARTD":
             keys = self.ad.changed  # It works on an overlay, and a pattern sees only that.
         elif not draft.is_whole and verb != "delete":
