@@ -170,16 +170,6 @@ _ADDED_WHILE_RUNNING = re.compile(
     )
 )
 
-SET_ONLY_BY_SUBMIT_FILES = (
-    "AcctGroup",
-    "AcctGroupUser",
-    "AccountingGroup",
-    "MaxJobRetirementTime",
-    "JobMaxVacateTime",
-    "KillSigTimeout",
-    "RequestGPUs",
-)
-
 _SIBLINGS = re.compile(r"(?:slot|vm)[0-9]+(?:_[0-9]+)?_(.+)")
 
 
