@@ -3,7 +3,7 @@
 Unlike the properties they are no promises, so they are checked only when asked for by name.
 """
 
-from protocol_model.protocol import events, match_record, policy, slot
+from protocol_model.protocol import events, machine, match_record, policy, slot
 from protocol_model.protocol.ads import fetched
 from protocol_model.protocol.vocabulary import (
     Activity,
@@ -15,7 +15,7 @@ from protocol_model.protocol.vocabulary import (
     Stage,
     State,
 )
-from protocol_model.spec import Expr, Liveness, Safety, Truth, at, in_state
+from protocol_model.spec import SLOW_TIMERS, Expr, Liveness, Safety, Truth, at, in_state
 
 
 @at(events.job_evicted)
@@ -81,6 +81,7 @@ def waits_beside_a_free_slot(j: Expr, other: Expr) -> Truth:
         and not match_record.is_offered(j)
         and slot.state[other] == State.UNCLAIMED
         and fetched.state[other] == State.UNCLAIMED
+        and slot.fits(other, policy.autocluster[j], slot.cpus[other])
     )
 
 
@@ -100,8 +101,10 @@ def preemptor_backs_off(s: Expr) -> Truth:
 
 @in_state(Slot)
 def retiring_is_not_for_it(s: Expr) -> Truth:
-    """The job stops retiring, or retires for a newer claim."""
-    return slot.activity[s] != Activity.RETIRING or (slot.pending[s] and not slot.hang_up[s])
+    """Without waiting for its time to run out, the job stops retiring, or has another reason to."""
+    ordered = slot.must_retire_for[s] != Cause.NONE or machine.is_draining(s)
+    has_newer_claim = slot.pending[s] and not slot.hang_up[s]
+    return slot.activity[s] != Activity.RETIRING or ordered or has_newer_claim
 
 
 retiring_ends_when_preemptor_goes = Liveness(
@@ -109,6 +112,7 @@ retiring_ends_when_preemptor_goes = Liveness(
     "If the preempting claim backs off or its schedd dies, the job does not go on retiring for it.",
     whenever=preemptor_backs_off,
     eventually=[retiring_is_not_for_it],
+    without=[SLOW_TIMERS],
 )
 
 
@@ -126,19 +130,30 @@ job_survives_when_preemptor_goes = Safety(
 )
 
 
-@at(events.job_starts, Job)
-def starts_before_a_better_job(s: Expr, j: Expr, better: Expr) -> Truth:
-    """A job starts, while one that the slot ranks higher has been matched too."""
+def _is_asked_for_a_better_job(s: Expr, j: Expr, better: Expr) -> Truth:
     kind = policy.slot_type[s]
     rank, its_rank = (policy.least_rank[kind, policy.autocluster[each]] for each in (j, better))
-    return its_rank > rank and match_record.stage[better] == Stage.REQUESTED
+    is_matched = match_record.slot[better] == s and match_record.stage[better] == Stage.REQUESTED
+    return its_rank > rank and is_matched
+
+
+@at(events.job_starts, Job)
+def starts_before_a_better_job(s: Expr, j: Expr, better: Expr) -> Truth:
+    """A job starts, while one that the slot ranks higher has been matched to it too."""
+    return _is_asked_for_a_better_job(s, j, better)
+
+
+@in_state(Slot, Job, Job)
+def two_ranks_are_matched(s: Expr, j: Expr, better: Expr) -> Truth:
+    """Two jobs of different rank are matched to one slot."""
+    return match_record.slot[j] == s and _is_asked_for_a_better_job(s, j, better)
 
 
 higher_rank_starts_first = Safety(
     "higher-rank-starts-first",
-    "Of two matched jobs, the one that the slot ranks higher starts first.",
+    "Of two jobs that are matched to a slot, the one that it ranks higher starts first.",
     never=[starts_before_a_better_job],
-    matters_when=claim_is_pending,
+    matters_when=two_ranks_are_matched,
 )
 
 

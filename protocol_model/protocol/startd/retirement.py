@@ -104,7 +104,7 @@ def start_clock(s: Expr) -> None:
     slot.retirement[s] = _any_retirement(s) if _varies(s) else fixed
 
 
-@action(Slot, by=STARTD, fair=Fairness.WEAK)
+@action(Slot, by=STARTD, fair=Fairness.WEAK, slow=True)
 def retirement_time_passes(s: Expr) -> None:
     """The startd's job ages, unless it is suspended. (claim.cpp: getJobTotalRunTime)"""
     require(slot.retirement[s] != Retirement.OVER, not _varies(s))
