@@ -217,7 +217,7 @@ rank_wins = Liveness(
     "rank-wins",
     "With preemption on, no claim keeps out for ever a job that the slot ranks higher, whatever "
     "the users' priorities, unless one job's retirement has no end, or the waiting job is held "
-    "back by a limit or keeps losing races for other slots.",
+    "back by a limit or keeps losing races for other slots. A CLAIM_WORKLIFE is taken to end.",
     whenever=job_outranks_a_claim,
     eventually=[
         outranked_claim_yields,
