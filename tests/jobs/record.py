@@ -62,7 +62,9 @@ def without_the_machine(text, folder):
 def main(run, config, folder):
     recorded = {name: record(case, run, config, folder) for name, case in CASES.items()}
     plain = recorded["plain"]["queue"][0]
-    local = re.compile(r"globaljobid|.*(addr|claimid|host|pool|name|dir|principal)$|home")
+    local = re.compile(
+        r"globaljobid|.*(addr|claimid|host|pool|name|dir|digestfile|principal)$|home"
+    )
     for name, views in recorded.items():
         for view, found in views.items():
             for ad in found:
