@@ -1,12 +1,15 @@
-"""How the time of `check-protocol outcomes` grows with the pool.
+"""How the time of `check-protocol outcomes` grows with the pool, and compares with a checkout's.
 
-    python benchmarks/outcomes.py [QUOTA_CONFIG]
+    python benchmarks/outcomes.py [QUOTA_CONFIG] [--against CHECKOUT]
 
 Every group without subgroups gets one user, and together they submit two jobs for each slot.
-Without a config, the tree has six groups with five subgroups each.
+Without a config, the tree has six groups with five subgroups each. The built-in scenarios
+show the cost of starting up.
 """
 
+import argparse
 import json
+import os
 import resource
 import subprocess
 import sys
@@ -16,7 +19,9 @@ from pathlib import Path
 from protocol_model.inputs.config import read_config
 
 SIZES = (50_000, 500_000)
+SMALL = ("newcomers-in-full-groups", "siblings-under-a-full-parent")
 RUNS = 3
+HERE = Path(__file__).resolve().parents[1]
 
 
 def example_tree() -> str:
@@ -40,29 +45,39 @@ def write_scenario(folder: Path, config: Path, slots: int) -> Path:
     return scenario
 
 
-def measure(scenario: Path) -> tuple[float, int]:
-    """The command's CPU seconds, start-up included, and its number of outcomes."""
+def measure(scenario: Path | str, checkout: Path) -> float:
+    """The command's CPU seconds, start-up included."""
     command = [Path(sys.executable).with_name("check-protocol"), "outcomes", scenario]
+    environment = os.environ | {"PYTHONPATH": str(checkout)}
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    run = subprocess.run([*command, "--format", "json"], stdout=subprocess.PIPE, check=False)
-    seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+    run = subprocess.run([*command, "--format", "json"], capture_output=True, env=environment)
     if run.returncode > 1:
-        sys.exit(f"no definite answer: exit status {run.returncode}")
-    return seconds, len(json.loads(run.stdout)["outcomes"])
+        sys.exit(f"no definite answer from {checkout}: exit status {run.returncode}")
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+
+
+def report(name: str, scenario: Path | str, checkouts: list[Path]) -> None:
+    """The checkouts take turns, so that both meet the same load."""
+    runs = [[measure(scenario, checkout) for checkout in checkouts] for _ in range(RUNS)]
+    ours, *theirs = map(min, zip(*runs, strict=True))
+    ratios = (f"  {ours / each:.2f} times the other's {each:.2f} s" for each in theirs)
+    print(f"{name:>30}  {ours:5.2f} s", *ratios)
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("config", nargs="?", type=Path)
+    parser.add_argument("--against", type=Path, metavar="CHECKOUT")
+    arguments = parser.parse_args()
+    checkouts = [HERE, *filter(None, [arguments.against])]
+    for name in SMALL:
+        report(name, name, checkouts)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "tree.conf").write_text(example_tree())
-        config = Path(sys.argv[1]).resolve() if sys.argv[1:] else folder / "tree.conf"
-        times = []
+        config = (arguments.config or folder / "tree.conf").resolve()
         for slots in SIZES:
-            scenario = write_scenario(folder, config, slots)
-            seconds, outcomes = min(measure(scenario) for _ in range(RUNS))
-            times.append(seconds)
-            print(f"{slots:9,} slots  {seconds:5.2f} s  {outcomes} outcome(s)")
-    print(f"{SIZES[1] // SIZES[0]} times the pool takes {times[1] / times[0]:.2f} times as long")
+            report(f"{slots:,} slots", write_scenario(folder, config, slots), checkouts)
 
 
 if __name__ == "__main__":
