@@ -16,6 +16,10 @@ from protocol_model.wording import counted
 Leftovers = Counter[tuple[Slot, bool]]
 """Partitionable slots, each with whether it was matched in the autoregroup pass."""
 
+_MAX_ROUNDS = 64
+_MAX_RACING = 3
+_MAX_RACING_JOBS = 24
+
 
 class Claimed(NamedTuple):
     state: State
@@ -110,11 +114,38 @@ class _Claims:
         one_order = self._all_jobs_start()
         for ad, leftovers in self.leftovers.items():
             before = sum(self.matched[batch] for batch in ad.batches)
+            if not one_order and self._race(ad, +leftovers):
+                leftovers = Counter()
             while leftovers := +leftovers:
                 leftovers = self._round(ad, leftovers, one_order)
             if more := sum(self.matched[batch] for batch in ad.batches) - before:
                 jobs, name = counted(more, "more job"), ad.submitter.name
                 self.story.append(f"the schedd starts {jobs} of {name} on the leftovers")
+
+    def _race(self, ad: SubmitterAd, leftovers: Leftovers) -> bool:
+        """A few slots that compete for a few equal jobs can share them in any way, since a
+        real schedd now and then fills one before another has answered."""
+        waiting = [batch for batch in ad.batches if self._waiting(batch)]
+        if len(waiting) != 1 or not 1 < leftovers.total() <= _MAX_RACING:
+            return False
+        (batch,), racing = waiting, list(leftovers.elements())
+        if self._waiting(batch) > _MAX_RACING_JOBS:
+            return False
+        room = {n: self._room(slot, batch) for n, (slot, _) in enumerate(racing)}
+        if sum(room.values()) <= self._waiting(batch):
+            return False
+        for n, count in deal(self._waiting(batch), room, self.choose, dict(enumerate(racing))):
+            slot, regrouped = racing[n]
+            for _ in range(count):
+                slot = self._split(Match(batch, slot, regrouped), 1) or slot
+            self.matched[batch] += count
+        return True
+
+    def _room(self, slot: Slot, batch: int) -> int:
+        jobs, policy = 0, self.policy
+        while schedd_may_pick(policy, slot, batch, "") and (cut := policy.cut(slot.bare, batch)):
+            jobs, slot = jobs + 1, cut.rest
+        return jobs
 
     def _round(self, ad: SubmitterAd, leftovers: Leftovers, one_order: bool) -> Leftovers:
         following: Leftovers = Counter()
@@ -170,6 +201,3 @@ class _Claims:
         rounds = -(-jobs // (leftovers.total() or 1))
         fits = rounds <= _MAX_ROUNDS and all(takes(slot.bare, rounds) for slot, _ in leftovers)
         return bool(leftovers) and fits and len(weights) == len(unlike)
-
-
-_MAX_ROUNDS = 64
