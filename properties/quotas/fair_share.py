@@ -94,9 +94,10 @@ def _held_by_a_rival(pool: Overview, group: Group) -> str | None:
 def _held_in_fragments(pool: Overview, group: Group) -> str | None:
     """Other groups' dynamic slots keep its jobs off machines on which they would fit."""
     holders = {
-        (slot.kind, pool.group_of(slot.holder)): None
-        for slot in pool.view.slots
-        if slot.type is SlotType.DYNAMIC and group not in pool.group_of(slot.holder).lineage()
+        (kind, each.group): None
+        for kind in pool.uncut
+        for each in pool.holders.get(kind, ())
+        if group not in each.group.lineage()
     }
     for batch in pool.waiting_below[group]:
         for kind, rival in holders:
@@ -105,7 +106,7 @@ def _held_in_fragments(pool: Overview, group: Group) -> str | None:
                 whole
                 and pool.has_room(group, pool.cost(whole, batch))
                 and pool.quota_allows(whole, batch)
-                and not any(s.is_free and pool.policy.matches(s, batch) for s in pool.view.slots)
+                and not any(slot.is_free for slot in pool.view.fitting(batch))
                 and (pool.excess(rival, group) or is_fragmented(pool, batch))
             ):
                 return (

@@ -3,19 +3,21 @@
 import sys
 from enum import Enum
 from functools import cache, cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from protocol_model.allocation.ads import Injected
 from protocol_model.allocation.expressions import Question
 from protocol_model.allocation.groups import ROOT
 from protocol_model.allocation.knobs import RANKS
 from protocol_model.allocation.policy import Policy
-from protocol_model.allocation.pool import Ad, Slot, Slots, as_slots
+from protocol_model.allocation.pool import NOBODY, Ad, Slot, Slots, as_slots
 from protocol_model.allocation.rules import MatchKind
 from protocol_model.allocation.ties import single
 from protocol_model.history import changes
 from protocol_model.inputs.classad.syntax import spell
 from protocol_model.site import derived
+
+T = TypeVar("T")
 
 WORST = -sys.float_info.max
 _OUTRANKS = Question(derived.OUTRANKS, "RANK")
@@ -50,11 +52,16 @@ class Candidates:
         test = self.knobs.expressions["PREEMPTION_REQUIREMENTS"] or "true"
         form = derived.preemption_test(policy.rules.release)
         self._may_preempt = Question(form.format(f"({test})"), "PREEMPTION_REQUIREMENTS")
+        self._tested = list(policy.read_by(test))
         self.open_ranks: dict[str, None] = {}
         """Those ranks that were not known, where the order of two candidates rested on them."""
         self._slot = cache(self._slot_as_negotiated)
         self._job = cache(self._job_as_negotiated)
         self._by_rank = cache(self._kind_by_rank)
+        self._firsts: dict[object, Any] = {}
+        self._like_victim = cache(lambda s: self._first_like(s, s.to_beat, policy.slot_ad(s)))
+        self._like_job = cache(lambda batch: self._first_like(batch, batch, policy.job(batch)))
+        self._allows_like = cache(self._test_passes)
         self.of = cache(self._candidate)
         self.ranked = cache(self._ranked)
         self.victims = cache(self._victims)
@@ -85,7 +92,19 @@ class Candidates:
     def _is_own(self, slot: Slot, batch: int) -> bool:
         return self.pool.batches[slot.to_beat].submitter is self.pool.batches[batch].submitter
 
+    def _first_like(self, owner: T, batch: int, ad: Ad) -> T:
+        """The first slot or batch that PREEMPTION_REQUIREMENTS cannot tell from this one."""
+        claim = (
+            (owner.pending != NOBODY and owner, owner.regrouped) if isinstance(owner, Slot) else ()
+        )
+        key = (claim, self.pool.batches[batch].submitter, *map(ad.get, self._tested))
+        first: T = self._firsts.setdefault(key, owner)
+        return first
+
     def _allows(self, slot: Slot, batch: int, injected: Injected) -> bool:
+        return self._allows_like(self._like_victim(slot), self._like_job(batch), injected)
+
+    def _test_passes(self, slot: Slot, batch: int, injected: Injected) -> bool:
         ads = self._slot(slot, injected), self._job(batch, injected)
         return self.evaluator.value(self._may_preempt, *ads) is True
 
@@ -143,15 +162,21 @@ class Candidates:
         return found
 
     @cached_property
+    def ranks_vary(self) -> bool:
+        """False if no slot can rank a job above its claim."""
+        policy, reads = self.policy, self.evaluator.definitions.reads
+        if not all(reads(kind.ad["rank"]).is_constant for kind in self.pool.kinds):
+            return True
+        seen = (slot for slot, _ in self.pool.slots if slot.seen != NOBODY)
+        return any(policy.current_rank(s) < policy.rank(s.bare, s.holder) for s in seen)
+
+    @cached_property
     def can_preempt(self) -> bool:
         """False if no job can ever displace another, which spares comparing each pair."""
-        reads = self.evaluator.definitions.reads
         test = self.knobs.expressions["PREEMPTION_REQUIREMENTS"] or "true"
-        texts = [test, *(kind.ad["rank"] for kind in self.pool.kinds)]
-        ranks_were_seen = any("currentrank" in claim for claim in self.pool.seen_claims)
         return self.knobs.consider_preemption and (
-            not all(reads(text).is_constant for text in texts)
-            or ranks_were_seen
+            self.ranks_vary
+            or not self.evaluator.definitions.reads(test).is_constant
             or bool(self.evaluator.number(Question(test), {}, {}))
         )
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from protocol_model.allocation.pool import Ad, Pool
@@ -127,16 +128,19 @@ def evaluate(expression: str, reads: Reads, my: Ad, target: Ad) -> Value:
         )
         decided = decide(expression, *ads)
         return decided if isinstance(decided, int | float | str) else None
-    classad2 = library()
 
-    def classad(attributes: Ad, asked: str) -> object:
-        lines = [f"{name} = {attributes[name]}" for name in reads.attributes if name in attributes]
-        lines.append(f"_asked_ = {asked}")
-        text = "\n".join(line.replace("\n", " ") for line in lines)
-        return classad2.parseOne(text, classad2.ParserType.Old)
+    def lines(ad: Ad) -> tuple[str, ...]:
+        return tuple(f"{name} = {ad[name]}" for name in reads.attributes if name in ad)
 
-    value = classad2.ExprTree("MY._asked_").eval(classad(my, expression), classad(target, "0"))
+    asking = _parsed((*lines(my), f"_asked_ = {expression}"))
+    value = library().ExprTree("MY._asked_").eval(asking, _parsed((*lines(target), "_asked_ = 0")))
     return value if type(value) in (bool, int, float, str) else None
+
+
+@lru_cache(maxsize=4096)
+def _parsed(lines: tuple[str, ...]) -> object:
+    classad2, text = library(), "\n".join(line.replace("\n", " ") for line in lines)
+    return classad2.parseOne(text, classad2.ParserType.Old)
 
 
 def number_in(ad: Ad, expression: str) -> float | None:

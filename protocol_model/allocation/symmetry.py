@@ -7,6 +7,7 @@ given a `Symmetry` tries one. What it finds for one of them is then true of each
 import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from typing import TypeVar
 
 from protocol_model.allocation.candidates import Candidates
 from protocol_model.allocation.groups import ROOT, Group
@@ -17,6 +18,8 @@ from protocol_model.allocation.progress import Count, Progress
 from protocol_model.allocation.view import NO_PROGRESS, View
 from protocol_model.inputs.classad.parser import parse
 from protocol_model.inputs.classad.syntax import UNDEFINED, Chain, Literal, Node, Reference, walk
+
+T = TypeVar("T")
 
 _NAMES = frozenset(
     """
@@ -39,7 +42,7 @@ class Symmetry:
         """How often a branch was left out."""
         self.of_submitter: dict[Submitter, Hashable] = {}
         self.of_group: dict[Group, Hashable] = {}
-        """Equal for those that are alike from the start; empty if none are."""
+        """Equal for those that are alike from the start. Those with no like are left out."""
         self.exact_kind: dict[Submitter, Hashable] = {}
         self.own = {b: place for s in self.pool.submitters for place, b in enumerate(s.batches)}
         if self.pool.keeps_children or _reads_names(candidates):
@@ -57,6 +60,13 @@ class Symmetry:
             g: (g.parent, g.configured, g.static, g.accepts_surplus, g.autoregroup, _bag(kinds))
             for g, kinds in members.items()
             if not (g.children or has_memory or self.pool.root.autoregroup)
+        }
+        self.of_group = _shared(self.of_group)
+        alike = _shared(self.of_submitter)
+        self.of_submitter = {
+            each: key
+            for each, key in self.of_submitter.items()
+            if each in alike or each.group in self.of_group
         }
 
     def _kind(self, submitter: Submitter, plenty: float) -> Hashable:
@@ -78,10 +88,9 @@ class Symmetry:
     def peers(self) -> dict[Submitter | Group, Hashable]:
         """Equal for those who can change places in any outcome."""
         peers: dict[Submitter | Group, Hashable] = {**self.of_group}  # type: ignore[dict-item]
-        groups = Counter(self.of_group.values())
         for each, key in self.of_submitter.items():
             group = self.of_group.get(each.group)
-            peers[each] = (group, self._kind(each, self.plenty)) if groups[group] > 1 else key
+            peers[each] = (group, self._kind(each, self.plenty)) if group else key
         return peers
 
     def uneven(self) -> Iterator[int]:
@@ -116,7 +125,9 @@ class Likeness:
                 facts[each].add((kind, *(self._unnamed(b, each) for b in batches), *more))
 
         for slot, count in view.state.slots:
-            note("slots", (slot.holder, slot.pending), _unclaimed(slot), count)
+            claims = (batch for batch in (slot.holder, slot.pending) if batch != NOBODY)
+            if any(view.submitter(batch) in self.symmetry.of_submitter for batch in claims):
+                note("slots", (slot.holder, slot.pending), _unclaimed(slot), count)
         for batch, count in view.state.lost:
             note("lost", (batch,), count)
         for key, amount in progress.counts.items():
@@ -153,7 +164,7 @@ class Likeness:
         classes = Counter(holders)
         return [
             (found[holder], _unclaimed(slot), self._unnamed(slot.holder, holder), slot.pending)
-            if found and classes[holder] == 1 and holder.priority != of.priority
+            if holder in found and classes[holder] == 1 and holder.priority != of.priority
             else slot
             for slot, holder in zip(slots, holders, strict=True)
         ]
@@ -165,6 +176,11 @@ def _unclaimed(slot: Slot) -> Slot:
 
 def _bag(counts: Counter[Hashable]) -> Hashable:
     return frozenset(counts.items())
+
+
+def _shared(keys: dict[T, Hashable]) -> dict[T, Hashable]:
+    counts = Counter(keys.values())
+    return {each: key for each, key in keys.items() if counts[key] > 1}
 
 
 def _numbered(keys: Mapping[Submitter, Hashable]) -> dict[Submitter, Hashable]:

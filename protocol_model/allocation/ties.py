@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_RUNS_BEFORE_PROBING = 4
+
 
 class Choose(Protocol):
     def __call__(self, options: Sequence[T]) -> T: ...
@@ -78,9 +80,27 @@ class Ties:
         path = _Path()
         self.spend()
         yield run(self.draw.choice if self.draw else path)  # type: ignore[arg-type]
+        runs = 1
         while not self.one_run and path.advance():
             self.spend(len(path.answers))
             yield run(path)
+            if (runs := runs + 1) == _RUNS_BEFORE_PROBING:
+                self._give_up_if_hopeless(run)
+
+    def _give_up_if_hopeless(self, run: Callable[[Choose], object]) -> None:
+        """Knuth's estimate of a tree's size: the product of the choices along a random path."""
+        draw, sizes = Random(0), list[int]()
+
+        def choose(options: Sequence[T]) -> T:
+            sizes.append(len(options))
+            return draw.choice(options)
+
+        for _ in range(3):
+            sizes.clear()
+            run(choose)
+            if math.prod(sizes) < 10 * self.limits.max_branches:
+                return
+        self.spend(self.limits.max_branches + 1)
 
     def in_some_order(self, tied: Sequence[T]) -> Sequence[T]:
         return self.draw.sample(tied, len(tied)) if self.draw else tied

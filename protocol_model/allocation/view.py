@@ -85,6 +85,7 @@ class View:
         self.reshapes = self.merges_slots or any(k.has_consumption_policy for k in self.pool.kinds)
         """Whether the negotiator edits its copies of partitionable slots, which stay on offer."""
         self._fitting: dict[int, list[Slot]] = {}
+        self._fitting_offers: dict[int, list[Slot]] = {}
 
     def submitter(self, batch: int) -> Submitter:
         return self.pool.batches[batch].submitter
@@ -192,14 +193,17 @@ class View:
         """The slots that stay after trimming, less those that no waiting job can have."""
         policy, candidates = self.policy, self.candidates
         waiting = [batch for batch in range(len(self.pool.batches)) if self.requests(batch)]
-        unlike = list(dict.fromkeys(map(policy.like_batch, waiting)))
+        unlike: dict[int, list[int]] = defaultdict(list)
+        for batch in waiting:
+            unlike[policy.like_batch(batch)].append(batch)
 
         def is_wanted(slot: Slot) -> bool:
             if slot.children and self.merges_slots:
                 return bool(waiting)
             if slot.is_free or self.injects:
                 return any(policy.matches(slot, batch) for batch in unlike)
-            kinds = (candidates.kind(slot, batch, _NOTHING_INJECTED) for batch in waiting)
+            fit = (b for like, alike in unlike.items() if policy.matches(slot, like) for b in alike)
+            kinds = (candidates.kind(slot, batch, _NOTHING_INJECTED) for batch in fit)
             return any(isinstance(kind, MatchKind) for kind in kinds)
 
         return {
@@ -233,10 +237,19 @@ class View:
             taken = (key[1] for key in progress.counts if key[0] is Count.SLOTS_TAKEN)
             slots = dict.fromkeys([*slots, *taken])
         elif batch is not None:
-            if (like := self.policy.like_batch(batch)) not in self._fitting:
-                self._fitting[like] = [slot for slot in slots if self.policy.matches(slot, like)]
-            slots = self._fitting[like]
+            slots = self._matching(self._fitting_offers, slots, batch)
         return (slot for slot in slots if self.left(slot, progress))
+
+    def fitting(self, batch: int) -> list[Slot]:
+        """The slots, free or not, that match the job."""
+        return self._matching(self._fitting, self.slots, batch)
+
+    def _matching(
+        self, known: dict[int, list[Slot]], among: Iterable[Slot], batch: int
+    ) -> list[Slot]:
+        if (like := self.policy.like_batch(batch)) not in known:
+            known[like] = [slot for slot in among if self.policy.matches(slot, like)]
+        return known[like]
 
     def classes_left(self, progress: Progress) -> int:
         return sum(1 for _ in self.on_offer(progress))

@@ -40,8 +40,10 @@ def headline(prediction: Prediction) -> str:
         return "Unknown: these could change the model's answer:"
     if not prediction.ranges.exact:
         loops = " Preemption can go on for ever." if prediction.settles is False else ""
-        runs = " The table is of a few runs; every run keeps to its last column."
-        return f"Unknown: {prediction.cut}.{loops}{runs if prediction.sampled else ''}"
+        if not prediction.sampled:
+            return f"Unknown: {prediction.cut}."
+        runs = "The table is of a few runs, and every run keeps to its last column"
+        return f"{runs}: {prediction.cut}.{loops}"
     if not prediction.settles:
         also = f" The queue can also settle, in {counted(count, 'way')}." if count else ""
         return f"Preemption can go on for ever; preemption-settles shows the loop.{also}"

@@ -80,6 +80,24 @@ class Overview:
             whole.setdefault(slot.kind, {})[Slot(slot.kind, slot.type, tuple(size))] = None
         return {kind: list(slots) for kind, slots in whole.items()}
 
+    @cached_property
+    def uncut(self) -> dict[int, list[int]]:
+        """By kind, what its partitionable slots have left of each resource, in all."""
+        left: dict[int, list[int]] = {}
+        for slot, count in self.view.slots.items():
+            if slot.type is SlotType.PARTITIONABLE:
+                before = left.get(slot.kind, [0] * len(slot.size))
+                left[slot.kind] = [a + b * count for a, b in zip(before, slot.size, strict=True)]
+        return left
+
+    @cached_property
+    def holders(self) -> dict[int, dict[Submitter, None]]:
+        """By kind, those who run jobs on it."""
+        holders: dict[int, dict[Submitter, None]] = {}
+        for slot in (slot for slot in self.view.slots if not slot.is_free):
+            holders.setdefault(slot.kind, {})[self.view.submitter(slot.holder)] = None
+        return holders
+
     def whole_slot_for(self, kind: int, batch: int) -> Slot | None:
         """A slot of this kind that the job would fit if it were empty."""
         return next(
@@ -138,24 +156,27 @@ class Overview:
             slot, batch, self.view.injected(slot, batch, now, NO_PROGRESS)
         )
 
-    def may_merge(self, slot: Slot, batch: int) -> bool:
-        """Whether ALLOW_PSLOT_PREEMPTION would let the job take some of the slot's children."""
+    def may_merge(self, batch: int) -> bool:
+        """Whether ALLOW_PSLOT_PREEMPTION would let the job take some slot's children."""
         view, now = self.view, self._negotiating[self.group_of(batch)]
-        if not view.merges_slots:
-            return False
-        children = view.mergeable(slot, batch, now, NO_PROGRESS)
-        mergeable = tuple(each for each in slot.children if each[0] in children)
-        return bool(view.candidates.victims(slot.bare, batch, mergeable))
+        for slot in (slot for slot in view.slots if slot.children) if view.merges_slots else ():
+            children = view.mergeable(slot, batch, now, NO_PROGRESS)
+            mergeable = tuple(each for each in slot.children if each[0] in children)
+            if view.candidates.victims(slot.bare, batch, mergeable):
+                return True
+        return False
 
     def openings(self, kind: MatchKind) -> Iterator[tuple[Slot, int]]:
         """The slots and waiting batches that policy lets come together so, limits apart."""
-        if kind is not MatchKind.FREE and not self.view.candidates.can_preempt:
-            return
-        for slot in self.view.slots:
-            if slot.is_free == (kind is MatchKind.FREE) and self.view.is_offered(slot):
-                for batch in self.waiting:
-                    if self.kind(slot, batch) is kind and not self.view.full_limit(slot, batch):
-                        yield slot, batch
+        view, is_free = self.view, kind is MatchKind.FREE
+        is_possible = view.candidates.can_preempt and (
+            kind is MatchKind.PRIORITY or view.candidates.ranks_vary
+        )
+        for batch in self.waiting if is_free or is_possible else ():
+            for slot in view.fitting(batch):
+                is_open = slot.is_free == is_free and view.is_offered(slot)
+                if is_open and self.kind(slot, batch) is kind and not view.full_limit(slot, batch):
+                    yield slot, batch
 
     def excess(self, holder: Group, beside: Group) -> Excess | None:
         """The group around `holder` that competes with `beside`, if it holds more than its part."""

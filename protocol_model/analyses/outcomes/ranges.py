@@ -2,9 +2,10 @@
 
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
+from itertools import product
 
 from protocol_model.allocation.groups import Group
-from protocol_model.allocation.pool import SlotType, Submitter
+from protocol_model.allocation.pool import Slot, SlotType, Submitter
 from protocol_model.allocation.view import View
 from protocol_model.analyses.outcomes.overview import Overview
 
@@ -45,54 +46,45 @@ def ranges_over(views: Iterable[View], peers: Mapping[Submitter | Group, Hashabl
 
 
 def bounds(first: View) -> Ranges:
-    """What holds whatever the ties: a job that nobody can preempt stays, and none runs where it
-    does not fit."""
-    pool, overview = first.pool, Overview(first)
-    stays = not first.candidates.can_preempt
-    found: dict[Submitter | Group, tuple[Span, Span]] = {}
+    """What holds whatever the ties: a job that nobody can preempt stays, and the others get no more
+    than the slots that are to be had."""
+    pool, overview, stays = first.pool, Overview(first), not first.candidates.can_preempt
+    to_be_had = [(slot, count) for slot, count in pool.slots if slot.is_free or not stays]
+    # A partitionable slot weighs as much as its parts only if the weight is that of the cores.
+    by_cores = all(kind.ad["slotweight"].lower() == "cpus" for kind in pool.kinds)
+    cores = sum(max(slot.cpus, slot.type is SlotType.STATIC) * count for slot, count in to_be_had)
+    kept: dict[Submitter | Group, list[float]] = {g: [0, 0] for g in pool.root.subtree()}
+    more: dict[Submitter | Group, list[float]] = {g: [0, 0] for g in pool.root.subtree()}
     for each in pool.submitters:
-        running = sum(first.running[batch] for batch in each.batches) * stays
-        room = [_room(overview, batch) for batch in each.batches]
-        most = [
-            (min(pool.batches[b].submitted[-1], n), w)
-            for b, (n, w) in zip(each.batches, room, strict=True)
-        ]
-        holds = overview.ledger.usage[each] * stays, sum(n * weight for n, weight in most)
-        found[each] = (running, sum(n for n, _ in most)), holds
-    for group in pool.root.subtree():
-        below = [found[each] for each in pool.submitters if group in each.group.lineage()]
-        running_, holds_ = (
-            (sum(s[n][0] for s in below), sum(s[n][1] for s in below)) for n in (0, 1)
-        )
-        found[group] = running_, holds_
-    cores = sum(max(slot.cpus, slot.type is SlotType.STATIC) * n for slot, n in pool.slots)
-    # A partitionable slot's weight is the sum of its parts' only if it is that of the cores.
-    by_cores = pool.knobs.use_slot_weights and all(
-        k.ad["slotweight"].lower() == "cpus" for k in pool.kinds
-    )
-    capped = {
-        who: ((run[0], min(run[1], cores)), (held[0], min(held[1], cores) if by_cores else held[1]))
-        for who, (run, held) in found.items()
-    }
-    return _ranges(first, capped, exact=False)
+        running = sum(first.running[batch] for batch in each.batches)
+        kept[each] = [running, overview.ledger.usage[each]] if stays else [0, 0]
+        room = [_room(overview, batch, to_be_had, by_cores) for batch in each.batches]
+        more[each] = [sum(jobs for jobs, _ in room), sum(jobs * weight for jobs, weight in room)]
+        for group, figures in product(each.group.lineage(), (kept, more)):
+            figures[group] = [a + b for a, b in zip(figures[group], figures[each], strict=True)]
+    found: dict[Submitter | Group, tuple[Span, Span]] = {}
+    for who, (jobs, weight) in kept.items():
+        more_jobs, more_weight = min(more[who][0], cores), more[who][1]
+        more_weight = min(more_weight, cores) if by_cores else more_weight
+        found[who] = (int(jobs), int(jobs + more_jobs)), (weight, weight + more_weight)
+    return _ranges(first, found, exact=False)
 
 
-def _room(pool: Overview, batch: int) -> tuple[float, float]:
-    """At most how many of the jobs can run at once, and the most that one of them can weigh."""
-    view, policy = pool.view, pool.policy
-    is_cut = any(slot.type is not SlotType.STATIC for slot, _ in view.pool.slots)
+def _room(
+    pool: Overview, batch: int, to_be_had: list[tuple[Slot, int]], by_cores: bool
+) -> tuple[float, float]:
+    """At most how many of the jobs can get one of these slots, and the most that one can weigh."""
+    view, policy, stays = pool.view, pool.policy, not pool.view.candidates.can_preempt
+    jobs = view.pool.batches[batch].submitted[-1] - view.running[batch] * stays
     whole = [slot for slots in pool.whole_slots.values() for slot in slots]
-    if not view.candidates.can_preempt and not is_cut:
-        fits = [(s, n) for s, n in view.pool.slots if s.holder == batch or policy.matches(s, batch)]
-        return sum(n for _, n in fits), max((policy.weight(s) for s, _ in fits), default=0)
-    # A job may preempt a slot that is larger than it needs, or be cut more than the first time.
-    is_sized = (
-        not view.candidates.can_preempt and policy.job(batch).get("requestcpus", "").isdecimal()
-    )
-    by_cores = all(kind.ad["slotweight"].lower() == "cpus" for kind in view.pool.kinds)
-    weights = [pool.cost(s, batch) if is_sized and by_cores else policy.weight(s) for s in whole]
-    weights += [policy.weight(slot) for slot, _ in view.pool.slots if slot.holder == batch]
-    return float("inf"), max(weights, default=0)
+    if stays and all(slot.type is SlotType.STATIC for slot in whole):
+        fits = [(slot, count) for slot, count in to_be_had if policy.matches(slot, batch)]
+        weights = (policy.weight(slot) for slot, _ in fits)
+        return min(jobs, sum(count for _, count in fits)), max(weights, default=0)
+    # A job that preempts may get a slot that is larger than it needs.
+    is_sized = stays and by_cores and policy.job(batch).get("requestcpus", "").isdecimal()
+    costs = (pool.cost(slot, batch) if is_sized else policy.weight(slot) for slot in whole)
+    return jobs, max(costs, default=0)
 
 
 def _ranges(

@@ -54,12 +54,13 @@ def reasons_for(pool: Overview, batch: int) -> list[Reason]:
 def obstacles(pool: Overview, batch: int) -> Iterator[Reason]:
     """What stands between an unmatched job and a slot, the one to act on first. There is one."""
     whole = [slot for kind in pool.whole_slots if (slot := pool.whole_slot_for(kind, batch))]
-    fitting = [slot for slot in pool.view.slots if pool.policy.matches(slot, batch)]
+    fitting = pool.view.fitting(batch)
     if not whole and not fitting:
         yield _ruled_out(pool, batch)
         return
     yield from _admins_limits(pool, batch, whole or fitting)
-    kinds = {slot: pool.kind(slot, batch) for slot in fitting if pool.view.is_offered(slot)}
+    offered = (slot for slot in fitting if slot.is_free or pool.view.candidates.can_preempt)
+    kinds = {slot: pool.kind(slot, batch) for slot in offered if pool.view.is_offered(slot)}
     open_to_it = [slot for slot, kind in kinds.items() if isinstance(kind, MatchKind)]
     weight = min(pool.cost(slot, batch) for slot in open_to_it or fitting or whole)
     group = pool.group_of(batch)
@@ -67,7 +68,7 @@ def obstacles(pool: Overview, batch: int) -> Iterator[Reason]:
     if (full := pool.full_groups(group, weight)) and not (inside and pool.group_limit(group) > 0):
         text = f"group {full[0].name}'s quota of {figure(pool.quota(full[0]))}, without surplus"
         yield Reason(Code.GROUP_QUOTA, text, quota_knob(full[0]))
-    if open_to_it or any(pool.may_merge(slot, batch) for slot in pool.view.slots if slot.children):
+    if open_to_it or pool.may_merge(batch):
         yield _by_arithmetic(pool, batch, open_to_it, weight)
     elif is_fragmented(pool, batch):
         text = "enough is free in all, but in fragments: no one slot has room for it"
@@ -120,16 +121,11 @@ def _admins_limits(pool: Overview, batch: int, slots: list[Slot]) -> Iterator[Re
 
 def is_fragmented(pool: Overview, batch: int) -> bool:
     """Whether the free parts of the machines that could run the job add up to enough for it."""
-    free = [
-        (slot, count)
-        for slot, count in pool.view.slots.items()
-        if slot.is_free and slot.type is SlotType.PARTITIONABLE
-        if pool.whole_slot_for(slot.kind, batch)
-    ]
-    if not free or any(pool.policy.matches(slot, batch) for slot, _ in free):
+    whole = [slot for kind in pool.uncut if (slot := pool.whole_slot_for(kind, batch))]
+    if not whole or any(slot.is_free for slot in pool.view.fitting(batch)):
         return False
-    asked = enumerate(_asks(pool, free[0][0], batch))
-    return all(sum(slot.size[n] * count for slot, count in free) >= amount for n, amount in asked)
+    asked = enumerate(_asks(pool, whole[0], batch))
+    return all(sum(pool.uncut[slot.kind][n] for slot in whole) >= amount for n, amount in asked)
 
 
 def _taken(pool: Overview, batch: int, fitting: list[Slot], refusals: list[Refusal]) -> Reason:
@@ -137,16 +133,15 @@ def _taken(pool: Overview, batch: int, fitting: list[Slot], refusals: list[Refus
         return Reason(Code.SLOTS_TAKEN, f"no free slot fits, and {why}", knob)
 
     view, submitter = pool.view, pool.view.submitter(batch)
-    of_others = [
-        s for s in view.slots if not s.is_free and view.submitter(s.holder) is not submitter
-    ]
-    if not any(pool.whole_slot_for(slot.kind, batch) for slot in of_others):
+    kinds = (kind for kind, holders in pool.holders.items() if holders.keys() - {submitter})
+    if not any(pool.whole_slot_for(kind, batch) for kind in kinds):
         return taken("its own jobs hold the rest")
     if not view.knobs.consider_preemption:
         return taken("NEGOTIATOR_CONSIDER_PREEMPTION is off", "NEGOTIATOR_CONSIDER_PREEMPTION")
-    if not set(of_others).intersection(fitting) and not view.knobs.pslot_preemption:
+    of_others = [s for s in fitting if not s.is_free and view.submitter(s.holder) is not submitter]
+    if not of_others and not view.knobs.pslot_preemption:
         return taken("the others' slots are fragments too small for it", "ALLOW_PSLOT_PREEMPTION")
-    if not any(map(pool.policy.is_offered, of_others)):
+    if of_others and not any(map(pool.policy.is_offered, of_others)):
         return taken("MAXJOBRETIREMENTTIME protects the rest", "MAXJOBRETIREMENTTIME")
     if Refusal.RANK in refusals and Refusal.PREEMPTION_REQUIREMENTS not in refusals:
         return taken("RANK prefers the running jobs", "RANK")

@@ -68,7 +68,7 @@ def _up_to_likeness(candidates: Candidates, budget: Budget) -> tuple[Graph, Symm
     plenty = math.inf if candidates.knobs.depth_first else 0
     while True:
         symmetry = Symmetry(candidates, plenty)
-        graph = Graph(candidates, Ties(budget.part(0.7), symmetry=symmetry))
+        graph = Graph(candidates, Ties(budget.part(0.5), symmetry=symmetry))
         most = _most_in_use(graph, set(symmetry.uneven())) if symmetry.skips else 0
         if most <= plenty:
             return graph, symmetry
