@@ -29,6 +29,8 @@ _PLATFORM = ("arch", "opsys", "uiddomain", "filesystemdomain")
 _DETECTED = re.compile(r"has_|cuda|ocl|gpus_|child|recent|total|opsys|utsname|detected|java|docker")
 """How the names of more attributes begin, which a startd may find out for itself."""
 _GIVEN_TO_JOBS = ads.INJECTED | ads.NEGOTIATED_IN | {"remotegroup", "user", "filesystemdomain"}
+_STARTED = ["jobstartdate", "jobcurrentstartdate", "jobcurrentstartexecutingdate", "lastmatchtime"]
+_STARTS = ["numjobstarts", "numshadowstarts", "jobruncount", "numjobmatches"]
 _GIVE_A_VALUE = "give it a value with STARTD_ATTRS"
 
 
@@ -85,6 +87,8 @@ def assumptions(site: Site, queue: Sequence[Queued], read: Collection[str]) -> I
             yield f"the machines can run {what}"
     if "hasfiletransferpluginmethods" in read:
         yield f"the machines can fetch URLs of the schemes {_SCHEMES}"
+    if not all(kind.startd.is_set("OPSYS") for kind in site.slots):
+        yield "the machines run Linux on x86-64"
     if any(kind.type.disk is None for kind in site.slots):
         yield "the machines have enough disk"
     if "requestgpus" in read and any(kind.resources.get("GPUs") is None for kind in site.slots):
@@ -134,11 +138,9 @@ def gaps_in_limits(job: Job) -> Iterator[str]:
         for status, age in product([5] if is_held else [1, 2], (0, SOON)):
             dates = ["qdate", "enteredcurrentstatus", *_STARTED * (status == 2)]
             clocks = dict.fromkeys(dates, str(now - age)) | {"currenttime": str(now)}
-            my = absent | SMALL_FILES | ad | clocks | {"jobstatus": str(status)}
+            starts = dict.fromkeys(_STARTS * (status == 2), "1")
+            my = absent | SMALL_FILES | ad | clocks | starts | {"jobstatus": str(status)}
             if truth(test, my, absent) is not False:
                 origin = job.origins.get(key) or job.origin
                 yield f"{origin}: {name} may act on a job within {SOON // 60} minutes"
                 break
-
-
-_STARTED = ["jobstartdate", "jobcurrentstartdate", "jobcurrentstartexecutingdate", "lastmatchtime"]
