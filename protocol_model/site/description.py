@@ -113,5 +113,10 @@ class Site:
             yield self.release.warning
         if waived := dict.fromkeys(each for config in self.configs for each in config.waived):
             yield f"Left out on your word: {', '.join(waived)}."
+        if newer := dict.fromkeys(each for c in self.configs for each in c.newer_templates):
+            yield (
+                f"HTCondor {self.release} would refuse {', '.join(newer)}; it is read here as the "
+                "release that brought it reads it."
+            )
         if any(slot.cron_prefixes for slot in self.slots):
             yield "The startd's cron jobs are taken to set none of HTCondor's own attributes."

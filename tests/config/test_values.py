@@ -174,5 +174,6 @@ def test_a_template_is_that_of_the_release(read):
     assert ",0,0)" in read(text, release="8.8.2").get("MAXJOBRETIREMENTTIME")
     assert ",-1,0)" in read(text, release="8.8.3").get("MAXJOBRETIREMENTTIME")
     assert "not modelled" in read(text, release="8.4").skipped[0].sentence
-    with pytest.raises(BadInput, match=r"not a template of HTCondor 10\.0\.9"):
-        read("use FEATURE : StaticSlots", release="10.0")
+    newer = read("use FEATURE : StaticSlots", release="10.0")
+    assert newer.get("SLOT_TYPE_1_PARTITIONABLE") == "false"
+    assert newer.newer_templates == ["`use FEATURE : StaticSlots`"]

@@ -47,6 +47,8 @@ class Config:
     """What the config includes and was not read. No verdict may pass while there is any."""
     waived: list[str] = field(hash=False)
     """The files and lines that were left out on the user's word."""
+    newer_templates: list[str] = field(hash=False)
+    """Those that it uses although its release lacks them."""
     _started: Mapping[Identity, bool] = field(repr=False, hash=False)
     _views: Mapping[str, Macros] = field(repr=False, hash=False)
 
@@ -170,7 +172,8 @@ def read_config(
         return read_config(paths, settings, found)
     states_release = any(source.stated_version for source in files.sources.values())
     read, skipped, waived = [*map(str, files.sources)], [*files.skipped], [*files.waived]
-    return Config(files.release, states_release, read, skipped, waived, started, views)
+    newer = list(dict.fromkeys(files.newer_templates))
+    return Config(files.release, states_release, read, skipped, waived, newer, started, views)
 
 
 @cache

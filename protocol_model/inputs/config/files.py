@@ -23,6 +23,7 @@ class Files:
     def __init__(self, release: Release, to_skip: Sequence[str]) -> None:
         self.skipped: dict[Skipped, None] = {}
         self.waived: dict[str, None] = {}
+        self.newer_templates: list[str] = []
         self.sources: dict[Path, Source] = {}
         self.release, self._to_skip = release, to_skip
         self._characters = self._statements = 0

@@ -134,6 +134,8 @@ class Interpreter:
         try:
             for name, raw in templates.settings(category, uses, self._release, holds):
                 self._assign(name, raw, origin, Truth(in_force.holds, frozenset(undecided)))
+            if in_force.holds:
+                self._files.newer_templates += templates.newer_than(self._release, category, uses)
         except templates.NoSuchTemplate as error:
             if in_force.holds:
                 raise refusal(str(error), origin) from None

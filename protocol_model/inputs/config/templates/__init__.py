@@ -28,6 +28,12 @@ def settings(category: str, uses: str, release: Release, holds: Callable[[str], 
         yield from Use(arguments, release, holds).of(f"{category}:{name}", arguments)
 
 
+def newer_than(release: Release, category: str, uses: str) -> Iterator[str]:
+    for name, _ in _split(uses):
+        if (found := TEMPLATES.get(f"{category}:{name}".upper())) and found.came_after(release):
+            yield f"`use {category} : {name}`"
+
+
 def _split(uses: str) -> Iterator[tuple[str, str]]:
     name, arguments, depth = "", "", 0
     for token in re.findall(r"[^\s,()]+|.", uses):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from protocol_model.history.release import NEWEST, Change, Release, Version
+from protocol_model.history.release import Change, Release, Version
 
 Settings = Iterable[tuple[str, str | None]]
 """Knobs and their raw text. None marks a value that is not modelled."""
@@ -28,6 +28,10 @@ class Template(NamedTuple):
 
     def is_in(self, release: Release) -> bool:
         return release.has(self.came) and not (self.went and release.version >= self.went)
+
+    def came_after(self, release: Release) -> bool:
+        """It is read all the same, so that one config can be tried with any release."""
+        return not release.has(self.came)
 
 
 TEMPLATES: dict[str, Template] = {}
@@ -75,11 +79,11 @@ class Use:
     def of(self, name: str, arguments: str = "") -> Settings:
         found, use = TEMPLATES.get(name.upper()), replace(self, arguments=arguments)
         said = f"`use {name.replace(':', ' : ')}`"
-        if not (found and found.is_in(self.release)):
-            later = found and found.is_in(NEWEST)
-            advice = f"; it came with {Release(found.came.since)}" if found and later else ""
-            raise NoSuchTemplate(f"{said} is not a template of HTCondor {self.release}{advice}")
-        if not found.body or self.release.version < found.modelled_from:
+        if found and found.came_after(self.release):
+            use = replace(use, release=Release(max(found.came.since, found.modelled_from)))
+        elif not (found and found.is_in(self.release)):
+            raise NoSuchTemplate(f"{said} is not a template of HTCondor {self.release}")
+        if not found.body or use.release.version < found.modelled_from:
             raise NotModelled(said)
         if found.needs and not use.argument(found.needs):
             raise NoSuchTemplate(f"{said} needs {found.needs} or more arguments")
