@@ -85,8 +85,8 @@ def statement(rng, depth=2):
         lambda n, m: flag.__setitem__(owner.value, True),
         lambda n, m: owner.__setitem__((), m),
         lambda n, m: owner.reset(),
-        lambda n, m: level.__setitem__((), level.value + 1),
-        lambda n, m: level.__setitem__((), level.value - 2),
+        lambda n, m: level.__setitem__((), ite(level.value < 2, level.value + 1, 2)),
+        lambda n, m: level.__setitem__((), ite(level.value > 1, level.value - 2, 0)),
         lambda n, m: touched(n),
         repaint,
     ]

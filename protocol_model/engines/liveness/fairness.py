@@ -88,7 +88,7 @@ class Obligations:
         those stays possible, so passing through such a state excuses none."""
         graph = self.graph
         passing = any_bit(due & self._bits([each for each in self._all if each[0].urgent]))
-        urgent = np.array([move.action.urgent for move in graph.system.moves])[graph.move]
+        urgent = np.array([move.action.urgent for move in graph.system.moves], bool)[graph.move]
         component = Subgraph(graph, urgent).components()
         passing[graph.source[urgent & (component[graph.source] == component[graph.target])]] = False
         return passing

@@ -91,7 +91,9 @@ class _Writer:
 
     def _assertions(self, move: int) -> Iterator[str]:
         goals = {query.property.name: query.violation for query in self.system.queries}
-        for name, goal in {**goals, "a number is out of range": self.system.overflow}.items():
+        if goals:  # No property may seem to hold past the end of a range.
+            goals["numbers-stay-in-range"] = self.system.overflow
+        for name, goal in goals.items():
             if move in goal.in_move:
                 holds = self.code(self.simplified.term(terms.negate(goal.in_move[move])))
                 yield f"assert({holds}) {_comment(name)}"
