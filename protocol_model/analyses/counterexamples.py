@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from protocol_model.analyses.outcomes import Prediction
     from protocol_model.analyses.prove import Proved
 
+RUN = "run"
+"""In place of a property's name, for a trace that violates none."""
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -63,7 +66,8 @@ def of_prediction(prediction: "Prediction") -> list[Finding]:
 def _finding(result: Result, kind: type[StoredTrace], **fields: object) -> Finding:
     if (trace := result.trace) is None:
         return Finding(result)
-    fields |= {"property": result.property, "steps": steps_of(trace), "loop": trace.loop}
+    name = result.property if trace.failure else ""
+    fields |= {"property": name, "steps": steps_of(trace), "loop": trace.loop}
     return Finding(result, kind.model_validate(fields))
 
 

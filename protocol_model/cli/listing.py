@@ -7,6 +7,7 @@ from typing import Any
 from protocol_model import protocol
 from protocol_model.allocation import bugs as allocation_bugs
 from protocol_model.allocation import rules as allocation_rules
+from protocol_model.analyses.simulate.situations import named_situations
 from protocol_model.cli.options import Format, FormatOption
 from protocol_model.cli.pool_options import PropertiesOption
 from protocol_model.inputs.python_files import (
@@ -32,13 +33,14 @@ def _entries(things: Iterable[Any], *more: str) -> list[dict[str, str]]:
 
 
 def command(property_files: PropertiesOption = None, output: FormatOption = Format.TEXT) -> None:
-    """Name the properties, scenarios, fixes, bugs, and the rules that a variant can replace."""
+    """Name the properties, situations, scenarios, fixes, bugs, and the replaceable rules."""
     from protocol_model.analyses.outcomes import properties as quota_properties  # It loads slowly.
 
     own = [each for path in property_files or () for each in read_properties(path)]
     sections = {
         "properties": _entries([*builtin_properties(), *own, *quota_properties.builtin()]),
         "questions": _entries(builtin_questions()),
+        "situations": _entries(named_situations(property_files or ()).values()),
         "scenarios": _entries(builtin_scenarios().values()),
         "fixes": _entries(FIXES.values()),
         "bugs": _entries([*BUGS.values(), *allocation_bugs.BUGS.values()], "scenario"),

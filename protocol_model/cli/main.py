@@ -18,6 +18,7 @@ COMMANDS = {
     "list": "listing",
     "replay": "replay",
     "prove": "prove",
+    "simulate": "simulate",
     "outcomes": "outcomes",
     "audit": "audit",
     "explain": "explain",

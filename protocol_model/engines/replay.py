@@ -11,7 +11,7 @@ from protocol_model.spec.instance import Index
 from protocol_model.spec.interpreter import Firing, State
 from protocol_model.spec.model import Fairness
 from protocol_model.spec.properties import Liveness, NeverStuck, Property, Safety, Watch
-from protocol_model.spec.system import Goal, System
+from protocol_model.spec.system import Goal, Move, System
 
 
 @dataclass(frozen=True)
@@ -31,13 +31,17 @@ class Run:
         return [2 * n + 1 for n, step in enumerate(self.firings) if step.shows(watch, subjects)]
 
 
+def fire(state: State, move: Move) -> Firing | None:
+    possible = state.firings(move.action, move.arguments)
+    return next((each for each in possible if each.path is move.path), None)
+
+
 def perform(system: System, moves: Moves, loop: int | None = None) -> Run | None:
     """The run that an engine has found, unless one of its moves is impossible."""
     first = state = State.first(system.definition)
     firings = []
-    for move in (system.moves[number] for number in moves):
-        possible = state.firings(move.action, move.arguments)
-        if not (firing := next((each for each in possible if each.path is move.path), None)):
+    for number in moves:
+        if not (firing := fire(state, system.moves[number])):
             return None
         firings.append(firing)
         state = firing.after

@@ -7,6 +7,7 @@ from itf_py import Trace as ItfTrace
 
 from protocol_model.analyses.results import Result, Trace
 from protocol_model.report.files import SIGNATURE
+from protocol_model.report.sequence import title
 
 ACTION = "mbt::actionTaken"
 _TYPES = {bool: "Bool", int: "Int", str: "Str"}
@@ -25,9 +26,9 @@ def as_itf(result: Result, trace: Trace) -> str:
         "generator": SIGNATURE,
         "format": "ITF",
         "format-description": "https://apalache-mc.org/docs/adr/015adr-trace.html",
-        "description": f"{result.property} is violated: {trace.failure}",
+        "description": f"{title(result.property, trace)}: {trace.failure or result.description}",
         "source": result.scope,
-        "status": "violation",
+        "status": "violation" if trace.failure else "ok",
         "varTypes": types,
     }
     fields = trace_to_json(ItfTrace(meta, [], list(types), states, trace.loop))

@@ -21,7 +21,7 @@ def report(result: Result, trace: Trace, command: str) -> str:
     """`command` replays the trace."""
     return document(
         [
-            f"# {markdown(result.property)} is violated",
+            f"# {markdown(sequence.title(result.property, trace))}",
             markdown(result.description),
             f"**Failure:** {markdown(sequence.failure(trace))} {sequence.ending(trace)}".rstrip(),
             diagram(trace),

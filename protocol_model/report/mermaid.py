@@ -29,7 +29,7 @@ def diagram(trace: Trace) -> str:
     failure = _note(
         everyone, f"{last} Failure: {sequence.failure(trace)}", max(22 * len(ids) - 14, 30)
     )
-    lines += _block(f"rect {_RED}", [failure])
+    lines += _block(f"rect {_RED}", [failure] if trace.failure else [])
     return "\n".join(["```mermaid", "sequenceDiagram", *_indented(lines), "```"])
 
 

@@ -1,6 +1,5 @@
 """What `replay` prints."""
 
-from dataclasses import replace
 from typing import Any
 
 from rich.console import Console
@@ -23,11 +22,13 @@ def as_json(replayed: Replay) -> dict[str, Any]:
 def show(replayed: Replay, out: Console) -> None:
     say(out, f"Scope: {replayed.scope}")
     out.print()
-    show_trace(out, replace(replayed.trace, failure=replayed.trace.failure or "none."))
+    show_trace(out, replayed.trace)
     out.print()
     if replayed.problem:
         verdict = "is undecided" if replayed.is_cut else "does not replay"
         say(out, f"The trace {verdict}: {replayed.problem}.", "bold red")
     else:
         steps = counted(len(replayed.trace.steps), "step")
-        say(out, f"The trace replays: {replayed.stored.property} is violated in {steps}.", "green")
+        name = replayed.stored.property
+        ending = f"{name} is violated in {steps}" if name else f"a run of {steps}"
+        say(out, f"The trace replays: {ending}.", "green")

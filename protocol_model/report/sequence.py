@@ -185,8 +185,14 @@ def counts(trace: Trace) -> dict[str, list[int]]:
     return {name: numbers for name, numbers in series.items() if any(numbers)}
 
 
+def title(name: str, trace: Trace) -> str:
+    return f"{name} is violated" if trace.failure else "A simulated run"
+
+
 def failure(trace: Trace) -> str:
     """As a sentence."""
+    if not trace.failure:
+        return "None in the last step."
     return f"{trace.failure[:1].upper()}{trace.failure[1:].removesuffix('.')}."
 
 

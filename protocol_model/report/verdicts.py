@@ -77,7 +77,7 @@ def show_trace(out: Console, trace: Trace) -> None:
     for number, step in enumerate(trace.steps):
         if number == trace.loop:
             say(out, "From here on, the steps repeat for ever:", "bold", "  ")
-        _show_step(out, number + 1, step)
+        show_step(out, number + 1, step)
         beliefs = [b for b in step.beliefs if b.daemon == "negotiator" and b.stale]
         for belief in beliefs:
             if (belief.believed, belief.actual) not in mistaken:
@@ -88,11 +88,12 @@ def show_trace(out: Console, trace: Trace) -> None:
         say(out, "Nothing more need happen.", "bold", "  ")
     elif trace.loop is not None:
         say(out, f"Back to step {trace.loop + 1}.", "bold", "  ")
-    out.print()
-    say(out, f"Failure: {trace.failure}", "red", "  ")
+    if trace.failure:
+        out.print()
+        say(out, f"Failure: {trace.failure}", "red", "  ")
 
 
-def _show_step(out: Console, number: int, step: Step) -> None:
+def show_step(out: Console, number: int, step: Step) -> None:
     say(out, f"{step.actor}: {step.text}", "bold", _INDENT, f"{number:4}. ")
     for question, answer in step.choices:
         text = f'? relies on a free choice: {"yes" if answer else "no"} to "{question}"'

@@ -22,6 +22,10 @@ class Situation:
     parameters: dict[str, Type]
     """The event's arguments, then the members."""
 
+    @property
+    def name(self) -> str:
+        return self.predicate.__name__.replace("_", "-")
+
     def __call__(self, *arguments: Expr) -> Value:
         if (truth := self.predicate(*arguments)) is None:
             raise ModelError(

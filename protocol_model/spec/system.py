@@ -4,7 +4,8 @@ Ground terms have no parameter, quantifier or table, and each `Read` in them is 
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from functools import cache, cached_property, reduce
 
 from protocol_model.spec import terms
@@ -13,7 +14,7 @@ from protocol_model.spec.instance import Index
 from protocol_model.spec.model import Action
 from protocol_model.spec.overflow import OUT_OF_RANGE
 from protocol_model.spec.paths import Path
-from protocol_model.spec.properties import Safety, Watch
+from protocol_model.spec.properties import Property, Safety, Watch
 from protocol_model.spec.terms import FALSE, TRUE, Const, Op, Param, Quantified, Read, Term
 from protocol_model.spec.types import Declaration, is_open
 
@@ -106,6 +107,15 @@ class System:
         """All that a search looks for."""
         asked = [goal for query in self.queries for goal in (query.violation, query.premise)]
         return asked if self.overflow.impossible else [*asked, self.overflow]
+
+    def asked_only(self, properties: Sequence[Property]) -> "System":
+        """The same moves, with fewer goals."""
+        fewer = copy(self)
+        fewer.definition = replace(self.definition, properties=properties)
+        fewer.queries = [query for query in self.queries if query.property in properties]
+        fewer.overflow = self.overflow
+        vars(fewer).pop("goals", None)
+        return fewer
 
     def goal(self, watches: Iterable[Watch], subjects: Index = ()) -> Goal:
         """The goal that is met when any of these situations arises for these subjects."""

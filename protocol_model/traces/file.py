@@ -42,6 +42,7 @@ class StoredStep(Record):
 
 class _Stored(Record):
     property: str
+    """Empty for a simulated run that violates none."""
     bugs: tuple[str, ...] = ()
     steps: tuple[StoredStep, ...]
     loop: StrictInt | None = None
@@ -54,7 +55,7 @@ class _Stored(Record):
 
 
 class ProtocolTrace(_Stored):
-    """From `check` or `prove`."""
+    """From `check`, `prove` or `simulate`."""
 
     model: Literal["protocol"] = "protocol"
     pool: StoredPool

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from protocol_model.analyses import scope
 from protocol_model.analyses.check import definition_of, select_properties
-from protocol_model.analyses.counterexamples import Finding
+from protocol_model.analyses.counterexamples import RUN, Finding
 from protocol_model.analyses.pools import Setup, load_variants
 from protocol_model.analyses.replay.steps import follow
 from protocol_model.analyses.results import Result, Trace, Verdict
@@ -51,14 +51,15 @@ class Replay:
             return (
                 f"step {number} is impossible: {step.action}({', '.join(step.arguments.values())})"
             )
-        if not self.trace.failure:
+        if self.stored.property and not self.trace.failure:
             return f"every step is possible, but the run does not violate {self.stored.property}"
         return None
 
     @property
     def finding(self) -> Finding:
         """For a trace that replays."""
-        name, verdict = self.stored.property, Verdict.VIOLATED
+        name = self.stored.property or RUN
+        verdict = Verdict.VIOLATED if self.stored.property else Verdict.UNKNOWN
         return Finding(Result(name, self.description, verdict, self.scope, self.trace), self.stored)
 
 
@@ -90,6 +91,9 @@ def _in_protocol(
     pool = stored.pool.model_copy(update={"fix": Fix(fix or stored.pool.fix)})
     stored = stored.model_copy(update={"pool": pool, "bugs": tuple(v.name for v in variants)})
     setup = Setup(pool.restored(), tuple(variants), variant_files)
+    if not stored.property:
+        run, *_ = follow(State.first(definition_of(setup, [], files)), stored.steps, None)
+        return Replay(stored, "A simulated run.", f"{scope.describe(setup)}.", narrate(run, ""))
     try:
         (prop,) = select_properties(setup, [stored.property], files)
     except BadInput as error:

@@ -7,9 +7,9 @@ from itertools import cycle, pairwise
 
 import numpy as np
 
-from protocol_model.engines import resources, symmetry
+from protocol_model.engines import resources
 from protocol_model.engines.compiled import kernels
-from protocol_model.engines.compiled.moves import Expansion, Program
+from protocol_model.engines.compiled.moves import Expansion, Program, program_of
 from protocol_model.engines.compiled.native import Array
 from protocol_model.engines.compiled.store import MOST_STATES, Store, bytes_per_state
 from protocol_model.engines.search import (
@@ -42,10 +42,8 @@ def search(
     reduce: bool = True,
 ) -> Search:
     """Look for each query's goals. Without `keep_graph`, stop once every query is violated."""
-    families = symmetry.families(system) if reduce and not keep_graph else []
-    enumeration = _Enumeration(
-        Program(system, system.goals, families), limits or Limits(), keep_graph
-    )
+    program = program_of(system, reduce=reduce and not keep_graph)
+    enumeration = _Enumeration(program, limits or Limits(), keep_graph)
     cut = enumeration.run(workers or resources.cores())
     return Search(
         enumeration.store.count,
@@ -53,7 +51,7 @@ def search(
         enumeration.depth,
         {goal: enumeration.run_to(goal) for goal in enumeration.met},
         cut,
-        ("symmetry",) if families else (),
+        ("symmetry",) if program.representatives else (),
         graph=enumeration.graph() if keep_graph and not cut else None,
     )
 

@@ -1,6 +1,7 @@
 """A system's moves and goals as a program for the kernels, and a worker's space to run it in."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from protocol_model.engines.compiled.logic import Logic
 from protocol_model.engines.compiled.native import Array, compiled
 from protocol_model.engines.compiled.representatives import Representatives
 from protocol_model.engines.compiled.schedule import Schedule
-from protocol_model.engines.symmetry import Family
+from protocol_model.engines.symmetry import Family, families
 from protocol_model.spec.system import WORD_BITS, Goal, System
 
 _ALL_BITS = (1 << WORD_BITS) - 1
@@ -37,6 +38,14 @@ class Program:
         moves = self.logic.moves_that_meet(goal)
         schedule = Schedule(self.logic.circuit, [list(moves.values())])
         return list(moves)[schedule.evaluate(state).index(True)]
+
+
+@lru_cache(maxsize=4)
+def program_of(system: System, *, reduce: bool) -> Program:
+    """For all of the system's goals. Several searches of one system share it."""
+    if reduce and (found := families(system)):
+        return Program(system, system.goals, found)
+    return program_of(system, reduce=False) if reduce else Program(system, system.goals, [])
 
 
 def _plan(schedule: Schedule, changes: Sequence[Mapping[int, Wire]], words: int) -> Array:

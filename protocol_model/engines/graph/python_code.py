@@ -5,7 +5,7 @@ from functools import cache
 from itertools import groupby
 from typing import cast
 
-from protocol_model.spec.system import Goal, Move, System
+from protocol_model.spec.system import Cell, Goal, Move, System
 from protocol_model.spec.terms import FALSE, Among, Apply, Const, Op, Read, Term
 
 Expand = Callable[[int, dict[int, int | None]], list[tuple[int, int]]]
@@ -58,6 +58,9 @@ class _Writer:
         for place, goal in enumerate(self.goals):
             if number in goal.in_move:
                 yield f"if {self.code(goal.in_move[number])}: met.setdefault({place}, {number})"
+        yield f"found.append(({number}, {self.next_state(move)}))"
+
+    def next_state(self, move: Move) -> str:
         cleared, fixed, computed = 0, 0, ""
         for read, value in move.updates.items():
             cell = self.system.cells[read]
@@ -66,14 +69,17 @@ class _Writer:
                 fixed |= value.value << cell.offset
             else:
                 computed += f" | {self.code(value)} << {cell.offset}"
-        yield f"found.append(({number}, state & {~cleared:#x} | {fixed:#x}{computed}))"
+        return f"state & {~cleared:#x} | {fixed:#x}{computed}"
+
+    def cell(self, cell: Cell) -> str:
+        return f"c{cell.offset}"
 
     def _code(self, term: Term) -> str:
         match term:
             case Const():
                 return str(term.value)
             case Read():
-                return f"c{self.system.cells[term].offset}"
+                return self.cell(self.system.cells[term])
             case Among() if len(term.values) == 1:
                 return f"({self.code(term.term)} == {min(term.values)})"
             case Among():
@@ -84,3 +90,19 @@ class _Writer:
                 return f"({self.code(yes)} if {self.code(test)} else {self.code(no)})"
         assert isinstance(term, Apply)
         return f"({f' {_INFIX[term.op]} '.join(map(self.code, term.args))})"
+
+
+class Functions(_Writer):
+    """One term or move at a time, as a function of a packed state."""
+
+    def __init__(self, system: System) -> None:
+        super().__init__(system, ())
+
+    def cell(self, cell: Cell) -> str:
+        return f"(state >> {cell.offset} & {cell.mask})"
+
+    def value_of(self, term: Term) -> Callable[[int], int]:
+        return cast(Callable[[int], int], eval(f"lambda state: {self.code(term)}"))
+
+    def effect_of(self, move: Move) -> Callable[[int], int]:
+        return cast(Callable[[int], int], eval(f"lambda state: {self.next_state(move)}"))
