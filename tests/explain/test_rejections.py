@@ -104,7 +104,7 @@ def test_a_misfit_without_a_banner_does_not_fix_the_wrong_release(recordings, ex
         (requests.may_displace, "pending-claim-displaced"),
         (state_machine.leave_preempting, "vacate-command"),
         (leases.lease_expires, "lease-expired"),
-        (dynamic_slots.request_cuts_dynamic_slot, "partitionable-mixed-cpus"),
+        (dynamic_slots.cut, "partitionable-mixed-cpus"),
     ],
     ids=str,
 )
