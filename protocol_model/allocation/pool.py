@@ -184,6 +184,8 @@ class Pool:
     """Attributes whose value is at most a stand-in, each with the way to settle it. Any other
     that an ad lacks is undefined."""
     open_in_jobs: Mapping[str, str] = field(default_factory=dict)
+    open_once_evicted: Mapping[str, str] = field(default_factory=dict)
+    """Attributes of jobs that are open as well, if any job is evicted and matched again."""
     gaps: tuple[str, ...] = ()
     """What could change the outcome and is not modelled."""
     assumptions: tuple[str, ...] = ()

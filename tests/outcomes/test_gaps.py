@@ -79,6 +79,20 @@ def test_an_unknown_rank_is_a_gap_only_if_the_order_changes_the_outcome(predict,
     assert prediction.complete is is_known
 
 
+@pytest.mark.parametrize(("factor", "is_known"), [(1000, True), (10, False)])
+def test_what_an_eviction_changes_is_a_gap_only_if_a_job_is_evicted(predict, factor, is_known):
+    knobs = static(1) | {"PREEMPTION_REQUIREMENTS": PRIORITY_TEST}
+    phases = {"ann": (1, "requirements = NumJobStarts == 0")}, {"ben": 1}
+    assert predict(knobs, *phases, factors={"ben": factor}).complete is is_known
+
+
+def test_a_required_kind_of_gpu_is_a_gap_with_a_table_that_is_of_use(predict):
+    jobs = "request_gpus = 1\ngpus_minimum_capability = 7.5\nqueue 3"
+    prediction = predict({"NUM_CPUS": 4, "MACHINE_RESOURCE_GPUs": 2}, jobs)
+    assert ["a kind of GPUs" in gap for gap in prediction.gaps] == [True]
+    assert prediction.outcomes[0].jobs["user"]["running"] == 2
+
+
 def test_the_scope_says_what_is_taken_as_given(predict):
     prediction = predict(static(2) | CRON, "container_image = docker://alpine\nqueue 3")
     assert (prediction.complete, prediction.outcomes[0].jobs["user"]["running"]) == (True, 2)

@@ -18,6 +18,8 @@ from protocol_model.site.jobs import SMALL_FILES, Job, read_jobs
 
 _ORDER = ("prejobprio1", "prejobprio2", "jobprio", "postjobprio1", "postjobprio2")
 HELD = "5"
+COUNTS_DEVICES = re.compile(r"(?i)countMatches\(MY\.Require(\w+), ?TARGET\.Available\w+\)")
+"""As a stand-in, every device of a machine is taken to be of the kind that a job requires."""
 
 
 class Queued(NamedTuple):
@@ -52,6 +54,7 @@ def _queued(job: Job, at: AccessPoint, phase: Phase, number: int) -> Queued:
         **given,
     }
     ad |= _plain_requests(job, ad)
+    ad["requirements"] = COUNTS_DEVICES.sub(r"TARGET.\1", ad.get("requirements", "true"))
     place = tuple(-(number_in(ad, name) or 0) if name in ad else 0 for name in _ORDER)
     weight = ads.job_weight(ad, at.schedd.expression("SLOT_WEIGHT", "Cpus").valid().text)
     submitter = _submitter(job, ad, phase.owner)

@@ -60,8 +60,9 @@ def read_pool(site: Site) -> Pool:
     submitters, batches = batch_jobs(queue, reading.all | _ON_A_CLAIM, len(phases), submitter)
     jobs = [each.job for each in unlike]
     small = SMALL_FILES.keys() - reading.by_policy
-    open_in_jobs = unknowns.open_in_jobs(
-        site, jobs, reading.all - small, reading.after_a_start - small
+    open_in_jobs, open_once_evicted = (
+        unknowns.open_in_jobs(site, jobs, reading.all - small, later - small)
+        for later in (reading.of_running_jobs, reading.all)
     )
     for job in jobs:
         gaps += [*map(str, job.gaps(account.Question.ALLOCATION)), *unknowns.gaps_in_limits(job)]
@@ -85,6 +86,7 @@ def read_pool(site: Site) -> Pool:
         keeps_children=knobs.pslot_preemption,
         open_in_slots=unknowns.open_in_slots(site, reading.all, open_in_jobs),
         open_in_jobs=open_in_jobs,
+        open_once_evicted={n: why for n, why in open_once_evicted.items() if n not in open_in_jobs},
         gaps=tuple(dict.fromkeys(gaps)),
         assumptions=(
             "real priorities stay " + ("as the scenario gives them, else " * bool(real)) + "at 0.5",
@@ -147,10 +149,8 @@ class _Reading:
         )
         self.all = self.by_the_site | read_by(*knobs.expressions.values(), *more)
         self.of_jobs = {n for n in self.all if n != "requestgpus" or n in self.definitions.texts}
-        test = (knobs.expressions["PREEMPTION_REQUIREMENTS"] or "true").lower()
-        has_rank = not all(self.definitions.reads(t.ad["rank"]).is_constant for t in templates)
-        evicts = knobs.consider_preemption and (has_rank or test != "false")
-        self.after_a_start = self.all if evicts else read_by(*ASKED)
+        copied = self.all.intersection(knobs.job_attributes)
+        self.of_running_jobs = read_by(*ASKED) | copied
 
     def gaps(self, site: Site) -> Iterator[str]:
         """Expressions that are evaluated where the attributes that they read are not modelled."""

@@ -7,7 +7,7 @@ from protocol_model.allocation import ads
 from protocol_model.allocation.bugs import rules_of
 from protocol_model.allocation.candidates import Candidates
 from protocol_model.allocation.policy import Policy
-from protocol_model.allocation.pool import Pool
+from protocol_model.allocation.pool import Pool, Slot
 from protocol_model.allocation.rules import Rules
 from protocol_model.allocation.ties import LimitReached, Limits
 from protocol_model.allocation.view import View
@@ -63,9 +63,14 @@ def predict(pool: Pool, rules: Rules, limits: Limits = Limits()) -> Prediction: 
     budget, scope = Budget(limits), scope_of(pool, rules, _ALWAYS_ASSUMED)
     candidates = Candidates(Policy(pool, rules))
     searches, gaps = [first := search(candidates, budget)], list(pool.gaps)
+    if pool.open_once_evicted and first.graph and _evicted(first.graph):
+        more = {**pool.open_in_jobs, **pool.open_once_evicted}
+        return predict(
+            replace(pool, open_in_jobs=more, open_once_evicted={}), rules, budget.part(1)
+        )
     if first.graph and not first.cut and _time_may_matter(first.graph):
         searches.append(later := search(Candidates(Policy(pool, rules, age=SOON)), budget))
-        if later.graph and _preempts_after_retirement(candidates.policy, later.graph):
+        if later.graph and any(map(candidates.policy.retirement_left, _evicted(later.graph))):
             gaps.append(f"MAXJOBRETIREMENTTIME may run out as the pool settles; {ads.CLOCK_CURE}")
     graphs = [each.graph for each in searches if each.graph]
     cut = next(filter(None, (each.cut for each in searches)), None)
@@ -117,13 +122,9 @@ def _time_may_matter(graph: Graph) -> bool:
     return any(reads_clock) or (graph.candidates.can_preempt and any(ends_soon))
 
 
-def _preempts_after_retirement(fresh: Policy, later: Graph) -> bool:
-    return any(
-        not slot.is_free and fresh.retirement_left(slot) > 0
-        for edge in later.all_edges()
-        for match, _ in edge.matches
-        for slot in (match.slot, *dict(match.victims))
-    )
+def _evicted(graph: Graph) -> set[Slot]:
+    matches = (match for edge in graph.all_edges() for match, _ in edge.matches)
+    return {s for match in matches for s in (match.slot, *dict(match.victims)) if not s.is_free}
 
 
 def _too_many_running(graph: Graph) -> Iterator[str]:

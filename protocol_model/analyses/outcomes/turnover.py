@@ -221,7 +221,7 @@ class _Simulation:
             has_fitted = {batch, self.policy.like_batch(batch)} & fitted
             if cut and not has_fitted and pool.quota_allows(cut[0], batch):
                 yield (
-                    f"no job of {pool.view.submitter(batch).name}'s"
-                    f" {counted(pool.view.idle(batch), 'large one')} started, while smaller jobs"
-                    f" took each fragment that came free; {RATE} would put fragments together"
+                    f"{counted(pool.view.idle(batch), 'job')} of {pool.view.submitter(batch).name}"
+                    " never started, while smaller jobs took each fragment that came free;"
+                    f" {RATE} would put fragments together"
                 )

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import product
 
 from protocol_model.allocation import ads
-from protocol_model.analyses.outcomes.jobs import Queued
+from protocol_model.analyses.outcomes.jobs import COUNTS_DEVICES, Queued
 from protocol_model.inputs.classad.decide import truth
 from protocol_model.inputs.classad.syntax import spell
 from protocol_model.site.attributes import OF_A_SLOT, without_slot_prefix
@@ -112,6 +112,11 @@ def gaps_in_sizes(site: Site, queue: Sequence[Queued]) -> Iterator[str]:
         yield "jobs or policy ask about memory, which is left to the machine: set MEMORY"
     for kind in site.slots:
         for name, amount in kind.type.resources.items():
+            required = (
+                COUNTS_DEVICES.findall(each.job.ad.get("requirements", "")) for each in queue
+            )
+            if amount and any(name.lower() in map(str.lower, names) for names in required):
+                yield f"jobs require a kind of {name}, which is not modelled: any is taken"
             is_asked = any(each.ad.get(f"request{name.lower()}", "0") != "0" for each in queue)
             knobs = (f"MACHINE_RESOURCE_{name}", f"MACHINE_RESOURCE_INVENTORY_{name}")
             if amount is None and is_asked and any(map(kind.startd.is_set, knobs)):
