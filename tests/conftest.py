@@ -54,3 +54,11 @@ def cli(capfd):
         return Run(status, *capfd.readouterr())
 
     return invoke
+
+
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def browser(request, program, tmp_path_factory):
+    from . import browsers  # Selenium is slow to load.
+
+    with getattr(browsers, request.param)(program, tmp_path_factory.mktemp("profile")) as driver:
+        yield browsers.Browser(driver)

@@ -35,6 +35,8 @@ class Lane:
     name: str
     role: str
     x: int
+    subjects: Sequence[str]
+    """Lines that name its bands, from left to right."""
 
 
 @dataclass(frozen=True)
@@ -110,6 +112,7 @@ class Stripe:
 
     y: int
     height: int
+    actor_at: int
     title: Sequence[str]
     boxes: Sequence[Box]
 
@@ -118,14 +121,14 @@ class Drawing:
     def __init__(self, trace: Trace, rows: Sequence[Row]) -> None:
         names = sequence.lanes(trace)
         self._lane = LANE if any(row.views for row in rows) else 2 * LANE
-        self.lanes = {
-            name: Lane(name, _ROLES.get(sequence.role(name), ""), self._middle(place))
-            for place, name in enumerate(names)
+        seen = {key for row in rows for key in row.views}
+        self._subjects = {
+            name: sorted((subject for daemon, subject in seen if daemon == name), key=_by_number)
+            for name in names
         }
+        self.lanes = {name: self._lane_of(name, place) for place, name in enumerate(names)}
+        self.head = 40 + 13 * max((len(lane.subjects) for lane in self.lanes.values()), default=0)
         self.width = GUTTER + max(len(names) * self._lane, 2 * LANE) + PAD
-        self._subjects: dict[str, dict[str, None]] = {name: {} for name in names}
-        for daemon, subject in (key for row in rows for key in row.views if key[0] in names):
-            self._subjects[daemon][subject] = None
         self._lines: dict[int, Line] = {}
         self._turns: list[int] = []
         self._y = 0
@@ -138,8 +141,11 @@ class Drawing:
         self.failure = _wrap(told, room * 0.76, most=8)
         self.height = self.bottom + len(self.failure) * 18 + 4 * PAD
 
-    def _middle(self, place: int) -> int:
-        return GUTTER + place * self._lane + self._lane // 2
+    def _lane_of(self, name: str, place: int) -> Lane:
+        named = " | ".join(each.partition(" (")[0] for each in self._subjects[name])
+        middle = GUTTER + place * self._lane + self._lane // 2
+        lines = _wrap(named, LANE - 5 * PAD, most=6) if named else []
+        return Lane(name, _ROLES.get(sequence.role(name), ""), middle, lines)
 
     def _stripe(self, row: Row, begins_loop: bool) -> Stripe:
         top, boxes = self._y, []
@@ -159,7 +165,7 @@ class Drawing:
         boxes += self._notes(row)
         title = _wrap(row.title, 90, most=3)
         self._y = max(self._y + PAD // 2, top + len(title) * 13 + 2 * PAD + 4)
-        return Stripe(top, self._y - top, title, boxes)
+        return Stripe(top, self._y - top, self.lanes[row.step.actor].x, title, boxes)
 
     def _deed(self, daemon: str, text: str, style: str) -> Box:
         room = 1.4 * self._lane if sequence.role(daemon) == STARTD else self._lane - 6 * PAD
@@ -212,11 +218,15 @@ class Drawing:
         ):
             for (daemon, subject), belief in row.views.items():
                 if daemon in self.lanes:
-                    width, place = self._thickness(daemon), [*self._subjects[daemon]].index(subject)
+                    width, place = self._thickness(daemon), self._subjects[daemon].index(subject)
                     x = self.lanes[daemon].x - self._edge(daemon) + place * width
                     looks = tone(sequence.gist(belief)), belief.stale, sequence.misleads(belief)
                     bands.append(Band(x, top, width - 1, bottom - top, *looks))
         return bands
+
+
+def _by_number(name: str) -> list[str]:
+    return [part.zfill(9) for part in re.split(r"(\d+)", name)]
 
 
 def _truth(belief: Belief) -> str:

@@ -1,37 +1,16 @@
-"""The HTML page, in headless Chromium."""
-
-import json
-import os
+"""The HTML page, in headless Chromium and Firefox."""
 
 import pytest
-from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
 
+from protocol_model.report.drawing import Drawing
 from protocol_model.report.files import write_out
 from protocol_model.report.folder import reports
 from protocol_model.report.repeat import UsersFiles
+from protocol_model.report.sequence import rows
 
 from .conftest import frozen
-
-FLAGS = (
-    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync --window-size=1400,900"
-)
-
-
-@pytest.fixture(scope="module")
-def browser(program, tmp_path_factory):
-    options = webdriver.ChromeOptions()
-    options.binary_location = program("chromium")
-    as_root = hasattr(os, "geteuid") and os.geteuid() == 0
-    profile = f"--user-data-dir={tmp_path_factory.mktemp('profile')}"
-    for flag in [*FLAGS.split(), profile, *["--no-sandbox"] * as_root]:
-        options.add_argument(flag)
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
-    with webdriver.Chrome(options, webdriver.ChromeService(program("chromedriver"))) as driver:
-        driver.get("about:blank")
-        yield driver
 
 
 class Page:
@@ -66,18 +45,9 @@ class Page:
 
 @pytest.fixture
 def page(browser, tmp_path):
-    """After each test: no console message, and no request but for the pages themselves."""
-    browser.get_log("performance"), browser.get_log("browser")
-    yield Page(browser, tmp_path)
-    assert browser.get_log("browser") == []
-    events = [json.loads(each["message"])["message"] for each in browser.get_log("performance")]
-    urls = [
-        event["params"]["request"]["url"]
-        for event in events
-        if event["method"] == "Network.requestWillBeSent"
-    ]
-    assert urls
-    assert all(url.startswith((tmp_path.as_uri(), "data:")) for url in urls), urls
+    browser.resize(1280)
+    with browser.loading_only(tmp_path):
+        yield Page(browser.driver, tmp_path)
 
 
 def test_keys_step_through_the_race(page):
@@ -130,3 +100,35 @@ def test_markup_in_a_name_stays_text(page, with_markup):
     page.open(with_markup, "index.html")
     assert "<img src=x" in page.find("body")[0].text
     assert not page.find("img")
+
+
+IS_SEEN = """
+    const box = arguments[0].getBoundingClientRect();
+    const x = arguments[1] ? innerWidth / 2 : (box.left + box.right) / 2;
+    const hit = document.elementFromPoint(x, box.top + Math.min(box.height / 2, 10));
+    return hit !== null && arguments[0].closest("#lanes, .stripe").contains(hit);
+"""
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_at_any_width_the_labels_are_legible_and_the_step_is_in_view(page, browser, width):
+    browser.resize(width)
+    page.open(frozen("long").finding)
+    assert browser.smallest_text() >= 11
+    assert not browser.scrolls_sideways()
+    for keys in ([Keys.RIGHT] * 20, [Keys.END], [Keys.LEFT] * 15):
+        actor = page.press(*keys).splitlines()[0].rpartition(": ")[2].split()[0]
+        (name,) = (e for e in page.find("#lanes .name") if e.get_property("textContent") == actor)
+        assert page.browser.execute_script(IS_SEEN, name, False)
+        assert page.browser.execute_script(IS_SEEN, *page.find(".stripe.here rect"), True)
+    page.open(frozen("long").finding, "index.html")
+    assert not browser.scrolls_sideways()
+
+
+def test_every_lane_names_its_slots_in_one_order():
+    finding = frozen("long").finding
+    trace = finding.result.trace
+    lanes = Drawing(trace, rows(trace)).lanes
+    named = [lane.subjects for name, lane in lanes.items() if "schedd" not in name and lane.role]
+    assert len(named) >= 3
+    assert all(each == ["slot1 | slot2"] for each in named)

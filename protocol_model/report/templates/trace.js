@@ -11,8 +11,27 @@ function show(step, scroll = true) {
   }
   if (!scroll) return;
   history.replaceState(null, "", `#${here + 1}`);
-  document.querySelector(".stripe.here")?.scrollIntoView({ block: "nearest" });
+  const stripe = document.querySelector(".stripe.here");
+  if (stripe) reveal(stripe);
 }
+
+// Between the lanes' names and the panel, which covers the bottom of a narrow window.
+function reveal(stripe) {
+  const box = (selector) => document.querySelector(selector).getBoundingClientRect();
+  const { top, bottom } = stripe.getBoundingClientRect();
+  const end = here === last ? box("#verdict").bottom : bottom;
+  const covered = box("aside").left < box("#pan").right ? box("aside").height : 0;
+  const down = Math.max(0, end + 8 + covered - innerHeight);
+  scrollBy(0, Math.min(down, top - 8 - box("#lanes").height));
+  pan.scrollLeft = stripe.dataset.actor - pan.clientWidth / 2;
+  followPan();
+}
+
+// The lanes' names scroll apart from the steps, so that they can stick to the top of the window.
+const [heads, pan] = all("#heads, #pan");
+const followPan = () => (heads.scrollLeft = pan.scrollLeft);
+pan.onscroll = followPan;
+heads.onscroll = () => (pan.scrollLeft = heads.scrollLeft);
 
 const back = () => show(here - 1);
 const forward = () => show(here === last && loop ? +loop : here + 1);
