@@ -11,7 +11,7 @@ SCENARIOS = (
     "drain-with-match-notice", "match-goes-to-another-job", "partitionable-leftovers",
     "preemptor-is-removed", "schedd-fails", "startd-fails", "startd-shuts-down",
     "schedd-restarts", "failing-job-bounces", "failing-job-is-held", "failing-job-is-released",
-    "startd-restarts", "starter-takes-no-signal", "relay-with-a-filter",
+    "startd-restarts", "starter-takes-no-signal", "relay-filter-ignores-ids-again",
     "victim-outranks-the-preemptor",
 )  # fmt: skip
 

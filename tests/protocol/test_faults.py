@@ -74,6 +74,7 @@ IN_TODAYS_RULES = {
         "progress-needs-no-slow-timer",
     },
     "victim-outranks-the-preemptor": {"preemption-is-justified"},
+    "relay-filter-ignores-ids-again": {"progress-needs-no-slow-timer"},
     "vacate-while-cleaning": {"condor-vacate-ends-the-claim"},
     "job-loses-every-race": {"no-job-loses-every-race"},
 }  # fmt: skip
