@@ -6,6 +6,7 @@ from protocol_model.history import changes
 from protocol_model.protocol import claim_ids, events, match_record, policy, slot
 from protocol_model.protocol.match_record import records, victims
 from protocol_model.protocol.startd import (
+    deletion,
     handlers,
     requests,
     retirement,
@@ -95,13 +96,13 @@ def _discard(s: Expr, d: Expr) -> None:
     if policy.release_has(changes.REFUSED_SLOT_IS_CREATED_FIRST):
         _create(d)
         log("Request to create dslot resource refused.")
-        state_machine.remove_dynamic_slot(d)
+        deletion.remove_dynamic_slot(d)
         requests.abort_claim(s)
     else:
         give_up_id(s)
         _create(d)
         log("Request to claim resource refused.")
-        state_machine.delete_dynamic_slot(d)
+        deletion.delete_dynamic_slot(d)
 
 
 @action(Slot, Job, by=STARTD, fair=Fairness.STRONG)
@@ -141,7 +142,7 @@ def victim_is_killed(d: Expr, j: Expr) -> None:
         events.claim_preempted(d, j, rank)
         match_record.forget_approval(j)
     tell(f"The startd kills the claim on {d}, and returns its resources to {s} at once.")
-    state_machine.return_resources(d)
+    deletion.return_resources(d)
     state_machine.kill_claim(d, ite(rank > slot.current_rank[d], Cause.RANK, Cause.USER_PRIORITY))
 
 

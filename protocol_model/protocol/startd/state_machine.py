@@ -2,7 +2,7 @@
 
 from protocol_model.history import changes
 from protocol_model.protocol import claim_ids, events, machine, match_record, policy, slot
-from protocol_model.protocol.startd import claims, handlers, policy_rows, retirement
+from protocol_model.protocol.startd import claims, deletion, handlers, policy_rows, retirement
 from protocol_model.protocol.startd.policy_rows import Suggestion
 from protocol_model.protocol.vocabulary import (
     Activity,
@@ -13,7 +13,7 @@ from protocol_model.protocol.vocabulary import (
     Slot,
     State,
 )
-from protocol_model.spec import Event, Expr, Value, choose, each, ite, log, rule, tell
+from protocol_model.spec import Event, Expr, Value, choose, each, log, rule, tell
 
 REPLY_FAILS = "the reply finds the connection closed"
 
@@ -112,7 +112,7 @@ def evaluate_again(s: Expr) -> None:
     """A slot that has just become Idle or Retiring evaluates its policy."""
     suggestion = policy_rows.suggest(s, just_entered=True)
     if suggestion and suggestion.state is State.ABSENT and _reasons_come_last():
-        remove_dynamic_slot(s)
+        deletion.remove_dynamic_slot(s)
     else:
         follow(s, suggestion)
 
@@ -128,7 +128,7 @@ def follow(s: Expr, suggestion: Suggestion | None) -> None:
     if suggestion is None:
         return
     if suggestion.state is State.ABSENT:
-        delete_dynamic_slot(s)
+        deletion.delete_dynamic_slot(s)
     elif suggestion.state is State.PREEMPTING and suggestion.activity is None:
         _follow_into_preempting(s, suggestion)
     else:
@@ -293,31 +293,3 @@ def claiming_fails(s: Expr) -> None:
         evaluate_policy(s)
     else:
         change(s, State.OWNER)
-
-
-def delete_dynamic_slot(s: Expr) -> None:
-    log(f"Changing state: {slot.state[s].which(State).value} -> Delete")
-    remove_dynamic_slot(s)
-
-
-@rule
-def remove_dynamic_slot(s: Expr) -> None:
-    """A dynamic slot goes, and its resources return to its parent, whose id does not change."""
-    old_state = slot.state[s].which(State)
-    what = f"Slot {s}" if policy.release_has(changes.LOGS_DELETED_SLOT) else "Resource"
-    log(f"{what} no longer needed, deleting")
-    events.state_changes(s, old_state, Activity.IDLE, State.ABSENT, Activity.IDLE)
-    claim_ids.destroy_current(s)
-    return_resources(s)
-    slot.state[s] = State.ABSENT
-    slot.accepted_while_draining.reset(s)
-
-
-@rule
-def return_resources(d: Expr) -> None:
-    """A dynamic slot's CPUs go back to its parent. (Resource.cpp: ~Resource)"""
-    returned = slot.cpus[d]
-    for parent in each(Slot, where=lambda p: slot.is_cut_from(d, p)):
-        back, whole = slot.cpus[parent] + returned, policy.slot_cpus[policy.slot_type[parent]]
-        slot.cpus[parent] = ite(back > whole, whole, back)  # A proof cannot add up the slots.
-    slot.cpus[d] = 0
