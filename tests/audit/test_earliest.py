@@ -188,3 +188,11 @@ def test_a_witness_has_values_like_a_pools(audited):
     assert values["Hot"] == "true"
     assert int(values["job's MemoryUsage"]) > int(values["Memory"]) >= 2048
     assert values["job's RequestMemory"] == "2048"
+
+
+@pytest.mark.parametrize(("resumes", "late"), [(5, True), (500, False)])
+def test_a_witness_says_if_it_needs_a_late_poll(audited, resumes, late):
+    config = f"""{SUSPENDS} CONTINUE = time() - EnteredCurrentActivity > {resumes};
+        PREEMPT = time() - JobStart > 100"""
+    relies_on = audited(config).causes[PREEMPT].witness.relies_on
+    assert any("too busy" in each for each in relies_on) == late

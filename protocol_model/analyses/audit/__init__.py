@@ -14,8 +14,9 @@ from protocol_model.analyses.audit.results import (
     Suggestion,
     Witness,
 )
+from protocol_model.site.limits import Fate
 
 __all__ = [
-    "UNPROVOKED", "AuditResult", "Cause", "Difference", "Eviction", "Finding", "Reason", "Severity",
-    "Suggestion", "Witness", "audit", "parse_duration", "spell_duration",
+    "UNPROVOKED", "AuditResult", "Cause", "Difference", "Eviction", "Fate", "Finding", "Reason",
+    "Severity", "Suggestion", "Witness", "audit", "parse_duration", "spell_duration",
 ]  # fmt: skip

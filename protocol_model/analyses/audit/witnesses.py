@@ -6,17 +6,19 @@ import z3
 
 from protocol_model.analyses.audit import evidence
 from protocol_model.analyses.audit.claim import Alternative
-from protocol_model.analyses.audit.context import JOB_START
+from protocol_model.analyses.audit.context import JOB_START, Test
 from protocol_model.analyses.audit.graph import RUN_TIME, Ending, Moved, Problem, Step
 from protocol_model.analyses.audit.results import Event, Witness
 from protocol_model.analyses.audit.solving import Model, Solver, integer, is_true
 from protocol_model.analyses.audit.timelines import Timelines
-from protocol_model.inputs.classad.logic import Condition, Number, all_of, any_of, negate
+from protocol_model.inputs.classad.logic import Condition, Number, all_of, any_of, formula, negate
 from protocol_model.inputs.classad.witness import plain_model
+from protocol_model.protocol.startd import lifecycle
 from protocol_model.protocol.vocabulary import Activity
 from protocol_model.site.limits import Fate
 
 _A_LIKELY_DATE = 1_800_000_000
+_POLL_MARGIN, _SAMPLES = 2, 16
 _ENTERS = {
     Activity.BUSY: "The job runs on.",
     Activity.RETIRING: "The job retires.",
@@ -48,6 +50,8 @@ def tell(timelines: Timelines, problem: Problem, solver: Solver, model: Model) -
         assumptions.append(
             "suspensions or retirements that come and go, at times that are not checked"
         )
+    if _needs_a_late_poll(timelines, path, model):
+        assumptions.append("a startd too busy to suspend or resume the job when its policy says to")
     context = timelines.context
     return Witness(
         context.slot.name + (f", job of {context.job.origin}" if context.job.origin else ""),
@@ -55,6 +59,34 @@ def tell(timelines: Timelines, problem: Problem, solver: Solver, model: Model) -
         tuple({name: None for each in readings for name, _ in evidence.unknowns(each, model)}),
         tuple(dict.fromkeys(assumptions)),
     )
+
+
+def _needs_a_late_poll(timelines: Timelines, path: Sequence[Step], model: Model) -> bool:
+    """Whether time alone would suspend or resume the job well before one of these steps."""
+    arrival = integer(model, JOB_START)
+    for step in path:
+        stay, now = step.source, integer(model, step.source.clocks.now)
+        since = max(arrival, integer(model, stay.clocks.entered_activity))
+        wait, arrival = now - since, now
+        polls = [
+            alternative.test
+            for each in timelines.steps
+            if each.source is stay and each.action is lifecycle.policy_is_polled and each.enters
+            if each.enters.suspended != stay.status.suspended
+            for alternative in each.parts[-1]
+        ]
+        due = formula(any_of(*(each.holds for each in polls if _is_timed(each))))
+        for earlier in range(_POLL_MARGIN, wait + 1, max(wait // _SAMPLES, 1)):
+            ran = stay.clocks.run_time - earlier * (not stay.status.suspended)
+            then = (stay.clocks.now, stay.clocks.now - earlier), (stay.clocks.run_time, ran)
+            if is_true(model, z3.substitute(due, *then)):
+                return True
+    return False
+
+
+def _is_timed(test: Test) -> bool:
+    """No attribute that could have been otherwise at another time has a say in it."""
+    return not any(u.instant for each in test.readings for u in each.translation.unknowns)
 
 
 def _for_a_short_path(timelines: Timelines, problem: Problem) -> list[Condition]:
