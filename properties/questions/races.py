@@ -39,13 +39,13 @@ def _outranks_the_claim(s: Expr, j: Expr) -> Truth:
 
 
 @in_state(Slot, Job)
-def job_outranks_a_claim(s: Expr, j: Expr) -> Truth:
+def job_outranks_current_rank(s: Expr, j: Expr) -> Truth:
     """A job waits that a slot ranks above its current claim."""
     return _outranks_the_claim(s, j)
 
 
 @in_state(Slot, Job)
-def outranked_claim_yields(s: Expr, j: Expr) -> Truth:
+def job_no_longer_outranks_it(s: Expr, j: Expr) -> Truth:
     """That claim ends, or the job gets another."""
     return not _outranks_the_claim(s, j)
 
@@ -53,8 +53,8 @@ def outranked_claim_yields(s: Expr, j: Expr) -> Truth:
 rank_wins_despite_retirement = Liveness(
     "rank-wins-despite-retirement",
     "No claim keeps out for ever a job that the slot ranks higher, whatever the retirement time.",
-    whenever=job_outranks_a_claim,
-    eventually=[outranked_claim_yields],
+    whenever=job_outranks_current_rank,
+    eventually=[job_no_longer_outranks_it],
 )
 
 
