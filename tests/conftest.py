@@ -1,3 +1,4 @@
+import gzip
 import json
 import os
 import shutil
@@ -21,7 +22,20 @@ def missing(what):
 
 
 @pytest.fixture(scope="session")
+def recordings(tmp_path_factory):
+    """A copy of tests/recordings, with its logs and ads unpacked."""
+    folder = shutil.copytree(
+        Path(__file__).with_name("recordings"), tmp_path_factory.mktemp("unpacked") / "recordings"
+    )
+    for packed in list(folder.rglob("*.gz")):
+        packed.with_suffix("").write_bytes(gzip.decompress(packed.read_bytes()))
+        packed.unlink()
+    return folder
+
+
+@pytest.fixture(scope="session")
 def shared():
+    """Other people's files, which the project does not carry."""
     folder = Path(__file__).resolve().parents[2] / "shared"
     if not folder.is_dir():
         missing("../shared")

@@ -77,8 +77,8 @@ def test_a_gap_turns_a_pass_into_unknown_with_its_file_and_line(ask, name):
     assert "pool.conf:6" in run.out
 
 
-def test_a_gap_keeps_the_config_from_settling_a_cause(ask, shared):
-    log = shared / "recordings/priority-preemption/StartLog"
+def test_a_gap_keeps_the_config_from_settling_a_cause(ask, recordings):
+    log = recordings / "basic/priority-preemption/StartLog"
     command = f"explain {log} --config pool.conf --format json"
     config = "PREEMPTION_REQUIREMENTS = false\nNEGOTIATOR_CONSIDER_PREEMPTION = false\n"
     settled = ask(command, config).json["evictions"][0]

@@ -29,9 +29,9 @@ def run_times_at_evictions(log):
     return found
 
 
-def test_no_recorded_eviction_is_impossible_or_too_early(shared):
+def test_no_recorded_eviction_is_impossible_or_too_early(recordings):
     checked, audits = 0, {}
-    for path in sorted(shared.glob("recordings/*/evictions.json")):
+    for path in sorted(recordings.glob("basic/*/evictions.json")):
         folder, evictions = path.parent, json.loads(path.read_text())
         if not evictions:
             continue
@@ -49,9 +49,9 @@ def test_no_recorded_eviction_is_impossible_or_too_early(shared):
 
 
 @pytest.fixture
-def recorded(cli, shared):
+def recorded(cli, recordings):
     def recorded(name, *options):
-        config = shared / "recordings" / name / "condor_config"
+        config = recordings / "basic" / name / "condor_config"
         return cli("audit", config, "--format", "json", *options).json
 
     return recorded

@@ -139,8 +139,8 @@ def test_a_policy_that_is_no_expression_is_refused_with_its_line(read):
         read(STATIC + "PREEMPT = ($(UNSET) > 5)")
 
 
-def test_every_recorded_config_gives_a_pool(shared):
-    for config in sorted(shared.glob("recordings/*/condor_config"))[::4]:
+def test_every_recorded_config_gives_a_pool(recordings):
+    for config in sorted(recordings.glob("basic/*/condor_config"))[::4]:
         assert not set_up(PoolOptions(configs=[config])).unmodelled
 
 

@@ -187,8 +187,8 @@ def test_random_configs(write):
     agree_with_the_package(paths, ["STARTD", "SCHEDD"])
 
 
-def test_the_recordings_configs(shared):
-    paths = sorted(shared.glob("recordings/*/condor_config"))
+def test_the_recordings_configs(recordings):
+    paths = sorted(recordings.glob("basic/*/condor_config"))
     assert paths
     agree_with_the_package(paths[::4])
 

@@ -16,8 +16,8 @@ def test_site_configs_have_the_values_that_condor_config_val_gives(shared):
             assert got == values[subsystem], paths
 
 
-def test_a_knob_s_origin_is_the_line_that_sets_it(shared):
-    paths = sorted(shared.glob("recordings/*/condor_config"))
+def test_a_knob_s_origin_is_the_line_that_sets_it(recordings):
+    paths = sorted(recordings.glob("basic/*/condor_config"))
     assert paths
     for path in paths:
         config, lines = read_config([path]), path.read_text().splitlines()

@@ -32,6 +32,6 @@ def predict(scenario):
 
 
 @pytest.fixture(scope="session")
-def recorded_pools(shared):
-    folders = sorted(path.parent for path in shared.glob("recordings/*/outcome.json"))
+def recorded_pools(recordings):
+    folders = sorted(path.parent for path in recordings.glob("basic/*/outcome.json"))
     return {each: Request(load_scenario(each)).pool for each in folders}

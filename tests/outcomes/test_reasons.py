@@ -60,8 +60,8 @@ def test_a_ceiling_is_named_and_leaves_slots_idle_without_a_violation(predict):
     assert "violated" not in verdicts(prediction).values()
 
 
-def test_the_recorded_reasons_are_given(shared):
-    files = sorted(shared.glob("modern-recordings/*/why.json"))
+def test_the_recorded_reasons_are_given(recordings):
+    files = sorted(recordings.glob("modern/*/why.json"))
     for file in files:
         recorded, (outcome,) = (
             json.loads(file.read_text()),

@@ -115,9 +115,9 @@ def test_the_logged_cycles_are_a_path_through_the_graph(recorded_pools):
     assert checked > 90
 
 
-def test_every_modern_outcome_is_predicted_and_most_as_the_only_one(shared):
+def test_every_modern_outcome_is_predicted_and_most_as_the_only_one(recordings):
     counts = []
-    for file in sorted(shared.glob("modern-recordings/*/outcome.json")):
+    for file in sorted(recordings.glob("modern/*/outcome.json")):
         prediction = outcomes(load_scenario(file.parent))
         assert prediction.complete, file.parent.name
         assert json.loads(file.read_text())["jobs"] in [each.jobs for each in prediction.outcomes]

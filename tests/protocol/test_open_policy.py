@@ -14,16 +14,16 @@ IDLE = "no-idle-slot-beside-a-waiting-job"
 @pytest.mark.parametrize(
     ("recording", "name", "verdict"),
     [
-        ("modern-recordings/short-jobs-keep-rank-out", "rank-wins", "violated"),
-        ("modern-recordings/short-jobs-keep-rank-out-control", "rank-wins", "holds"),
-        ("modern-recordings/relay-hides-preempting-ids", "rank-wins", "violated"),
-        ("recordings/dynamic-slot-refuses-job", IDLE, "unknown"),
+        ("modern/short-jobs-keep-rank-out", "rank-wins", "violated"),
+        ("modern/short-jobs-keep-rank-out-control", "rank-wins", "holds"),
+        ("modern/relay-hides-preempting-ids", "rank-wins", "violated"),
+        ("basic/dynamic-slot-refuses-job", IDLE, "unknown"),
     ],
 )
 def test_the_config_of_a_real_pool_that_starved_a_job_does_not_pass(
-    shared, recording, name, verdict
+    recordings, recording, name, verdict
 ):
-    config = shared / recording / "condor_config"
+    config = recordings / recording / "condor_config"
     found = results(name, configs=(config,), jobs=2, tree="relay" in recording)
     assert found[name].verdict == verdict
 

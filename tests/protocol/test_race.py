@@ -56,22 +56,22 @@ def recorded(folder, until):
     ("recording", "end"),
     [("stale-ad-race-eviction", "Preempting/Vacating"), ("stale-ad-race-retirement", "Retiring")],
 )
-def test_the_trace_has_the_lines_of_the_real_log(shared, recording, end):
-    folder = shared / "recordings" / recording
+def test_the_trace_has_the_lines_of_the_real_log(recordings, recording, end):
+    folder = recordings / "basic" / recording
     result = results(APPROVED, configs=(folder / "condor_config",), fix=Fix.NONE)[APPROVED]
     assert state_changes(log_of(result)) == recorded(folder, end)
 
 
-def test_todays_order_is_safe_where_the_control_recording_is(shared):
-    config = shared / "recordings/stale-ad-race-control/condor_config"
+def test_todays_order_is_safe_where_the_control_recording_is(recordings):
+    config = recordings / "basic/stale-ad-race-control/condor_config"
     assert not with_verdict("violated", results(configs=(config,)))
 
 
-def test_two_collectors_bring_the_race_back_as_recorded(shared):
-    config = shared / "recordings/stale-ad-race-eviction/condor_config"
+def test_two_collectors_bring_the_race_back_as_recorded(recordings):
+    config = recordings / "basic/stale-ad-race-eviction/condor_config"
     hosts = ("COLLECTOR_HOST = cm1.example.org, cm2.example.org",)
     result = results(APPROVED, configs=(config,), settings=hosts)[APPROVED]
-    real = recorded(shared / "recordings/two-collectors-race", "Preempting/Vacating")
+    real = recorded(recordings / "basic/two-collectors-race", "Preempting/Vacating")
     assert state_changes(log_of(result)) == real
     assert [line for line in log_of(result) if "Matched" in line][-1].count("preempting none")
     assert "fix private-first" in result.scope

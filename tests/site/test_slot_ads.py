@@ -43,8 +43,8 @@ def test_each_slot_has_the_recorded_attributes(config):
         assert {key: value(key, ours) for key in keys} == {key: value(key, real) for key in keys}
 
 
-def test_the_slots_of_every_snapshot_have_their_recorded_sizes(shared):
-    snapshots = sorted(shared.glob("modern-recordings/*/snapshot/slots.ads"))
+def test_the_slots_of_every_snapshot_have_their_recorded_sizes(recordings):
+    snapshots = sorted(recordings.glob("modern/*/snapshot/slots.ads"))
     assert snapshots
     for path in snapshots:
         settings = ["MEMORY = $(MEMORY:10240)", "DISK = 104857600"]
