@@ -116,7 +116,7 @@ def test_an_obligation_fails_wherever_a_step_of_a_small_instance_breaks_the_clai
     """The search hides most mistakes in the obligations, so this tries them without it."""
     model, instance, properties = random_parts(seed)
     definition = define(model, instance, properties[:2])
-    small = Induction(FiniteInstance(definition, {Node: 2}), 0, Limits())
+    small = Induction(FiniteInstance(definition, {Node: 2}), Limits())
     for situation in properties[1].never:
         claim = Invariant.against(situation, definition)
         for obligation in list(obligations(definition, [claim]))[1:]:

@@ -10,7 +10,6 @@ from protocol_model.analyses.check import Checked, definition_of, select_propert
 from protocol_model.analyses.pools import PoolOptions, Setup, set_up
 from protocol_model.analyses.prove.instances import check_given_pool, check_growing_pools
 from protocol_model.analyses.results import Result, Verdict
-from protocol_model.engines.proof.invariants import Invariant, sums_over_all
 from protocol_model.engines.proof.obligations import Obligation
 from protocol_model.engines.proof.prover import Arises, Proof, Prover, Stuck
 from protocol_model.engines.proof.wording import state_condition, state_invariant
@@ -188,10 +187,7 @@ class _Judge:
         return Result(prop.name, prop.description, verdict, f"{describe(self.setup)}. {how}")
 
     def _verdict(self, prop: Safety, attempt: _Attempt) -> tuple[Verdict, str]:
-        goals = (Invariant.against(situation, self.definition) for situation in prop.never)
         match attempt.outcome:
-            case Stuck() | Arises() if any(sums_over_all(g, self.definition) for g in goals):
-                return Verdict.UNKNOWN, "No proof: it takes a total, which is beyond the method."
             case Stuck() as stuck:
                 return Verdict.UNKNOWN, f"No proof: {stuck.cause}.{self._gap(stuck)}"
             case Arises(sizes=sizes):

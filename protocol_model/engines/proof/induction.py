@@ -1,32 +1,38 @@
-"""Asks Z3 whether one step of a finite instance can break an invariant, while some lemmas hold."""
+"""Asks a SAT solver whether a step of a finite instance can break an invariant, given some lemmas.
 
-from collections.abc import Iterator, Sequence
+A search asks thousands of small questions, which Glucose answers several times faster than Z3.
+"""
+
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-import z3
+from pysat.solvers import Glucose4
 
-from protocol_model.engines.bounded.circuit import OFF, Wire, at_most_one, opposite
-from protocol_model.engines.bounded.solver import satisfiable
+from protocol_model.engines.bounded.circuit import OFF, ON, Wire, opposite
+from protocol_model.engines.bounded.solver import Undecided
 from protocol_model.engines.proof.bit_parallel import BitParallel
 from protocol_model.engines.proof.finite_instance import FiniteInstance, Way
 from protocol_model.engines.proof.invariants import Invariant
-from protocol_model.engines.search import Limits
+from protocol_model.engines.search import TIME_LIMIT, Limits
 from protocol_model.spec.model import Action
-from protocol_model.spec.terms import Const, Param, Term
+from protocol_model.spec.terms import FALSE, Const, Param, Term
+
+_CONFLICTS_BETWEEN_LOOKS = 2000
 
 
 class _Answer(BitParallel):
-    """Z3's model as one bit."""
+    """The solver's model as one bit."""
 
-    def __init__(self, model: FiniteInstance, found: z3.ModelRef) -> None:
+    def __init__(self, model: FiniteInstance, literals: dict[Wire, int], found: list[int]) -> None:
         super().__init__(model, 1, {})
+        self._literals = literals
         self._found = found
 
     def __missing__(self, wire: Wire) -> int:
         if not wire.startswith("i"):
             return super().__missing__(wire)
-        self[wire] = int(z3.is_true(self._found[z3.Bool(wire, self._found.ctx)]))
+        self[wire] = int(self._found[self._literals[wire] - 1] > 0)
         return self[wire]
 
 
@@ -53,52 +59,73 @@ class Breach:
 
 
 class Induction:
-    def __init__(self, model: FiniteInstance, seed: int, limits: Limits) -> None:
+    def __init__(self, model: FiniteInstance, limits: Limits, excluded: Term = FALSE) -> None:
         self._model = model
         self._limits = limits
-        self._solver = z3.SolverFor("QF_FD", ctx=z3.Context())
-        self._solver.set(random_seed=seed)
-        self._known: set[Wire] = set()
-        self._switch = cache(self._new_switch)
-        self._assumed = cache(lambda lemma: self._switch(opposite(model.holds(lemma.never))))
+        self._solver = Glucose4()
+        self._literals = {ON: 1, OFF: -1} | {w: n for n, w in enumerate(model.inputs, 2)}
+        self._variables = 1 + len(model.inputs)
+        self._solver.add_clause([1])
+        self._assumed = cache(lambda lemma: -self._literal(model.holds(lemma.never)))
+        self._fails = cache(self._failure)
         self._barred = cache(self._bar)
-        self._assert(list(self._rules()))
+        self._solver.add_clause([-self._literal(model.holds(excluded))])
+        self._add_rules()
 
-    def _rules(self) -> Iterator[str]:
-        model = self._model
-        taken = [way.taken for way in model.ways]
-        choices = (*model.cells.values(), *model.params.values())
-        for wires in (taken, *(options.values() for options in choices)):
-            yield model.any_of(wires)
-            yield at_most_one(wires)
+    def _add_rules(self) -> None:
+        model, add, literal = self._model, self._solver.add_clause, self._literal
+        self._exactly_one(way.taken for way in model.ways)
+        for options in (*model.cells.values(), *model.params.values()):
+            self._exactly_one(options.values())
         for way in model.ways:
-            yield model.implies(way.taken, way.possible)
+            add([-literal(way.taken), literal(way.possible)])
         for cell, computed in model.computed.items():
             for value, wire in model.options(model.after(cell)).items():
-                yield f"(= {wire} {computed.get(value, OFF)})"
+                one, other = literal(wire), literal(computed.get(value, OFF))
+                add([one, -other])
+                add([-one, other])
+
+    def _exactly_one(self, wires: Iterable[Wire]) -> None:
+        earlier = OFF
+        for wire in wires:
+            self._solver.add_clause([-self._literal(earlier), -self._literal(wire)])
+            earlier = self._model.any_of((earlier, wire))
+        self._solver.add_clause([self._literal(earlier)])
+
+    def _literal(self, wire: Wire) -> int:
+        if wire not in self._literals:
+            if wire not in self._model.gates:
+                return -self._literal(opposite(wire))
+            parts = [self._literal(part) for part in self._model.gates[wire]]
+            self._variables += 1
+            self._literals[wire] = gate = self._variables
+            self._solver.add_clause([gate, *(-part for part in parts)])
+            for part in parts:
+                self._solver.add_clause([-gate, part])
+        return self._literals[wire]
+
+    def _failure(self, invariant: Invariant) -> int:
+        model = self._model
+        afterwards = model.holds(model.after(invariant.example))
+        return self._literal(model.any_of((model.broken(invariant), afterwards)))
+
+    def _bar(self, action: Action) -> int:
+        ways = (way.taken for way in self._model.ways if way.action is action)
+        return -self._literal(self._model.any_of(ways))
 
     def check(
         self, invariant: Invariant, lemmas: Sequence[Invariant], without: Sequence[Action] = ()
     ) -> Breach | list[Invariant]:
         """A step that breaks the invariant, or else some lemmas that together rule that out."""
-        model = self._model
-        fails = model.any_of((model.broken(invariant), model.holds(model.after(invariant.example))))
-        switches = [self._assumed(lemma) for lemma in lemmas]
-        switches += map(self._barred, without)
-        if satisfiable(self._solver, [self._switch(fails), *switches], self._limits):
-            return Breach(invariant, model, _Answer(model, self._solver.model()))
-        core = {switch.get_id() for switch in self._solver.unsat_core()}
-        return [lemma for lemma in lemmas if self._assumed(lemma).get_id() in core]
-
-    def _bar(self, action: Action) -> z3.BoolRef:
-        ways = (way.taken for way in self._model.ways if way.action is action)
-        return self._switch(opposite(self._model.any_of(ways)))
-
-    def _new_switch(self, wire: Wire) -> z3.BoolRef:
-        """An input that can be assumed in order to assume the wire."""
-        switch = self._model.new_input()
-        self._assert([f"(=> {switch} {wire})"])
-        return z3.Bool(switch, self._solver.ctx)
-
-    def _assert(self, formulas: list[str]) -> None:
-        self._solver.from_string(self._model.script(formulas, self._known))
+        given = [self._fails(invariant), *map(self._barred, without), *map(self._assumed, lemmas)]
+        breaks = None
+        while breaks is None:
+            if self._limits.late:
+                raise Undecided(TIME_LIMIT)
+            self._solver.conf_budget(_CONFLICTS_BETWEEN_LOOKS)
+            breaks = self._solver.solve_limited(given, expect_interrupt=True)
+        if breaks:
+            answer = _Answer(self._model, self._literals, self._solver.get_model())
+            return Breach(invariant, self._model, answer)
+        core = set(self._solver.get_core() or ())
+        return [lemma for lemma in lemmas if self._assumed(lemma) in core]

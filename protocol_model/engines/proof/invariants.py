@@ -8,7 +8,7 @@ from protocol_model.spec import terms
 from protocol_model.spec.definition import Definition
 from protocol_model.spec.paths import Path
 from protocol_model.spec.properties import Situation, Watch
-from protocol_model.spec.terms import FALSE, Op, Param, Quantified, Read, Term
+from protocol_model.spec.terms import FALSE, Param, Read, Term
 from protocol_model.spec.types import Declaration, Sort, is_open
 
 
@@ -31,15 +31,6 @@ class Invariant:
         if self.situation is None:
             return FALSE
         return path.effects.hits.get(Watch(self.situation), FALSE)
-
-
-def sums_over_all(invariant: Invariant, definition: Definition) -> bool:
-    """Whether it adds up an open sort's members, which a proof treats as giving any number."""
-    paths = (path for found in definition.paths.values() for path in found)
-    return any(
-        isinstance(part, Quantified) and part.op is Op.PLUS and is_open(part.param.type)
-        for part in terms.subterms([invariant.never, *map(invariant.during, paths)])
-    )
 
 
 def open_sorts(definition: Definition) -> list[Sort]:

@@ -42,19 +42,24 @@ class Gap:
 
 class LemmaSearch:
     def __init__(
-        self, model: FiniteInstance, watched: Sequence[Invariant], seed: int, limits: Limits
+        self,
+        model: FiniteInstance,
+        watched: Sequence[Invariant],
+        excluded: Term,
+        seed: int,
+        limits: Limits,
     ) -> None:
-        self.samples = Samples(model, watched, seed, limits)
+        self.samples = Samples(model, watched, excluded, seed, limits)
         self.gap: Gap | None = None
         """The latest."""
         self._lemmas: list[Invariant] = []
         """Not refuted so far. Each is checked only once a proof rests on it."""
-        self._induction = Induction(model, seed, limits)
+        self._induction = Induction(model, limits, excluded)
         self._guesser = Guesser(model, self.samples)
         self._rests_on: dict[Invariant, list[Invariant]] = {}
 
     def support(
-        self, goals: Sequence[Invariant], hints: Sequence[Invariant]
+        self, goals: Sequence[Invariant], hints: Sequence[Invariant], *, fewest: bool
     ) -> list[Invariant] | None:
         """The goals and the lemmas that they need; none if a goal is false or cannot be proved."""
         self.gap = None
@@ -67,7 +72,7 @@ class LemmaSearch:
                 return None
             breach = self._next_breach(goals)
             if breach is None:
-                return self._prune(goals)
+                return self._prune(goals) if fewest else self._needed(goals)
             if not self._mend(breach) and breach.invariant in goals:
                 return None
         raise Undecided(f"the limit of {MOST_GUESSES} guesses")

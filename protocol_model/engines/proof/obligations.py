@@ -13,12 +13,13 @@ from protocol_model.engines.proof.invariants import (
     next_of,
 )
 from protocol_model.engines.proof.smtlib import Script, joined
+from protocol_model.engines.proof.sums import facts_of_totals, totals_in
 from protocol_model.engines.proof.wording import state_invariant
 from protocol_model.spec import terms
 from protocol_model.spec.definition import Definition
 from protocol_model.spec.model import Action
 from protocol_model.spec.paths import Path
-from protocol_model.spec.terms import FALSE, Op, Param, Quantified, Term
+from protocol_model.spec.terms import FALSE, Op, Param, Quantified, Read, Term
 from protocol_model.spec.types import Declaration, Sort, is_open
 
 Conditions = Mapping[Term, str]
@@ -39,16 +40,20 @@ class Obligation:
         return f"(set-info :status unsat)\n{self.assumptions}\n{self.failure}\n(check-sat)\n"
 
 
-def obligations(definition: Definition, invariants: Sequence[Invariant]) -> Iterator[Obligation]:
+def obligations(
+    definition: Definition, invariants: Sequence[Invariant], granted: Sequence[Invariant] = ()
+) -> Iterator[Obligation]:
+    """What is `granted` is assumed of every state, and must be known to hold."""
     # The paths were simplified for the variables' domains, so these are proved along with the rest.
     conditions = {
         _strays(definition, variable): f"{variable.name} keeps to its values"
         for variable in definition.variables
     } | {invariant.never: state_invariant(invariant, definition) for invariant in invariants}
     conditions.pop(FALSE, None)
-    yield _first_state(definition, conditions)
+    given = {each.never: f"granted, {state_invariant(each, definition)}" for each in granted}
+    yield _first_state(definition, conditions, given)
     for action in definition.paths:
-        yield _step(definition, action, conditions, invariants)
+        yield _step(definition, action, conditions, given, invariants)
 
 
 def _strays(definition: Definition, variable: Declaration) -> Term:
@@ -76,16 +81,26 @@ def _deny(script: Script, never: Term, words: str) -> None:
         script.lines.append(f"(assert {denial})")
 
 
-def _first_state(definition: Definition, conditions: Conditions) -> Obligation:
+def _first_state(definition: Definition, conditions: Conditions, given: Conditions) -> Obligation:
     witnesses, broken = _witnessed(afterwards(never, definition.variables) for never in conditions)
     script = _begin(definition, "The invariant holds in the first state, called next.", witnesses)
     for variable in definition.variables:
         _define_next(script, variable, script.value(variable.type, variable.initial))
+    for never, words in given.items():
+        if all(
+            part.variable.constant for part in terms.subterms([never]) if isinstance(part, Read)
+        ):
+            _deny(script, never, words)
+    _relate_totals(script, broken, witnesses)
     return _finish(script, None, [*map(script.term, broken)])
 
 
 def _step(
-    definition: Definition, action: Action, conditions: Conditions, invariants: Sequence[Invariant]
+    definition: Definition,
+    action: Action,
+    conditions: Conditions,
+    given: Conditions,
+    invariants: Sequence[Invariant],
 ) -> Obligation:
     paths = {f"(= the.path {n})": path for n, path in enumerate(definition.paths[action])}
     written = {variable for path in paths.values() for variable in path.effects.updates}
@@ -94,15 +109,25 @@ def _step(
     witnesses, broken = _witnessed(later)
     members = [*action.params, *witnesses]
     script = _begin(definition, f"No step of {action.name} breaks an invariant.", members)
-    for never, words in conditions.items():
-        _deny(script, _decidable(never, members), words)
+    assumed = {
+        _decidable(never, members): words for never, words in {**given, **conditions}.items()
+    }
+    for never, words in assumed.items():
+        _deny(script, never, words)
     _take_a_path(script, paths, changed)
+    guards = (test for path in paths.values() for test in path.guard)
+    _relate_totals(script, [*assumed, *broken, *guards], members)
     at_events = [
         f"(and {taken} {script.term(invariant.during(path))})"
         for (taken, path), invariant in product(paths.items(), invariants)
         if invariant.during(path) is not FALSE
     ]
     return _finish(script, action, [*map(script.term, broken), *at_events])
+
+
+def _relate_totals(script: Script, roots: Sequence[Term], known: Sequence[Param]) -> None:
+    for fact in facts_of_totals(totals_in(roots), known):
+        _deny(script, terms.negate(fact), "This is true of any finite sums.")
 
 
 def _take_a_path(script: Script, paths: Mapping[str, Path], changed: Sequence[Declaration]) -> None:

@@ -14,6 +14,7 @@ from protocol_model.engines.search import Limits
 from protocol_model.spec.definition import Definition
 from protocol_model.spec.overflow import out_of_range
 from protocol_model.spec.properties import Safety, Situation
+from protocol_model.spec.terms import FALSE
 from protocol_model.spec.types import Sort
 
 _BYSTANDERS = (2, 3)
@@ -47,7 +48,11 @@ class Prover:
     """What it learns on the way to one proof, it uses for the next.
 
     Hints, like goals, are situations of the definition's safety properties. None is assumed: a
-    hint is proved along with any goal that needs it.
+    hint is proved along with any goal that needs it. Only `excluded`, a situation of the tables
+    alone, is taken never to arise.
+
+    A proof that is to `stand_alone` has no spare lemma, and its obligations cover them all. Any
+    other is quicker, as it grants what earlier proofs have shown.
     """
 
     def __init__(
@@ -56,7 +61,13 @@ class Prover:
         hints: Sequence[Situation] = (),
         seed: int = 0,
         limits: Limits | None = None,
+        *,
+        excluded: Situation | None = None,
+        stand_alone: bool = True,
     ) -> None:
+        self._granted = [Invariant.against(excluded, definition)] if excluded else []
+        self._excluded = self._granted[0].never if excluded else FALSE
+        self._stand_alone = stand_alone
         self._definition = definition
         self._hints = [Invariant.against(hint, definition) for hint in hints]
         self._seed = seed
@@ -71,16 +82,19 @@ class Prover:
             search = None
             try:
                 search = self._search(bystanders)
-                invariants = search.support(goals, [*self._hints, *(invariants or ())])
+                hints = [*self._hints, *(invariants or ())]
+                invariants = search.support(goals, hints, fewest=self._stand_alone)
                 if any(map(search.samples.refute, goals)):
                     return Arises(self._sizes(bystanders))
                 if invariants is None:
                     return Stuck("no lemma was found that rules this step out", search.gap)
-                duties = list(obligations(self._definition, invariants))
+                new = [each for each in invariants if each not in self._granted]
+                duties = list(obligations(self._definition, new, self._granted)) if new else []
                 failed = next((duty for duty in duties if not self._is_met(duty)), None)
             except Undecided as limit:
                 return Stuck(f"the search was ended by {limit}", search.gap if search else None)
             if failed is None:
+                self._granted += [] if self._stand_alone else new
                 return Proof(
                     [invariant for invariant in invariants if invariant not in goals], duties
                 )
@@ -110,7 +124,9 @@ class Prover:
             if self._definition.overflows:
                 watched.append(Invariant.against(out_of_range, self._definition))
             model = FiniteInstance(self._definition, self._sizes(bystanders))
-            self._searches[bystanders] = LemmaSearch(model, watched, self._seed, self._limits)
+            self._searches[bystanders] = LemmaSearch(
+                model, watched, self._excluded, self._seed, self._limits
+            )
         return self._searches[bystanders]
 
     def _is_met(self, obligation: Obligation) -> bool:

@@ -16,9 +16,11 @@ from protocol_model.engines.proof.finite_instance import FiniteInstance, Way
 from protocol_model.engines.proof.invariants import Invariant
 from protocol_model.engines.search import TIME_LIMIT, Limits
 from protocol_model.spec.model import Action
-from protocol_model.spec.terms import Param
+from protocol_model.spec.terms import Param, Term
 
 _WALKERS = 8192
+_DRAWS = 16
+"""For each walker, where most tables are excluded."""
 _MOST_ROUNDS = 16
 _STEPS_PER_ROUND = 12
 _STEPS_PER_SAMPLE = 3
@@ -30,8 +32,14 @@ _COPIES = 16
 
 class Samples:
     def __init__(
-        self, model: FiniteInstance, watched: Sequence[Invariant], seed: int, limits: Limits
+        self,
+        model: FiniteInstance,
+        watched: Sequence[Invariant],
+        excluded: Term,
+        seed: int,
+        limits: Limits,
     ) -> None:
+        self._excluded = model.holds(excluded)
         self._model = model
         self._limits = limits
         self._random = random.Random(seed)
@@ -92,12 +100,21 @@ class Samples:
                 return
 
     def _first_states(self) -> BitParallel:
+        """With any tables but the excluded ones."""
+        drawn = self._draw(_WALKERS if self._excluded == OFF else _WALKERS * _DRAWS)
+        if self._excluded == OFF:
+            return drawn
+        if not (allowed := drawn.all ^ drawn[self._excluded]):
+            raise Undecided("a lack of small pools that are well formed")
+        return self._select(drawn, self._among(drawn, allowed, _WALKERS))
+
+    def _draw(self, count: int) -> BitParallel:
         inputs: dict[Wire, int] = {}
         for cell, options in self._model.state.items():
             possible = [*options] if cell.variable.constant else [cell.variable.initial]
-            values = self._numpy.choice(possible, _WALKERS)
+            values = self._numpy.choice(possible, count)
             inputs |= {wire: pack(values == value) for value, wire in options.items()}
-        return BitParallel(self._model, _WALKERS, inputs)
+        return BitParallel(self._model, count, inputs)
 
     def _round(self, states: BitParallel) -> list[BitParallel]:
         if self._limits.late:

@@ -184,7 +184,7 @@ class Script:
             cases = [self.term(terms.substitute(term.body, term.param, m)) for m in members]
             return joined(_OPERATORS[term.op], cases)
         if term.op is Op.PLUS:
-            # Any integer: a sum over any number of members is beyond first-order logic.
+            # Any integer, but for what `sums` says of it.
             name, free = self.symbol(term, f"total.{len(self.lines)}"), in_order(term.free)
             sorts = " ".join(self.sort(member.type) for member in free)
             self.lines.append(f"(declare-fun {name} ({sorts}) Int)")
