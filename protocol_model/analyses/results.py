@@ -12,6 +12,15 @@ class Verdict(StrEnum):
     UNKNOWN = "unknown"
 
 
+class Method(StrEnum):
+    """Only the first two can show that a property holds."""
+
+    ENUMERATION = "enumeration"
+    INDUCTION = "induction"
+    BOUNDED = "bounded"
+    RANDOM = "random"
+
+
 @dataclass(frozen=True)
 class Change:
     variable: str
@@ -85,6 +94,8 @@ class Result:
     scope: str
     trace: Trace | None = None
     notes: tuple[str, ...] = ()
+    method: Method | None = None
+    """For `check` and `prove`."""
 
 
 def exit_status(results: Iterable[Result]) -> int:

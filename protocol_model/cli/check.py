@@ -13,7 +13,7 @@ from protocol_model.analyses.results import exit_status
 from protocol_model.cli.delivery import print_json, reports_first
 from protocol_model.cli.options import AllTracesOption, Format, FormatOption, OutOption
 from protocol_model.cli.pool_options import PropertiesOption, PropertyOption, takes_pool
-from protocol_model.cli.progress import searching
+from protocol_model.cli.progress import working
 from protocol_model.report.check import as_json, show
 from protocol_model.report.repeat import UsersFiles
 from protocol_model.report.terminal import console
@@ -27,7 +27,7 @@ def command(
     properties: PropertyOption = None,
     property_files: PropertiesOption = None,
     engine: Annotated[
-        Engine, Option(help="auto enumerates, and has Z3 confirm.", rich_help_panel=SEARCH)
+        Engine, Option(help="auto uses them all.", rich_help_panel=SEARCH)
     ] = Engine.AUTO,
     depth: Annotated[
         int | None, Option(min=1, max=1000, metavar="K", help="For Z3.", rich_help_panel=SEARCH)
@@ -41,11 +41,19 @@ def command(
     ] = None,
     max_states: Annotated[
         int | None,
-        Option(min=1, metavar="N", help="Default: what fits in memory.", rich_help_panel=SEARCH),
+        Option(min=1, metavar="N", help="To enumerate.", rich_help_panel=SEARCH),
     ] = None,
     timeout: Annotated[
         float | None,
         Option(min=0, metavar="SECONDS", help="Default: none.", rich_help_panel=SEARCH),
+    ] = None,
+    seed: Annotated[
+        int,
+        Option(min=0, max=2**31, metavar="N", help="For runs and proofs.", rich_help_panel=SEARCH),
+    ] = 0,
+    scheduler: Annotated[
+        str | None,
+        Option(metavar="ADDRESS", help="Spread the work over Dask.", rich_help_panel=SEARCH),
     ] = None,
     all_traces: AllTracesOption = False,
     out: OutOption = None,
@@ -61,9 +69,13 @@ def command(
         workers,
         max_states,
         timeout,
+        seed=seed,
+        scheduler=scheduler,
     )
-    with searching() as progress:
-        checked = check(pool, options, progress)
+    with working() as tell:
+        checked = check(
+            pool, options, lambda states, depth: tell(f"states: {states:,}, depth: {depth}"), tell
+        )
     if checked.prediction:
         from protocol_model.cli.outcomes import present
 

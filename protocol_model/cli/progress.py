@@ -23,9 +23,3 @@ def working() -> Iterator[Callable[[str], None]]:
 
     with errors.status("Checking") as status:
         yield report
-
-
-@contextmanager
-def searching() -> Iterator[Callable[[int, int], None]]:
-    with working() as report:
-        yield lambda states, depth: report(f"states: {states:,}, depth: {depth}")

@@ -2,7 +2,9 @@
 
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import inf
+from threading import Event
 from typing import TYPE_CHECKING
 
 from protocol_model.spec.system import Goal
@@ -21,10 +23,21 @@ class Limits:
     deadline: float | None = None
     """On the clock of `time.monotonic`."""
     progress: Callable[[int, int], None] = lambda states, depth: None
+    stop: Event | None = None
+    """Set by another thread, it ends the work as the deadline does."""
+
+    @property
+    def left(self) -> float:
+        return inf if self.deadline is None else self.deadline - time.monotonic()
 
     @property
     def late(self) -> bool:
-        return self.deadline is not None and time.monotonic() > self.deadline
+        return self.left <= 0 or (self.stop is not None and self.stop.is_set())
+
+    def within(self, seconds: float | None) -> "Limits":
+        if seconds is None or seconds > self.left:
+            return self
+        return replace(self, deadline=time.monotonic() + seconds)
 
 
 @dataclass(frozen=True)

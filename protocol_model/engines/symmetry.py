@@ -14,7 +14,7 @@ from protocol_model.spec.definition import Definition
 from protocol_model.spec.instance import Index
 from protocol_model.spec.system import System
 from protocol_model.spec.terms import Among, Const, Term
-from protocol_model.spec.types import Sort, Type
+from protocol_model.spec.types import Sort, Type, is_open
 
 Member = tuple[Type, int]
 Twins = tuple[Member, ...]
@@ -69,6 +69,12 @@ def families(system: System) -> list[Family]:
     ]
     moved = {kind for renaming in joint for kind, _ in renaming.moved}
     return [Family(tuple(s for s in classes if s in moved), joint), *found] if joint else found
+
+
+def twins_of(definition: Definition) -> dict[Sort, list[Twins]]:
+    """The members of each open sort, by kind."""
+    facts = _Facts(definition)
+    return {sort: facts.twins(sort) for sort in definition.instance.members if is_open(sort)}
 
 
 def _sorting_network(size: int) -> Iterator[tuple[int, int]]:

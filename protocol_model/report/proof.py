@@ -77,4 +77,4 @@ def proof_files(proved: Proved, folder: Path, files: UsersFiles) -> dict[Path, s
 
 
 def _step_name(obligation: Obligation) -> str:
-    return file_name(obligation.action.name) if obligation.action else "first-state"
+    return file_name(obligation.action.name) if obligation.action is not None else "first-state"

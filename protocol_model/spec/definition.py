@@ -6,6 +6,7 @@ from functools import partial
 from itertools import groupby
 
 from protocol_model.spec import terms
+from protocol_model.spec.deadline import stop_if_late
 from protocol_model.spec.expressions import Expr, as_condition
 from protocol_model.spec.instance import Instance
 from protocol_model.spec.knowledge import Domains, Knowledge, Values
@@ -126,6 +127,7 @@ def _paths(action: Action, context: Context) -> list[Path]:
     merged: dict[tuple[int, ...], Term] = {}
 
     def attempt(script: Sequence[bool]) -> tuple[Sequence[Decision], Effects | None]:
+        stop_if_late()
         run = Run(context, script)
         run.merged = merged
         try:

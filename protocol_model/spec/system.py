@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property, reduce
 
 from protocol_model.spec import terms
+from protocol_model.spec.deadline import stop_if_late
 from protocol_model.spec.definition import Definition, subject
 from protocol_model.spec.instance import Index
 from protocol_model.spec.model import Action
@@ -160,6 +161,7 @@ class System:
     def _moves(self) -> Iterator[Move]:
         for action, paths in self.definition.paths.items():
             for arguments in self.instance.indices(member.type for member in action.params):
+                stop_if_late()
                 known = constants(action.params, arguments)
                 for path in paths:
                     guard = terms.conjoin(self.ground(terms.bind(g, known)) for g in path.guard)

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from protocol_model.analyses.gate import workers
+from protocol_model.analyses import workers
 
 from .conftest import entry
 

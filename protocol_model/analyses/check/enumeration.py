@@ -1,5 +1,6 @@
 """Chooses the engine that enumerates a pool's states, and changes over when the pool is large."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
@@ -11,8 +12,10 @@ SMALL_POOL = 12_000
 """Up to this many states networkx is done about as soon as the compiler would be."""
 FEW_MOVES = 1_000
 """With more, writing them out as Python takes longer than compiling them."""
-LIVENESS_LIMIT = 3_000_000
-"""Liveness needs every edge in memory. `--max-states` replaces this limit."""
+LIVENESS_LIMIT = 15_000_000
+"""Liveness needs every transition in memory. `--max-states` replaces this limit."""
+_STATES_TIMES_MOVES, _ALWAYS_AFFORDABLE = 5 * 10**9, 3_000_000
+_BYTES_BESIDE_OTHERS = 2_500_000_000
 
 
 class Engine(StrEnum):
@@ -20,6 +23,8 @@ class Engine(StrEnum):
     GRAPH = "graph"
     COMPILED = "compiled"
     Z3 = "z3"
+    RANDOM = "random"
+    INDUCTION = "induction"
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,19 @@ class Enumerated:
     why_no_graph: str | None
 
 
+def affordable_states(system: System) -> int:
+    """The more moves there are, the more time and transitions a state brings."""
+    by_cost = _STATES_TIMES_MOVES // (1 + len(system.moves))
+    return min(LIVENESS_LIMIT, max(_ALWAYS_AFFORDABLE, by_cost - by_cost % 1_000_000))
+
+
+def states_in_memory(system: System) -> int:
+    """For an enumeration that is only one method among several."""
+    from protocol_model.engines.compiled.store import bytes_per_state
+
+    return _BYTES_BESIDE_OTHERS // bytes_per_state(system) // 1_000_000 * 1_000_000
+
+
 def enumerate_states(
     system: System,
     engine: Engine,
@@ -38,6 +56,7 @@ def enumerate_states(
     wants_graph: bool,
     workers: int | None,
     reduce: bool,
+    when_safety_is_in: Callable[[], None],
 ) -> Enumerated:
     if engine is Engine.GRAPH or (engine is Engine.AUTO and len(system.moves) <= FEW_MOVES):
         from protocol_model.engines import graph  # Each engine takes a while to load.
@@ -50,18 +69,25 @@ def enumerate_states(
             found = graph.search(system, limits, keep_graph=wants_graph)
         if not outgrown or engine is Engine.GRAPH:
             return Enumerated("networkx", found, found.graph, found.cut)
-    return _compiled(system, limits, wants_graph, workers, reduce)
+    return _compiled(system, limits, wants_graph, workers, reduce, when_safety_is_in)
 
 
 def _compiled(
-    system: System, limits: Limits, wants_graph: bool, workers: int | None, reduce: bool
+    system: System,
+    limits: Limits,
+    wants_graph: bool,
+    workers: int | None,
+    reduce: bool,
+    when_safety_is_in: Callable[[], None],
 ) -> Enumerated:
     from protocol_model.engines.compiled import search
 
-    name, most = "the compiled search", limits.max_states or LIVENESS_LIMIT
+    name, most = "the compiled search", limits.max_states or affordable_states(system)
     safety = None
     if system.queries:
         safety = search(system, limits, workers=workers, reduce=reduce)
+        if safety.cut in (None, ALL_VIOLATED):
+            when_safety_is_in()
         if not wants_graph or safety.cut not in (None, ALL_VIOLATED):
             return Enumerated(name, safety, None, safety.cut)
         if safety.states > most:

@@ -1,5 +1,6 @@
 """What a worker does: one cell of a matrix, or one committed counterexample."""
 
+import os
 from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
@@ -33,6 +34,10 @@ def _pool(options: Options) -> PoolOptions:
     return PoolOptions(**{name: getattr(options, name) for name in shared})
 
 
+def _lemma_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "check-protocol"
+
+
 def _check(options: Options) -> list[Finding]:
     search = CheckOptions(
         properties=options.properties,
@@ -41,6 +46,7 @@ def _check(options: Options) -> list[Finding]:
         max_states=options.max_states,
         timeout=options.timeout,
         cross_check=options.cross_check,
+        lemma_folder=_lemma_folder(),
     )
     checked = check(_pool(options), search)
     return of_verdicts(checked)
@@ -50,7 +56,11 @@ def _prove(options: Options) -> list[Finding]:
     from protocol_model.analyses.prove import ProveOptions, prove
 
     proof = ProveOptions(
-        options.properties, options.property_files, options.lemma_files, timeout=options.timeout
+        options.properties,
+        options.property_files,
+        options.lemma_files,
+        timeout=options.timeout,
+        lemma_folder=_lemma_folder(),
     )
     return of_verdicts(prove(_pool(options), proof))
 

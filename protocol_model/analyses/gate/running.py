@@ -9,7 +9,7 @@ from protocol_model.analyses.gate.cases import replay_problem, run_case
 from protocol_model.analyses.gate.comparison import GateRun, Replayed, compare
 from protocol_model.analyses.gate.file import Case, Entry, Gate, read_gate
 from protocol_model.analyses.gate.options import Options
-from protocol_model.analyses.gate.workers import Task, run_locally, run_on_cluster
+from protocol_model.analyses.workers import Task, run_locally, run_on_cluster
 from protocol_model.errors import BadInput
 
 TRACE = ".trace.json"

@@ -1,6 +1,5 @@
 """`prove`: a verdict on each safety property for every number of slots, jobs and schedds."""
 
-import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,16 +8,18 @@ from protocol_model.analyses import scope
 from protocol_model.analyses.check import Checked, definition_of, select_properties, with_remarks
 from protocol_model.analyses.pools import PoolOptions, Setup, set_up
 from protocol_model.analyses.prove.instances import check_given_pool, check_growing_pools
-from protocol_model.analyses.results import Result, Verdict
+from protocol_model.analyses.results import Method, Result, Verdict
 from protocol_model.engines.proof.obligations import Obligation
 from protocol_model.engines.proof.prover import Arises, Proof, Prover, Stuck
+from protocol_model.engines.proof.store import LemmaStore
 from protocol_model.engines.proof.wording import state_condition, state_invariant
-from protocol_model.engines.search import Limits
+from protocol_model.engines.search import TIME_LIMIT, Limits
 from protocol_model.errors import BadInput
 from protocol_model.inputs.python_files import run_file
 from protocol_model.options import Options
+from protocol_model.protocol.layout import slot_has_the_wrong_parent
 from protocol_model.protocol.vocabulary import Layout
-from protocol_model.spec import Property, Safety
+from protocol_model.spec import Property, Safety, deadline
 from protocol_model.spec.definition import Definition
 from protocol_model.spec.overflow import out_of_range
 from protocol_model.spec.properties import Situation
@@ -33,6 +34,8 @@ class ProveOptions(Options):
     lemma_files: Sequence[Path] = ()
     seed: int = 0
     timeout: float | None = None
+    lemma_folder: Path | None = None
+    """Where lemmas are kept for the next run."""
 
 
 @dataclass(frozen=True)
@@ -59,17 +62,29 @@ def prove(
 ) -> Proved:
     """The pool's numbers of slots, jobs and schedds say only where to look for a trace first."""
     pool, options = pool or PoolOptions(), options or ProveOptions()
-    limits = Limits(
-        deadline=None if options.timeout is None else time.monotonic() + options.timeout
-    )
+    limits = Limits().within(options.timeout)
     set_up(pool)
     setup = set_up(replace(pool, slots=None, jobs=None, schedds=None))
     props = _safety_properties(setup, options)
     hints = {name: s for path in options.lemma_files for name, s in _read_lemmas(path).items()}
     watched = [*props, *(Safety(name, "", [hint], hint) for name, hint in hints.items())]
-    definition = definition_of(setup, watched, [*options.property_files, *options.lemma_files])
+    try:
+        with deadline.until(lambda: limits.late):
+            files = [*options.property_files, *options.lemma_files]
+            definition = definition_of(setup, watched, files)
+    except deadline.OutOfTime:
+        cut = f"{describe(setup)}. Cut by {TIME_LIMIT} while the model was being built."
+        return Proved(setup, tuple(_result(prop, Verdict.UNKNOWN, cut) for prop in props))
     setup = with_remarks(setup, definition, options.property_files)
-    prover = Prover(definition, [*hints.values()], options.seed, limits)
+    store = LemmaStore(options.lemma_folder, definition)
+    prover = Prover(
+        definition,
+        [*hints.values()],
+        options.seed,
+        limits,
+        excluded=slot_has_the_wrong_parent,
+        remembered=store.read(),
+    )
     attempts = {}
     for prop in props:
         progress(f"Proving {prop.name}")
@@ -77,6 +92,7 @@ def prove(
     if definition.overflows and any(isinstance(a.outcome, Proof) for a in attempts.values()):
         progress("Proving that numbers stay in range")
         attempts = _within_range(prover, definition, attempts)
+    store.write(prover.lemmas)
     arising = [prop for prop in props if isinstance(attempts[prop].outcome, Arises)]
     stuck = [prop for prop in props if isinstance(attempts[prop].outcome, Stuck)]
     checks = check_growing_pools(pool, arising, options.property_files, limits, progress)
@@ -97,6 +113,10 @@ def prove(
         },
         {name: checked.setup for name, checked in checks.items()},
     )
+
+
+def _result(prop: Safety, verdict: Verdict, scoped: str) -> Result:
+    return Result(prop.name, prop.description, verdict, scoped, method=Method.INDUCTION)
 
 
 def describe(setup: Setup) -> str:
@@ -184,7 +204,7 @@ class _Judge:
         if violation:
             return next(each for each in violation.results if each.property == prop.name)
         verdict, how = self._verdict(prop, attempt)
-        return Result(prop.name, prop.description, verdict, f"{describe(self.setup)}. {how}")
+        return _result(prop, verdict, f"{describe(self.setup)}. {how}")
 
     def _verdict(self, prop: Safety, attempt: _Attempt) -> tuple[Verdict, str]:
         match attempt.outcome:

@@ -1,6 +1,5 @@
 """Looks for a concrete pool, and a trace in it, for each property that could not be proved."""
 
-import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,8 +13,8 @@ from protocol_model.spec import Safety
 from protocol_model.wording import counted
 
 _MOST_SLOTS = 4
-_MOST_STATES = 4_000_000
-"""For each pool. The search is breadth first, so a short trace is found even in a large one."""
+_MOST_STATES = 1_000_000
+"""For each pool. Random runs look for what a breadth-first search of so many misses."""
 
 Progress = Callable[[str], None]
 
@@ -36,16 +35,16 @@ def check_given_pool(
         counted(len(setup.pool.jobs), "job"),
     )
     tell(f"Looking for a trace with {slots} and {jobs}")
-    options = CheckOptions(
-        props,
-        files,
-        Engine.COMPILED,
-        max_states=_MOST_STATES,
-        timeout=limits.deadline and limits.deadline - time.monotonic(),
-        steady_too=False,
-    )
-    checked = check(setup, options)
-    return {each.property: checked for each in checked.results if each.verdict is Verdict.VIOLATED}
+    found: dict[str, Checked] = {}
+    for engine in (Engine.COMPILED, Engine.RANDOM):
+        if left := [prop for prop in props if prop.name not in found]:
+            timeout = limits.deadline and limits.left
+            options = CheckOptions(
+                left, files, engine, max_states=_MOST_STATES, timeout=timeout, steady_too=False
+            )
+            checked = check(setup, options)
+            found |= {r.property: checked for r in checked.results if r.verdict is Verdict.VIOLATED}
+    return found
 
 
 def check_growing_pools(

@@ -12,6 +12,7 @@ from protocol_model.engines.compiled.native import Array, compiled
 from protocol_model.engines.compiled.representatives import Representatives
 from protocol_model.engines.compiled.schedule import Schedule
 from protocol_model.engines.symmetry import Family, families
+from protocol_model.spec.deadline import stop_if_late
 from protocol_model.spec.system import WORD_BITS, Goal, System
 
 _ALL_BITS = (1 << WORD_BITS) - 1
@@ -25,6 +26,7 @@ class Program:
         self.logic = logic = Logic(system)
         stages, changes = [], []
         for move in range(len(system.moves)):
+            stop_if_late()
             enabled = logic.enabled(move)
             changes.append(logic.next_bits(move))
             stages.append([enabled, *changes[-1].values()])

@@ -15,6 +15,7 @@ from protocol_model.engines.compiled.native import Array, compiled
 from protocol_model.engines.compiled.schedule import Schedule
 from protocol_model.engines.search import Moves
 from protocol_model.engines.symmetry import Family, Renaming
+from protocol_model.spec.deadline import stop_if_late
 from protocol_model.spec.system import WORD_BITS, Cell, System
 
 Bits = list[Wire]
@@ -86,6 +87,7 @@ class Representatives:
         bits, trials = self._least(bits, inner)
         nested = _count_trials(families) <= _MOST_NESTED_TRIALS
         for renaming in outer.renamings:
+            stop_if_late()
             other, further = self._least(self._renamed(bits, renaming), inner if nested else [])
             stands = self._is_less(other, bits)
             bits = [

@@ -31,6 +31,10 @@ _MOST_WORK = 4
 _ATTEMPTS_TO_FOLLOW = 3
 
 
+class OutOfGuesses(Undecided):
+    """Another call goes on from here."""
+
+
 @dataclass(frozen=True)
 class Gap:
     """Where induction fails: this action can break this invariant, from a state like this."""
@@ -59,15 +63,17 @@ class LemmaSearch:
         self._rests_on: dict[Invariant, list[Invariant]] = {}
 
     def support(
-        self, goals: Sequence[Invariant], hints: Sequence[Invariant], *, fewest: bool
+        self, goals: Sequence[Invariant], hints: Sequence[Invariant], guesses: int, fewest: bool
     ) -> list[Invariant] | None:
         """The goals and the lemmas that they need; none if a goal is false or cannot be proved."""
         self.gap = None
         self.samples.explore(goals)
         known = dict.fromkeys((*self._lemmas, *hints, *goals))
         self._lemmas = [invariant for invariant in known if invariant.never is not FALSE]
-        for _ in range(MOST_GUESSES):
-            self._drop(filter(self.samples.refute, self._lemmas))
+        looked_at = 0
+        for _ in range(guesses):
+            if looked_at != (looked_at := sum(batch.width for batch in self.samples.batches)):
+                self._drop(filter(self.samples.refute, self._lemmas))
             if any(map(self.samples.refute, goals)):
                 return None
             breach = self._next_breach(goals)
@@ -75,7 +81,10 @@ class LemmaSearch:
                 return self._prune(goals) if fewest else self._needed(goals)
             if not self._mend(breach) and breach.invariant in goals:
                 return None
-        raise Undecided(f"the limit of {MOST_GUESSES} guesses")
+        raise OutOfGuesses(f"the limit of {guesses} guesses")
+
+    def direct_support(self, invariants: Sequence[Invariant]) -> set[Invariant]:
+        return {lemma for each in invariants for lemma in self._rests_on[each]}
 
     def _needed(self, goals: Sequence[Invariant]) -> list[Invariant]:
         needed = list(goals)

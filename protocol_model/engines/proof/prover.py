@@ -1,6 +1,6 @@
 """Settles whether situations never arise, for any number of members of the open sorts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 
 import z3
@@ -8,9 +8,9 @@ import z3
 from protocol_model.engines.bounded.solver import Undecided, satisfiable
 from protocol_model.engines.proof.finite_instance import FiniteInstance
 from protocol_model.engines.proof.invariants import Invariant, open_sorts
-from protocol_model.engines.proof.lemmas import Gap, LemmaSearch
+from protocol_model.engines.proof.lemmas import MOST_GUESSES, Gap, LemmaSearch, OutOfGuesses
 from protocol_model.engines.proof.obligations import Obligation, obligations
-from protocol_model.engines.search import Limits
+from protocol_model.engines.search import TIME_LIMIT, Limits
 from protocol_model.spec.definition import Definition
 from protocol_model.spec.overflow import out_of_range
 from protocol_model.spec.properties import Safety, Situation
@@ -42,6 +42,8 @@ class Arises:
 class Stuck:
     cause: str
     gap: Gap | None
+    can_go_on: bool = False
+    """Whether more guesses might help."""
 
 
 class Prover:
@@ -64,42 +66,61 @@ class Prover:
         *,
         excluded: Situation | None = None,
         stand_alone: bool = True,
+        remembered: Sequence[Invariant] = (),
     ) -> None:
         self._granted = [Invariant.against(excluded, definition)] if excluded else []
         self._excluded = self._granted[0].never if excluded else FALSE
         self._stand_alone = stand_alone
         self._definition = definition
-        self._hints = [Invariant.against(hint, definition) for hint in hints]
+        self._hints = [Invariant.against(hint, definition) for hint in hints] + [*remembered]
+        self.lemmas: list[Invariant] = []
+        """Those of every proof so far."""
         self._seed = seed
         self._limits = limits or Limits()
         self._context = z3.Context()
         self._searches: dict[int, LemmaSearch] = {}
 
-    def rule_out(self, situations: Sequence[Situation]) -> Proof | Arises | Stuck:
+    def rule_out(
+        self, situations: Sequence[Situation], guesses: int = MOST_GUESSES
+    ) -> Proof | Arises | Stuck:
         goals = [Invariant.against(situation, self._definition) for situation in situations]
         invariants: list[Invariant] | None = []
         for bystanders in _BYSTANDERS:
             search = None
             try:
+                if self._limits.late:
+                    raise Undecided(TIME_LIMIT)
                 search = self._search(bystanders)
                 hints = [*self._hints, *(invariants or ())]
-                invariants = search.support(goals, hints, fewest=self._stand_alone)
+                invariants = search.support(goals, hints, guesses, self._stand_alone)
                 if any(map(search.samples.refute, goals)):
                     return Arises(self._sizes(bystanders))
                 if invariants is None:
                     return Stuck("no lemma was found that rules this step out", search.gap)
                 new = [each for each in invariants if each not in self._granted]
-                duties = list(obligations(self._definition, new, self._granted)) if new else []
-                failed = next((duty for duty in duties if not self._is_met(duty)), None)
+                duties, failed = self._for_every_size(new, search.direct_support(new))
             except Undecided as limit:
-                return Stuck(f"the search was ended by {limit}", search.gap if search else None)
+                cause, gap = f"the search was ended by {limit}", search.gap if search else None
+                return Stuck(cause, gap, can_go_on=isinstance(limit, OutOfGuesses))
             if failed is None:
+                self.lemmas += [each for each in invariants if each not in self.lemmas]
                 self._granted += [] if self._stand_alone else new
                 return Proof(
                     [invariant for invariant in invariants if invariant not in goals], duties
                 )
-        gap = Gap(failed.action) if failed and failed.action else None
+        gap = Gap(failed.action) if failed and failed.action is not None else None
         return Stuck("Z3 did not confirm for every size what holds for small ones", gap)
+
+    def _for_every_size(
+        self, new: Sequence[Invariant], support: Set[Invariant]
+    ) -> tuple[list[Obligation], Obligation | None]:
+        """The obligations, and the first that fails. Z3 is quicker the less it is granted."""
+        few = [each for each in self._granted if each in support or each.never is self._excluded]
+        for granted in (few, self._granted) if len(few) < len(self._granted) else (few,):
+            duties = list(obligations(self._definition, new, granted)) if new else []
+            if not (failed := next((duty for duty in duties if not self._is_met(duty)), None)):
+                break
+        return duties, failed
 
     def has_seen(self, situation: Situation) -> bool:
         """Whether any search so far has reached the situation."""

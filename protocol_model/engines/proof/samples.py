@@ -1,17 +1,14 @@
 """Reachable states of a finite instance, from random walks. A guess must hold in all of them."""
 
-import heapq
 import random
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
 
 from protocol_model.engines.bounded.circuit import OFF, Options, Wire
 from protocol_model.engines.bounded.solver import Undecided
-from protocol_model.engines.proof.bit_parallel import BitParallel, pack, unpack
+from protocol_model.engines.proof.bit_parallel import BitParallel, Precomputed, pack, unpack
 from protocol_model.engines.proof.finite_instance import FiniteInstance, Way
 from protocol_model.engines.proof.invariants import Invariant
 from protocol_model.engines.search import TIME_LIMIT, Limits
@@ -44,14 +41,19 @@ class Samples:
         self._limits = limits
         self._random = random.Random(seed)
         self._numpy = np.random.default_rng(seed)
-        self._watched = watched
         self._broken: set[Invariant] = set()
-        self._seen: Counter[tuple[Wire, Wire]] = Counter()
+        self._seen = np.zeros((len(model.state_inputs),) * 2, np.float32)
+        """How often each two inputs were on together."""
         self._next = {
             wire: model.computed[cell].get(value, OFF)
             for cell in model.computed
             for value, wire in model.state[cell].items()
         }
+        self._breaks = {
+            each: model.any_of((model.broken(each), model.holds(each.never))) for each in watched
+        }
+        self._guards = Precomputed(model, (way.possible for way in model.ways))
+        self._effects = Precomputed(model, [*self._next.values(), *self._breaks.values()])
         self._rounds = self._walk()
         self._visited: list[BitParallel] = []
         self.batches: list[BitParallel] = []
@@ -93,9 +95,9 @@ class Samples:
         visited, last_news = [self._first_states()], 0
         yield visited
         for number in range(1, _MOST_ROUNDS + 1):
-            known = len(self._seen)
+            known = np.count_nonzero(self._seen)
             yield (visited := self._round(self._favour_the_rare(visited[-1])))
-            last_news = number if len(self._seen) > known else last_news
+            last_news = number if np.count_nonzero(self._seen) > known else last_news
             if number > 2 * last_news:
                 return
 
@@ -124,10 +126,12 @@ class Samples:
         for number in range(1, _STEPS_PER_ROUND + 1):
             for options in self._model.params.values():
                 states.update(self._pick(options, states))
+            self._guards.fill_in(states)
             idle = states.all
             for way in self._random.sample(self._model.ways, len(self._model.ways)):
-                willing = idle & liked[way.action] & self._coins(states)
-                states[way.taken] = willing & states[way.possible]
+                able = idle & liked[way.action] & states[way.possible]
+                willing = able and able & self._coins(states)
+                states[way.taken] = willing
                 idle ^= states[way.taken]
             states = self._successors(states)
             if number % _STEPS_PER_SAMPLE == 0:
@@ -141,9 +145,8 @@ class Samples:
         return self._coins(states) | self._coins(states)
 
     def _successors(self, now: BitParallel) -> BitParallel:
-        for invariant in self._watched:
-            if now[self._model.broken(invariant)] or now[self._model.holds(invariant.never)]:
-                self._broken.add(invariant)
+        self._effects.fill_in(now)
+        self._broken.update(each for each, wire in self._breaks.items() if now[wire])
         later = {wire: now[self._next.get(wire, wire)] for wire in self._model.state_inputs}
         return BitParallel(self._model, now.width, later)
 
@@ -161,13 +164,14 @@ class Samples:
 
     def _favour_the_rare(self, states: BitParallel) -> BitParallel:
         """Move up to half of the walkers to those that show the pairs of values seen least."""
-        shown = {}
-        for one, other in combinations(self._model.state_inputs, 2):
-            if bits := states[one] & states[other]:
-                shown[one, other] = bits
-                self._seen[one, other] += bits.bit_count()
-        rare = heapq.nsmallest(states.width // 2 // _COPIES, shown, key=self._seen.__getitem__)
-        moved = [self._among(states, shown[pair], _COPIES) for pair in rare]
+        wires = self._model.state_inputs
+        flags = np.array([unpack(states[wire], states.width) for wire in wires], np.float32)
+        together = np.triu(flags @ flags.T, 1) if wires else self._seen
+        self._seen += together
+        pairs = np.argwhere(together)
+        order = np.argsort(self._seen[together > 0], kind="stable")
+        rare = pairs[order[: states.width // 2 // _COPIES]]
+        moved = [self._among(states, states[wires[a]] & states[wires[b]], _COPIES) for a, b in rare]
         stay = self._numpy.permutation(states.width)[len(rare) * _COPIES :]
         return self._select(states, np.concatenate([*moved, stay]))
 

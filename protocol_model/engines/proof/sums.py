@@ -35,7 +35,8 @@ def facts_of_totals(totals: Iterable[Quantified], known: Sequence[Param]) -> Ite
 def _difference(
     one: Quantified, other: Quantified | None, known: Sequence[Param]
 ) -> Iterator[Term]:
-    """The difference exceeds that of the few members only if some other member's is positive."""
+    """The difference exceeds that of the few members only if another's is positive, and likewise
+    if it falls short."""
     few = [member for member in known if member.type is one.param.type]
     stranger = terms.param(one.param.type, "stranger")
 
@@ -53,6 +54,7 @@ def _difference(
     for place, member in enumerate(few):
         counted_once = terms.ite(is_new(member, few[:place]), part(member), _ZERO)
         rest = terms.apply(Op.MINUS, rest, counted_once)
-    for has_sign in (lambda n: terms.less(_ZERO, n), lambda n: terms.less(n, _ZERO)):
-        has_it = terms.conjoin((is_new(stranger, few), has_sign(part(stranger))))
-        yield terms.disjoin((terms.negate(has_sign(rest)), terms.exists([stranger], has_it)))
+    for way in (1, -1):
+        excess, amount = (_ZERO, rest)[::way], (_ZERO, part(stranger))[::way]
+        has_it = terms.conjoin((is_new(stranger, few), terms.less(*amount)))
+        yield terms.disjoin((terms.negate(terms.less(*excess)), terms.exists([stranger], has_it)))

@@ -1,12 +1,13 @@
-"""Runs the gate's tasks on local cores, or on a Dask cluster. Results keep the tasks' order."""
+"""Runs tasks on local cores, or on a Dask cluster. Results keep the tasks' order."""
 
 import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from hashlib import sha256
@@ -17,7 +18,7 @@ from protocol_model.engines.resources import cores
 from protocol_model.errors import BadInput, CheckerFault
 
 CONNECT_SECONDS = 10
-_PACKAGE = Path(__file__).resolve().parents[2]
+_PACKAGE = Path(__file__).resolve().parents[1]
 _ONE_AT_A_TIME = threading.Lock()
 """A Dask worker has threads, but neither Z3 nor HTCondor's library may be shared among them."""
 
@@ -26,7 +27,7 @@ _ONE_AT_A_TIME = threading.Lock()
 class Task:
     work: Callable[[], Any]
     files: Sequence[Path]
-    """Those that the gate file names for it."""
+    """Those of the user's that it reads."""
 
 
 def run_locally(
@@ -83,7 +84,19 @@ def _gather(
 def run_on_cluster(
     address: str, tasks: Sequence[Task], progress: Callable[[int], None]
 ) -> list[Any]:
-    """The scheduler gives the tasks of a worker that dies to the others."""
+    results: list[Any] = []
+    with on_cluster(address, tasks) as in_order:
+        progress(0)
+        for result in in_order:
+            results.append(result)
+            progress(len(results))
+    return results
+
+
+@contextmanager
+def on_cluster(address: str, tasks: Sequence[Task]) -> Iterator[Iterator[Any]]:
+    """Tasks that have not begun when this ends are dropped. The scheduler gives those of a worker
+    that dies to the others."""
     try:
         import distributed
     except ImportError:
@@ -94,13 +107,12 @@ def run_on_cluster(
     except (OSError, ValueError) as error:
         raise BadInput(f"no Dask scheduler answers at {address}: {error}") from None
     with client:
-        progress(0)
         futures = [
             client.submit(_if_alike, task, _digest_of_rules(), _digest(task.files), pure=False)
             for task in tasks
         ]
         try:
-            return _gather(futures, dask.as_completed(futures, loop=client.loop), progress)
+            yield (future.result() for future in futures)
         except (dask.KilledWorker, dask.CancelledError) as error:
             raise CheckerFault(f"the cluster gave up on a check: {error}") from None
 

@@ -1,0 +1,148 @@
+"""Which methods `check` uses, in what order, and when it stops.
+
+Enumeration runs beside the other methods. Neither side looks at the other's findings, and these are
+joined in a fixed order, so no verdict depends on which is quicker.
+"""
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from protocol_model.analyses.check import enumeration
+from protocol_model.analyses.check.enumeration import Engine
+from protocol_model.analyses.check.evidence import Evidence
+from protocol_model.analyses.check.induction import by_induction
+from protocol_model.analyses.check.methods import (
+    Inquiry,
+    by_enumeration,
+    by_random_runs,
+    by_smaller_pools,
+    by_z3,
+)
+from protocol_model.engines import resources
+from protocol_model.engines.search import ALL_VIOLATED
+from protocol_model.spec import deadline
+
+Step = Callable[[Inquiry, Evidence], Evidence]
+
+INDUCTION_SECONDS = 180
+Z3_SECONDS = 15
+"""Without `--timeout`, these two get no more."""
+_HEAD_START_SECONDS = 2
+
+
+def in_turn(inquiry: Inquiry, steps: Sequence[Step], known: Evidence | None = None) -> Evidence:
+    """The first step is always taken, and each other while a safety verdict is open."""
+    known = known or Evidence()
+    with suppress(deadline.OutOfTime), deadline.until(lambda: inquiry.limits.late):
+        for number, step in enumerate(steps):
+            if number and (inquiry.limits.late or not known.open_goals(inquiry.system)):
+                break
+            known |= step(inquiry, known)
+    return known
+
+
+def for_a_while(step: Step, seconds: float, inquiry: Inquiry, known: Evidence) -> Evidence:
+    """Unless the user has said for how long."""
+    return step(inquiry if inquiry.limits.deadline else inquiry.within(seconds), known)
+
+
+PROVING: Sequence[Step] = (by_random_runs, partial(for_a_while, by_induction, INDUCTION_SECONDS))
+"""A property holds only if its premise is met, which takes a run."""
+SEARCHING_ON: Sequence[Step] = (
+    partial(by_random_runs, effort=8),
+    partial(for_a_while, by_z3, Z3_SECONDS),
+)
+_ALONE: dict[Engine, Sequence[Step]] = {
+    Engine.GRAPH: [by_enumeration],
+    Engine.COMPILED: [by_enumeration],
+    Engine.Z3: [by_z3],
+    Engine.RANDOM: [partial(by_random_runs, effort=8)],
+    Engine.INDUCTION: PROVING,
+}
+
+
+def gather(inquiry: Inquiry, *, can_pass: bool) -> Evidence:
+    """Where no verdict `can_pass`, a proof is of no use."""
+    options = inquiry.options
+    if options.engine in _ALONE:
+        return in_turn(inquiry, _ALONE[options.engine])
+    if options.max_states and options.max_states <= enumeration.SMALL_POOL:
+        return in_turn(inquiry, [by_enumeration])
+    others = [by_smaller_pools, *(PROVING if can_pass else ()), *SEARCHING_ON]
+    if (options.workers or resources.cores()) > 1:
+        return _side_by_side(inquiry, others)
+    # The other methods must get their share of a time limit.
+    first = enumerate_first(
+        inquiry.within(inquiry.limits.left * 2 / 3 if inquiry.limits.deadline else None)
+    )
+    if is_settled(inquiry, first):
+        return first
+    known = in_turn(inquiry, others, first)
+    return known | _enumerate_on(inquiry, known)
+
+
+def is_settled(inquiry: Inquiry, first: Evidence) -> bool:
+    """Whether the first enumeration leaves nothing to the other methods."""
+    system = inquiry.system
+    is_over = first.size is not None and first.size.cut in (None, ALL_VIOLATED)
+    return is_over and len(system.queries) + len(first.progress) == len(
+        system.definition.properties
+    )
+
+
+def enumerate_first(inquiry: Inquiry) -> Evidence:
+    most = inquiry.limits.max_states or enumeration.affordable_states(inquiry.system)
+    limits = replace(inquiry.limits, max_states=most)
+    return in_turn(replace(inquiry, limits=limits), [by_enumeration])
+
+
+def _enumerate_on(inquiry: Inquiry, first: Evidence) -> Evidence:
+    """For safety alone, and further than liveness could go."""
+    system = inquiry.system
+    if inquiry.limits.max_states or inquiry.limits.late or not first.open_goals(system):
+        return Evidence()
+    limits = replace(inquiry.limits, max_states=enumeration.states_in_memory(system))
+    found = in_turn(replace(inquiry, limits=limits), [partial(by_enumeration, with_progress=False)])
+    if found.size and first.size and found.size.states > first.size.states:
+        return replace(found, size=found.size._replace(why_no_graph=first.size.why_no_graph))
+    return Evidence()
+
+
+def _side_by_side(inquiry: Inquiry, others: Sequence[Step]) -> Evidence:
+    system = inquiry.system
+    stop_first, stop_later, stop_others = stops = [threading.Event() for _ in range(3)]
+
+    def until(event: threading.Event) -> Inquiry:
+        return replace(inquiry, limits=replace(inquiry.limits, stop=event))
+
+    def enumerate_all() -> tuple[Evidence, Evidence]:
+        try:
+            first = enumerate_first(replace(until(stop_first), when_safety_is_in=stop_others.set))
+            later = _enumerate_on(until(stop_later), first)
+        except BaseException:
+            stop_others.set()
+            raise
+        if not (first | later).open_goals(system):
+            stop_others.set()
+        return first, later
+
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            enumerating = pool.submit(enumerate_all)
+            stop_others.wait(min(_HEAD_START_SECONDS, max(0, inquiry.limits.left / 4)))
+            known = Evidence() if stop_others.is_set() else in_turn(until(stop_others), others)
+            if not known.open_goals(system):
+                stop_later.set()
+            first, later = enumerating.result()
+        finally:
+            for each in stops:
+                each.set()
+    if is_settled(inquiry, first):
+        return first
+    if not (first | later).open_goals(system):
+        return in_turn(inquiry, [by_smaller_pools], first | later)
+    return first | known | later if known.open_goals(system) else first | known
