@@ -43,3 +43,11 @@ def test_a_limit_on_jobs_that_misbehave_is_kept(cli, write):
 
 def test_it_needs_a_run_time(cli, write):
     assert cli("audit", write("RANK = 0"), "--suggest").status == 2
+
+
+def test_a_suggestion_brings_what_it_needs(cli, write):
+    """The wall clock runs on while a job is suspended."""
+    config = """WANT_SUSPEND = true; SUSPEND = Hot; CONTINUE = true;
+        SYSTEM_PERIODIC_HOLD = time() - JobCurrentStartDate > 60"""
+    [settings] = suggested(cli, write(config))
+    assert {each.partition("=")[0] for each in settings} == {"SUSPEND", "SYSTEM_PERIODIC_HOLD"}

@@ -65,7 +65,7 @@ def audit(
 
             def with_settings(more: Sequence[str]) -> AuditResult:
                 changed = replace(pool, settings=(*pool.settings, *more))
-                return request.audits(changed).result(witnessed=False)
+                return request.audits(changed).figures()
 
             found = suggestions(audits.asked, result, suggest_for, with_settings)
             result = replace(result, suggestions=tuple(found))
@@ -117,18 +117,21 @@ class _Audits:
     def asked(self) -> Audit:
         return self.well_behaved if self.wants_well_behaved else self.any_job
 
-    def result(self, *, witnessed: bool = True) -> AuditResult:
+    def figures(self) -> AuditResult:
+        """Without witnesses, findings or scope."""
+        asked, any_job = self._marked(self.asked.causes), self._marked(self.any_job.causes)
+        gaps = gaps_of(self.asked)
+        return AuditResult(asked, any_job, self.well_behaved.causes, {}, (), (), {}, gaps)
+
+    def result(self) -> AuditResult:
         asked = self.asked
-        causes = {cause: asked.witnessed(cause) for cause in Cause} if witnessed else asked.causes
-        return AuditResult(
-            self._marked(causes),
-            self._marked(self.any_job.causes),
-            self.well_behaved.causes,
-            asked.by_slot,
-            tuple(findings(self.plain)),
-            scope(asked),
-            _knobs(asked.site),
-            gaps_of(asked),
+        return replace(
+            self.figures(),
+            causes=self._marked({cause: asked.witnessed(cause) for cause in Cause}),
+            by_slot=asked.by_slot,
+            findings=tuple(findings(self.plain)),
+            scope=scope(asked),
+            knobs=_knobs(asked.site),
         )
 
     def _marked(self, causes: Causes) -> Causes:

@@ -19,6 +19,7 @@ from protocol_model.inputs.classad.syntax import (
     Conditional,
     Constant,
     Literal,
+    Node,
     Reference,
     Unary,
     spell,
@@ -59,12 +60,12 @@ def preferences(context: AdContext, readings: Sequence[Reading]) -> list[Conditi
     translations = [reading.translation for reading in readings]
     exact = all_of(*(negate(a.when) for each in translations for a in each.approximations))
     found = dict.fromkeys(unknown for each in translations for unknown in each.unknowns)
-    truths = {name for each in readings for name in _used_as_truths(each)}
-    booleans = (each.value.is_a(Kind.BOOLEAN) for each in found if each.name.lower() in truths)
+    expected = dict(pair for each in readings for pair in _expected_kinds(each))
+    kinds = (u.value.is_a(expected[key]) for u in found if (key := u.name.lower()) in expected)
     known = [(u.value, _TYPICAL[key]) for key in _TYPICAL for u in found if u.name.lower() == key]
     ranges = (all_of(v.is_number, v.as_real >= a, v.as_real <= b) for v, (_, a, b) in known)
     typical = (all_of(value.is_number, value.as_real == usual) for value, (usual, *_) in known)
-    return [exact, *_fit(context, readings), *booleans, *ranges, *typical, *map(_is_named, found)]
+    return [exact, *_fit(context, readings), *kinds, *ranges, *typical, *map(_is_named, found)]
 
 
 def _is_named(unknown: Unknown) -> Condition:
@@ -84,24 +85,26 @@ def _fit(context: AdContext, readings: Sequence[Reading]) -> Iterator[Condition]
                 yield translate(fits(name).text, reading.my, reading.target).value.is_true
 
 
-def _used_as_truths(reading: Reading) -> Iterator[str]:
-    """The attributes that stand where true or false is expected."""
+def _expected_kinds(reading: Reading) -> Iterator[tuple[str, Kind]]:
+    """The attributes that stand where a boolean or a string is expected."""
     for expression in reading.involved:
         if expression.doubt:
             continue
         tree = parse(expression.text)
-        tests = [tree] if expression.knob.upper().endswith(_TESTS) else []
+        tests: list[Node] = [tree] if expression.knob.upper().endswith(_TESTS) else []
+        strings: list[Node] = []
         for node in walk(tree):
             match node:
-                case Chain(operands, operators) if {"&&", "||"} & set(operators):
-                    tests += operands
-                case Chain(operands) if any(Literal(each) in operands for each in (True, False)):
-                    tests += operands
+                case Chain(operands, operators):
+                    literals = {each.kind for each in operands if isinstance(each, Literal)}
+                    tests += operands if bool in literals or {"&&", "||"} & set(operators) else ()
+                    strings += operands if str in literals else ()
                 case Unary("!", test) | Conditional(test):
                     tests.append(test)
                 case Call(function, [test, *_]) if function.lower() == "ifthenelse":
                     tests.append(test)
-        yield from (each.name.lower() for each in tests if isinstance(each, Reference))
+        for kind, nodes in ((Kind.BOOLEAN, tests), (Kind.STRING, strings)):
+            yield from ((each.name.lower(), kind) for each in nodes if isinstance(each, Reference))
 
 
 def _matters(reading: Reading, model: Model) -> bool:

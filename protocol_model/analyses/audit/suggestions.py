@@ -1,67 +1,86 @@
 """The smallest changes of knobs that meet a required run time. Each is checked by auditing it."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from itertools import combinations
-from typing import NamedTuple
 
 from protocol_model.analyses.audit.audits import Audit
-from protocol_model.analyses.audit.duration import spell_duration
+from protocol_model.analyses.audit.remedies import Change, changes_for
 from protocol_model.analyses.audit.results import (
     UNPROVOKED,
     AuditResult,
     Cause,
     Reason,
+    Severity,
     Suggestion,
 )
-from protocol_model.analyses.audit.solving import constant
-from protocol_model.errors import BadInput
-from protocol_model.site.limits import SCHEDULE_KNOBS
 
-MOST_AUDITS = 16
-MOST_SUGGESTIONS = 4
-_RETIRED = (
-    Cause.USER_PRIORITY, Cause.RANK, Cause.PREEMPT_EXPRESSION, Cause.STALE_AD_RACE,
-    Cause.DAEMON_SHUTDOWN, Cause.DEFRAG,
-)  # fmt: skip
-"""The causes that retirement can hold off."""
-
-
-class Change(NamedTuple):
-    settings: tuple[str, ...]
-    cost: str
-    answers: frozenset[Reason]
-    """The reasons that it may put off."""
+MOST_AUDITS = 8
+"""After this many, no further suggestion is begun."""
+MOST_SUGGESTIONS = 3
 
 
 def suggestions(
     audit: Audit, now: AuditResult, required: int, audited: Callable[[Sequence[str]], AuditResult]
 ) -> Iterator[Suggestion]:
     """None if the run time is met, or is short for a limit on jobs that misbehave."""
-    short = {
-        reason: cause
-        for cause in UNPROVOKED
-        for reason in now.causes[cause].reasons
-        if reason.earliest < required
-    }
-    if not short or now.gaps or any(reason.spares_well_behaved for reason in short):
+    short = _short(now, required)
+    is_invalid = any(each.severity is Severity.ERROR for each in now.findings)
+    if not short or now.gaps or is_invalid or any(each.spares_well_behaved for each in short):
         return
-    kept = [r for each in now.for_any_job.values() for r in each.reasons if r.spares_well_behaved]
-    changes = _Changes(audit, short, kept, required).all()
-    found: list[set[Change]] = []
-    tried = 0
-    for chosen in _covers(changes, set(short)):
-        if any(earlier <= set(chosen) for earlier in found):
-            continue
-        if (tried := tried + 1) > MOST_AUDITS or len(found) == MOST_SUGGESTIONS:
+    search = _Search(audit, now, required, audited)
+    found: list[set[str]] = []
+    for start in _covers(search.changes(short), set(short)):
+        if len(found) == MOST_SUGGESTIONS or search.audits.cache_info().currsize >= MOST_AUDITS:
             return
-        settings = tuple(dict.fromkeys(each for change in chosen for each in change.settings))
-        try:
-            then = audited(settings)
-        except BadInput:
+        if any(earlier <= set(_settings(start)) for earlier in found):
             continue
-        if then.exit_status(required) == 0 and _keeps(kept, then):
-            found.append(set(chosen))
-            yield Suggestion(settings, " ".join(change.cost for change in chosen))
+        if (chosen := search.completed(start)) and set(_settings(chosen)) not in found:
+            found.append(set(_settings(chosen)))
+            yield Suggestion(_settings(chosen), " ".join(change.cost for change in chosen))
+
+
+def _short(result: AuditResult, required: int) -> dict[Reason, Cause]:
+    reasons = ((reason, cause) for cause in UNPROVOKED for reason in result.causes[cause].reasons)
+    return {reason: cause for reason, cause in reasons if reason.earliest < required}
+
+
+def _settings(chosen: Sequence[Change]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(each for change in chosen for each in change.settings))
+
+
+class _Search:
+    def __init__(
+        self,
+        audit: Audit,
+        now: AuditResult,
+        required: int,
+        audited: Callable[[Sequence[str]], AuditResult],
+    ) -> None:
+        self._audit, self._required, self.audits = audit, required, cache(audited)
+        reasons = (reason for each in now.for_any_job.values() for reason in each.reasons)
+        self._kept = [each for each in reasons if each.spares_well_behaved]
+
+    def changes(self, short: dict[Reason, Cause]) -> list[Change]:
+        return changes_for(self._audit, short, self._kept, self._required)
+
+    def completed(self, start: tuple[Change, ...]) -> tuple[Change, ...] | None:
+        """These changes and any that they turn out to need, less those then needless."""
+        chosen = start
+        while not self._passes(chosen):
+            short = _short(self.audits(_settings(chosen)), self._required)
+            new = [c for c in self.changes(short) if not set(c.settings) <= set(_settings(chosen))]
+            if not short or not (more := next(_covers(new, set(short)), None)):
+                return None
+            chosen += more
+        for change in start if chosen != start else ():
+            if self._passes(fewer := tuple(each for each in chosen if each != change)):
+                chosen = fewer
+        return chosen
+
+    def _passes(self, chosen: Sequence[Change]) -> bool:
+        then = self.audits(_settings(chosen))
+        return then.exit_status(self._required) == 0 and _keeps(self._kept, then)
 
 
 def _covers(changes: Sequence[Change], short: set[Reason]) -> Iterator[tuple[Change, ...]]:
@@ -81,95 +100,3 @@ def _keeps(kept: Sequence[Reason], then: AuditResult) -> bool:
         )
         for old in kept
     )
-
-
-class _Changes:
-    def __init__(
-        self, audit: Audit, short: dict[Reason, Cause], kept: Sequence[Reason], required: int
-    ) -> None:
-        self._audit, self._short, self._kept, self._required = audit, short, kept, required
-        self._time = spell_duration(required)
-
-    def all(self) -> list[Change]:
-        """The gentler first."""
-        found = (*self._retirement(), *self._delays(), *self._switches())
-        merged: dict[tuple[str, ...], Change] = {}
-        for each in found:
-            earlier = merged.get(each.settings, each)
-            merged[each.settings] = each._replace(answers=each.answers | earlier.answers)
-        return [each for each in merged.values() if each.answers]
-
-    def _of(self, *causes: Cause) -> frozenset[Reason]:
-        return frozenset(reason for reason, cause in self._short.items() if cause in causes)
-
-    def _misbehaves(self, *knobs: str) -> str:
-        clauses = (each.clause for each in self._kept if each.knob.upper().endswith(knobs))
-        return " || ".join(f"({each}) =?= true" for each in dict.fromkeys(clauses))
-
-    def _retirement(self) -> Iterator[Change]:
-        vacate = [constant(each.claim.vacate_time.value) for each in self._audit.all_timelines()]
-        most = max(filter(None, vacate), default=0)
-        enough = str(self._required + most)
-        if None in vacate:
-            enough = f"{self._required} + max({{{most}, MachineMaxVacateTime}})"
-        settings = []
-        for slot in self._audit.site.slots:
-            old = slot.running_ad["maxjobretirementtime"]
-            spared = self._misbehaves("PREEMPT", "PREEMPT_VANILLA")
-            was = f"$({old.knob}:0)"  # Another kind of machine may promise more already.
-            raised = f"max({{{was}, {enough}}})" if slot.machine else enough
-            text = f"ifThenElse({spared}, {was}, {raised})" if spared else raised
-            settings.append(f"{old.knob}={text}")
-        cost = f"A preempting job, an owner or a drain may wait {self._time} for a slot."
-        change = Change(tuple(dict.fromkeys(settings)), cost, self._of(*_RETIRED))
-        if self._of(Cause.DAEMON_SHUTDOWN):
-            timeout = f"SHUTDOWN_GRACEFUL_TIMEOUT={self._required}"
-            yield Change(
-                (timeout,), "A shutdown may take as long.", self._of(Cause.DAEMON_SHUTDOWN)
-            )
-        yield change
-        harsh = frozenset(each for each in self._short if each.knob.upper() in SCHEDULE_KNOBS)
-        gentle = tuple(f"{each.knob}=graceful" for each in harsh)
-        yield Change(gentle, "Defragmenting waits for jobs to retire.", harsh)
-
-    def _delays(self) -> Iterator[Change]:
-        """The knob keeps its meaning, but waits until the job has had its time."""
-        for reason, cause in self._short.items():
-            knob, enough = reason.knob, f"TotalJobRunTime >= {self._required}"
-            if knob.upper().startswith("SYSTEM_PERIODIC_"):
-                ran = f"time() - JobCurrentStartDate >= {self._required}"
-                enough = f"JobStatus != 2 && JobStatus != 7 || {ran}"
-            elif cause not in (Cause.PREEMPT_EXPRESSION, Cause.SUSPENSION):
-                continue
-            unless = " || ".join(filter(None, (enough, self._misbehaves(knob.upper()))))
-            cost = f"{knob} leaves a job alone for its first {self._time}."
-            if knob.isidentifier():
-                yield Change((f"{knob}=($({knob})) && ({unless})",), cost, frozenset([reason]))
-
-    def _switches(self) -> Iterator[Change]:
-        for reason, cause in self._short.items():
-            knob = reason.knob
-            switch = {
-                Cause.USER_PRIORITY: (f"{knob}=False", "Fair share is met only as jobs end."),
-                Cause.RANK: (f"{knob}=0", "The slots prefer no job."),
-                Cause.DAEMON_SHUTDOWN: (f"{knob}=False", f"{knob} shuts nothing down."),
-                Cause.HIBERNATION: (
-                    f'{knob}=ifThenElse(State == "Claimed", "NONE", $({knob}))',
-                    "A machine stays awake while it has a claim.",
-                ),
-                Cause.DEFRAG: (
-                    ("DEFRAG_DRAINING_START_EXPR=False", "Draining machines take no filler jobs.")
-                    if knob.upper() == "DEFRAG_DRAINING_START_EXPR"
-                    else ("DEFRAG_DRAINING_MACHINES_PER_HOUR=0", "Large jobs may starve.")
-                ),
-            }.get(cause)
-            if switch:
-                yield Change(switch[:1], switch[1], frozenset([reason]))
-        yield Change(
-            ("NEGOTIATOR_CONSIDER_PREEMPTION=False",),
-            "Neither RANK nor user priority wins a claimed slot.",
-            self._of(Cause.USER_PRIORITY, Cause.RANK),
-        )
-        for each in self._audit.placements:
-            if fix := each.race_fix:
-                yield Change(fix[:1], fix[1], self._of(Cause.STALE_AD_RACE))
