@@ -63,7 +63,7 @@ def slot_ad(pool: Pool, slot: Slot, age: int) -> dict[str, str]:
     # Of the pool's resources, a machine publishes only those that it has.
     sizes = {name: n for name, n in sizes.items() if n != "0" or name in ad}
     ad |= sizes | {"currentrank": "0.0", "state": '"Unclaimed"', "activity": '"Idle"'}
-    ad |= dict.fromkeys(_STARTS[:2] if slot.is_free else _STARTS, f"time() - {age}")
+    ad |= dict.fromkeys(_STARTS[:2] if slot.is_free else _STARTS, f"{pool.now or 'time()'} - {age}")
     ad |= {"partitionableslot": "undefined", "dynamicslot": "undefined"}
     ad["slottype"] = spell(slot.type.name.title())
     if slot.type is not SlotType.STATIC:
@@ -94,8 +94,8 @@ def job_weight(job: Ad, slot_weight: str) -> int:
 
 
 def _claimant(pool: Pool, batch: int, user_prefix: str, group_prefix: str) -> dict[str, str]:
-    job, domain = pool.batches[batch].ad, f"@{pool.knobs.domain}"
+    job, name = pool.batches[batch].ad, pool.batches[batch].submitter.name
     ad = dict.fromkeys((f"{user_prefix}user", f"{user_prefix}owner"), job["user"])
     if "accountinggroup" in job:
-        ad[f"{group_prefix}accountinggroup"] = spell(pool.batches[batch].submitter.name + domain)
+        ad[f"{group_prefix}accountinggroup"] = spell(pool.knobs.with_domain(name))
     return ad

@@ -41,6 +41,10 @@ class Knobs:
     concurrency_limits: Mapping[str, float] = field(default_factory=dict)
     """By the knob's name, in upper case: those that the config sets."""
 
+    def with_domain(self, submitter: str) -> str:
+        """Where submitters are of several domains, each name has its own already."""
+        return submitter if "@" in submitter and not self.domain else f"{submitter}@{self.domain}"
+
     def concurrency_knob(self, name: str) -> str | None:
         """Accountant::GetLimitMax: the knob that bounds this limit, if one does."""
         prefix, dot, _ = name.upper().rpartition(".")

@@ -133,8 +133,8 @@ class Policy:
 
     def _retirement(self, slot: Slot) -> Question:
         was_seen = "retirementtimeremaining" in self.slot_ad(slot)
-        left = "MY.RetirementTimeRemaining" if was_seen else derived.retirement_left(str(self.age))
-        return Question(left, "MAXJOBRETIREMENTTIME")
+        limit = "MY.RetirementTimeRemaining" if was_seen else derived.RETIREMENT_LIMIT
+        return Question(derived.retirement_left(str(self.age), limit), "MAXJOBRETIREMENTTIME")
 
     def retires(self, slot: Slot, after: int = 0) -> bool:
         """Whether the job has more retirement left, so many seconds on, than it needs to vacate."""

@@ -178,6 +178,8 @@ class Pool:
     """The attributes that give a slot's size. These two come first."""
     seen_claims: tuple[Ad, ...] = ()
     """What slots' ads said of the claims of the first state, such as RetirementTimeRemaining."""
+    now: int | None = None
+    """The time of the first state, if it is known. The pool's expressions then read no clock."""
     keeps_children: bool = False
     """Whether it is known which dynamic slots share a parent. ALLOW_PSLOT_PREEMPTION needs it."""
     open_in_slots: Mapping[str, str] = field(default_factory=dict)

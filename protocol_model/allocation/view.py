@@ -125,7 +125,7 @@ class View:
         if not (test := self.knobs.constraints.get(SUBMITTER_CONSTRAINT)):
             return True
         known = {
-            "name": spell(f"{ad.submitter.name}@{self.knobs.domain}"),
+            "name": spell(self.knobs.with_domain(ad.submitter.name)),
             "idlejobs": str(sum(self.idle(batch) - self.lost[batch] for batch in ad.batches)),
             "runningjobs": str(sum(self.running[batch] for batch in ad.batches)),
         } | ({"scheddname": spell(ad.schedd)} if ad.schedd else {})

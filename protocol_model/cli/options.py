@@ -67,6 +67,15 @@ ApOption = Annotated[
     list[Path] | None,
     Option("--ap", metavar="PATH", help="Likewise for the access point.", rich_help_panel=POOL),
 ]
+SnapshotOption = Annotated[
+    list[Path] | None,
+    Option(
+        "--snapshot",
+        metavar="PATH",
+        help="A file or folder of a live pool's ads, as -long or -json prints them. Repeatable.",
+        rich_help_panel=POOL,
+    ),
+]
 BugOption = Annotated[
     list[str] | None,
     Option(

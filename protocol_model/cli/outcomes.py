@@ -21,6 +21,7 @@ from protocol_model.cli.options import (
     OutOption,
     ReleaseOption,
     SetOption,
+    SnapshotOption,
 )
 from protocol_model.cli.progress import working
 from protocol_model.errors import BadInput
@@ -31,6 +32,7 @@ from protocol_model.report import outcomes_json as as_json
 from protocol_model.report.repeat import UsersFiles
 from protocol_model.report.terminal import console
 from protocol_model.site.options import SiteOptions
+from protocol_model.site.snapshot import read_snapshot
 
 LIMITS, MORE = "Limits of the search", "More questions"
 
@@ -43,6 +45,7 @@ def command(
     scenario: Annotated[
         str | None, typer.Option(metavar="NAME|FILE", help="The same as the argument.")
     ] = None,
+    snapshots: SnapshotOption = None,
     release: ReleaseOption = None,
     configs: ConfigOption = None,
     settings: SetOption = None,
@@ -90,8 +93,8 @@ def command(
     output: FormatOption = Format.TEXT,
 ) -> None:
     """Predict every state that the queue can settle in, under group quotas and fair share."""
-    if not (name := file or scenario) or (file and scenario):
-        raise BadInput("name one scenario: check-protocol outcomes SCENARIO.toml")
+    if not ((name := file or scenario) or snapshots) or (file and scenario):
+        raise BadInput("name one scenario: check-protocol outcomes SCENARIO.toml, or a --snapshot")
     if turnover and (against or suggest or out):
         raise BadInput(
             "--turnover is a simulation, and takes none of --against, --suggest and --out"
@@ -104,7 +107,9 @@ def command(
         cm=cm or (),
         ap=ap or (),
     )
-    request = Request(load_scenario(name), options, bugs or ())
+    with working() as progress:
+        snapshot = read_snapshot(snapshots, progress) if snapshots else None
+    request = Request(load_scenario(name) if name else None, options, bugs or (), snapshot)
     if turnover:
         with working() as progress, blaming():
             found = simulate(request, Limits(timeout=timeout, progress=progress), job_hours, seed)

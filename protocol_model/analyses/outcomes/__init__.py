@@ -1,6 +1,7 @@
 """Every state that a queue can settle in, and whether quotas and fair share keep their word."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from protocol_model.history.release import Release, chosen_release
 from protocol_model.inputs.python_files import blaming
 from protocol_model.inputs.scenario import Scenario
 from protocol_model.site.options import SiteOptions
+from protocol_model.site.snapshot import Snapshot
 
 __all__ = ["Limits", "Outcome", "Prediction", "Request", "Review", "outcomes", "review"]
 
@@ -26,7 +28,7 @@ class Review(NamedTuple):
 
 
 def outcomes(
-    scenario: Scenario,
+    scenario: Scenario | Snapshot,
     release: Release | str | None = None,
     configs: Sequence[Path] = (),
     settings: Sequence[str] = (),
@@ -36,6 +38,8 @@ def outcomes(
     """The other arguments override the scenario, as the command's options do."""
     chosen = None if release is None else chosen_release(release)
     options = SiteOptions(release=chosen, configs=configs, settings=settings)
+    if isinstance(scenario, Snapshot):
+        return review(Request(None, options, bugs, scenario), limits).prediction
     return review(Request(scenario, options, bugs), limits).prediction
 
 
@@ -47,7 +51,10 @@ def review(
 ) -> Review:
     """All that the command does, but for `--turnover`."""
     budget = Budget(limits)
-    requests = [request, *([under_other_config(request, against)] if against else [])]
+    requests = [request]
+    if against:
+        other = under_other_config(request, against)
+        requests = [request := replace(request, rival=other.options), other]
     with blaming():
         prediction, *before = (
             predict(each.pool, each.rules, budget.part(1 / (len(requests) - n + suggestions)))

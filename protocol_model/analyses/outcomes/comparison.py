@@ -38,9 +38,8 @@ class Comparison:
 def under_other_config(request: Request, configs: Sequence[Path]) -> Request:
     """These take the place of the scenario's config, and of `--config` and `--set`."""
     scenario = request.scenario and replace(request.scenario, configs=())
-    return replace(
-        request, scenario=scenario, options=replace(request.options, configs=configs, settings=())
-    )
+    options = replace(request.options, configs=configs, settings=())
+    return replace(request, scenario=scenario, options=options, rival=request.options)
 
 
 def compare(before: Prediction, after: Prediction) -> Comparison:

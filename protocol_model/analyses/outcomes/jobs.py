@@ -16,7 +16,7 @@ from protocol_model.inputs.scenario import Phase
 from protocol_model.site.description import AccessPoint, Site
 from protocol_model.site.jobs import SMALL_FILES, Job, read_jobs
 
-_ORDER = ("prejobprio1", "prejobprio2", "jobprio", "postjobprio1", "postjobprio2")
+ORDER = ("prejobprio1", "prejobprio2", "jobprio", "postjobprio1", "postjobprio2")
 HELD = "5"
 COUNTS_DEVICES = re.compile(r"(?i)countMatches\(MY\.Require(\w+), ?TARGET\.Available\w+\)")
 """As a stand-in, every device of a machine is taken to be of the kind that a job requires."""
@@ -55,7 +55,7 @@ def _queued(job: Job, at: AccessPoint, phase: Phase, number: int) -> Queued:
     }
     ad |= _plain_requests(job, ad)
     ad["requirements"] = COUNTS_DEVICES.sub(r"TARGET.\1", ad.get("requirements", "true"))
-    place = tuple(-(number_in(ad, name) or 0) if name in ad else 0 for name in _ORDER)
+    place = tuple(-(number_in(ad, name) or 0) if name in ad else 0 for name in ORDER)
     weight = ads.job_weight(ad, at.schedd.expression("SLOT_WEIGHT", "Cpus").valid().text)
     submitter = _submitter(job, ad, phase.owner)
     if not at.schedd.release.has(changes.NICE_USER_IS_A_GROUP) and number_in(ad, "NiceUser"):

@@ -44,7 +44,7 @@ def read_pool(site: Site) -> Pool:
     queue = [each for each in everything if each.ad.get("jobstatus") != HELD]
     unlike = list({id(each.ad): each for each in everything}.values())
     resources = _resources(found, unlike)
-    reading = _Reading(knobs, found, unlike, resources, _read_in_the_long_run(site))
+    reading = _Reading(knobs, found, unlike, resources, read_in_the_long_run(site))
     kinds, slots = count_slots(found, resources, reading.all, "slotid" in reading.by_the_site)
     factors, real = map(_as_stored, (scenario.priority_factors, scenario.real_priorities))
     ceilings, floors = map(_by_name, (scenario.ceilings, scenario.floors))
@@ -120,7 +120,7 @@ def _resources(found: Sequence[EqualSlots], queue: Sequence[Queued]) -> tuple[st
     return "cpus", "memory", *sorted(more - {"cpus", "memory"})
 
 
-def _read_in_the_long_run(site: Site) -> list[str]:
+def read_in_the_long_run(site: Site) -> list[str]:
     tests = (site.defrags[0].expression(knob) for knob in defrag.TESTS)
     return ["CLAIM_WORKLIFE", *(each.text for each in tests if not each.fault)]
 
@@ -153,21 +153,24 @@ class _Reading:
         self.of_running_jobs = read_by(*ASKED) | copied
 
     def gaps(self, site: Site) -> Iterator[str]:
-        """Expressions that are evaluated where the attributes that they read are not modelled."""
-        matching = self.definitions.reads(MATCHING).attributes
-        for name in sorted(matching.keys() & (ads.INJECTED | ads.NEGOTIATED_IN | {"remotegroup"})):
-            yield (
-                f"START, RANK or a job's requirements or rank reads {matching[name]}, which only"
-                " the negotiator's own expressions are given"
-            )
-        for call in Definitions([]).reads(self.knobs.group_sort).impure:
-            yield f"GROUP_SORT_EXPR calls {call}"
+        yield from gaps_in_reading(self.definitions.reads(MATCHING).attributes, self.knobs)
         texts = [*self.chosen, *self.knobs.constraints.values()]
         texts += [text for name in self.all for text in self.definitions.texts.get(name, ())]
         own = f'@{self.knobs.domain}"'
         names_domain = any("@" in (text or "").replace(own, "").replace('@"', "") for text in texts)
         if names_domain and site.schedds[0].depends_on("UID_DOMAIN"):
             yield "a policy names a user's domain, which is left to the machine: set UID_DOMAIN"
+
+
+def gaps_in_reading(matching: Mapping[str, str], knobs: Knobs) -> Iterator[str]:
+    """Expressions that are evaluated where the attributes that they read are not modelled."""
+    for name in sorted(matching.keys() & (ads.INJECTED | ads.NEGOTIATED_IN | {"remotegroup"})):
+        yield (
+            f"START, RANK or a job's requirements or rank reads {matching[name]}, which only"
+            " the negotiator's own expressions are given"
+        )
+    for call in Definitions([]).reads(knobs.group_sort).impure:
+        yield f"GROUP_SORT_EXPR calls {call}"
 
 
 def _limits_of_schedd(schedd: Values, jobs: int, warnings: list[str]) -> int | None:

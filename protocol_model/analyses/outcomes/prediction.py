@@ -1,11 +1,12 @@
 """From a pool of values to its outcomes, their ranges and the verdicts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from protocol_model.allocation import ads
 from protocol_model.allocation.bugs import rules_of
 from protocol_model.allocation.candidates import Candidates
+from protocol_model.allocation.groups import Group
 from protocol_model.allocation.policy import Policy
 from protocol_model.allocation.pool import Pool, Slot
 from protocol_model.allocation.rules import Rules
@@ -53,20 +54,32 @@ class Prediction:
     gaps: tuple[str, ...] = ()
     """What could change the outcome and is not modelled. With any, every verdict is unknown."""
     warnings: tuple[str, ...] = ()
+    peers: Mapping[Submitter | Group, Hashable] = field(
+        default_factory=dict, repr=False, compare=False
+    )
+    """Those with equal values can change places in any of `ends`."""
 
     @property
     def complete(self) -> bool:
         return not self.cut and not self.gaps
 
 
-def predict(pool: Pool, rules: Rules, limits: Limits = Limits()) -> Prediction:  # noqa: B008
+def predict(
+    pool: Pool,
+    rules: Rules,
+    limits: Limits = Limits(),  # noqa: B008
+    with_verdicts: bool = True,
+) -> Prediction:
     budget, scope = Budget(limits), scope_of(pool, rules, _ALWAYS_ASSUMED)
     candidates = Candidates(Policy(pool, rules))
     searches, gaps = [first := search(candidates, budget)], list(pool.gaps)
     if pool.open_once_evicted and first.graph and _evicted(first.graph):
         more = {**pool.open_in_jobs, **pool.open_once_evicted}
         return predict(
-            replace(pool, open_in_jobs=more, open_once_evicted={}), rules, budget.part(1)
+            replace(pool, open_in_jobs=more, open_once_evicted={}),
+            rules,
+            budget.part(1),
+            with_verdicts,
         )
     if first.graph and not first.cut and _time_may_matter(first.graph):
         searches.append(later := search(Candidates(Policy(pool, rules, age=SOON)), budget))
@@ -83,7 +96,8 @@ def predict(pool: Pool, rules: Rules, limits: Limits = Limits()) -> Prediction: 
     is_listed = all(map(is_whole, searches))
     found = _distinct(settled) if is_listed else ()
     example = tabulate(Overview(ends[0])) if ends and not found else None
-    judged = [_judge(replace(first, cut=cut), each, scope, budget) for each in properties.builtin()]
+    checked = properties.builtin() if with_verdicts else ()
+    judged = [_judge(replace(first, cut=cut), each, scope, budget) for each in checked]
     results = [result for result, _ in judged]
     varies = len(found) != 1 or any(result.trace for result in results)
     # Judging asks the policy about pairs that no cycle met, so it can find gaps too.
@@ -110,6 +124,7 @@ def predict(pool: Pool, rules: Rules, limits: Limits = Limits()) -> Prediction: 
         example=example,
         sampled=seen if cut else None,
         gaps=tuple(gaps),
+        peers=first.peers,
         warnings=(*pool.warnings, *_idle_bug(pool, rules)),
     )
 

@@ -28,6 +28,7 @@ class Code(StrEnum):
     FRAGMENTED = "fragmented"
     SLOTS_TAKEN = "slots-taken"
     CONSTRAINT = "constraint"
+    HELD = "held"
     NOT_IDLE = "not-idle"
 
 
@@ -81,7 +82,7 @@ def quota_knob(group: Group) -> str:
     return f"GROUP_QUOTA_{'' if group.static else 'DYNAMIC_'}{group.name}"
 
 
-def _asks(pool: Overview, slot: Slot, batch: int) -> list[float]:
+def requests_of(pool: Overview, slot: Slot, batch: int) -> list[float]:
     policy = pool.policy
     ads = policy.slot_ad(slot), policy.job(batch)
     questions = (Question(f"MY.Request{name}", of_job=True) for name in pool.view.pool.resources)
@@ -93,7 +94,7 @@ def _ruled_out(pool: Overview, batch: int) -> Reason:
     large = [
         s
         for s in slots
-        if all(map(float.__le__, map(float, _asks(pool, s, batch)), map(float, s.size)))
+        if all(map(float.__le__, map(float, requests_of(pool, s, batch)), map(float, s.size)))
     ]
     if not large:
         return Reason(Code.TOO_LARGE, "no slot is large enough, even when it is empty")
@@ -124,7 +125,7 @@ def is_fragmented(pool: Overview, batch: int) -> bool:
     whole = [slot for kind in pool.uncut if (slot := pool.whole_slot_for(kind, batch))]
     if not whole or any(slot.is_free for slot in pool.view.fitting(batch)):
         return False
-    asked = enumerate(_asks(pool, whole[0], batch))
+    asked = enumerate(requests_of(pool, whole[0], batch))
     return all(sum(pool.uncut[slot.kind][n] for slot in whole) >= amount for n, amount in asked)
 
 

@@ -1,4 +1,4 @@
-"""What `outcomes` is asked about: a site with its jobs, and variants of the rules."""
+"""What `outcomes` is asked about: a site with its jobs or a snapshot, and variants of the rules."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,6 +8,7 @@ from pathlib import Path
 from protocol_model.allocation.bugs import BUGS, rules_of
 from protocol_model.allocation.pool import Pool
 from protocol_model.allocation.rules import RULES, Rules
+from protocol_model.analyses.outcomes.live import LivePool
 from protocol_model.analyses.outcomes.pool import read_pool
 from protocol_model.errors import BadInput
 from protocol_model.inputs.python_files import blaming, read_variants
@@ -15,6 +16,7 @@ from protocol_model.inputs.scenario import Scenario
 from protocol_model.site.description import Site
 from protocol_model.site.options import SiteOptions
 from protocol_model.site.reader import read_site
+from protocol_model.site.snapshot import Snapshot
 from protocol_model.spec import Variant
 
 Bugs = Sequence[str | Path | Variant]
@@ -26,14 +28,28 @@ class Request:
     scenario: Scenario | None
     options: SiteOptions = field(default_factory=SiteOptions)
     bugs: Bugs = ()
+    snapshot: Snapshot | None = None
+    """It takes the place of a scenario."""
+    rival: SiteOptions | None = None
+    """The config that this one is compared with."""
+    long_run: bool = False
+    """Whether jobs are to end."""
+
+    def __post_init__(self) -> None:
+        if self.scenario and self.snapshot:
+            raise BadInput("give a scenario or --snapshot, and not both; --config names a config")
+
+    @cached_property
+    def live(self) -> LivePool | None:
+        return self.snapshot and LivePool(self.snapshot, self.options, self.rival, self.long_run)
 
     @cached_property
     def site(self) -> Site:
-        return read_site(self.options, self.scenario)
+        return self.live.site if self.live else read_site(self.options, self.scenario)
 
     @cached_property
     def pool(self) -> Pool:
-        return read_pool(self.site)
+        return self.live.pool if self.live else read_pool(self.site)
 
     @cached_property
     def rules(self) -> Rules:

@@ -115,7 +115,8 @@ class _Cycle:
 class _Simulation:
     def __init__(self, request: Request, limits: Limits, job_seconds: float, draw: Random) -> None:
         # A pool of its own, since the priorities will move.
-        self.pool = replace(with_draining_kinds(replace(request).pool), keeps_children=True)
+        own = replace(request, long_run=True).pool
+        self.pool = replace(with_draining_kinds(own), keeps_children=True)
         self.gaps = [gap for gap in self.pool.gaps if RATE not in gap and "HALFLIFE" not in gap]
         self.policy, self.job_seconds, self.draw = (
             Policy(self.pool, request.rules),

@@ -1,0 +1,103 @@
+"""From a snapshot and its config to the pool of values that `outcomes` and `why` explore."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+
+from protocol_model.allocation.groups import ROOT
+from protocol_model.allocation.pool import Pool
+from protocol_model.analyses.outcomes.knobs import Values, read_groups, read_knobs
+from protocol_model.analyses.outcomes.live import unknowns
+from protocol_model.analyses.outcomes.live.jobs import Queue
+from protocol_model.analyses.outcomes.live.reading import Reading
+from protocol_model.analyses.outcomes.live.slots import Slots
+from protocol_model.analyses.outcomes.live.startds import Startds
+from protocol_model.site import account
+from protocol_model.site.options import SiteOptions
+from protocol_model.site.snapshot import Snapshot
+from protocol_model.site.snapshot.claims import Claims
+from protocol_model.site.snapshot.policies import site_for
+
+
+class LivePool:
+    """The slot ads give the startds' policy, but for what `options` has otherwise than `rival`,
+    which is by default the same without its settings. In the `long_run`, jobs end."""
+
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        options: SiteOptions,
+        rival: SiteOptions | None = None,
+        long_run: bool = False,
+    ) -> None:
+        self.snapshot, self.long_run = snapshot, long_run
+        self.options = _with_stored_config(options, snapshot)
+        groups = () if self.options.has_files else tuple(_published_groups(snapshot))
+        self.site = site_for(snapshot, self.options, groups)
+        if rival is None and options.settings:
+            rival = replace(options, settings=())
+        self._rival = site_for(snapshot, rival) if rival else self.site
+
+    @cached_property
+    def claims(self) -> Claims:
+        return Claims(self.snapshot)
+
+    @property
+    def pool(self) -> Pool:
+        return self._made[0]
+
+    @property
+    def queue(self) -> Queue:
+        return self._made[1]
+
+    @cached_property
+    def _made(self) -> tuple[Pool, Queue]:
+        site, claims, snapshot = self.site, self.claims, self.snapshot
+        gaps = list(map(str, account.gaps(site, account.Question.ALLOCATION)))
+        warnings = list(claims.notes)
+        negotiator = Values(site.negotiators[0], gaps)
+        root = read_groups(negotiator, warnings)
+        startds = Startds(site, self._rival, claims, gaps, warnings)
+        knobs = read_knobs(site, negotiator, root)
+        reading = Reading(claims, startds, knobs, site if self.long_run else None)
+        queue = Queue(claims, reading, negotiator, root, site)
+        slots = Slots(claims, reading, startds, queue)
+        gaps[:0] = unknowns.missing(snapshot, self.options, queue, root)
+        gaps += [*unknowns.left_out(snapshot, queue, reading), *reading.gaps]
+        in_slots, in_jobs = unknowns.open_attributes(snapshot, reading)
+        pool = Pool(
+            replace(reading.knobs, domain=queue.domain),
+            root,
+            tuple(slots.kinds),
+            slots.counts,
+            queue.submitters,
+            queue.batches,
+            resources=claims.resources,
+            seen_claims=tuple(map(dict, slots.seen)),
+            now=snapshot.now or None,
+            keeps_children=reading.keeps_children,
+            open_in_slots=in_slots,
+            open_in_jobs=in_jobs,
+            max_jobs_running=unknowns.most_running(snapshot, queue, site, gaps),
+            gaps=tuple(dict.fromkeys(gaps)),
+            assumptions=tuple(unknowns.assumptions(site, self.options, queue, reading)),
+            warnings=tuple(dict.fromkeys([*warnings, *unknowns.notes(claims, site)])),
+        )
+        return pool, queue
+
+
+def _with_stored_config(options: SiteOptions, snapshot: Snapshot) -> SiteOptions:
+    """The knobs that `snapshot` got from the negotiator serve where the user gives none."""
+    return options if options.configs or options.cm else replace(options, cm=snapshot.configs)
+
+
+def _published_groups(snapshot: Snapshot) -> Iterator[str]:
+    """The quotas of the last cycle, as settings. They make a guess without a config a good one."""
+    groups = {ad.string("name"): ad for ad in unknowns.groups_in(snapshot)}
+    names = [name for name in groups if name.replace(".", "_").isidentifier() and name != ROOT]
+    yield f"GROUP_NAMES={' '.join(filter(str.isascii, names))}"
+    for name in filter(str.isascii, names):
+        policy = groups[name].string("surpluspolicy")
+        yield f"GROUP_QUOTA_{name}={max(groups[name].number('subtreequota'), 0)}"
+        yield f"GROUP_ACCEPT_SURPLUS_{name}={policy == 'byquota'}"
+        yield f"GROUP_AUTOREGROUP_{name}={policy == 'regroup'}"

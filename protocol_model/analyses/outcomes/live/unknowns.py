@@ -1,0 +1,162 @@
+"""What a snapshot leaves unknown, what it has that is not modelled, and what is assumed."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from protocol_model.allocation.ads import CLOCK_CURE, CLOCKS, MODELLED
+from protocol_model.allocation.expressions import number_in
+from protocol_model.allocation.groups import ROOT, Group
+from protocol_model.analyses.outcomes.knobs import Values
+from protocol_model.analyses.outcomes.live.jobs import Queue
+from protocol_model.analyses.outcomes.live.reading import Reading
+from protocol_model.analyses.outcomes.unknowns import SOON, gaps_in_limits
+from protocol_model.inputs.ads import Ad
+from protocol_model.inputs.config import Origin
+from protocol_model.site.account import Question
+from protocol_model.site.description import Site
+from protocol_model.site.jobs import Job
+from protocol_model.site.options import SiteOptions
+from protocol_model.site.snapshot import Snapshot
+from protocol_model.site.snapshot.claims import Claims
+from protocol_model.site.snapshot.columns import Columns, Projection, items_of, read_through
+from protocol_model.site.snapshot.files import releases_of
+from protocol_model.site.snapshot.gaps import gaps_in_jobs, gaps_in_slots
+from protocol_model.site.snapshot.queue import Status
+from protocol_model.wording import counted
+
+NO_SLOTS = "there are no slot ads, so nothing is known of the machines: add condor_status -long"
+_EVERY_QUEUE = "add condor_q -global -allusers -long"
+_PERIODIC = ("PeriodicHold", "PeriodicRemove", "PeriodicVacate")
+_DATES = ("qdate", "enteredcurrentstatus")
+_DEFAULT_MOST_RUNNING = 10_000
+
+
+def groups_in(snapshot: Snapshot) -> list[Ad]:
+    return [ad for ad in snapshot.accounts if ad.text("isaccountinggroup") == "true"]
+
+
+def missing(snapshot: Snapshot, options: SiteOptions, queue: Queue, root: Group) -> Iterator[str]:
+    groups = [ad.string("name") for ad in groups_in(snapshot) if ad.string("name") != ROOT]
+    if not (options.configs or options.cm):
+        yield (
+            "the central manager's config is not given, so its quotas, limits and preemption are"
+            " guessed: add --cm PATH, or --cm /dev/null if it has the defaults"
+        )
+    elif groups and not root.children and not options.settings:
+        yield f"the pool has groups ({_some(groups)}), but the config has none: add --cm PATH"
+    if not snapshot.slots:
+        yield NO_SLOTS
+    if not snapshot.accounts and queue.submitters:
+        yield (
+            "there are no priorities, ceilings or floors, so the defaults are guessed: add"
+            " condor_userprio -long -modular -allusers"
+        )
+    for name in snapshot.silent_schedds:
+        yield f"the schedd {name} did not answer, so its idle jobs are not known"
+    shown = {(job.submitter, job.schedd) for job in queue.jobs if job.id}
+    shown |= {(name, "") for name, _ in shown}
+    lacking = [
+        ad.string("name")
+        for ad in snapshot.submitters
+        if ad.number("idlejobs") > 0
+        and (schedd := ad.string("scheddname")) not in snapshot.silent_schedds
+        and (ad.string("name"), schedd) not in shown
+    ]
+    if not (snapshot.jobs or snapshot.submitters or snapshot.manifests):
+        yield f"there are no job ads, so it is not known who waits: {_EVERY_QUEUE}"
+    elif lacking:
+        yield f"the job ads lack the idle jobs of {_some(lacking)}: {_EVERY_QUEUE}"
+    names = {ad.string("negotiatorname") for ad in snapshot.accounts} - {""}
+    if max(len(names), len(snapshot.negotiators)) > 1:
+        yield "the ads are of several negotiators, and only one is modelled"
+
+
+def _some(names: Iterable[str], most: int = 5) -> str:
+    listed = list(dict.fromkeys(names))
+    more = f" and {len(listed) - most:,} more" if len(listed) > most else ""
+    return ", ".join(listed[:most]) + more
+
+
+def left_out(snapshot: Snapshot, queue: Queue, reading: Reading) -> Iterator[str]:
+    jobs = Columns(job.ad for job in queue.jobs if job.id)
+    yield from map(str, gaps_in_slots(reading.slots, Question.ALLOCATION))
+    yield from map(str, gaps_in_jobs(jobs, Question.ALLOCATION))
+    waiting = Columns(job.ad for job in reading.waiting)
+    for ad in waiting.distinct("jobcooldownexpiration").values():
+        if ad.number("jobcooldownexpiration") > snapshot.now:
+            yield f"{ad.file}:{ad.line}: this job is cooling down, which is not modelled"
+            break
+    yield from _periodic(waiting, reading)
+
+
+def _periodic(waiting: Columns, reading: Reading) -> Iterator[str]:
+    """An idle job's own limits, if they may act on it while it waits or soon after it starts."""
+    names = [n for n in _PERIODIC if set(waiting.distinct(n.lower())) - {"false"}]
+    part = Projection(read_through(names, waiting.expressions))
+    unlike = {part(job.ad): job.ad for job in reversed(reading.waiting)} if names else {}
+    fresh: dict[object, Job] = {}
+    for each, ad in unlike.items():
+        later = {name: reading.frozen(text, SOON) for name, text in items_of(each)}
+        if acts := next((name for name in names if number_in(later, name)), None):
+            yield f"{ad.file}:{ad.line}: {acts} may act on a job within {SOON // 60} minutes"
+            return
+        given = {name: text for name, text in items_of(each) if name not in _DATES}
+        job = Job(given, is_whole=True, origin=Origin(ad.file, ad.line))
+        fresh.setdefault(tuple(given.items()), job)
+    if gap := next((gap for job in fresh.values() for gap in gaps_in_limits(job)), None):
+        yield gap
+
+
+def open_attributes(snapshot: Snapshot, reading: Reading) -> tuple[dict[str, str], dict[str, str]]:
+    """Those of slots, and those of jobs."""
+    uncollected = set() if snapshot.collected is None else reading.all - snapshot.collected
+    in_jobs = dict.fromkeys(uncollected - MODELLED - {"currenttime"}, "`snapshot` did not store it")
+    clocks = (
+        reading.in_matching & CLOCKS - {"currenttime"} if snapshot.now else reading.all & CLOCKS
+    )
+    cut = (n for n in reading.all if n.startswith(("child", "available", "numdynamicslots")))
+    changing = dict.fromkeys(reading.slots.names.intersection(cut), "it changes as slots are cut")
+    return in_jobs | dict.fromkeys(clocks, CLOCK_CURE) | changing, in_jobs
+
+
+def most_running(snapshot: Snapshot, queue: Queue, site: Site, gaps: list[str]) -> int | None:
+    """The least MAX_JOBS_RUNNING that a schedd has the jobs to reach."""
+    schedd = Values(site.schedds[0], gaps)
+    given = None if schedd.is_default("MAX_JOBS_RUNNING") else schedd.number("MAX_JOBS_RUNNING", 0)
+    limits = {ad.string("name"): ad.number("maxjobsrunning") or given for ad in snapshot.schedds}
+    pairs = ((limits.get(name, given), jobs) for name, jobs in queue.per_schedd.items())
+    return min(
+        (int(most) for most, jobs in pairs if most is not None and jobs > most), default=None
+    )
+
+
+def assumptions(site: Site, options: SiteOptions, queue: Queue, reading: Reading) -> Iterator[str]:
+    new = f", and at 0.5 for {_some(queue.newcomers)}, who have none" if queue.newcomers else ""
+    yield f"real priorities stay as in the snapshot{new}"
+    yield "ads change only as jobs start and stop"
+    if reading.reads_clock:
+        yield "the clock stands at the time of the snapshot"
+    if not (options.configs or options.ep):
+        yield "the startds evict nobody by themselves, and cut slots as they do by default"
+    if not (options.configs or options.ap):
+        yield "the schedds have the default config"
+    if max(queue.per_schedd.values(), default=0) > _DEFAULT_MOST_RUNNING:
+        yield "MAX_JOBS_RUNNING stops no schedd, unless its ad or the config gives it"
+    yield from (sentence.removesuffix(".") for sentence in site.assumptions)
+
+
+def notes(claims: Claims, site: Site) -> Iterator[str]:
+    others = Counter(
+        "held" if job.status == Status.HELD else job.universe_without_a_slot
+        for job in claims.jobs
+        if job.status not in (Status.REMOVED, Status.COMPLETED)
+    )
+    for what, count in others.items():
+        if what:
+            kind = what if what == "held" else f"{what} universe"
+            yield f"the table leaves out {counted(count, f'{kind} job')}"
+    snapshot = claims.snapshot
+    stated = releases_of([*snapshot.slots, *snapshot.submitters, *snapshot.negotiators])
+    if len(stated) > 1:
+        releases = _some(map(str, stated))
+        yield f"the ads are of HTCondor {releases}; all follow the rules of {site.release} here"
