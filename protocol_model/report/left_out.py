@@ -43,6 +43,7 @@ _TABLES = {
     "submit_commands": "## Submit commands",
     "job_attributes": "## Job attributes\n\nA submit command, a `+Name` line, `SUBMIT_ATTRS` or a"
     " transform can give these.",
+    "slot_attributes": "## Slot attributes\n\nThese count in the ads of a snapshot.",
     "programs": "## Programs in `DAEMON_LIST`\n\nHere `*` is any program that is not HTCondor's.",
     "tools": "## Tools\n\nNo file says that a tool will be run, so an answer is for a pool on which"
     " these are not used.",

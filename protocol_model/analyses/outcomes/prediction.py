@@ -8,7 +8,7 @@ from protocol_model.allocation.bugs import rules_of
 from protocol_model.allocation.candidates import Candidates
 from protocol_model.allocation.groups import Group
 from protocol_model.allocation.policy import Policy
-from protocol_model.allocation.pool import Pool, Slot
+from protocol_model.allocation.pool import Pool, Slot, Submitter
 from protocol_model.allocation.rules import Rules
 from protocol_model.allocation.ties import LimitReached, Limits
 from protocol_model.allocation.view import View
