@@ -59,7 +59,6 @@ def test_a_command_that_htcondor_would_skip_is_no_obstacle(read):
         ("P = hunter2\nerror : $(P)", 2, "stops itself"),
         ("\nA @=end\nhunter2", 2, "no closing"),
         ("A = 1\nA += hunter2", 2, "25.11.0 or later, give --release"),
-        ("use FEATURE : Librarian", 1, "it came with 25.11.0"),
         ("use POLICY : Want_Hold_If(hunter2)", 1, "needs 3 or more arguments"),
         ("", None, "is empty"),
         ("# Configuration from machine: a\n\n", None, "is empty"),

@@ -17,6 +17,7 @@ MATRIX = {"matrix.fix": '["none", "private-first", "atomic-fetch"]', "matrix.col
 FATAL_VARIANT = """
 import os, signal
 from pathlib import Path
+from protocol_model.protocol import schedd
 from protocol_model.spec import Variant
 
 trap = Path(__file__).with_name("trap")
@@ -24,7 +25,8 @@ if trap.exists():
     trap.rename(trap.with_name(f"killed.{os.getpid()}"))
     os.kill(os.getpid(), signal.SIGKILL)
 
-unchanged = Variant("unchanged", "It changes no rule.")
+unchanged = Variant("unchanged", "It replaces a rule with itself.")
+unchanged.replaces(schedd.hear_refusal)(lambda j: schedd.hear_refusal.original(j))
 """
 
 
