@@ -13,6 +13,7 @@ RETIREMENT_END_RECHECKS_PREEMPT = Change((8, 7, 10), "PREEMPT is asked again whe
 STARTD_IGNORES_JOB_REQUIREMENTS = Change(
     (9, 8, 0), "The startd no longer checks the job's Requirements."
 )
+RANK_IS_A_DOUBLE = Change((10, 3, 0), "CurrentRank is no longer rounded to a float.", ((10, 0, 2),))
 PARTITIONABLE_SLOT_KEEPS_STATE = Change(
     (10, 8, 0), "An Owner or Matched slot stays so when a slot is cut from it."
 )
@@ -153,6 +154,7 @@ REQUIRE_GPUS = Change((9, 8, 0), "A job can say what kind of GPU it needs.")
 NO_DEFAULT_POLICY = Change((10, 8, 0), "condor_submit no longer adds PeriodicHold and its like.")
 PERIODIC_VACATE = Change((23, 2, 0), "periodic_vacate exists.")
 GPU_LIMITS = Change((23, 5, 0), "gpus_minimum_memory and its like exist.")
+LONG_DURATIONS = Change((24, 2, 0), "allowed_job_duration and its like are kept in 64 bits.")
 SHELL_COMMAND = Change((24, 7, 0), "A submit file can give `shell` in place of `executable`.")
 OWNED_CAPACITY = Change((24, 11, 0), "A job with OCUWanted runs on a claim that is held for it.")
 RETRY_WITH_MORE_MEMORY = Change((25, 2, 0), "An evicted job can come back and ask for more memory.")

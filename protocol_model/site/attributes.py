@@ -1,6 +1,6 @@
 """The attributes that HTCondor itself puts in slot and job ads, and what is known of their values.
 
-A slot's are those of HTCondor's manual, less the ones that no policy would use. A job's are in the
+A slot's are those of HTCondor's manual and of recorded ads. A job's are in the
 account, which has them all.
 """
 
@@ -98,7 +98,12 @@ OF_A_SLOT = {
         DedicatedScheduler COLLECTOR_HOST_STRING IsLocalStartd HasFileTransfer
         HasFileTransferPluginMethods HasJobTransferPlugins HasPerFileEncryption HasJobDeferral
         HasSelfCheckpointTransfers HasEncryptExecuteDirectory HasCommonFilesTransfer HasTDP
-        WindowsBuildNumber WindowsMajorVersion WindowsMinorVersion CUDAMaxSupportedVersion""",
+        WindowsBuildNumber WindowsMajorVersion WindowsMinorVersion CUDAMaxSupportedVersion
+        HasIOProxy HasJICLocalConfig HasJICLocalStdin HasJobNetworking HasMPI HasOsUser HasReconnect
+        HasRotationalScratch HasSshd HasStartDaemonAd HasTransferInputRemaps StarterAbilityList
+        AddressV1 PrivateNetworkName ExecuteVolume HardwareAddress SubnetMask IsSplittable
+        IsWakeAble IsWakeOnLanEnabled IsWakeOnLanSupported WakeOnLanEnabledFlags
+        WakeOnLanSupportedFlags HibernationSupportedStates PslotRollupInformation Unhibernate""",
         Kind.ANY, steady=True,
     ),
     **_declare("State Activity", Kind.STRING, steady=False),
@@ -136,7 +141,11 @@ OF_A_SLOT = {
         ChildActivity ChildCpus ChildCurrentRank ChildEnteredCurrentState ChildMemory ChildName
         ChildRemoteOwner ChildRemoteUser ChildRetirementTimeRemaining ChildState GPUsUsage
         GPUsMemoryUsage DeviceGPUsAverageUsage CUDACapability CUDADeviceName CUDAGlobalMemoryMb
-        HasDockerURL HasSandboxImage DockerNetworks OCU OCUName IsOCUHolder Absent JobPid""",
+        HasDockerURL HasSandboxImage DockerNetworks OCU OCUName IsOCUHolder Absent JobPid
+        ActivationRequests ClaimRequests NewDSlotNotMatch NumClaims StarterPid TimeToLive
+        AuthenticatedIdentity AuthenticationMethod HibernationLevel HibernationState
+        LastFetchWorkCompleted LastFetchWorkSpawned NextFetchWorkDelay UpdateSequenceNumber
+        UpdatesHistory UpdatesLost UpdatesSequenced UpdatesTotal""",
         Kind.ANY, steady=False,
     ),
 }  # fmt: skip

@@ -35,6 +35,10 @@ class Daemon:
         """None if unset or empty. It has a stand-in for whatever the config does not decide."""
         return self.config.get(knob, self.name)
 
+    def may_be_given(self, knob: str) -> bool:
+        """It has a value here, or may have one on a machine that takes another `if`."""
+        return bool(self.text(knob) or self.depends_on(knob))
+
     def is_set(self, knob: str) -> bool:
         return self.config.is_set(knob, self.name)
 
@@ -68,8 +72,8 @@ class Daemon:
         return [item for item in self.items(*knobs) if re.fullmatch(r"[A-Za-z_]\w*", item, re.A)]
 
     def first_given(self, *knobs: str) -> str:
-        """The first of these knobs that has a value, or else the last."""
-        return next(filter(self.text, knobs), knobs[-1])
+        """The first of these knobs that may have a value, or else the last."""
+        return next(filter(self.may_be_given, knobs), knobs[-1])
 
     def expression(self, knob: str, if_empty: str = UNDEFINED) -> Expression:
         text, fault = self.text(knob) or if_empty, None
@@ -97,7 +101,7 @@ class Daemon:
             name.lower(): self.first_given(*(prefix + name for prefix in own))
             for name in self.attribute_names(*lists, f"SYSTEM_{self.subsystem}_ATTRS")
         }
-        return {key: self.attribute(knob) for key, knob in knobs.items() if self.text(knob)}
+        return {key: self.attribute(knob) for key, knob in knobs.items() if self.may_be_given(knob)}
 
     @cached_property
     def shutdowns(self) -> dict[str, Expression]:

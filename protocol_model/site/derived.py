@@ -71,7 +71,7 @@ def may_preempt(negotiator: Daemon) -> Expression:
 RANK = f"({_is_number('MY.Rank')} ? real(MY.Rank) : 0.0)"
 """The rank that the startd gives a claim. (Resource.cpp: compute_rank)"""
 
-PLEDGED_VACATE_TIME = _whole("MY.MachineMaxVacateTime")
+PLEDGED_VACATE_TIME = f"c_int({_whole('MY.MachineMaxVacateTime')})"
 """It is fixed when the job starts. (claim.cpp: beginActivation)"""
 
 # The startd keeps these in 32 bits, so that 100 years of seconds are negative.

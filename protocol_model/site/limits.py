@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from protocol_model.history import changes
+from protocol_model.history.release import Release
 from protocol_model.inputs.config import Origin
 from protocol_model.site.daemon import Daemon
 from protocol_model.site.description import AccessPoint, Machine
@@ -59,7 +60,7 @@ def system_periodic(access_point: AccessPoint) -> list[Limit]:
         for verb, fate in _PERIODIC.items():
             base = f"SYSTEM_PERIODIC_{verb.upper()}"
             tags = (tag for tag in daemon.items(f"{base}_NAMES") if tag.upper() != "NAMES")
-            knobs = filter(daemon.text, (*(f"{base}_{tag}" for tag in tags), base))
+            knobs = filter(daemon.may_be_given, (*(f"{base}_{tag}" for tag in tags), base))
             found += [Limit(daemon.expression(knob), fate) for knob in knobs]
     return list(dict.fromkeys(found))
 
@@ -68,9 +69,9 @@ def of_the_starter(machine: Machine) -> Iterator[Limit]:
     """Those that are off by default. MY is the slot's ad. (vanilla_proc.cpp, os_proc.cpp)"""
     starter, policy = machine.starter, "CGROUP_MEMORY_LIMIT_POLICY"
     is_custom = starter.text(policy) == "custom" or starter.depends_on(policy)
-    if is_custom and starter.text(knob := "CGROUP_HARD_MEMORY_LIMIT_EXPR"):
+    if is_custom and starter.may_be_given(knob := "CGROUP_HARD_MEMORY_LIMIT_EXPR"):
         yield Limit(starter.expression(knob), Fate.HELD, "{0} > 0 && TARGET.MemoryUsage > {0}")
-    if starter.text(knob := "STARTER_RLIMIT_AS") not in (None, "0"):
+    if starter.depends_on(knob := "STARTER_RLIMIT_AS") or starter.text(knob) not in (None, "0"):
         # The job is refused more address space, of which it may want any amount, and so exits.
         yield Limit(starter.expression(knob), Fate.REMOVED, "{0} > 0")
     if machine.startd.may_be_on(knob := "STARTD_ENFORCE_DISK_LIMITS", False):
@@ -142,7 +143,9 @@ def start_while_draining(daemon: Daemon, knob: str) -> Expression:
     return given if daemon.release.has(changes.DRAIN_START) else replace(given, text="false")
 
 
-def own_limit(attribute: str, text: str | None, origin: Origin | None) -> Limit:
+def own_limit(attribute: str, text: str | None, origin: Origin | None, release: Release) -> Limit:
     """`text` is None where the job may have any value for it."""
     fate, form = OF_THE_JOB[attribute]
+    if attribute.endswith("Duration") and not release.has(changes.LONG_DURATIONS):
+        form = form.replace("{0}", "c_int({0})")
     return Limit(Expression(attribute, text or f"MY.{attribute}", origin), fate, form)

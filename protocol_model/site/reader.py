@@ -55,8 +55,10 @@ def read_site(
 
     def guests(subsystem: str, *homes: _Host) -> Iterator[Daemon]:
         """Those that another role's own config starts as well."""
-        everywhere = configs[common].daemons(subsystem)
         for other in dict.fromkeys(hosts):
+            lists = {configs[each].origin("DAEMON_LIST", "MASTER") for each in (common, other)}
+            is_meant = len(lists) > 1 and subsystem in ("STARTD", "SCHEDD")
+            everywhere = () if is_meant else configs[common].daemons(subsystem)
             for name in () if other in homes else configs[other].daemons(subsystem):
                 if name not in everywhere:
                     yield Daemon(configs[other], subsystem, name, is_listed=True)

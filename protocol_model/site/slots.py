@@ -8,13 +8,15 @@ from functools import cached_property
 from protocol_model.history import changes
 from protocol_model.inputs.classad.syntax import spell
 from protocol_model.inputs.config_slots import Divider, SlotType
-from protocol_model.site.attributes import OF_A_JOB, OF_A_SLOT
+from protocol_model.site.attributes import OF_A_JOB, OF_A_SLOT, without_slot_prefix
 from protocol_model.site.daemon import Daemon
 from protocol_model.site.expression import UNDEFINED, Ad, Expression, composed, provided
 
 BY_UNIVERSE = ("PREEMPT", "SUSPEND", "CONTINUE", "KILL", "WANT_SUSPEND", "WANT_VACATE")
 BY_CRON = ("a job in STARTD_CRON_JOBLIST",)
 """What an attribute depends on if a cron job may overwrite it."""
+LATCHES = ("STARTD_LATCH_EXPRS", "SYSTEM_STARTD_LATCH_EXPRS")
+"""For each name in these, the ad also has NameValue and NameTime."""
 
 POLICIES = {
     "START": "true",
@@ -26,7 +28,7 @@ POLICIES = {
     "WANT_SUSPEND": "false",
     "WANT_VACATE": "true",
     "WANT_HOLD": "false",
-    "MAXJOBRETIREMENTTIME": UNDEFINED,
+    "MAXJOBRETIREMENTTIME": "0",
     "MachineMaxVacateTime": UNDEFINED,
     "CLAIM_WORKLIFE": UNDEFINED,
     "HIBERNATE": UNDEFINED,
@@ -92,7 +94,7 @@ class SlotKind:
     @cached_property
     def listed(self) -> tuple[str, ...]:
         """STARTD_ATTRS, whether or not the config gives them values."""
-        lists = ("STARTD_ATTRS", "STARTD_LATCH_EXPRS", "SYSTEM_STARTD_ATTRS")
+        lists = ("STARTD_ATTRS", "SYSTEM_STARTD_ATTRS", *LATCHES)
         return tuple(self.startd.attribute_names(*map(self.knob, lists)))
 
     @cached_property
@@ -113,6 +115,16 @@ class SlotKind:
         of HTCondor's own attributes."""
         key = attribute.lower()
         return key not in self._own_attributes and key.startswith(self.cron_prefixes)
+
+    def may_add(self, attribute: str) -> bool:
+        """Whether the config has the startd work out an attribute of this name as it runs."""
+        key = attribute.lower()
+        is_latch = key.removesuffix("value").removesuffix("time") in self._latched
+        return is_latch or without_slot_prefix(key) != key or self.cron_may_set(key)
+
+    @cached_property
+    def _latched(self) -> set[str]:
+        return set(map(str.lower, self.startd.items(*map(self.knob, LATCHES))))
 
     @cached_property
     def cron_prefixes(self) -> tuple[str, ...]:
@@ -185,7 +197,7 @@ class SlotKind:
     def _attribute(self, name: str, so_far: Ad) -> Expression:
         """(publish_static) A type that sets it to nothing removes it."""
         knob = self.knob(name)
-        if self.startd.text(knob):
+        if self.startd.may_be_given(knob):
             return self.startd.attribute(knob)
         return so_far.get(name.lower(), _ABSENT) if knob == name else _ABSENT
 
@@ -201,9 +213,9 @@ class SlotKind:
             own = startd.attribute_names(self.knob(f"{prefix}{number}_STARTD_ATTRS"))
             for name in dict.fromkeys(map(str.lower, [*self.listed, *own])):
                 knob = self.knob(f"{prefix}{number}_{name}".upper())
-                if startd.text(knob):
+                if startd.may_be_given(knob):
                     yield number, name, knob
-                elif name not in general and startd.text(self.knob(name)):
+                elif name not in general and startd.may_be_given(self.knob(name)):
                     yield number, name, self.knob(name)
 
     def _identity(self, slot_type: str) -> dict[str, object]:

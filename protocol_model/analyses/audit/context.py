@@ -162,7 +162,7 @@ class AdContext:
         given |= figures
 
         def lacks(key: str) -> bool:
-            is_custom = key in self.job.ad and not self.slot.cron_may_set(key)
+            is_custom = key in self.job.ad and not self.slot.may_add(key)
             return (key in OF_A_JOB or is_custom) and key not in OF_A_SLOT and key not in copied
 
         def steady(key: str) -> bool:
@@ -171,7 +171,10 @@ class AdContext:
         return Ad(at.name, given, instant=at.instant, steady=steady, lacks=lacks)
 
     def _copy(self, key: str, at: AdAt, target: str) -> Any:
-        """An attribute that the startd copies from the ad of the job that it runs."""
+        """An attribute that the startd copies from the ad of the job that it runs. It copies the
+        expression, whose names then mean the slot's attributes first."""
+        if at.occupant == JOB and (text := self.job.as_written(key)):
+            return text
         if at.occupant == target:
             return f"TARGET.{key}"
         if at.occupant == JOB or (at.occupant == EARLIER_JOB and key in OF_A_SUBMITTER):

@@ -3,8 +3,12 @@
 from collections.abc import Iterator
 
 from protocol_model.analyses.audit.audits import Audit
+from protocol_model.analyses.audit.placement import Placement
+from protocol_model.analyses.pools.ads import Ads
 from protocol_model.protocol.vocabulary import NEGOTIATOR
 from protocol_model.site.account import Question, gaps
+from protocol_model.site.expression import UNDEFINED, Ad, certain
+from protocol_model.site.jobs import Job
 from protocol_model.spec import Action
 
 
@@ -19,14 +23,33 @@ def _never_started(audit: Audit) -> list[object]:
     """The jobs that no slot takes, each as its queue line, if it has one."""
     starts: dict[object, bool] = {}
     for each, first in audit.subject.alike.items():
-        starts[each.job] = starts.get(each.job, False) or audit.timelines(first).starts
+        starts[each.job] = starts.get(each.job, False) or (
+            _may_match(each) and audit.timelines(first).starts
+        )
     return [each.job.origin for each in audit.subject.alike if not starts[each.job]]
+
+
+def _may_match(placement: Placement) -> bool:
+    """By the job's own Requirements and the schedd's word, which no timeline asks for."""
+    job, slot = placement.job, placement.slot
+    ads = (Ads(_seen_by(job, ad), certain(ad)) for ad in (slot.ad, slot.running_ad))
+    limits = slot.ad["withinresourcelimits"]
+    return (
+        job.admitted != "false"
+        and (not limits.origin or Ads({}, {}).truth(limits) is not False)
+        and any(each.truth("MY.Requirements") is not False for each in ads)
+    )
+
+
+def _seen_by(job: Job, slot: Ad) -> dict[str, str]:
+    """A name without MY or TARGET reaches the slot's ad only if the job surely lacks it."""
+    return dict.fromkeys(filter(job.lacks, slot), UNDEFINED) | dict(job.ad)
 
 
 def _unstarted(audit: Audit) -> Iterator[str]:
     for origin in dict.fromkeys(_never_started(audit)):
         which = f"{origin}: This job can start on no slot" if origin else "No job can start"
-        yield f"{which}: START refuses it, or it does not fit. That is no guarantee."
+        yield f"{which}: START, a requirement or its size rules it out. That is no guarantee."
 
 
 def _unfollowed(audit: Audit) -> Iterator[str]:

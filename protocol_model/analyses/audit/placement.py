@@ -78,7 +78,9 @@ class Placement:
     def limits_at_schedd(self) -> list[Limit]:
         job = self.job.running
         own = (
-            limits.own_limit(name, job.ad.get(name.lower()), job.origins.get(name.lower()))
+            limits.own_limit(
+                name, job.ad.get(name.lower()), job.origins.get(name.lower()), self.site.release
+            )
             for name in limits.OF_THE_JOB
             if not job.lacks(name.lower())
         )

@@ -53,6 +53,8 @@ class Subject:
     @cached_property
     def alike(self) -> dict[Placement, Placement]:
         """Each placement, with the first that the policy cannot tell from it."""
+        if not self.site.slots:
+            raise self.site.machines[0].startd.error("NUM_SLOTS", "gives the machine no slots")
         found = {}
         for site, machine, negotiator, pool in self._pools():
             for slot, (point, jobs) in product(machine.slots, self.jobs.items()):

@@ -8,7 +8,7 @@ from protocol_model.allocation import ads
 from protocol_model.analyses.outcomes.jobs import COUNTS_DEVICES, Queued
 from protocol_model.inputs.classad.decide import truth
 from protocol_model.inputs.classad.syntax import spell
-from protocol_model.site.attributes import OF_A_SLOT, without_slot_prefix
+from protocol_model.site.attributes import OF_A_JOB, OF_A_SLOT
 from protocol_model.site.description import Site
 from protocol_model.site.jobs import SMALL_FILES, Job
 from protocol_model.site.slots import SlotKind
@@ -23,11 +23,12 @@ _RUNS = {
     "Java": "hasjava",
 }
 _IN_EVERY_STARTER = """hasfiletransfer hasjobtransferplugins hasperfileencryption hasjobdeferral
-    hasselfcheckpointtransfers"""
+    hasselfcheckpointtransfers hasreconnect"""
 _SCHEMES = "data,dav,davs,file,ftp,gs,http,https,osdf,pelican,s3,stash"
 _PLATFORM = ("arch", "opsys", "uiddomain", "filesystemdomain")
 _DETECTED = re.compile(r"has_|cuda|ocl|gpus_|child|recent|total|opsys|utsname|detected|java|docker")
 """How the names of more attributes begin, which a startd may find out for itself."""
+_OWN_INVENTORY = re.compile(r"(?i)MACHINE_RESOURCE_INVENTORY_(?!GPUs$)")
 _GIVEN_TO_JOBS = ads.INJECTED | ads.NEGOTIATED_IN | {"remotegroup", "user", "filesystemdomain"}
 _STARTED = ["jobstartdate", "jobcurrentstartdate", "jobcurrentstartexecutingdate", "lastmatchtime"]
 _STARTS = ["numjobstarts", "numshadowstarts", "jobruncount", "numjobmatches"]
@@ -57,9 +58,17 @@ def open_in_slots(site: Site, read: Collection[str], in_jobs: Collection[str]) -
                 found |= {name: doubt} if (doubt := kind.ad[name].doubt) else {}
             elif name in kind.copied_from_job:
                 found |= {name: ""} if name in in_jobs else {}
-            elif without_slot_prefix(name) in OF_A_SLOT or _DETECTED.match(name):
+            elif name in OF_A_SLOT or _DETECTED.match(name):
                 found[name] = _GIVE_A_VALUE
+            elif kind.may_add(name) or (_runs_scripts(kind) and name not in OF_A_JOB):
+                found[name] = f"the startd may add {name} as it runs"
     return found
+
+
+def _runs_scripts(kind: SlotKind) -> bool:
+    """A site's own benchmarks and inventories can put any attribute in the ad."""
+    benchmarks = set(map(str.lower, kind.startd.items("BENCHMARKS_JOBLIST"))) - {"mips", "kflops"}
+    return bool(benchmarks) or any(map(_OWN_INVENTORY.match, kind.startd.knobs))
 
 
 def open_in_jobs(

@@ -88,7 +88,7 @@ class SlotAds:
             and not (
                 key in OF_A_SLOT or key in self.expressions or key in self.kind.copied_from_job
             )
-            and not self.kind.cron_may_set(key)
+            and not self.kind.may_add(key)
         }
 
     @cached_property

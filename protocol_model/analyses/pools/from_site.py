@@ -71,7 +71,7 @@ def with_central_manager(site: Site, base: Pool, tree: bool | None) -> Pool:
 
     Where daemons differ, or the machine decides a knob, it gets the value that lets more happen.
     """
-    relays = [each for each in site.collectors if _may_be_given(each, "CONDOR_VIEW_HOST")]
+    relays = [each for each in site.collectors if each.may_be_given("CONDOR_VIEW_HOST")]
     tree = bool(relays) if tree is None else tree
     relays = (relays or list(site.collectors)) if tree else []
     by_tcp = [machine.startd.flag("UPDATE_COLLECTOR_WITH_TCP", False) for machine in site.machines]
@@ -96,10 +96,6 @@ def with_central_manager(site: Site, base: Pool, tree: bool | None) -> Pool:
             [machine.startd for machine in site.machines], "CLAIM_PARTITIONABLE_LEFTOVERS", True
         ),
     )
-
-
-def _may_be_given(daemon: Daemon, knob: str) -> bool:
-    return bool(daemon.text(knob) or daemon.depends_on(knob))
 
 
 def collectors(site: Site) -> int:

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from protocol_model.analyses.pools.ads import Texts
+from protocol_model.analyses.pools.ads import Ads, Texts
 from protocol_model.analyses.pools.table import JobSpec
+from protocol_model.inputs.classad.syntax import spell
 from protocol_model.site.account import Gap, Question, gaps
 from protocol_model.site.description import Machine, Site
 from protocol_model.site.jobs import Job, any_job
@@ -31,11 +32,26 @@ def _gaps(site: Site, specs: Sequence[JobSpec], question: Question) -> Iterator[
         for spec in specs:
             for job in _versions(site, machine, spec):
                 yield from job.gaps(question)
+                yield from _unlike_its_class(job, spec) if spec.is_known else ()
+
+
+def _unlike_its_class(job: Job, spec: JobSpec) -> Iterator[Gap]:
+    """The model takes a job's size and limits from the scenario, and not from its ad."""
+    for name, key, stated in (
+        ("RequestCpus", "cpus", spec.cpus),
+        ("ConcurrencyLimits", "concurrency_limits", spec.concurrency_limits),
+    ):
+        origin = job.origins.get(name.lower())
+        if origin and Ads(job.ad, {}).value(f"MY.{name}") != stated:
+            sentence = f"A transform changes {name} of {spec.label}. Give the result as its {key}."
+            yield Gap(name, origin, sentence)
 
 
 def _versions(site: Site, machine: Machine, spec: JobSpec) -> Iterator[Job]:
     """From each access point, before and after the startd's own transforms."""
     given = [("Requirements", spec.requirements), *spec.ad.items()]
+    if spec.concurrency_limits:
+        given.insert(0, ("ConcurrencyLimits", spell(spec.concurrency_limits)))
     owner = [spec.user] if spec.is_known else []
     for point in site.access_points:
         job = any_job(point.submit, point.schedd, given, *owner)

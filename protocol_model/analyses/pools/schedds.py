@@ -76,7 +76,7 @@ def _periodic_policies(site: Site) -> Iterator[Feature]:
             strikes(site, daemon, knob)
             for daemon in daemons
             for knob in (f"SYSTEM_PERIODIC_{action}", f"SYSTEM_PERIODIC_{action}_NAMES")
-            if daemon.text(knob) or daemon.depends_on(knob)
+            if daemon.may_be_given(knob)
             for strikes in (strikes_running_jobs, strikes_idle_jobs)
         )
 

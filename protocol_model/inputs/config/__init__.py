@@ -98,6 +98,10 @@ class Config:
         """
         return tuple(sorted(self._expanded(knob, subsystem).depends_on))
 
+    def is_conditional(self, knob: str, subsystem: str | None = None) -> bool:
+        """Whether even its `raw` text may be another, as in an `if` that is not decided."""
+        return bool(self._entry(knob, subsystem).depends_on)
+
     def references(self, knob: str, subsystem: str | None = None) -> tuple[str, ...]:
         """The macros that its text names, at any depth, as they are spelt there."""
         return tuple(self._expanded(knob, subsystem).references)

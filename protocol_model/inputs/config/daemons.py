@@ -30,6 +30,9 @@ def listed(master: Macros) -> list[Identity]:
 
 def with_local_names(master: Macros) -> Iterator[Identity]:
     """Those that are defined, or have knobs of their own, whether or not they are started."""
+    with suppress(BadMacro):
+        usual = filter(None, (_identify(each, master) for each in _MAY_BE_SEVERAL))
+        yield from (each for each in usual if each.name != each.subsystem)
     for key, entry in master.entries.items():
         prefix, dot, _ = key.partition(".")
         is_program = re.search(r"/condor_\w+$|^\$\(\w+\)$", entry.raw)
@@ -41,7 +44,7 @@ def with_local_names(master: Macros) -> Iterator[Identity]:
 
 def _identify(entry: str, master: Macros, *, has_knobs: bool = False) -> Identity | None:
     program = master.value(entry).text.strip()
-    named = re.search(r"-local-name\s+([\w.]+)", master.value(f"{entry}_ARGS").text)
+    named = re.search(r"""-local-name['"]*\s+['"]*([\w.]+)""", master.value(f"{entry}_ARGS").text)
     kinds = [kind for kind in _MAY_BE_SEVERAL if program.endswith(f"condor_{kind.lower()}")]
     if entry in _MAY_BE_SEVERAL:
         kinds = [entry]

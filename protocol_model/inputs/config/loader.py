@@ -98,8 +98,8 @@ class _Loader:
         if not sources:
             raise BadInput("the directory has no config file", path)
         for source in sources:
-            if source.holds_ads:
-                cause = "these are ads, as condor_status or condor_q prints them, and no config"
+            if source.mistaken:
+                cause = f"{source.mistaken}, and no config"
                 raise BadInput(f"{cause}; give `condor_config_val -dump` output", source.path)
         if not any(source.lines for source in sources) and path != Path("/dev/null"):
             raise BadInput(

@@ -26,7 +26,14 @@ _DUMP_COMMENT = re.compile(
 _DUMP_PATTERN = re.compile(r"^[ \t]*+# Parameters with names that match [^:\s]", re.M)
 _ONLY_IN_DUMPS = {"CONDOR_VERSION", "SUBSYSTEM", "PPID", "REAL_UID", "UNAME_OPSYS"}
 _MY_TYPE = re.compile(r'^[ \t]*+("MyType"\s*:|<a n="MyType">|<classads>)', re.M)
-_AD_ATTRIBUTES = [("MYTYPE",), ("CLUSTERID", "PROCID"), ("STATE", "ACTIVITY"), ("NAME", "CPUS")]
+_OF_ADS = """NAME MACHINE STATE ACTIVITY CPUS SLOTID MYADDRESS REMOTEUSER CURRENTRANK LASTHEARDFROM
+    CLUSTERID PROCID GLOBALJOBID JOBSTATUS QDATE"""
+_OTHER_FILES = {
+    "this is a scenario": r"(?m)^[ \t]*+(\[\[(phase|machine|pool\.job)\]|\[pool\]"
+    r"|(config|set)\s*+=\s*+\[\s*+[\"'])",
+    "this is a log": r"\A\s*+(\d{3} \([\d.]+\) )?[\d/-]{5,10}[ T]\d\d:\d\d:\d\d",
+    "this is an error of condor_config_val": r"\A\s*+Not defined: ",
+}
 
 
 class Line(NamedTuple):
@@ -73,9 +80,13 @@ class Source:
         return next(stating, None) if self.is_dump else None
 
     @property
-    def holds_ads(self) -> bool:
-        return bool(_MY_TYPE.search(self.text)) or any(
-            all(name in self._values for name in names) for names in _AD_ATTRIBUTES
+    def mistaken(self) -> str | None:
+        """What it is, if it is one of the other files that HTCondor would read as a config."""
+        names = self._values.keys()
+        if _MY_TYPE.search(self.text) or "MYTYPE" in names or len(names & _OF_ADS.split()) > 1:
+            return "these are ads, as condor_status or condor_q prints them"
+        return next(
+            (what for what, sign in _OTHER_FILES.items() if re.search(sign, self.text)), None
         )
 
     @cached_property

@@ -1,10 +1,14 @@
 """What a row's `when` can name. Each docstring ends the sentence "It matters only if ..."."""
 
 from collections.abc import Callable
+from ctypes import c_float
 from itertools import product
 
 from protocol_model.errors import BadInput
-from protocol_model.inputs.classad.decide import truth
+from protocol_model.history import changes
+from protocol_model.inputs.classad.decide import decide, truth
+from protocol_model.inputs.classad.parser import parse
+from protocol_model.inputs.classad.syntax import Literal, walk
 from protocol_model.site.daemon import Daemon
 from protocol_model.site.description import Site
 
@@ -12,6 +16,7 @@ Condition = Callable[[Site, Daemon, str], bool]
 """Of the site, the daemon that reads the knob, and the knob."""
 
 _IDLE, _RUNNING, _SUSPENDED = 1, 2, 7
+_STARTED = ("STARTD", "SCHEDD", "NEGOTIATOR", "COLLECTOR")
 
 
 def partitionable(site: Site, daemon: Daemon, knob: str) -> bool:
@@ -39,7 +44,7 @@ def hibernates(site: Site, daemon: Daemon, knob: str) -> bool:
 
 def relays(site: Site, daemon: Daemon, knob: str) -> bool:
     """the collector has a CONDOR_VIEW_HOST"""
-    return bool(daemon.text("CONDOR_VIEW_HOST") or daemon.depends_on("CONDOR_VIEW_HOST"))
+    return daemon.may_be_given("CONDOR_VIEW_HOST")
 
 
 def advertised(site: Site, daemon: Daemon, knob: str) -> bool:
@@ -78,6 +83,35 @@ def shorter_than_updates(site: Site, daemon: Daemon, knob: str) -> bool:
     return lifetime <= max(intervals)
 
 
+def undecided(site: Site, daemon: Daemon, knob: str) -> bool:
+    """the machine or its environment decides its value"""
+    return bool(daemon.depends_on(knob))
+
+
+def never_true(site: Site, daemon: Daemon, knob: str) -> bool:
+    """it can never be true, or is 0"""
+    test = daemon.attribute(knob)
+    return not test.doubt and truth(test.text, {}, {}) is False
+
+
+def starts_a_daemon(site: Site, daemon: Daemon, knob: str) -> bool:
+    """it is for a startd, a schedd, a negotiator or a collector"""
+    names = {each.name for each in site.daemons if each.subsystem in _STARTED}
+    entry = knob.upper().removesuffix("_ARGS")
+    return entry in names or not names.isdisjoint(map(str.upper, daemon.items(knob)))
+
+
+def rounded_to_float(site: Site, daemon: Daemon, knob: str) -> bool:
+    """the release is older than 10.0.2 or 10.3, and it has a number that a C float cannot hold"""
+    if site.release.has(changes.RANK_IS_A_DOUBLE) or (rank := daemon.attribute(knob)).doubt:
+        return False
+    written = (each.value for each in walk(parse(rank.text)) if isinstance(each, Literal))
+    numbers = (
+        each for each in (decide(rank.text, {}, {}), *written) if isinstance(each, int | float)
+    )
+    return any(c_float(each).value != each for each in numbers)
+
+
 def _strikes(daemon: Daemon, knob: str, *statuses: int) -> bool:
     base = knob.upper().removesuffix("_NAMES")
     knobs = [knob] if base == knob.upper() else [f"{base}_{tag}" for tag in daemon.items(knob)]
@@ -100,5 +134,9 @@ CONDITIONS: dict[str, Condition] = {
         strikes_idle_jobs,
         differs_from_execution_points,
         shorter_than_updates,
+        undecided,
+        never_true,
+        starts_a_daemon,
+        rounded_to_float,
     )
 }

@@ -75,7 +75,7 @@ def _is_idle(row: Row, daemon: Daemon, knob: str) -> bool:
         if not depends_on and row.is_idle(text):
             return True
         if row.at_least is not None and _SIZE_OF_THE_MACHINE.issuperset(depends_on):
-            return daemon.config.number(knob, 0, daemon.name) >= row.at_least
+            return row.is_large_enough(daemon.config.number(knob, 0, daemon.name))
     return False
 
 

@@ -62,6 +62,10 @@ class Row:
             return True
         return bool(self.matching) and not re.search(self.matching, text, re.IGNORECASE)
 
+    def is_large_enough(self, number: float) -> bool:
+        """The daemons keep these in a C int, in which a larger one wraps round."""
+        return self.at_least is not None and self.at_least <= number < 2**31
+
     @cached_property
     def patterns(self) -> tuple[str, ...]:
         return tuple(name for name in self.names if "*" in name or "#" in name)

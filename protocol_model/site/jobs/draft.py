@@ -74,7 +74,7 @@ class Draft:
             self.set(name, text)
 
     def set_from_knob(self, name: str, daemon: Daemon, knob: str) -> None:
-        if daemon.text(knob):
+        if daemon.may_be_given(knob):
             expression = daemon.expression(knob).valid()
             self.set(name, UNKNOWN if expression.doubt else expression.text, expression.origin)
 

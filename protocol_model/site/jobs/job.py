@@ -14,6 +14,7 @@ from protocol_model.site import attributes
 from protocol_model.site.account import Gap, Question, Row, table
 from protocol_model.site.description import Machine
 from protocol_model.site.jobs.draft import Doubt, Draft, Open
+from protocol_model.site.jobs.partial import is_decided
 from protocol_model.site.jobs.transforms import execution_transforms, transform
 
 _WHILE_RUNNING = {
@@ -57,6 +58,11 @@ class Job:
             return self.ad[key].lower() == "undefined"
         is_added = self.has_run and attributes.is_added_to_a_running_job(key)
         return self.is_whole and key not in self.open and not is_added
+
+    def as_written(self, key: str) -> str | None:
+        """The attribute's expression, unless a transform has made it rest on an open value."""
+        text = self.ad.get(key, "")
+        return text if text and is_decided(text) and "MY.'" not in text else None
 
     def kinds(self, key: str) -> Kind:
         """Those that an attribute may be of, if it is not in `ad`."""
@@ -117,7 +123,7 @@ class Job:
         if key not in self.ad or (value := decide(self.ad[key], {}, {})) is None:
             return False
         if row.at_least is not None and isinstance(value, int | float):
-            return value >= row.at_least
+            return row.is_large_enough(value)
         return value is UNDEFINED or row.is_idle(spell(value))
 
     @cached_property

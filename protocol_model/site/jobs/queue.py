@@ -49,8 +49,9 @@ def any_job(
         draft.set("NiceUser", "false")
     for key in filter(site.has, _OWN_LIMITS.split()):
         draft.set(key, site.ad.get(key, UNKNOWN), site.origins.get(key))
-    for gap in Job.of(site).gaps(Question.RUNTIME):
-        draft.doubt(Doubt(gap.name, gap.origin, gap.sentence))
+    for gap in (each for question in Question for each in Job.of(site).gaps(question)):
+        if not draft.has(gap.name):  # With an origin, it is a gap for the same questions here.
+            draft.set(gap.name, UNKNOWN, gap.origin)
     draft.absent = frozenset(_OWN_LIMITS.split())
     for name, text in given:
         draft.set(name, text)

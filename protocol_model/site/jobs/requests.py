@@ -43,7 +43,7 @@ def _set_request(draft: Draft, description: Description, resource: str) -> None:
         text, origin = line.text, origin_of(line)
     elif draft.has(name):
         return
-    elif not submit.text(knob):
+    elif not submit.may_be_given(knob):
         if resource in _BUILT_IN_DEFAULTS and not description.has(changes.DEFAULT_REQUEST_KNOBS):
             draft.set(name, _BUILT_IN_DEFAULTS[resource])
         return

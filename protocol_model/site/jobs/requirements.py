@@ -40,7 +40,7 @@ def set_requirements(draft: Draft, description: Description, universe: Universe)
     own = [f"APPEND_REQ_{universe.name}"] * (universe in (Universe.VANILLA, Universe.VM))
     knob = submit.first_given(*own, "APPEND_REQUIREMENTS")
     given = [f"({expression(line, 'requirements')})"] if line else []
-    if submit.text(knob):
+    if submit.may_be_given(knob):
         given.append(UNKNOWN if submit.expression(knob).valid().doubt else f"({submit.text(knob)})")
     origin, text = origin_of(line) if line else submit.origin(knob), " && ".join(given)
     is_followed = universe not in (Universe.VM, Universe.GRID)

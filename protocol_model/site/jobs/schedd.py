@@ -22,6 +22,10 @@ _IN_THE_QUEUE = {
     for key, each in OF_A_JOB.items()
     if each.set_by is SetBy.QUEUE
 }
+_NOT_YET = dict.fromkeys(
+    ("globaljobid", "totalsubmitprocs"),
+    Open(Kind.ANY, "the schedd may set it only after its transforms", steady=False),
+)
 _ROUND = "SCHEDD_ROUND_ATTR_"
 _ROUNDED_BY_DEFAULT = ("imagesize", "executablesize", "diskusage", "numckpts", "residentsetsize")
 
@@ -30,7 +34,7 @@ def queued(submitted: Draft, schedd: Daemon, owner: str, origin: Origin | None) 
     draft = submitted.copy()
     for key in _IN_THE_QUEUE.keys() & draft.ad.keys():
         draft.remove(key)
-    draft.open |= _IN_THE_QUEUE
+    draft.open |= _IN_THE_QUEUE | _NOT_YET
     domain = UNKNOWN if schedd.depends_on("UID_DOMAIN") else schedd.text("UID_DOMAIN")
     draft.set_string("Owner", owner)
     draft.set_string("User", f"{owner}@{domain or UNKNOWN}")
@@ -38,6 +42,7 @@ def queued(submitted: Draft, schedd: Daemon, owner: str, origin: Origin | None) 
     ad = PartialAd(draft, schedd)
     apply_transforms(ad, schedd_transforms(schedd))
     admitted = ad.settle(*_requirements(ad, schedd, origin))
+    draft.open |= {key: _IN_THE_QUEUE[key] for key in _NOT_YET.keys() - ad.changed}
     if ad.changed:
         _round(draft, schedd, ad.changed)
         _transform_factory(draft, schedd)

@@ -37,7 +37,9 @@ def base_ad(submit: Daemon) -> Draft:
     """What every job starts from, and its commands may change. (init_base_ad)"""
     draft = Draft({name.lower(): text for text in _AT_FIRST for name in _AT_FIRST[text].split()})
     for name in submit.items(*_SUBMIT_ATTRS):
-        if not _FORCED.match(name) and is_expression(submit.text(name) or ""):
+        if not _FORCED.match(name) and (
+            submit.depends_on(name) or is_expression(submit.text(name) or "")
+        ):
             draft.set_from_knob(name, submit, name)
     return draft
 
@@ -110,9 +112,7 @@ def _set_rank(draft: Draft, description: Description, universe: Universe) -> Non
     def of_site(knob: str) -> str | None:
         knob = submit.first_given(*[f"{knob}_VANILLA"] * (universe is Universe.VANILLA), knob)
         origins.append(submit.origin(knob))
-        return submit.text(knob) and (
-            UNKNOWN if submit.expression(knob).valid().doubt else submit.text(knob)
-        )
+        return UNKNOWN if submit.expression(knob).valid().doubt else submit.text(knob)
 
     submit, line = description.submit, description.get("rank", "preferences")
     origins = [line and origin_of(line)]

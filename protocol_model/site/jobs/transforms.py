@@ -60,7 +60,9 @@ def _read(daemon: Daemon, prefix: str) -> tuple[Transform, ...]:
     for name in re.findall(r"[^,\s]+", daemon.text(f"{prefix}_TRANSFORM_NAMES") or ""):
         knob = f"{prefix}_TRANSFORM_{name}"
         text = (daemon.config.raw(knob, daemon.name) or "").strip()
-        if text.startswith("[") and prefix == "JOB":
+        if daemon.config.is_conditional(knob, daemon.name):
+            text = UNKNOWN
+        elif text.startswith("[") and prefix == "JOB":
             text = UNKNOWN if daemon.depends_on(knob) else as_statements(daemon.text(knob) or "")
         requirements, statements = TRUE, []
         for each in read_statements(text if name.upper() != "NAMES" else "", Path(knob)):
@@ -154,6 +156,8 @@ class _Run:
     def obey(self, line: Line) -> None:
         if line.text.lower() == "transform":
             return
+        if line.text == UNKNOWN:
+            raise line.fault("the config does not decide its text")
         if not (rule := _RULE.fullmatch(line.text)):
             raise line.fault(
                 "a line is no SET, DEFAULT, EVALSET, EVALMACRO, COPY, RENAME or DELETE"
