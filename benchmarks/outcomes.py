@@ -19,6 +19,7 @@ from pathlib import Path
 from protocol_model.inputs.config import read_config
 
 SIZES = (50_000, 500_000)
+CAPS = ("RUNNING", "PER_OWNER", "PER_SUBMISSION")
 SMALL = ("newcomers-in-full-groups", "siblings-under-a-full-parent")
 RUNS = 3
 HERE = Path(__file__).resolve().parents[1]
@@ -38,7 +39,8 @@ def write_scenario(folder: Path, config: Path, slots: int) -> Path:
     (folder / "jobs.sub").write_text(
         "".join(f"accounting_group = {leaf}\nqueue {jobs}\n" for leaf in leaves)
     )
-    (folder / "slots.conf").write_text(f"NUM_CPUS = {slots}\nuse FEATURE : StaticSlots\n")
+    caps = "".join(f"MAX_JOBS_{each} = {2 * slots}\n" for each in CAPS)
+    (folder / "slots.conf").write_text(f"NUM_CPUS = {slots}\nuse FEATURE : StaticSlots\n{caps}")
     scenario = folder / "scenario.toml"
     configs = json.dumps([str(config), "slots.conf"])
     scenario.write_text(f'config = {configs}\n[[phase]]\nsubmit = "jobs.sub"\n')

@@ -195,7 +195,7 @@ class Pool:
     warnings: tuple[str, ...] = ()
     """What looks like a mistake in the input, though HTCondor accepts it."""
     max_jobs_running: int | None = None
-    """MAX_JOBS_RUNNING, if the config sets it."""
+    """The least MAX_JOBS_RUNNING that a schedd has the jobs to pass."""
 
     @property
     def first(self) -> State:

@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Iterable, Iterator
 
+from protocol_model.inputs.config.templates.registry import TEMPLATES
 from protocol_model.site.account import Question, Row, table
 from protocol_model.site.account.conditions import CONDITIONS
 
@@ -55,11 +56,22 @@ def page() -> str:
     for name, heading in _TABLES.items():
         if rows := [row for row in table(name).rows if row.left_out_of]:
             parts += [heading, "\n".join(_table(rows))]
+    parts += ["## Templates", _templates()]
     behaviour = (row for row in table("behaviour").rows if row.left_out_of)
     parts += ["## Behaviour that no knob switches on", _list(map(_with_questions, behaviour))]
     assumed = (row.assumes for row in table("knobs").rows if row.assumes)
     parts += ["## What every answer assumes", _list(assumed)]
     return "\n\n".join(parts) + "\n"
+
+
+def _templates() -> str:
+    names = (f"`{name}`" for name, each in sorted(TEMPLATES.items()) if not each.body)
+    old = (f"`{name}`" for name, each in sorted(TEMPLATES.items()) if each.modelled_from)
+    return textwrap.fill(
+        f"A `use` line for one of these is not read: {', '.join(names)}. Nor are the forms that "
+        f"these had in their first releases: {', '.join(old)}. Give a dump instead.",
+        100,
+    )
 
 
 def _table(rows: Iterable[Row]) -> Iterator[str]:
@@ -80,7 +92,9 @@ def _with_questions(row: Row) -> str:
 
 def _only_if(row: Row) -> str:
     conditions = [str(CONDITIONS[name].__doc__) for name in row.when]
-    conditions += [f"it is below {row.at_least:,}"] if row.at_least else []
+    conditions += (
+        [f"it is below {row.at_least:,}, or too large for 32 bits"] if row.at_least else []
+    )
     conditions += [f"the config mentions `{name}`" for name in row.sets]
     return f" It counts only if {' and '.join(conditions)}." if conditions else ""
 

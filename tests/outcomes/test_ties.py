@@ -134,7 +134,8 @@ def test_a_real_quota_tree_on_a_large_pool_needs_no_branch(shared, scenario, slo
     config = shared / "site-configs" / "gridpp-group-quotas.conf"
     leaves = sorted(set(re.findall(r"\bgroup_\w+\.\w+", config.read_text())))
     jobs = {f"{leaf}.user": 2 * slots // len(leaves) for leaf in leaves}
-    pool = scenario(static(slots), jobs, configs=(config,))
+    caps = {f"MAX_JOBS_{each}": 2 * slots for each in ("RUNNING", "PER_OWNER", "PER_SUBMISSION")}
+    pool = scenario(static(slots) | caps, jobs, configs=(config,))
     prediction = outcomes(pool, limits=Limits(max_branches=0))
     (outcome,) = prediction.outcomes
     assert len(outcome.groups) == 1 + 37

@@ -194,3 +194,20 @@ def test_check_does_not_pass_a_job_that_a_transform_changes(write, rule, job, is
 def test_outcomes_know_what_a_startd_adds_to_its_ad(predict, config, requirements, running):
     found = predict(config, f"requirements = {requirements}; queue 2")
     assert (found.outcomes[0].jobs["user"]["running"] if found.complete else None) == running
+
+
+@pytest.mark.parametrize(
+    ("config", "files", "named"),
+    [
+        ("NUM_CPUS = 10001; MEMORY = 20002000", [10_001], ["MAX_JOBS_RUNNING"]),
+        ("NUM_CPUS = 10001; MEMORY = 20002000", [10_000], []),
+        ("DETECTED_MEMORY = 1", [2], ["MAX_JOBS_RUNNING"]),
+        ("", [20_001], ["MAX_JOBS_PER_SUBMISSION"]),
+        ("", [20_000] * 5, []),
+        ("", [20_000] * 6, ["MAX_JOBS_PER_OWNER"]),
+        ("MAX_JOBS_PER_SUBMISSION = 30000", [20_001], []),
+    ],
+)
+def test_a_schedds_caps_count_at_their_defaults(predict, config, files, named):
+    found = predict(config, *(f"queue {count}" for count in files))
+    assert [gap.split()[0] for gap in found.gaps] == named

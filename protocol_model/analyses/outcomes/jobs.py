@@ -34,10 +34,14 @@ class Queued(NamedTuple):
     schedd: str
 
 
+def access_point(site: Site, schedd: str) -> AccessPoint:
+    named = (each for each in site.access_points if each.schedd.name == schedd.upper())
+    return next(named, site.access_points[0])
+
+
 def read_queue(site: Site, phases: Sequence[Phase]) -> Iterator[Queued]:
     for number, phase in enumerate(phases, start=1):
-        named = (each for each in site.access_points if each.schedd.name == phase.schedd.upper())
-        at = next(named, site.access_points[0])
+        at = access_point(site, phase.schedd)
         made: dict[int, Queued] = {}
         for job in read_jobs(phase.submit, at.submit, at.schedd, phase.owner, site.daemons):
             if id(job.ad) not in made:

@@ -8,7 +8,7 @@ from protocol_model.allocation.expressions import Definitions
 from protocol_model.allocation.knobs import SUBMITTER_CONSTRAINT, Knobs
 from protocol_model.allocation.policy import ASKED, MATCHING
 from protocol_model.allocation.pool import Pool, Submitter
-from protocol_model.analyses.outcomes import defrag, unknowns
+from protocol_model.analyses.outcomes import defrag, schedd_limits, unknowns
 from protocol_model.analyses.outcomes.jobs import HELD, Queued, batch_jobs, read_queue
 from protocol_model.analyses.outcomes.knobs import Values, default_factor, read_groups, read_knobs
 from protocol_model.analyses.outcomes.slots import EqualSlots, count_slots, read_slots
@@ -23,12 +23,6 @@ from protocol_model.wording import counted
 LEAST_PRIORITY = 0.5
 
 _WIRE_SCALE = 2**31 - 1
-_SCHEDD_LIMITS = {
-    "MAX_JOBS_RUNNING": 10_000,
-    "MAX_JOBS_PER_SUBMISSION": 20_000,
-    "MAX_JOBS_PER_OWNER": 100_000,
-    "MAX_JOBS_SUBMITTED": 2**31 - 1,
-}
 _ON_A_CLAIM = {"user", "accountinggroup"}
 
 
@@ -67,9 +61,7 @@ def read_pool(site: Site) -> Pool:
     for job in jobs:
         gaps += [*map(str, job.gaps(account.Question.ALLOCATION)), *unknowns.gaps_in_limits(job)]
     gaps += [*unknowns.gaps_in_sizes(site, unlike), *reading.gaps(site)]
-    most_running = _limits_of_schedd(
-        Values(site.schedds[0], gaps), sum(q.count for q in queue), warnings
-    )
+    gaps += schedd_limits.refusals(site, scenario.phases, everything)
     unused = {*factors, *real, *ceilings, *floors} - {each.name for each in submitters}
     warnings += [f"{name} is named in the scenario, but has no jobs" for name in sorted(unused)]
     if held := sum(each.count for each in everything) - sum(each.count for each in queue):
@@ -93,7 +85,7 @@ def read_pool(site: Site) -> Pool:
             *unknowns.assumptions(site, unlike, reading.of_jobs),
         ),
         warnings=tuple(warnings),
-        max_jobs_running=most_running,
+        max_jobs_running=schedd_limits.most_running(site, queue),
     )
 
 
@@ -171,22 +163,6 @@ def gaps_in_reading(matching: Mapping[str, str], knobs: Knobs) -> Iterator[str]:
         )
     for call in Definitions([]).reads(knobs.group_sort).impure:
         yield f"GROUP_SORT_EXPR calls {call}"
-
-
-def _limits_of_schedd(schedd: Values, jobs: int, warnings: list[str]) -> int | None:
-    """MAX_JOBS_RUNNING, if it is set. At their defaults, the limits are no part of the policy that
-    is asked about: a scenario's jobs stand for those of as many schedds and files as they need."""
-    most_running = None
-    for knob, default in _SCHEDD_LIMITS.items():
-        if schedd.is_default(knob):
-            if jobs > default:
-                one = f"at its default, {knob} stops one schedd at {default:,} jobs"
-                warnings.append(f"{one}; it is taken to be raised, or the jobs to be spread out")
-        elif knob == "MAX_JOBS_RUNNING":
-            most_running = int(schedd.number(knob, 0) or 0)
-        elif (schedd.number(knob, 0) or 0) < jobs:
-            schedd.gap(knob, "may refuse some of these jobs")
-    return most_running
 
 
 def _by_name(by_user: Mapping[str, float]) -> dict[str, float]:

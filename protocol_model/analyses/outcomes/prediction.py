@@ -102,8 +102,10 @@ def predict(
     varies = len(found) != 1 or any(result.trace for result in results)
     # Judging asks the policy about pairs that no cycle met, so it can find gaps too.
     for graph in graphs:
-        gaps += [*graph.policy.evaluator.gaps.values(), *_too_many_running(graph)]
+        gaps += graph.policy.evaluator.gaps.values()
         gaps += graph.candidates.open_ranks if varies else ()
+    for graph in (*graphs, *(sample for each in searches for sample in each.samples)):
+        gaps += _too_many_running(graph)
     if gaps := list(dict.fromkeys(gaps)):
         notes = (*gaps, *filter(None, [cut]))
         results = [replace(r, verdict=Verdict.UNKNOWN, trace=None, notes=notes) for r in results]
@@ -145,8 +147,11 @@ def _evicted(graph: Graph) -> set[Slot]:
 def _too_many_running(graph: Graph) -> Iterator[str]:
     most = graph.policy.pool.max_jobs_running
     running = (sum(n for slot, n in state.slots if not slot.is_free) for state in graph.edges)
-    if most is not None and max(running) >= most:
-        yield "MAX_JOBS_RUNNING is reached, and is not modelled"
+    if most is not None and max(running, default=0) > most:
+        yield (
+            f"MAX_JOBS_RUNNING stops a schedd at {most:,} jobs, which is not modelled: "
+            "raise it with --set MAX_JOBS_RUNNING=N"
+        )
 
 
 def _idle_bug(pool: Pool, rules: Rules) -> Iterator[str]:

@@ -1,0 +1,46 @@
+"""A schedd's caps on its jobs. None is modelled, so one that is reached is a gap, also at its
+default."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+
+from protocol_model.analyses.outcomes.jobs import Queued, access_point
+from protocol_model.inputs.scenario import Phase
+from protocol_model.site.daemon import Daemon
+from protocol_model.site.description import Site
+
+_COUNTED_BY: dict[str, Callable[[int, Phase], object]] = {
+    "MAX_JOBS_SUBMITTED": lambda number, phase: None,
+    "MAX_JOBS_PER_OWNER": lambda number, phase: phase.owner,
+    "MAX_JOBS_PER_SUBMISSION": lambda number, phase: number,
+}
+
+
+def refusals(site: Site, phases: Sequence[Phase], queue: Sequence[Queued]) -> Iterator[str]:
+    """(qmgmt.cpp: NewProc)"""
+    for knob, counted_by in _COUNTED_BY.items():
+        counts = Counter[tuple[str, object]]()
+        for each in queue:
+            counts[each.schedd, counted_by(each.phase, phases[each.phase - 1])] += each.count
+        for (name, _), jobs in counts.items():
+            schedd = access_point(site, name).schedd
+            if (most := _cap(schedd, knob)) is not None and jobs > most:
+                cause = f"makes the schedd refuse jobs past {most:,}: raise it with --set {knob}=N"
+                yield str(schedd.error(knob, cause))
+
+
+def most_running(site: Site, queue: Sequence[Queued]) -> int | None:
+    """The least MAX_JOBS_RUNNING that a schedd has the jobs to pass."""
+    counts = Counter[str]()
+    for each in queue:
+        counts[each.schedd] += each.count
+    caps = {name: _cap(access_point(site, name).schedd, "MAX_JOBS_RUNNING") for name in counts}
+    return min((c for name, c in caps.items() if c is not None and counts[name] > c), default=None)
+
+
+def _cap(schedd: Daemon, knob: str) -> int | None:
+    """A default that is scaled to the host's memory is taken at its stand-in. Any other value
+    that the config does not decide may be 0."""
+    if schedd.is_set(knob) and schedd.depends_on(knob):
+        return 0
+    return schedd.config.integer(knob, None, schedd.name)
