@@ -13,6 +13,7 @@ from protocol_model.protocol.startd import advertising
 from protocol_model.protocol.vocabulary import (
     COLLECTOR,
     NEGOTIATOR,
+    Activity,
     Cause,
     Id,
     Job,
@@ -58,6 +59,27 @@ def claim_is_lost_under_its_job(s: Expr, old: Expr, _from: Expr, new: Expr, _to:
     return old == State.CLAIMED and free and slot.has_starter[s]
 
 
+@at(events.release_sent)
+def released_under_its_job(s: Expr, j: Expr) -> Truth:
+    """A schedd releases a claim on which its job still runs, though nobody has stopped the job."""
+    was_started = match_record.stage[j].among(Stage.RUNNING, Stage.RECONNECTING)
+    runs = slot.is_in(s, State.CLAIMED) and slot.has_starter[s]
+    still_runs = runs and slot.activity[s] != Activity.CLEANING
+    return was_started and still_runs and match_record.is_queued(j)
+
+
+@at(events.claim_fails)
+def claim_fails_at_its_turn(s: Expr) -> Truth:
+    """A pending claim fails when its turn comes, though its schedd and the policy want it."""
+    return (
+        slot.state[s] == State.PREEMPTING
+        and slot.release_in_flight[s] == ReleaseInFlight.NONE
+        and policy.IS_OWNER.surely_not(s)
+        and policy.START_IS_FALSE.surely_not(s, slot.client[s])
+        and not machine.is_draining(s)
+    )
+
+
 @at(events.pending_claim_dropped, Job)
 def pending_claim_dropped_unasked(s: Expr, cause: Expr, j: Expr) -> Truth:
     """A pending claim is dropped, though its schedd still waits and nothing has replaced it."""
@@ -78,12 +100,14 @@ def slot_is_claimed(s: Expr) -> Truth:
 
 claims_end_for_a_reason = Safety(
     "claims-end-for-a-reason",
-    "A granted or pending claim ends only through its holder, the slot's policy or administrator, "
-    "its lease, or a request entitled to replace it.",
+    "A granted or pending claim ends only through its holder when no job needs it, the slot's "
+    "policy or administrator, its lease, or a request entitled to replace it.",
     never=[
         released_by_a_stranger,
         evicted_without_grounds,
         claim_is_lost_under_its_job,
+        released_under_its_job,
+        claim_fails_at_its_turn,
         pending_claim_dropped_unasked,
         pending_claim_replaced_without_title,
     ],

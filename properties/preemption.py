@@ -124,6 +124,12 @@ def gives_way_to_an_equal_against_policy(s: Expr, j: Expr, rank: Expr) -> Truth:
     return fresh and steady_rank and rank == rank_to_beat and not allowed
 
 
+@at(events.matched)
+def preemption_approved_while_off(s: Expr, j: Expr, approval: Expr) -> Truth:
+    """The negotiator approves a preemption, though NEGOTIATOR_CONSIDER_PREEMPTION is false."""
+    return not policy.pool().considers_preemption and approval != Approval.FREE_SLOT
+
+
 @at(events.claim_preempted)
 def some_claim_is_preempted(s: Expr, j: Expr, rank: Expr) -> Truth:
     """A claim is preempted."""
@@ -133,8 +139,13 @@ def some_claim_is_preempted(s: Expr, j: Expr, rank: Expr) -> Truth:
 preemption_is_justified = Safety(
     "preemption-is-justified",
     "A job or pending claim gives way only to a higher rank or, given fresh ads and a RANK that "
-    "the pool decides, to an equal rank where PREEMPTION_REQUIREMENTS allowed it.",
-    never=[gives_way_to_a_lower_rank, gives_way_to_an_equal_against_policy],
+    "the pool decides, to an equal rank where PREEMPTION_REQUIREMENTS allowed it. With preemption "
+    "off, the negotiator approves neither.",
+    never=[
+        gives_way_to_a_lower_rank,
+        gives_way_to_an_equal_against_policy,
+        preemption_approved_while_off,
+    ],
     matters_when=some_claim_is_preempted,
 )
 

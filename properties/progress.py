@@ -69,7 +69,7 @@ def _would_take(s: Expr, j: Expr) -> Truth:
 
 
 def _idle_beside(s: Expr, j: Expr) -> Truth:
-    free = slot.state[s].among(State.OWNER, State.UNCLAIMED, State.MATCHED)
+    free = slot.state[s].among(State.OWNER, State.UNCLAIMED, State.MATCHED, State.DRAINED)
     return free and _waits(s, j) and _would_take(s, j)
 
 
@@ -199,7 +199,7 @@ def retirement_begins_anew_within_worklife(s: Expr, starting: Expr) -> Truth:
     """Another job with a retirement time starts on the claim, until CLAIM_WORKLIFE is over."""
     kinds = policy.slot_type[s], policy.autocluster[starting]
     retires = policy.first_retirement[kinds] != Retirement.OVER or policy.retirement_varies[kinds]
-    return retires and _has_worklife(s)
+    return retires and _has_worklife(s) and not policy.WORKLIFE_OVER.surely(s)
 
 
 @in_state(Slot)

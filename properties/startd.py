@@ -1,8 +1,8 @@
 """What a startd promises of its own slots and the jobs on them."""
 
 from protocol_model.protocol import events, machine, match_record, policy, slot
-from protocol_model.protocol.startd import retirement
 from protocol_model.protocol.vocabulary import (
+    Activity,
     Cause,
     HowFast,
     Id,
@@ -51,18 +51,22 @@ retirement_is_honoured = Safety(
 )
 
 
+# Properties do not ask the startd's rules what retirement is, since a variant may replace those.
+def _is_asked_to_go(s: Expr) -> Truth:
+    return slot.pending[s] or slot.must_retire_for[s] != Cause.NONE
+
+
 @at(events.job_starts)
 def starts_on_a_retiring_claim(s: Expr, j: Expr) -> Truth:
     """A job starts on a claim that is in retirement, and no drain's START has admitted it."""
-    only_drained = not slot.pending[s] and slot.must_retire_for[s] == Cause.NONE
-    admitted = only_drained and machine.drain_admits_jobs[machine.of(s)]
-    return retirement.in_retirement(s) and not admitted
+    is_closed = machine.is_draining(s) and not machine.drain_admits_jobs[machine.of(s)]
+    return _is_asked_to_go(s) or is_closed
 
 
 @in_state(Slot)
 def claim_is_in_retirement(s: Expr) -> Truth:
     """A claim is in retirement."""
-    return slot.has_claim(s) and retirement.in_retirement(s)
+    return slot.has_claim(s) and (_is_asked_to_go(s) or machine.is_draining(s))
 
 
 no_job_starts_on_a_retiring_claim = Safety(
@@ -100,6 +104,12 @@ def match_outlives_the_drains_offer(s: Expr, order: Expr, j: Expr) -> Truth:
     return order == Order.FINAL_DRAIN and is_under_way and match_record.claim_id[j] != Id.DEAD
 
 
+@at(events.order_obeyed)
+def drain_still_admits_jobs(s: Expr, order: Expr) -> Truth:
+    """Final draining begins, and the drain's START stays in force."""
+    return order == Order.FINAL_DRAIN and machine.drain_admits_jobs[machine.of(s)]
+
+
 @at(events.request_accepted)
 def claimed_in_final_draining(s: Expr, j: Expr) -> Truth:
     """A request is accepted during final draining."""
@@ -122,7 +132,12 @@ final_draining_is_final = Safety(
     "final-draining-is-final",
     "Once final draining begins, no earlier match is good, no request is accepted and no job "
     "starts.",
-    never=[match_outlives_the_drains_offer, claimed_in_final_draining, started_in_final_draining],
+    never=[
+        match_outlives_the_drains_offer,
+        drain_still_admits_jobs,
+        claimed_in_final_draining,
+        started_in_final_draining,
+    ],
     matters_when=final_draining_begins,
 )
 
@@ -154,18 +169,26 @@ resources_are_conserved = Safety(
 
 
 def _has_no_retirement_left(s: Expr) -> Truth:
-    return retirement.left(s) == Retirement.OVER
+    m = machine.of(s)
+    is_spared = machine.shutdown[m] == HowFast.PEACEFUL and slot.has_starter[s]
+    return (
+        slot.retirement[s] == Retirement.OVER or machine.retirement_is_zero[m]
+    ) and not is_spared
 
 
 def _is_waiting(s: Expr) -> Truth:
-    return slot.state[s].among(State.MATCHED, State.PREEMPTING) or (
-        slot.pending[s] and _has_no_retirement_left(s)
+    is_stopping = machine.is_draining(s) or machine.is_shutting_down(s)
+    must_end = _is_asked_to_go(s) or (is_stopping and slot.has_starter[s])
+    return (
+        slot.state[s].among(State.MATCHED, State.PREEMPTING)
+        or slot.activity[s] == Activity.CLEANING
+        or (must_end and _has_no_retirement_left(s))
     )
 
 
 @in_state(Slot)
 def slot_waits(s: Expr) -> Truth:
-    """A slot is Matched or Preempting, or has a pending claim and no retirement time left."""
+    """A slot is Matched, Preempting or Cleaning, or its claim must end and has no retirement."""
     return _is_waiting(s)
 
 
@@ -177,8 +200,8 @@ def wait_is_over(s: Expr) -> Truth:
 
 waiting_states_end = Liveness(
     "waiting-states-end",
-    "Matched and Preempting are always left, and a pending claim is granted or dropped once the "
-    "current claim has no retirement time left.",
+    "Matched, Preempting and Cleaning are always left, and a claim with no retirement time left "
+    "does not keep a pending claim, an order to go, a drain or a shutdown waiting for ever.",
     whenever=slot_waits,
     eventually=[wait_is_over],
 )

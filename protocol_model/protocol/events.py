@@ -40,6 +40,10 @@ request_accepted = Event("request_accepted", Slot, Job)
 claim_preempted = Event("claim_preempted", Slot, Job, Rank)
 """A request of this rank is about to become the pending claim."""
 pending_claim_dropped = Event("pending_claim_dropped", Slot, Cause)
+claim_fails = Event("claim_fails", Slot)
+"""The startd cannot complete a claim."""
+activation_arrives = Event("activation_arrives", Slot, Job)
+release_sent = Event("release_sent", Slot, Job)
 release_obeyed = Event("release_obeyed", Slot)
 
 state_changes = Event("state_changes", Slot, State, Activity, State, Activity)

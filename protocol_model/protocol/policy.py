@@ -21,6 +21,7 @@ from protocol_model.protocol.vocabulary import (
     Units,
 )
 from protocol_model.spec import Expr, Setting, Sort, Table, Truth, choose
+from protocol_model.spec.types import ModelError
 
 pool = Setting[Pool]()
 
@@ -93,6 +94,9 @@ class Question:
 
     def _is(self, answer: Answer, s: Expr, *about: Expr) -> Truth:
         return self.table.always(answer) or self.table[slot_type[s], *about] == answer
+
+    def __bool__(self) -> bool:
+        raise ModelError(f"{self.name} is a question, and so always true. Call it")
 
     def __str__(self) -> str:
         return self.claim

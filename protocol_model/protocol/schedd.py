@@ -3,6 +3,7 @@
 from protocol_model.protocol import (
     accountant,
     concurrency_limits,
+    events,
     match_record,
     network,
     policy,
@@ -40,7 +41,9 @@ from protocol_model.spec import (
 )
 
 
+@rule
 def are_siblings(j: Expr, k: Expr) -> Truth:
+    """Only jobs of one submitter at one schedd may share a match."""
     owner = policy.submitter[policy.autocluster[j]]
     return policy.schedd[j] == policy.schedd[k] and policy.submitter[policy.autocluster[k]] == owner
 
@@ -147,6 +150,7 @@ def hear_refusal(j: Expr) -> None:
 @rule
 def release(s: Expr, j: Expr) -> None:
     """The schedd deletes the record of a claim that it was granted, and says so. (unlinkMrec)"""
+    events.release_sent(s, j)
     tell(f"The schedd sends RELEASE_CLAIM to {s}.")
     message = network.ReleaseClaim(kind=ReleaseInFlight.RELEASE)
     network.release.send(s, message, policy.schedd[j], policy.startd[s], "RELEASE_CLAIM")

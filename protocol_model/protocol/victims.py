@@ -18,7 +18,9 @@ def is_left_to_parent(d: Expr) -> Truth:
     return policy.pool().preempts_dynamic_slots and policy.is_kind(d, Layout.DYNAMIC)
 
 
+@rule
 def lacks_room(s: Expr, job: Expr) -> Truth:
+    """The negotiator tries to make room for a job that does not fit. (matchmakingAlgorithm)"""
     pool = policy.pool()
     return (
         pool.preempts_dynamic_slots

@@ -1,7 +1,6 @@
 """Finds the rules and variables that the modules of a model declare."""
 
 import ast
-import inspect
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -34,7 +33,7 @@ class Replaceable:
 
     @property
     def parameters(self) -> str:
-        return ", ".join(inspect.signature(self.rule.original).parameters)
+        return ", ".join(self.rule.parameters)
 
     @property
     def description(self) -> str:

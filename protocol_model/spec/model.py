@@ -39,6 +39,7 @@ class Rule(Generic[P, R]):
         self._original = original
         self.name = original.__name__.replace("_", "-")
         self.description = summary(original)
+        self.signature = inspect.signature(original)
 
     @property
     def original(self) -> Callable[P, R]:
@@ -53,13 +54,26 @@ class Rule(Generic[P, R]):
         if (new := context.replacements.get(self)) is None:
             return self.original(*args, **kwargs)
         context.called.add(self)
-        return cast(R, self._checked(new, new(*args, **kwargs)))
+        return self._call(new, *args, **kwargs)
 
     def under(self, replacements: Mapping[object, Callable[..., Any]]) -> Callable[P, R]:
         """The rule as these leave it, for one that computes with plain values."""
         if (new := replacements.get(self)) is None:
             return self.original
-        return lambda *args, **kwargs: cast(R, self._checked(new, new(*args, **kwargs)))
+        return partial(self._call, new)
+
+    def _call(self, new: Callable[..., Any], /, *args: Any, **kwargs: Any) -> R:
+        """A replacement is given every argument, so it need not repeat the rule's defaults."""
+        given = self.signature.bind(*args, **kwargs)
+        given.apply_defaults()
+        return cast(R, self._checked(new, new(*given.args, **given.kwargs)))
+
+    @property
+    def parameters(self) -> list[str]:
+        """As a replacement writes them. Those after a star are given by name."""
+        declared = self.signature.parameters.values()
+        bare = [each.replace(annotation=each.empty, default=each.empty) for each in declared]
+        return str(inspect.Signature(bare))[1:-1].replace(",", " ").split()
 
     def _checked(self, new: Callable[..., Any], result: object) -> object:
         """What a replacement returns must be what the rule's callers expect."""
@@ -186,7 +200,7 @@ class Variant(Declared):
             name = getattr(old, "__name__", old)
             raise ModelError(f"{name} cannot be replaced. `check-protocol list` names what can")
 
-        return partial(self._register, old, list(inspect.signature(old.original).parameters))
+        return partial(self._register, old, old.parameters)
 
     def on(self, event: Event) -> Callable[[Callable[..., None]], Callable[..., None]]:
         """The function is run whenever a rule emits the event, with the event's arguments."""
@@ -201,8 +215,9 @@ class Variant(Declared):
             )
         if old in self.replacements:
             raise ModelError(f"{self.name} changes {old} twice")
+        star = parameters.index("*") if "*" in parameters else len(parameters)
         try:
-            inspect.signature(new).bind(*parameters)
+            inspect.signature(new).bind(*parameters[:star], **dict.fromkeys(parameters[star + 1 :]))
         except TypeError:
             raise ModelError(f"for {old}, this must take ({', '.join(parameters)})") from None
         self.replacements[old] = new

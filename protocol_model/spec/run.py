@@ -140,6 +140,12 @@ class Run:
     def may_block(self) -> None:
         if self._read_only:
             raise ModelError("a condition cannot use require. Join the test with `and`")
+        if self.loops:
+            raise ModelError("a bulk update cannot use require. Test with forall(...) before it")
+
+    def may_loop(self) -> None:
+        if self._read_only:
+            raise ModelError("a condition cannot use each(...). Use forall, exists or total")
 
     def variables(self) -> list[Declaration]:
         """All that may differ from their first value here."""

@@ -20,6 +20,7 @@ def require(*conditions: Value) -> None:
 def each(sort: Sort, where: Callable[[Expr], Value] = lambda _: True) -> Iterator[Expr]:
     """A bulk update: each assignment in the loop's body is made for all such members at once."""
     run = current()
+    run.may_loop()
     member = run.new_member(sort)
     condition = holds(lambda: where(Expr(member))).term
     if condition is not terms.FALSE:
@@ -36,7 +37,9 @@ def choose(question: object, *about: Value) -> bool:
 
 def only_finitely_often() -> None:
     """Liveness may assume that a step which gets here, such as a loss, stops happening."""
-    current().rare = True
+    run = current()
+    run.may_act()
+    run.rare = True
 
 
 def log(line: str) -> None:
@@ -106,6 +109,7 @@ class Event:
     def __init__(self, name: str, *types: Type) -> None:
         self.name = name
         self.types = types
+        self.origin = caller()
 
     def __call__(self, *arguments: Value) -> None:
         if len(arguments) != len(self.types):

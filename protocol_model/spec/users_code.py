@@ -27,6 +27,7 @@ _NOT_THE_USERS = (
     "<frozen",
 )
 _UNREPEATABLE = (random, random.random, random.choice, random.randint, time, time.time)
+_CHANGING_METHODS = ("append", "extend", "add", "update", "setdefault", "pop", "remove", "clear")
 _HELPERS = "_model_helpers"
 _prepared: WeakSet[FunctionType] = WeakSet()
 
@@ -148,6 +149,8 @@ class _Translator(ast.NodeTransformer):
     def visit_Expr(self, node: ast.Expr) -> ast.Expr:
         if isinstance(node.value, ast.Compare):
             node.value = _call("unused", node.value, node.value)
+        elif _called(node.value) == "_replace":
+            node.value = _call("unstored", node.value, node.value)
         self.generic_visit(node)
         return node
 
@@ -156,6 +159,62 @@ class _Translator(ast.NodeTransformer):
         return self.generic_visit(node)
 
     visit_IfExp = visit_If
+
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
+        return self.generic_visit(_tested(node) if isinstance(node.op, ast.Not) else node)
+
+    def visit_BoolOp(self, node: ast.BoolOp) -> ast.AST:
+        node.values[:-1] = map(_tested, node.values[:-1])
+        return self.generic_visit(node)
+
+    def visit_comprehension(self, node: ast.comprehension) -> ast.AST:
+        if _called(node.iter) == "each":
+            node.iter = _call("counted", node.iter, node.iter)
+        return self.generic_visit(node)
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        for loop in (each for each in ast.walk(node) if isinstance(each, ast.For)):
+            if _called(loop.iter) == "each" and _carries_a_local(loop, node):
+                loop.iter = _call("counted", loop.iter, loop.iter)
+        return self.generic_visit(node)
+
+    def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
+        if isinstance(node.ctx, ast.Store):
+            node.value = _changed(node.value)
+        return self.generic_visit(node)
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        if node.attr in _CHANGING_METHODS:
+            node.value = _changed(node.value)
+        return self.generic_visit(node)
+
+
+def _called(node: ast.expr) -> str | None:
+    match node:
+        case ast.Call(ast.Name(name) | ast.Attribute(attr=name)):
+            return name
+    return None
+
+
+def _carries_a_local(loop: ast.For, function: ast.FunctionDef) -> bool:
+    """The body of a bulk update runs once for all members, so it can count or find none."""
+    body = [part for statement in loop.body for part in ast.walk(statement)]
+    stored = {n.id for n in body if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+    loops = (each for each in ast.walk(function) if isinstance(each, ast.For))
+    in_loops = {part for each in loops for part in ast.walk(each)}
+    return any(
+        isinstance(part, ast.AugAssign) and isinstance(part.target, ast.Name) for part in body
+    ) or any(
+        isinstance(n, ast.Name) and n.id in stored and n.lineno > loop.lineno and n not in in_loops
+        for n in ast.walk(function)
+    )
+
+
+def _changed(holder: ast.expr) -> ast.expr:
+    if not isinstance(holder, ast.Name):
+        return holder
+    scope = ast.Call(ast.Name("globals", ast.Load()), [], [])
+    return _call("changed", holder, holder, ast.Constant(holder.id), scope)
 
 
 def _tested(test: ast.expr) -> ast.expr:
@@ -188,6 +247,12 @@ def _test(value: object) -> object:
     return value
 
 
+def _change(holder: object, name: str, scope: dict[str, object]) -> object:
+    if isinstance(holder, list | dict | set) and scope.get(name) is holder:
+        raise ModelError(f"a rule cannot keep state in {name}. Use a Variable or a Counter")
+    return holder
+
+
 def _refusal(cause: str) -> Callable[[object], None]:
     def refuse(_: object) -> None:
         raise ModelError(cause)
@@ -202,6 +267,9 @@ _helpers = SimpleNamespace(
     tested_constant=_test_constant,
     chained=_refusal("a chain of comparisons cannot use `is`. Use =="),
     unused=_refusal("this comparison has no effect. Is a return or a require missing, or = meant?"),
+    unstored=_refusal("_replace gives a changed copy, and this one is neither stored nor returned"),
+    counted=_refusal("each(...) cannot count or search. Use forall, exists or total"),
+    changed=_change,
     is_none=None,
     is_true=True,
     is_false=False,

@@ -84,6 +84,26 @@ def test_an_actor_that_may_stop_has_no_fairness():
     assert decide([swinging(), entering(Fairness.STRONG)], claim)
 
 
+@pytest.mark.parametrize(("ends", "starves"), [(True, False), (False, True)])
+def test_urgent_steps_excuse_a_weakly_fair_action_only_if_they_never_end(ends, starves):
+    busy, beat = Variable("busy", bool), Variable("beat", bool)
+
+    @action(by="host", fair=Fairness.WEAK)
+    def begin():
+        busy.value = True
+
+    @action(by="host", fair=Fairness.WEAK, urgent=True)
+    def go_on():
+        require(busy.value)
+        busy.value, beat.value = not ends, not beat.value
+
+    @action(by="guest", fair=Fairness.WEAK)
+    def enter():
+        inside.value = True
+
+    assert bool(decide([begin, go_on, enter])) == starves
+
+
 def test_stuck_is_told_apart_from_finished_and_from_slow():
     assert not decide([swinging(), entering(Fairness.NONE)], can_get_in)
     assert decide([swinging(), entering(Fairness.WEAK, lambda: False)], can_get_in).loop is None

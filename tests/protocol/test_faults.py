@@ -14,6 +14,7 @@ from protocol_model.protocol.startd import retirement
 from protocol_model.protocol.vocabulary import Approval, CycleStep
 from protocol_model.spec import Variant, require
 from tests.protocol.running import RACE, results, with_verdict
+from tests.protocol.test_variant_files import CAUGHT
 
 CAUGHT_BY = {
     "pending-claim-overwritten": {
@@ -149,6 +150,7 @@ def test_two_slots_make_progress_whichever_the_negotiator_prefers():
 
 def test_every_property_has_a_fault_that_breaks_it():
     broken = {*RACE, *MUTANTS}.union(*CAUGHT_BY.values(), *IN_TODAYS_RULES.values())
+    broken |= {name for name, *_ in CAUGHT.values()}
     assert broken >= {each.name for each in builtin_properties()}
 
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from protocol_model.protocol import accountant, schedd, slot
+from protocol_model.protocol import accountant, machine, schedd, slot
 from protocol_model.protocol.ads import fetched
-from protocol_model.protocol.startd import requests, state_machine
-from protocol_model.protocol.vocabulary import Cause, Slot, State
+from protocol_model.protocol.startd import draining, requests, retirement, state_machine
+from protocol_model.protocol.vocabulary import Activity, Cause, Retirement, Slot, State
 from protocol_model.spec import Variant, each
 from tests.protocol.running import results
 
@@ -22,6 +22,17 @@ def refusal_ends_the_claim(end):
 def keep_old_charges():
     for s in each(Slot, where=lambda s: fetched.holder[s]):
         accountant.charges.user[s] = fetched.holder[s]
+
+
+def keep_admitting_jobs(m):
+    admits = bool(machine.drain_admits_jobs[m])
+    draining.begin_final_draining.original(m)
+    machine.drain_admits_jobs[m] = admits
+
+
+def kill_at_once(s, cause):
+    if slot.has_claim(s):
+        state_machine.change(s, State.PREEMPTING, Activity.KILLING)
 
 
 @pytest.mark.parametrize(
@@ -56,6 +67,30 @@ def keep_old_charges():
             (accountant.add_match, lambda s, j: None),
             "limits-hold",
             "more than a concurrency limit allows",
+        ),
+        (
+            "job-starts-during-drain",
+            (draining.begin_final_draining, keep_admitting_jobs),
+            "final-draining-is-final",
+            "stays in force",
+        ),
+        (
+            "commands-during-retirement",
+            (state_machine.retire_claim, kill_at_once),
+            "retirement-is-honoured",
+            "more retirement time left",
+        ),
+        (
+            "startd-shuts-down",
+            (retirement.has_expired, lambda s: False),
+            "waiting-states-end",
+            "its claim must end",
+        ),
+        (
+            "startd-shuts-down",
+            (retirement.left, lambda s: Retirement.PROTECTED),
+            "waiting-states-end",
+            "its claim must end",
         ),
     ],
 )

@@ -81,6 +81,7 @@ def test_a_preempt_that_needs_a_suspended_job_fires_on_no_other(features, fires)
         (match_notice.notice_cases, State.UNCLAIMED),
         (leases.release_cases, State.CLAIMED),
         (starter.exit_cases, State.PREEMPTING),
+        (starter.activation_cases, State.CLAIMED),
     ],
     ids=str,
 )

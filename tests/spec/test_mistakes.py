@@ -9,6 +9,7 @@ from protocol_model.analyses.check import CheckOptions, check
 from protocol_model.analyses.pools import PoolOptions
 from protocol_model.errors import BadInput
 from protocol_model.protocol import schedd, slot
+from protocol_model.protocol.startd import state_machine
 from protocol_model.protocol.vocabulary import Slot, State
 from protocol_model.spec import Safety, Variant, in_state
 
@@ -92,6 +93,11 @@ def test_python_means_what_it_seems_to(write, condition, expected):
         ("True if slot.state[s] == State.DRAINED or State.CLAIMED else False", "always true"),
         ("True if slot.has_claim else False", "Call it"),
         ("match_record.is_offered and True", "Call it"),
+        ("not slot.has_claim", "Call it"),
+        ("slot.has_claim and slot.has_starter[s]", "Call it"),
+        ("not policy.IS_OWNER", "Call it"),
+        ("sum(1 for j in each(Job)) > 1", "forall, exists or total"),
+        ("len(list(each(Job))) > 1", "forall, exists or total"),
         ("exists(Job, lambda j: print(end=''))", "Is a return missing"),
         ("exists(State, lambda j: True)", "takes sorts"),
         ("slot.state[s] is slot.state[s] is State.OWNER", "chain"),
@@ -170,6 +176,37 @@ MISTAKES = {
     "a record is a copy": """
         @variant.replaces(negotiator.remove_from_cycle)
         def new(s): ads.fetched[s].available = False  # here""",
+    "cannot count or search": """
+        @variant.replaces(negotiator.is_candidate)
+        def new(s):
+            waiting = 0
+            for j in each(Job, where=match_record.is_offered):  # here
+                waiting += 1
+            return waiting > 1""",
+    "each(...) cannot count": """
+        @variant.replaces(negotiator.is_candidate)
+        def new(s):
+            found = False
+            for j in each(Job, where=match_record.is_offered):  # here
+                found = True
+            return found""",
+    "a bulk update cannot use require": """
+        @variant.replaces(schedd.hear_refusal)
+        def new(j):
+            for k in each(Job, where=match_record.is_offered):
+                require(False)  # here""",
+    "cannot keep state in counts": """
+        counts = {"refusals": 0}
+        @variant.replaces(schedd.hear_refusal)
+        def new(j): counts["refusals"] += 1  # here""",
+    "cannot keep state in refused": """
+        refused = []
+        variant.replaces(schedd.hear_refusal)(lambda j: refused.append(j))  # here""",
+    "neither stored nor returned": """
+        @variant.replaces(negotiator.project)
+        def new(ad):
+            ad._replace(available=False)  # here
+            return ad""",
     "left early": """
         @variant.replaces(schedd.hear_refusal)
         def new(j):
@@ -233,6 +270,27 @@ def test_a_file_is_run_once_and_its_properties_are_picked_up(write, tmp_path):
 def test_a_property_does_not_hold_for_want_of_its_variant(write):
     path = write(VARIANT + OWN_VARIABLE + PROPERTY.format("refused.value"))
     assert "with --bug" in refusal(path, lambda: verdict("mine", path))
+
+
+def test_nor_for_want_of_the_variant_that_emits_its_event(write):
+    path = write(
+        'refused = Event("refused")  # here\n'
+        'bad = at(refused)(lambda: True)\nSafety("mine", "", [bad], in_state()(lambda: True))'
+    )
+    assert "nothing emits refused" in refusal(path, lambda: verdict("mine", path))
+
+
+def test_a_replacement_need_not_repeat_the_rules_defaults():
+    variant = Variant("same", "")
+    variant.replaces(state_machine.accept_claim)(
+        lambda s, *, reply_fails: state_machine.accept_claim.original(s, reply_fails=reply_fails)
+    )
+    variant.replaces(state_machine.change)(
+        lambda s, state, activity, cause, how_fast: state_machine.change.original(
+            s, state, activity, cause, how_fast
+        )
+    )
+    assert verdict("claims-end-for-a-reason", bugs=[variant]) == "holds"
 
 
 def test_the_api_takes_objects():

@@ -7,6 +7,7 @@ from protocol_model.errors import BadInput
 from protocol_model.inputs.python_files import load
 from protocol_model.spec import Variant
 from protocol_model.spec.definition import Definition
+from protocol_model.spec.paths import Occurrence
 from protocol_model.spec.users_code import is_users
 from protocol_model.wording import counted
 
@@ -35,6 +36,16 @@ def refuse_unused(variants: Sequence[Variant], definition: Definition) -> None:
                 f"nothing changes {variable.name}. Give the variant that does with --bug",
                 *variable.origin,
             )
+    watched = (watch.situation.event for each in definition.properties for watch in each.watches)
+    for event in (each for each in watched if each and is_users(each.origin.file)):
+        if not any(each.origin.file == event.origin.file for each in own) and not any(
+            isinstance(record, Occurrence) and record.event is event
+            for paths in definition.paths.values()
+            for path in paths
+            for record in path.effects.records
+        ):
+            cause = f"nothing emits {event}. Give the variant that does with --bug"
+            raise BadInput(cause, *event.origin)
 
 
 def remarks(

@@ -13,7 +13,7 @@ from protocol_model.protocol import (
     slot,
 )
 from protocol_model.protocol.vocabulary import Cause, Job, ReleaseInFlight, Stage
-from protocol_model.spec import Expr, Value, each, ite, log, rule, send
+from protocol_model.spec import Expr, each, ite, log, rule, send
 
 
 @rule
@@ -67,7 +67,7 @@ def _forget_pending(s: Expr) -> None:
 
 
 @rule
-def turn_away_pending(s: Expr, cause: Value) -> None:
+def turn_away_pending(s: Expr, cause: Cause) -> None:
     """The schedd of the pending claim hears NOT_OK."""
     if not slot.pending[s]:
         return

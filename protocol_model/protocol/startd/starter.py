@@ -39,10 +39,27 @@ SHADOW_HEARS = "the shadow hears that the claim is closing"
 
 @rule
 def activate_claim(s: Expr, j: Expr) -> bool:
-    """Start the job, if the Requirements allow it. (command.cpp: activate_claim)"""
+    """The startd answers ACTIVATE_CLAIM. (command.cpp: command_activate_claim)"""
+    events.activation_arrives(s, j)
+    return bool(handlers.dispatch(s, "ACTIVATE_CLAIM", activation_cases(), j))
+
+
+@rule
+def activation_cases() -> handlers.Cases:
+    """What ACTIVATE_CLAIM does in each state."""
+    others = (state for state in State if state is not State.CLAIMED)
+    return {State.CLAIMED: spawn_starter, **handlers.alike(handlers.ignore, *others)}
+
+
+@rule
+def spawn_starter(s: Expr, j: Expr) -> bool:
+    """An idle claim starts the job, if the Requirements allow it. (command.cpp: activate_claim)
+
+    The shadow tries again while the last starter is still there.
+    """
     job = policy.autocluster[j]
-    require(slot.is_in(s, State.CLAIMED, Activity.IDLE))
-    if not (machine.takes_jobs(s) and policy.START(s, job)):
+    require(slot.activity[s] == Activity.IDLE)
+    if not (machine.takes_jobs(s) and slot.fits(s, job, slot.cpus[s]) and policy.START(s, job)):
         log("Machine Requirements check failed!")
         tell(f"{s} refuses to start it.")
         return False

@@ -31,8 +31,18 @@ def state_change(reason: str) -> None:
 
 
 @rule
-def change(s: Expr, state: State, activity: Activity = Activity.IDLE) -> None:
+def change(
+    s: Expr,
+    state: State,
+    activity: Activity = Activity.IDLE,
+    cause: Value = Cause.NONE,
+    how_fast: HowFast = HowFast.NONE,
+) -> None:
     """The slot goes to a state and activity, and does what entering them calls for."""
+    if state is State.PREEMPTING and slot.state[s] == State.CLAIMED and slot.has_starter[s]:
+        events.job_evicted(s, cause, how_fast)
+        match_record.note_eviction(s, cause)
+        tell(f"The job on {s} is evicted.")
     if _resuming_fails(s, activity) and state is not State.PREEMPTING:
         give_up_on_starter(s)
     elif _move(s, state, activity):
@@ -179,13 +189,9 @@ def preempt(
     if slot.activity[s] == Activity.CLEANING and slot.has_starter[s]:
         slot.ends_after_cleaning[s] = True
         return
-    if slot.state[s] == State.CLAIMED and slot.has_starter[s]:
-        events.job_evicted(s, cause, how_fast)
-        match_record.note_eviction(s, cause)
-        tell(f"The job on {s} is evicted.")
-    elif slot.state[s] == State.CLAIMED:
+    if slot.state[s] == State.CLAIMED and not slot.has_starter[s]:
         idle_claim_ends(s, cause)
-    change(s, State.PREEMPTING, activity)
+    change(s, State.PREEMPTING, activity, cause, how_fast)
 
 
 @rule
@@ -286,6 +292,7 @@ def accept_claim(s: Expr, *, reply_fails: bool = False) -> None:
 @rule
 def claiming_fails(s: Expr) -> None:
     """A claim that was not completed ends, and the slot goes back to Owner."""
+    events.claim_fails(s)
     state_change("claiming protocol failed")
     tell(f"Claiming {s} fails.")
     claims.end_current(s)
