@@ -6,7 +6,7 @@ from protocol_model.protocol import accountant, machine, schedd, slot
 from protocol_model.protocol.ads import fetched
 from protocol_model.protocol.startd import draining, requests, retirement, state_machine
 from protocol_model.protocol.vocabulary import Activity, Cause, Retirement, Slot, State
-from protocol_model.spec import Variant, each
+from protocol_model.spec import Variant, each, ite
 from tests.protocol.running import results
 
 
@@ -28,6 +28,10 @@ def keep_admitting_jobs(m):
     admits = bool(machine.drain_admits_jobs[m])
     draining.begin_final_draining.original(m)
     machine.drain_admits_jobs[m] = admits
+
+
+def retire_for_ever(s):
+    return ite(slot.has_starter[s], Retirement.PROTECTED, Retirement.OVER)
 
 
 def kill_at_once(s, cause):
@@ -88,7 +92,7 @@ def kill_at_once(s, cause):
         ),
         (
             "startd-shuts-down",
-            (retirement.left, lambda s: Retirement.PROTECTED),
+            (retirement.left, retire_for_ever),
             "waiting-states-end",
             "its claim must end",
         ),
