@@ -12,11 +12,10 @@ COMMAND = "python -m protocol_model.report.left_out > docs/left-out.md"
 _INTRODUCTION = f"""\
 # What is left out
 
-The account puts each knob, submit command and job attribute that HTCondor knows in one class. It is
-modelled, or it has no bearing on any answer, or it is on this page. If your files set something on
-this page so that it can matter, an answer that would have been a pass is "unknown", and names the
-file and line. So is one for a config that includes a file which is not here. A name that HTCondor
-does not know is a macro of your own, and counts only where a knob uses it.
+This page lists what can change an answer and is not modelled. If your files set one of these so
+that it can matter, a pass becomes "unknown", and the message gives the file and line. Every other
+knob, submit command and job attribute that HTCondor knows is modelled, or has no bearing on any
+answer. A name that HTCondor does not know is your own macro, and counts only where a knob uses it.
 
 To ask what holds without a knob, empty it: `--set KNOB=`.
 
@@ -33,7 +32,7 @@ daemon that reads it, of a slot or of a slot type.
 
 The tables are in `protocol_model/site/account/`, with the reason for each name that is not here.
 The classes are model-labelled, from HTCondor's source. The four files of `tests/account/sample/`
-have 88 settings that the account takes to change nothing. With each file added, a real 25.7.2 pool
+have 88 settings that are classed as having no bearing. With each file added, a real 25.7.2 pool
 repeated the outcome and the evictions of two recorded runs.
 
 This page is made by `{COMMAND}`.
