@@ -77,6 +77,17 @@ def twins_of(definition: Definition) -> dict[Sort, list[Twins]]:
     return {sort: facts.twins(sort) for sort in definition.instance.members if is_open(sort)}
 
 
+def unlike_indices(definition: Definition, sorts: Sequence[Sort]) -> list[Index]:
+    """The first of each set of indices that exchanges of twins turn into each other."""
+    groups = (twins for kinds in twins_of(definition).values() for twins in kinds)
+    kind = {member: twins[0] for twins in groups for member in twins}
+    found: dict[object, Index] = {}
+    for index in definition.instance.indices(sorts):
+        members: list[Member] = list(zip(sorts, index, strict=True))
+        found.setdefault(tuple((kind.get(m, m), members.index(m)) for m in members), index)
+    return list(found.values())
+
+
 def _sorting_network(size: int) -> Iterator[tuple[int, int]]:
     """Batcher's merge exchange."""
     top = 1 << (size - 1).bit_length() >> 1

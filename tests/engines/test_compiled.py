@@ -39,7 +39,8 @@ def lengths(found):
 
 def edges(found):
     states = [row.tobytes() for row in found.graph.states]
-    listed = zip(found.graph.source, found.graph.move, found.graph.target, strict=True)
+    sources = map(found.graph.source_of, range(len(found.graph.move)))
+    listed = zip(sources, found.graph.move, found.graph.target, strict=True)
     return sorted((states[source], move, states[target]) for source, move, target in listed)
 
 
@@ -65,7 +66,6 @@ def test_random_models_agree_with_the_graph_engine(seed):
             moves = found.reached.get(query.violation)
             assert moves is None or violates(system, query, moves)
     assert edges(found) == edges(expected)
-    assert list(found.graph.source) == sorted(found.graph.source)
 
 
 @pytest.mark.parametrize("limits", [Limits(max_states=100), Limits(deadline=0)])
@@ -132,7 +132,7 @@ def test_results_do_not_depend_on_the_number_of_workers(monkeypatch, reduce, mos
 
 def test_workers_build_the_same_graph():
     one, many = (compiled.search(two_phase(7), keep_graph=True, workers=n).graph for n in (1, 3))
-    for column in ("states", "source", "target", "move"):
+    for column in ("states", "first", "target", "move"):
         assert np.array_equal(getattr(one, column), getattr(many, column))
 
 

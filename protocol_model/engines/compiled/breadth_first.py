@@ -10,7 +10,6 @@ import numpy as np
 from protocol_model.engines import resources
 from protocol_model.engines.compiled import kernels
 from protocol_model.engines.compiled.moves import Expansion, Program, program_of
-from protocol_model.engines.compiled.native import Array
 from protocol_model.engines.compiled.store import MOST_STATES, Store, bytes_per_state
 from protocol_model.engines.search import (
     ALL_VIOLATED,
@@ -29,7 +28,9 @@ _CHUNK = 16 * kernels.BATCH
 _MOST_WORDS_PER_CHUNK = 1 << 25
 """If every move were enabled. It bounds a worker's memory, and the wait after Ctrl-C."""
 _SPARE_BYTES = 200 << 20
-_BYTES_PER_EDGE = 12
+_BYTES_TO_JUDGE = 80
+"""What liveness will need for each state, besides the graph."""
+_MOST_EDGES = 2**32 - 2
 _SECONDS_BETWEEN_REPORTS = 0.05
 
 
@@ -75,7 +76,8 @@ class _Enumeration:
         self.depth = 0
         self.met: dict[Goal, tuple[int, int, bool]] = {}
         """For each goal: the length of the run, its last state, and whether a move follows."""
-        self._edges: tuple[list[Array], ...] = ([], [], [])
+        self._edges = bytearray(), bytearray(), bytearray(8)
+        """Targets, moves, and how many each state has. These grow without being copied."""
         self._abandoned = False
         self._next_report = 0.0
         room = min(resources.free_memory(), resources.free_addresses() / 2) - _SPARE_BYTES
@@ -145,8 +147,7 @@ class _Enumeration:
         if time.monotonic() >= self._next_report:
             self._next_report = time.monotonic() + _SECONDS_BETWEEN_REPORTS
             self.limits.progress(self.store.count, self.depth)
-            # Joining the edges at the end copies them.
-            self._need(_SPARE_BYTES // 2 + self.keep_graph * self.transitions * _BYTES_PER_EDGE)
+            self._need(_SPARE_BYTES // 2 + self.keep_graph * self.store.count * _BYTES_TO_JUDGE)
 
     def _need(self, memory: int) -> None:
         if self._abandoned or self.limits.late:
@@ -167,14 +168,18 @@ class _Enumeration:
         self.transitions += found.count
         if self.store.count > self._most:
             raise _Cut(state_limit(self._most))
+        if self.keep_graph and self.transitions > _MOST_EDGES:
+            raise _Cut(MEMORY_LIMIT)
         if self.keep_graph:
             self._note_edges(chunk, found)
 
     def _note_edges(self, chunk: range, found: Expansion) -> None:
-        sources = found.sources
-        order = np.argsort((sources - chunk.start).astype(np.uint16), kind="stable")
-        for column, part in zip(self._edges, (sources, found.targets, found.moves), strict=True):
-            column.append(part[order].astype(np.int32))
+        sources = (found.sources - chunk.start).astype(np.uint16)
+        order = np.argsort(sources, kind="stable")
+        targets, moves, counts = self._edges
+        targets += found.targets[order].tobytes()
+        moves += found.moves[order].tobytes()
+        counts += np.bincount(sources, minlength=len(chunk)).astype(np.int64).tobytes()
 
     def _note_goals(self, found: Expansion) -> None:
         for goal, firsts in zip(self.program.goals, found.met.tolist(), strict=True):
@@ -198,5 +203,7 @@ class _Enumeration:
         return (*run, self.program.move_that_meets(goal, states[last])) if by_move else run
 
     def graph(self) -> StateGraph:
-        states = self.store.states[: self.store.count].copy()
-        return StateGraph(self.system, states, *map(np.concatenate, self._edges))
+        targets, moves, counts = self._edges
+        first = np.frombuffer(counts, np.int64).cumsum()
+        target, move = (np.frombuffer(each, np.uint32) for each in (targets, moves))
+        return StateGraph(self.system, self.store.states[: self.store.count], first, target, move)

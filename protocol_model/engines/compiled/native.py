@@ -2,8 +2,9 @@
 
 import ctypes
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
+from types import ModuleType
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -19,12 +20,11 @@ _CACHE_LINE = 64
 
 
 class Native:
-    """The kernels for states of so many words. They run without the interpreter's lock."""
+    """The kernels of some files, for states of so many words. They free the interpreter's lock."""
 
-    def __init__(self, words: int) -> None:
+    def __init__(self, files: Sequence[ModuleType], words: int = 1) -> None:
         llvm.initialize_native_target()
         llvm.initialize_native_asmprinter()
-        files = (kernels, table_kernels)
         source = "\n".join(map(inspect.getsource, files))
         constants = {k: v for file in files for k, v in vars(file).items() if type(v) is int}
         module = llvm.parse_assembly(translate(source, constants | {"WORDS": words}))
@@ -51,7 +51,9 @@ class Native:
         return signature(self._engine.get_function_address(kernel.__name__))
 
 
-compiled = cache(Native)
+@cache
+def compiled(words: int) -> Native:
+    return Native([kernels, table_kernels], words)
 
 
 def aligned_words(count: int) -> Array:

@@ -22,6 +22,10 @@ class Numbers(Words, Protocol):
     """An array of unsigned 32-bit integers."""
 
 
+class Bytes(Words, Protocol):
+    """An array of unsigned 8-bit integers."""
+
+
 class Vectors(Words, Protocol):
     """An array whose items are `LANES` words each. Operators work on each lane."""
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from protocol_model.engines.compiled.primitives import LANES, WINDOW
 
 _WORD, _VECTOR = "i64", f"<{LANES} x i64>"
-_ITEMS = {"Words": _WORD, "Numbers": "i32", "Vectors": _VECTOR}
+_ITEMS = {"Words": _WORD, "Numbers": "i32", "Bytes": "i8", "Vectors": _VECTOR}
+_NARROW = ("i8", "i32")
 _OPERATORS: Mapping[type[ast.AST], str] = {
     ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.FloorDiv: "udiv",
     ast.BitAnd: "and", ast.BitOr: "or", ast.BitXor: "xor", ast.LShift: "shl", ast.RShift: "lshr",
@@ -79,8 +80,8 @@ class _Function:
                 self.assign(name, self.value(value))
             case ast.Assign([ast.Subscript(array, index)], value):
                 stored, place = self.value(value), self.address(array, index)
-                stored = self.narrowed(stored) if place.item == "i32" else stored
-                self.lines.append(f"store {stored}, {place}, align 4")
+                stored = self.narrowed(stored, place.item) if place.item in _NARROW else stored
+                self.lines.append(f"store {stored}, {place}, align 1")
             case ast.AugAssign(target, op, value):
                 self.execute(ast.Assign([target], ast.BinOp(target, op, value)))
             case ast.Return(ast.expr() as value):
@@ -127,8 +128,8 @@ class _Function:
                 return self.known[name]
             case ast.Subscript(array, index):
                 place = self.address(array, index)
-                loaded = self.emit(place.item, f"load {place.item}, {place}, align 4")
-                return self.widened(loaded) if place.item == "i32" else loaded
+                loaded = self.emit(place.item, f"load {place.item}, {place}, align 1")
+                return self.widened(loaded) if place.item in _NARROW else loaded
             case ast.UnaryOp(ast.USub(), operand):
                 return self.value(ast.BinOp(ast.Constant(0), ast.Sub(), operand))
             case ast.BinOp(left, op, right):
@@ -163,8 +164,8 @@ class _Function:
         everywhere = f"<{lanes} x i32> zeroinitializer"
         return self.emit(kind, f"shufflevector {first}, {kind} poison, {everywhere}")
 
-    def narrowed(self, word: _Value) -> _Value:
-        return self.emit("i32", f"trunc {word} to i32")
+    def narrowed(self, word: _Value, kind: str = "i32") -> _Value:
+        return self.emit(kind, f"trunc {word} to {kind}")
 
     def lanes_where(self, comparison: str, lanes: int) -> _Value:
         flags = self.emit(f"<{lanes} x i1>", f"icmp {comparison}")

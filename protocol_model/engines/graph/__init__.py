@@ -117,6 +117,7 @@ class Enumeration:
             for move in edge["moves"]
             for number in (source, target, move)
         ]
-        source, target, move = np.array(edges, np.int32).reshape(-1, 3).T.copy()
+        source, target, move = np.array(edges, np.uint32).reshape(-1, 3).T.copy()
         states = np.frombuffer(packed, "<u8").reshape(len(self.states), -1)
-        return StateGraph(self.system, states, source, target, move)
+        first = np.searchsorted(source, np.arange(len(states) + 1))
+        return StateGraph(self.system, states, first, target, move)

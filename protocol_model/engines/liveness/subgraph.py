@@ -1,82 +1,111 @@
-"""Some of a state graph's edges, and the searches that liveness makes in them."""
+"""Some of a state graph's states and edges, and the searches that liveness makes in them."""
 
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import breadth_first_order, connected_components, dijkstra
 
-from protocol_model.engines.state_graph import Flags, StateGraph
+from protocol_model.engines.compiled.native import Array, Native
+from protocol_model.engines.liveness import kernels
+from protocol_model.engines.state_graph import EdgeSet, Flags, StateGraph
 
 Edges = list[int]
+_NO_EDGE = 2**32 - 1
 
 
-class Subgraph:
-    def __init__(self, graph: StateGraph, keep: Flags) -> None:
-        self.graph = graph
-        self.edges = np.flatnonzero(keep)
-        self.source, self.target = graph.source[self.edges], graph.target[self.edges]
+@cache
+def native() -> Native:
+    return Native([kernels])
 
-    @cached_property
-    def _first_edge(self) -> NDArray[np.int64]:
-        return np.concatenate(([0], np.cumsum(np.bincount(self.source, minlength=len(self.graph)))))
 
-    def _matrix(self, entries: NDArray[Any], costs: NDArray[Any] | None = None) -> Any:
-        """The adjacency matrix, with one more node that leads to `entries`."""
-        targets = np.concatenate((self.target, entries)).astype(np.int32)
-        weights = np.ones(len(targets))
-        weights[len(self.target) :] += 0 if costs is None else costs
-        first = np.append(self._first_edge, len(targets)).astype(np.int32)
-        return csr_array((weights, targets, first), shape=(len(self.graph) + 1,) * 2)
+@dataclass(frozen=True)
+class Tree:
+    """What a breadth-first search has reached."""
 
-    def reachable_from(self, starts: Flags) -> Flags:
-        matrix = self._matrix(np.flatnonzero(starts))
-        return self._flags(breadth_first_order(matrix, len(starts), return_predecessors=False))
+    graph: StateGraph
+    states: Array
+    """The nearest first."""
+    counts: list[int]
+    """Of the states at each distance."""
+    before: Array
 
-    def leading_to(self, ends: Flags) -> Flags:
-        size, entries = len(ends), np.flatnonzero(ends)
-        rows = np.concatenate((self.target, np.full(len(entries), size, np.int32)))
-        columns = np.concatenate((self.source, entries.astype(np.int32)))
-        matrix = csr_array((np.ones(len(rows)), (rows, columns)), shape=(size + 1,) * 2)
-        return self._flags(breadth_first_order(matrix, size, return_predecessors=False))
+    def flags(self) -> Flags:
+        reached = np.zeros(len(self.graph), np.bool_)
+        reached[self.states] = True
+        return reached
 
-    def _flags(self, nodes: Any) -> Flags:
-        flags = np.zeros(len(self.graph) + 1, np.bool_)
-        flags[nodes] = True
-        return flags[:-1]
+    def distances(self) -> Array:
+        distances = np.zeros(len(self.graph), np.int32)
+        distances[self.states] = np.repeat(np.arange(len(self.counts), dtype=np.int32), self.counts)
+        return distances
 
-    def components(self) -> NDArray[np.int32]:
-        """By state, the number of its strongly connected component."""
-        matrix = self._matrix(np.empty(0, np.int32))
-        matrix.sum_duplicates()  # scipy's search goes wrong on parallel edges.
-        return np.asarray(connected_components(matrix, connection="strong")[1][:-1], np.int32)
+    def nearest(self, ends: Flags) -> int:
+        return int(self.states[np.argmax(ends[self.states])])
 
-    def distances(self, costs: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-        """From the states whose cost is finite: each state's distance, and its predecessor."""
-        entries = np.flatnonzero(np.isfinite(costs))
-        distances, before = dijkstra(
-            self._matrix(entries, costs[entries]), indices=[len(costs)], return_predecessors=True
-        )
-        return distances[0, :-1] - 1, before[0, :-1]
-
-    def trace_back(self, before: NDArray[Any], state: int) -> tuple[int, Edges]:
-        """The entry from which `distances` reached a state, and the edges between them."""
+    def trace_back(self, state: int) -> tuple[int, Edges]:
+        """The start from which a state was reached, and the edges between them."""
         edges = []
-        while (previous := int(before[state])) != len(self.graph):
-            first, last = self._first_edge[previous : previous + 2]
-            edges.append(int(self.edges[first + np.argmax(self.target[first:last] == state)]))
-            state = previous
+        while (edge := int(self.before[state])) != _NO_EDGE:
+            edges.append(edge)
+            state = self.graph.source_of(edge)
         return state, edges[::-1]
+
+
+@dataclass(frozen=True)
+class Subgraph:
+    graph: StateGraph
+    inside: Flags
+    barred: EdgeSet
+
+    def _run(self, kernel: Callable[..., int | None], *more: Array | int) -> int:
+        graph, barred = self.graph, self.barred
+        return native()(kernel, graph.first, graph.target, graph.move, *barred, *more)
+
+    def explore(self, starts: Array, costs: Array | None = None) -> Tree:
+        """A start with a cost is as far away as that."""
+        unseen, counts, done, end = self.inside.copy(), list[int](), 0, 0
+        queue, before = (np.empty(len(unseen), np.uint32) for _ in range(2))
+        last = 0 if costs is None else int(costs.max(initial=0))
+        while len(counts) <= last or done < end:
+            if len(counts) <= last:
+                new = starts if costs is None else starts[costs == len(counts)]
+                new = new[unseen[new]]
+                unseen[new], before[new], queue[end : end + len(new)] = False, _NO_EDGE, new
+                end += len(new)
+            counts.append(end - done)
+            done, end = end, self._run(kernels.spread, unseen, before, queue, done, end)
+        return Tree(self.graph, queue[:end], counts, before)
 
     def path(self, start: int, ends: Flags) -> tuple[int, Edges]:
         """The nearest of `ends`, and a shortest way there."""
-        distances, before = self.distances(only(start, len(ends)))
-        end = int(np.argmin(np.where(ends, distances, np.inf)))
-        return end, self.trace_back(before, end)[1]
+        tree = self.explore(np.array([start]))
+        end = tree.nearest(ends)
+        return end, tree.trace_back(end)[1]
 
+    def leading_to(self, ends: Flags) -> Flags:
+        leads = ends.copy()
+        while self._run(kernels.sweep_back, leads, len(leads)):
+            pass
+        return leads
 
-def only(start: int, size: int) -> NDArray[np.float64]:
-    """The costs for a search from one state."""
-    return np.where(np.arange(size) == start, 0, np.inf)
+    def first_edges(self, wanted: EdgeSet, *, by_target: bool = False) -> Array:
+        """For each state, one more than the first such edge from it, or to it; else 0."""
+        found = np.zeros(len(self.inside), np.uint32)
+        if wanted.rows.any():
+            self._run(kernels.first_edges, self.inside, *wanted, len(found), by_target, found)
+        return found
+
+    def components(self) -> Array:
+        """By state: `FINISHED` plus one state of its strongly connected component, or 0."""
+        count = len(self.inside)
+        number = np.zeros(count, np.uint32)
+        stack, frames = np.empty(count, np.uint32), np.empty(3 * count, np.uint32)
+        self._run(kernels.components, self.inside, count, number, stack, frames)
+        return number
+
+    def met_within(self, components: Array, met_by_move: Array) -> Array:
+        """At the state that stands for each component, the bits of the moves within it."""
+        met = np.zeros(len(components), np.uint64)
+        self._run(kernels.note_met, components, len(met), met_by_move, met)
+        return met

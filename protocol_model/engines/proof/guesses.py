@@ -13,7 +13,7 @@ from protocol_model.engines.proof.reasons import Fact
 from protocol_model.engines.proof.samples import Samples
 from protocol_model.spec import terms
 from protocol_model.spec.knowledge import Values
-from protocol_model.spec.terms import Param, Quantified, Term
+from protocol_model.spec.terms import Op, Param, Quantified, Term
 from protocol_model.spec.types import Sort
 
 _SCARCE = 1000
@@ -145,7 +145,14 @@ class Guesser:
                 tried = [*starmap(Fact, wider.items())]
                 if patterns.is_linked(tried) >= was_linked and self._lacking(tried, ()) is None:
                     facts = wider
-        return [*starmap(Fact, facts.items())]
+        return [*starmap(self._for_any_size, facts.items())]
+
+    def _for_any_size(self, term: Term, values: Values) -> Fact:
+        """A total has no top but that which the size of this instance gives it."""
+        is_total = isinstance(term, Quantified) and term.op is Op.PLUS
+        if is_total and values == {each for each in self._possible(term) if each >= min(values)}:
+            return Fact(terms.less(term, terms.const(int, min(values))), frozenset({0}))
+        return Fact(term, values)
 
     def _possible(self, term: Term) -> Values:
         return frozenset(

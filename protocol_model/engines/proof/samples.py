@@ -10,19 +10,21 @@ from protocol_model.engines.bounded.circuit import OFF, Options, Wire
 from protocol_model.engines.bounded.solver import Undecided
 from protocol_model.engines.proof.bit_parallel import BitParallel, Precomputed, pack, unpack
 from protocol_model.engines.proof.finite_instance import FiniteInstance, Way
+from protocol_model.engines.proof.guided_samples import guided_samples
 from protocol_model.engines.proof.invariants import Invariant
 from protocol_model.engines.search import TIME_LIMIT, Limits
 from protocol_model.spec.model import Action
-from protocol_model.spec.terms import Param, Term
+from protocol_model.spec.terms import Param, Read, Term
 
 _WALKERS = 8192
 _DRAWS = 16
 """For each walker, where most tables are excluded."""
-_MOST_ROUNDS = 16
+_MOST_ROUNDS = 8
 _STEPS_PER_ROUND = 12
 _STEPS_PER_SAMPLE = 3
 _FOLLOWERS = 2048
 """The walkers that look around a state which the first walks missed."""
+_WIDEST_JOINED = 60_000
 _COPIES = 16
 """Of the walkers that show something rare."""
 
@@ -88,18 +90,33 @@ class Samples:
         self._walk_on(self._select(batch, self._among(batch, bits, _FOLLOWERS)))
 
     def _walk_on(self, start: BitParallel) -> None:
-        self.batches[1:] = [self._join([*self.batches[1:], self._bare(start), *self._round(start)])]
+        """Joining batches saves calls, but forgets what has been worked out for them."""
+        is_small = len(self.batches) > 1 and self.batches[-1].width < _WIDEST_JOINED
+        earlier = [self.batches.pop()] if is_small else []
+        self.batches.append(self._join([*earlier, self._bare(start), *self._round(start)]))
 
     def _walk(self) -> Iterator[list[BitParallel]]:
-        """For twice as many rounds as it takes for new pairs of values to stop turning up."""
-        visited, last_news = [self._first_states()], 0
+        """Guided runs go deep with a few choices of the tables, and walks broad with all of them.
+        These last twice as long as it takes for new pairs of values to stop turning up."""
+        visited, last_news = [first := self._first_states()], 0
         yield visited
         for number in range(1, _MOST_ROUNDS + 1):
             known = np.count_nonzero(self._seen)
-            yield (visited := self._round(self._favour_the_rare(visited[-1])))
+            deep = guided_samples(
+                self._model, self._tables_of(first, number), self._random.getrandbits(32)
+            )
+            broad = self._round(self._favour_the_rare(visited[-1]))
+            yield [deep, *self._round(self._favour_the_rare(deep))[:1], *(visited := broad)]
             last_news = number if np.count_nonzero(self._seen) > known else last_news
             if number > 2 * last_news:
                 return
+
+    def _tables_of(self, states: BitParallel, walker: int) -> dict[Read, int]:
+        return {
+            cell: next(value for value, wire in options.items() if states[wire] >> walker & 1)
+            for cell, options in self._model.state.items()
+            if cell.variable.constant
+        }
 
     def _first_states(self) -> BitParallel:
         """With any tables but the excluded ones."""
@@ -164,6 +181,8 @@ class Samples:
 
     def _favour_the_rare(self, states: BitParallel) -> BitParallel:
         """Move up to half of the walkers to those that show the pairs of values seen least."""
+        if states.width > _WALKERS:
+            states = self._select(states, self._numpy.permutation(states.width)[:_WALKERS])
         wires = self._model.state_inputs
         flags = np.array([unpack(states[wire], states.width) for wire in wires], np.float32)
         together = np.triu(flags @ flags.T, 1) if wires else self._seen

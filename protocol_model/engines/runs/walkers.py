@@ -33,7 +33,7 @@ def search(
     found: dict[Goal, Moves] = {}
     if not sought or limits.late:
         return found
-    walkers, stepper = _Walkers(system, seed), Stepper(system)
+    walkers, stepper = Walkers(system, seed), Stepper(system)
     for _ in range(rounds):
         for _ in walkers.walk():
             for goal in sought:
@@ -44,7 +44,7 @@ def search(
     return found
 
 
-class _Walkers:
+class Walkers:
     def __init__(self, system: System, seed: int) -> None:
         self._system = system
         self._random = np.random.default_rng(seed)
@@ -59,13 +59,13 @@ class _Walkers:
     def walk(self) -> Iterator[None]:
         """One round from the first state. It pauses whenever `run_to` may have news."""
         first = self._system.initial.to_bytes(8 * self._system.words, "little")
-        self._states = np.tile(np.frombuffer(first, "<u8"), (_WALKERS, 1))
+        self.states = np.tile(np.frombuffer(first, "<u8"), (_WALKERS, 1))
         self._history: list[tuple[Array, Array]] = []
         """For each step, by walker: the one that it was before, and its move."""
         reluctance, taste = self._tastes(), np.arange(_WALKERS) % _TASTES
         last, rarity = np.full(_WALKERS, _NO_MOVE), np.full(_WALKERS, np.inf)
         for step in range(1, _STEPS_PER_ROUND + 1):
-            self._found.expand(self._states, range(_WALKERS))
+            self._found.expand(self.states, range(_WALKERS))
             yield
             moves = self._move(reluctance, taste)
             pair = self._path[last], self._path[moves]
@@ -76,7 +76,7 @@ class _Walkers:
                 order = np.argsort(rarity, kind="stable")
                 origin[order[-_COPIED * _COPIES :]] = np.repeat(order[:_COPIED], _COPIES)
                 rarity.fill(np.inf)
-            self._states, taste, last = self._states[origin], taste[origin], moves[origin]
+            self.states, taste, last = self.states[origin], taste[origin], moves[origin]
             self._history.append((origin, last))
 
     def _tastes(self) -> Array:
@@ -111,7 +111,7 @@ class _Walkers:
         np.minimum.at(least, sources, keys)
         moving = np.flatnonzero(least < np.iinfo(np.int64).max)
         chosen = least[moving] & 0xFFFFFFFF
-        self._states[moving] = found.successors[chosen]
+        self.states[moving] = found.successors[chosen]
         made = np.full(_WALKERS, _NO_MOVE)
         made[moving] = moves[chosen]
         return made
@@ -122,7 +122,7 @@ class _Walkers:
         if in_state != kernels.NOWHERE:
             return self._run_of(in_state)
         if by_move != kernels.NOWHERE:
-            last = self._found.program.move_that_meets(goal, self._states[by_move])
+            last = self._found.program.move_that_meets(goal, self.states[by_move])
             return (*self._run_of(by_move), last)
         return None
 
