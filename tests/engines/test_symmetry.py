@@ -18,6 +18,11 @@ sit, leave, toggle, use, take_turn, _ = (
 )
 
 
+@pytest.fixture
+def all_cells_live(monkeypatch):
+    monkeypatch.setattr("protocol_model.engines.compiled.moves.dead_cells", lambda system: ())
+
+
 def assert_reduction_keeps_the_answers(system):
     whole, reduced = compiled.search(system, reduce=False), compiled.search(system)
     assert lengths(reduced) == lengths(whole)
@@ -78,13 +83,13 @@ def orbits(system, teams):
         ([sit, toggle, take_turn], 3, (1, 1, 2, 2, 2)),
     ],
 )
-def test_one_state_is_kept_of_each_orbit(actions, desks, teams):
+def test_one_state_is_kept_of_each_orbit(all_cells_live, actions, desks, teams):
     system = office(actions, desks, teams)
     assert compiled.search(system).states == orbits(system, teams)
 
 
 @pytest.mark.parametrize("tasks", [5, 7, 12, 40])
-def test_a_huge_group_leaves_only_the_multisets(tasks):
+def test_a_huge_group_leaves_only_the_multisets(all_cells_live, tasks):
     found = compiled.search(office([sit], 1, (1,) * tasks))
     assert (found.states, found.reductions) == (tasks + 1, ("symmetry",))
 

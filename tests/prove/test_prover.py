@@ -9,7 +9,17 @@ from protocol_model.engines.proof.obligations import obligations
 from protocol_model.engines.proof.prover import Arises, Proof, Prover, Stuck
 from protocol_model.engines.proof.wording import state_invariant
 from protocol_model.engines.search import Limits
-from protocol_model.spec import Instance, Safety, in_state
+from protocol_model.spec import (
+    Instance,
+    Model,
+    Range,
+    Safety,
+    Variable,
+    action,
+    in_state,
+    require,
+    total,
+)
 from protocol_model.spec.definition import define
 from protocol_model.spec.system import System
 from tests.engines.random_models import Node, random_parts, seeds
@@ -76,6 +86,29 @@ def test_a_claim_that_some_member_exists_is_proved():
     definition = lock_server(properties=[Safety("kept", "", [lock_is_lost], lock_is_lost)])
     proof = Prover(definition).rule_out([lock_is_lost])
     assert all(cvc5_refutes(obligation.text) for obligation in proof.obligations)
+
+
+@pytest.mark.parametrize("is_leaky", [False, True])
+def test_a_total_over_any_number_of_members_is_proved_only_if_it_is_kept(is_leaky):
+    coins = Range("Coins", top=2)
+    spent, purse = Variable("spent", coins), Variable("purse", coins, Client)
+
+    @action(Client, by="bank")
+    def pay(c):
+        require(spent.value < 2, purse[c] < 2)
+        spent.value, purse[c] = spent.value + 1, purse[c] + 1
+
+    @action(Client, Client, by="bank")
+    def give(c, d):
+        require(purse[c] > 0, purse[d] < 2, is_leaky or c != d)
+        purse[c], purse[d] = purse[c] - 1, purse[d] + 1
+
+    is_off = in_state()(lambda: total(Client, lambda c: purse[c]) != spent.value)
+    instance = Instance({Client: "ab"})
+    definition = define(Model([pay, give]), instance, [Safety("kept", "", [is_off], is_off)])
+    duties = list(obligations(definition, [Invariant.against(is_off, definition)]))
+    assert [z3_refutes(each) for each in duties] == [True, True, not is_leaky]
+    assert all(assumptions_can_hold(each.text) for each in duties)
 
 
 def test_a_hint_is_used_if_true_and_never_assumed():

@@ -52,7 +52,7 @@ def search(
         enumeration.depth,
         {goal: enumeration.run_to(goal) for goal in enumeration.met},
         cut,
-        ("symmetry",) if program.representatives else (),
+        program.representatives.reductions if program.representatives else (),
         graph=enumeration.graph() if keep_graph and not cut else None,
     )
 

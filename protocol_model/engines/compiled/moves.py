@@ -1,6 +1,7 @@
 """A system's moves and goals as a program for the kernels, and a worker's space to run it in."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from functools import lru_cache
 
 import numpy as np
@@ -11,7 +12,8 @@ from protocol_model.engines.compiled.logic import Logic
 from protocol_model.engines.compiled.native import Array, compiled
 from protocol_model.engines.compiled.representatives import Representatives
 from protocol_model.engines.compiled.schedule import Schedule
-from protocol_model.engines.symmetry import Family, families
+from protocol_model.engines.dead_cells import dead_cells
+from protocol_model.engines.symmetry import families
 from protocol_model.spec.deadline import stop_if_late
 from protocol_model.spec.system import WORD_BITS, Goal, System
 
@@ -19,8 +21,8 @@ _ALL_BITS = (1 << WORD_BITS) - 1
 
 
 class Program:
-    def __init__(self, system: System, goals: Sequence[Goal], families: Sequence[Family]) -> None:
-        self.representatives = Representatives(system, families) if families else None
+    def __init__(self, system: System, goals: Sequence[Goal]) -> None:
+        self.representatives: Representatives | None = None
         self.system = system
         self.goals = goals
         self.logic = logic = Logic(system)
@@ -45,9 +47,15 @@ class Program:
 @lru_cache(maxsize=4)
 def program_of(system: System, *, reduce: bool) -> Program:
     """For all of the system's goals. Several searches of one system share it."""
-    if reduce and (found := families(system)):
-        return Program(system, system.goals, found)
-    return program_of(system, reduce=False) if reduce else Program(system, system.goals, [])
+    if not reduce:
+        return Program(system, system.goals)
+    program, found, dead = (
+        copy(program_of(system, reduce=False)),
+        families(system),
+        [*dead_cells(system)],
+    )
+    program.representatives = Representatives(system, found, dead) if found or dead else None
+    return program
 
 
 def _plan(schedule: Schedule, changes: Sequence[Mapping[int, Wire]], words: int) -> Array:

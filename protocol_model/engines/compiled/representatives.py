@@ -1,4 +1,4 @@
-"""Replaces each state by a renaming of it that its look-alikes are replaced by too.
+"""Resets a state's dead cells, and renames it as its look-alikes are renamed too.
 
 Only symmetries are ever applied, so this is sound for any model. If two look-alikes should end up
 different, as they can when members point at each other, both are searched and only time is lost.
@@ -10,9 +10,10 @@ from functools import cache, cached_property
 from math import prod
 
 from protocol_model.engines.compiled import kernels
-from protocol_model.engines.compiled.circuit import Circuit, Wire
+from protocol_model.engines.compiled.circuit import OFF, ON, Circuit, Wire
 from protocol_model.engines.compiled.native import Array, compiled
 from protocol_model.engines.compiled.schedule import Schedule
+from protocol_model.engines.dead_cells import Dead
 from protocol_model.engines.search import Moves
 from protocol_model.engines.symmetry import Family, Renaming
 from protocol_model.spec.deadline import stop_if_late
@@ -35,13 +36,16 @@ class _Trial:
 
 
 class Representatives:
-    def __init__(self, system: System, families: Sequence[Family]) -> None:
+    def __init__(
+        self, system: System, families: Sequence[Family], dead: Sequence[Dead] = ()
+    ) -> None:
         self.system = system
         self._circuit = Circuit(system.words * WORD_BITS)
+        self.reductions = ("dead cells",) * bool(dead) + ("symmetry",) * bool(families)
         self._cells = {(cell.variable, cell.index): cell for cell in system.cells.values()}
         self._changes = cache(self._changed_cells)
         self._order = _significance(system, families)
-        bits, self._trials = self._least(list(self._circuit.inputs), families)
+        bits, self._trials = self._least(self._reset(dead), families)
         self._schedule = Schedule(self._circuit, [bits])
         self._gates = self._schedule.with_outputs_copied()
 
@@ -79,6 +83,18 @@ class Representatives:
     @cached_property
     def _numbers(self) -> dict[object, int]:
         return {(move.path, move.arguments): n for n, move in enumerate(self.system.moves)}
+
+    def _reset(self, dead: Sequence[Dead]) -> Bits:
+        circuit, bits = self._circuit, list(self._circuit.inputs)
+        for read, control, values in dead:
+            cell, when = self.system.cells[read], ON
+            if control:
+                tested = self.system.cells[control]
+                when = circuit.among((*bits[tested.offset :][: tested.width], OFF), values)
+            for place in range(cell.width):
+                initial = cell.variable.initial >> place & 1
+                bits[cell.offset + place] = circuit.select(when, initial, bits[cell.offset + place])
+        return bits
 
     def _least(self, bits: Bits, families: Sequence[Family]) -> tuple[Bits, list[_Trial]]:
         if not families:

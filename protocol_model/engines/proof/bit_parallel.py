@@ -21,8 +21,17 @@ class BitParallel(dict[Wire, int]):
     def __init__(self, circuit: Circuit, width: int, inputs: Mapping[Wire, int]) -> None:
         self.gates = circuit.gates
         self.width = width
+        self.name = object()
+        """A key that does not keep the bits alive."""
         self.all = (1 << width) - 1
-        super().__init__({**inputs, ON: self.all, OFF: 0})
+        self._given = {**inputs, ON: self.all, OFF: 0}
+        super().__init__(self._given)
+
+    def keep_within(self, wires: int) -> None:
+        """Forget the gates once there are so many."""
+        if len(self) - len(self._given) > wires:
+            self.clear()
+            self.update(self._given)
 
     def __missing__(self, wire: Wire) -> int:
         bits = self.all

@@ -25,6 +25,7 @@ _STEPS_PER_SAMPLE = 3
 _FOLLOWERS = 2048
 """The walkers that look around a state which the first walks missed."""
 _WIDEST_JOINED = 60_000
+_WIRES_KEPT = 5000
 _COPIES = 16
 """Of the walkers that show something rare."""
 
@@ -44,6 +45,7 @@ class Samples:
         self._random = random.Random(seed)
         self._numpy = np.random.default_rng(seed)
         self._broken: set[Invariant] = set()
+        self._survived: set[tuple[Invariant, object]] = set()
         self._seen = np.zeros((len(model.state_inputs),) * 2, np.float32)
         """How often each two inputs were on together."""
         self._next = {
@@ -70,8 +72,13 @@ class Samples:
             self.batches[:1] = [self._join(self._visited)]
 
     def refute(self, invariant: Invariant) -> bool:
-        wire = self._model.holds(invariant.never)
-        return invariant in self._broken or any(batch[wire] for batch in self.batches)
+        for batch in self.batches:
+            if invariant not in self._broken and (invariant, batch.name) not in self._survived:
+                if batch[self._model.holds(invariant.never)]:
+                    self._broken.add(invariant)
+                self._survived.add((invariant, batch.name))
+                batch.keep_within(_WIRES_KEPT)
+        return invariant in self._broken
 
     def follow(
         self, batch: BitParallel, bits: int, way: Way, arguments: Mapping[Param, int]

@@ -1,0 +1,94 @@
+"""`check` on pools that enumeration does not finish. Its limit is lowered, to keep them small."""
+
+from pathlib import Path
+
+import pytest
+
+from protocol_model.analyses.check import CheckOptions, check, enumeration, portfolio
+from protocol_model.analyses.check.evidence import Evidence
+from protocol_model.analyses.pools import PoolOptions
+from protocol_model.engines.proof.guesses import Guesser
+
+SECRET, WAITING = "no-preempting-secret-on-unclaimed", "waiting-states-end"
+THREE_SLOTS = Path(__file__).parents[1] / "prove/three_slots.py"
+JSON = ("--format", "json")
+
+
+@pytest.fixture
+def cut_short(monkeypatch):
+    monkeypatch.setattr(enumeration, "LIVENESS_LIMIT", 500)
+    monkeypatch.setattr(enumeration, "states_in_memory", lambda system: 1000)
+
+
+def test_a_proof_settles_what_enumeration_cannot_and_its_lemmas_are_kept(
+    cut_short, tmp_path, monkeypatch
+):
+    pool = PoolOptions(fix="atomic-fetch", slots=3, jobs=2)
+    options = CheckOptions([SECRET, WAITING], workers=1, lemma_folder=tmp_path)
+    secret, waiting = check(pool, options).results
+    assert (secret.verdict, secret.method, waiting.verdict) == ("holds", "induction", "unknown")
+    assert "The largest pool decided has " in waiting.scope
+    assert "try --slots 1" in waiting.scope
+    monkeypatch.setattr(Guesser, "guesses", lambda *_: pytest.fail("the lemmas were forgotten"))
+    again = CheckOptions([SECRET], engine="induction", lemma_folder=tmp_path)
+    assert check(pool, again).results[0].verdict == "holds"
+
+
+def test_a_smaller_pools_trace_is_one_of_the_pool_asked_for(cut_short, cli, tmp_path):
+    asked = ("--fix", "none", "--slots", 4, "--property", SECRET, "--out", tmp_path, *JSON)
+    one, two = (cli(*asked, "--workers", workers).json["results"] for workers in (1, 2))
+    assert one == two
+    assert "4 static slots" in one[0]["scope"]
+    assert "found in a smaller pool" in one[0]["scope"]
+    assert "not known to be a shortest one" in one[0]["scope"]
+    assert cli("replay", tmp_path / f"{SECRET}.trace.json").status == 0
+
+
+def test_random_runs_find_a_violation_and_never_give_a_pass(monkeypatch):
+    monkeypatch.setattr("protocol_model.engines.runs.walkers.ROUNDS", 1)
+    options = CheckOptions([SECRET], engine="random", seed=7)
+    first, again = (check(PoolOptions(fix="none", slots=2), options).results for _ in "ab")
+    assert first == again
+    assert (first[0].verdict, first[0].method) == ("violated", "random")
+    assert check(PoolOptions(fix="atomic-fetch"), options).results[0].verdict == "unknown"
+
+
+def test_a_proof_is_no_pass_where_the_premise_needs_a_larger_pool():
+    pool, name = PoolOptions(fix="atomic-fetch", jobs=1), "preemption-has-a-beneficiary"
+    assert check(pool, CheckOptions([name])).results[0].verdict == "vacuous"
+    assert check(pool, CheckOptions([name], engine="induction")).results[0].verdict != "holds"
+
+
+def test_a_fault_that_one_slot_hides_is_found_for_a_config(cli, tmp_path):
+    lines = "NUM_CPUS = 8\nNUM_SLOTS_TYPE_1 = 8\nPREEMPTION_REQUIREMENTS = True\n"
+    (tmp_path / "config").write_text(lines)
+    asked = ("--config", tmp_path / "config", "--fix", "atomic-fetch", "--bug", THREE_SLOTS)
+    assert cli(*asked, "--property", SECRET, "--slots", 1).status == 0
+    (result,) = cli(*asked, "--property", SECRET, *JSON).json["results"]
+    assert (result["verdict"], result["method"]) == ("violated", "random")
+    assert "3 static slots" in result["scope"]
+
+
+def test_the_time_limit_binds_the_building_of_the_model(cli):
+    run = cli("--slots", 16, "--jobs", 32, "--with", "drain", "--timeout", 0.2, *JSON)
+    assert run.status == 3
+    assert all("while the model was being built" in each["scope"] for each in run.json["results"])
+
+
+def test_methods_that_contradict_each_other_are_a_fault(cli, monkeypatch):
+    gather = portfolio.gather
+    wrong = Evidence(never={0: "induction"})
+    monkeypatch.setattr(portfolio, "gather", lambda *a, **k: gather(*a, **k) | wrong)
+    assert cli("--fix", "none", "--property", SECRET, "--jobs", 2).status == 4
+
+
+def test_a_scheduler_gives_the_same_results(cli):
+    distributed = pytest.importorskip("distributed")
+    asked = ("--fix", "none", "--slots", 3, "--property", SECRET, "--max-states", 100, *JSON)
+    settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp"}
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, **settings) as cluster:
+        spread = cli(*asked, "--scheduler", cluster.scheduler_address)
+        small = cli("--jobs", 2, "--scheduler", cluster.scheduler_address, *JSON)
+    assert spread.status == 1
+    assert "found in a smaller pool" in spread.json["results"][0]["scope"]
+    assert small.json == cli("--jobs", 2, *JSON).json
