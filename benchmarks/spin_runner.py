@@ -48,6 +48,8 @@ class Report:
     whole: bool
     build_seconds: float
     search: Measured
+    cpu_seconds: float
+    """To translate, compile and search."""
 
     @property
     def seconds(self) -> float:
@@ -82,4 +84,5 @@ def run_spin(
     cut = re.search("Search not completed|max search depth too small|out of memory", search.output)
     violated = "assertion violated" in search.output
     build_seconds = sum(step.seconds for step in build)
-    return Report(int(float(states)), int(reached), violated, not cut, build_seconds, search)
+    cpu = sum(step.cpu_seconds for step in steps)
+    return Report(int(float(states)), int(reached), violated, not cut, build_seconds, search, cpu)

@@ -25,6 +25,7 @@ from protocol_model.analyses.check.methods import (
 from protocol_model.engines import resources
 from protocol_model.engines.search import ALL_VIOLATED
 from protocol_model.spec import deadline
+from protocol_model.spec.system import System
 
 Step = Callable[[Inquiry, Evidence], Evidence]
 
@@ -32,6 +33,10 @@ INDUCTION_SECONDS = 180
 Z3_SECONDS = 15
 """Without `--timeout`, these two get no more."""
 _HEAD_START_SECONDS = 2
+_SHARE_OF_ENUMERATION = 2 / 3
+"""Of a time limit, where one worker must do everything in turn."""
+_WORDS_OF_A_VAST_POOL = 6
+"""With states so large, enumeration is tried only after smaller pools and random runs."""
 
 
 def in_turn(inquiry: Inquiry, steps: Sequence[Step], known: Evidence | None = None) -> Evidence:
@@ -50,7 +55,8 @@ def for_a_while(step: Step, seconds: float, inquiry: Inquiry, known: Evidence) -
     return step(inquiry if inquiry.limits.deadline else inquiry.within(seconds), known)
 
 
-PROVING: Sequence[Step] = (by_random_runs, partial(for_a_while, by_induction, INDUCTION_SECONDS))
+_PROOFS = partial(for_a_while, by_induction, INDUCTION_SECONDS)
+PROVING: Sequence[Step] = (by_random_runs, _PROOFS)
 """A property holds only if its premise is met, which takes a run."""
 SEARCHING_ON: Sequence[Step] = (
     partial(by_random_runs, effort=8),
@@ -72,26 +78,29 @@ def gather(inquiry: Inquiry, *, can_pass: bool) -> Evidence:
         return in_turn(inquiry, _ALONE[options.engine])
     if options.max_states and options.max_states <= enumeration.SMALL_POOL:
         return in_turn(inquiry, [by_enumeration])
-    others = [by_smaller_pools, *(PROVING if can_pass else ()), *SEARCHING_ON]
+    system, known = inquiry.system, Evidence()
+    others: list[Step] = [by_smaller_pools, by_random_runs, *[_PROOFS] * can_pass, *SEARCHING_ON]
+    if system.words >= _WORDS_OF_A_VAST_POOL:
+        known, others = in_turn(inquiry, others[:2]), others[2:]
+        if _is_all_safety(system) and not known.open_goals(system):
+            return known
     if (options.workers or resources.cores()) > 1:
-        return _side_by_side(inquiry, others)
-    # The other methods must get their share of a time limit.
-    first = enumerate_first(
-        inquiry.within(inquiry.limits.left * 2 / 3 if inquiry.limits.deadline else None)
-    )
-    if is_settled(inquiry, first):
+        return _side_by_side(inquiry, others, known)
+    share = inquiry.limits.left * _SHARE_OF_ENUMERATION if inquiry.limits.deadline else None
+    if is_settled(inquiry, first := enumerate_first(inquiry.within(share))):
         return first
-    known = in_turn(inquiry, others, first)
+    known = in_turn(inquiry, others, first | known)
     return known | _enumerate_on(inquiry, known)
+
+
+def _is_all_safety(system: System) -> bool:
+    return len(system.queries) == len(system.definition.properties)
 
 
 def is_settled(inquiry: Inquiry, first: Evidence) -> bool:
     """Whether the first enumeration leaves nothing to the other methods."""
-    system = inquiry.system
     is_over = first.size is not None and first.size.cut in (None, ALL_VIOLATED)
-    return is_over and len(system.queries) + len(first.progress) == len(
-        system.definition.properties
-    )
+    return is_over and (_is_all_safety(inquiry.system) or bool(first.progress))
 
 
 def enumerate_first(inquiry: Inquiry) -> Evidence:
@@ -112,7 +121,7 @@ def _enumerate_on(inquiry: Inquiry, first: Evidence) -> Evidence:
     return Evidence()
 
 
-def _side_by_side(inquiry: Inquiry, others: Sequence[Step]) -> Evidence:
+def _side_by_side(inquiry: Inquiry, others: Sequence[Step], known: Evidence) -> Evidence:
     system = inquiry.system
     stop_first, stop_later, stop_others = stops = [threading.Event() for _ in range(3)]
 
@@ -134,7 +143,7 @@ def _side_by_side(inquiry: Inquiry, others: Sequence[Step]) -> Evidence:
         try:
             enumerating = pool.submit(enumerate_all)
             stop_others.wait(min(_HEAD_START_SECONDS, max(0, inquiry.limits.left / 4)))
-            known = Evidence() if stop_others.is_set() else in_turn(until(stop_others), others)
+            known = known if stop_others.is_set() else in_turn(until(stop_others), others, known)
             if not known.open_goals(system):
                 stop_later.set()
             first, later = enumerating.result()

@@ -4,6 +4,7 @@ import heapq
 from collections.abc import Iterator, Mapping
 from itertools import accumulate, islice, starmap
 
+from protocol_model.engines.bounded.circuit import Wire
 from protocol_model.engines.proof import patterns
 from protocol_model.engines.proof.bit_parallel import BitParallel
 from protocol_model.engines.proof.finite_instance import FiniteInstance
@@ -61,17 +62,18 @@ class Guesser:
         self, pattern: Pattern, members: list[Param]
     ) -> Iterator[tuple[Placing, BitParallel, int]]:
         for placing in placings(members, self._model.sizes):
+            wires = [self._wire(fact, placing) for fact in pattern]
             for batch in self._samples.batches:
                 bits = batch.all
-                for fact in pattern:
-                    bits &= self._where(batch, fact, placing)
+                for wire in wires:
+                    bits = batch[wire] if bits is batch.all else bits & batch[wire]
                     if not bits:
                         break
                 else:
                     yield placing, batch, bits
 
-    def _where(self, batch: BitParallel, fact: Fact, placing: Placing) -> int:
-        return batch[self._model.holds(terms.among(terms.bind(fact.term, placing), fact.values))]
+    def _wire(self, fact: Fact, placing: Placing) -> Wire:
+        return self._model.holds(terms.among(terms.bind(fact.term, placing), fact.values))
 
     def _lacking(self, part: Pattern, whole: Pattern) -> list[Fact] | None:
         """If `part` occurs: the few facts of `whole` that are missing in one such place."""
@@ -79,7 +81,7 @@ class Guesser:
             completed = patterns.complete(placing, members_of(whole))
             missing = []
             for fact in whole:
-                if narrowed := bits & self._where(batch, fact, completed):
+                if narrowed := bits & batch[self._wire(fact, completed)]:
                     bits = narrowed
                 else:
                     missing.append(fact)
