@@ -45,7 +45,7 @@ def limit_is_exceeded(limit: Expr) -> Truth:
 
 @in_state(Job)
 def job_runs_under_a_limit(j: Expr) -> Truth:
-    """A job runs that names a concurrency limit, or whose schedd has a cap."""
+    """A job runs that names a concurrency limit, or whose schedd has been given a cap."""
     capped = policy.pool().max_jobs_running is not None
     return (capped or concurrency_limits.of_job(j)) and _is_running(j)
 

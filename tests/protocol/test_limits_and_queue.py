@@ -52,8 +52,8 @@ def test_what_cannot_be_modelled_is_refused(tmp_path, line):
         pool_of(scenario=scenario_with(tmp_path, line))
 
 
-@pytest.mark.parametrize(("value", "cap"), [(2, 2), (3, None), (0, 0)])
-def test_a_cap_counts_if_the_jobs_can_reach_it(value, cap):
+@pytest.mark.parametrize(("value", "cap"), [(2, 2), (200, 200), (0, 0)])
+def test_a_cap_that_is_set_counts_since_a_proof_has_any_number_of_jobs(value, cap):
     assert pool_of(f"MAX_JOBS_RUNNING = {value}").max_jobs_running == cap
 
 

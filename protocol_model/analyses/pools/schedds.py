@@ -40,10 +40,11 @@ def with_schedds(site: Site, pool: Pool, *, has_own_jobs: bool) -> tuple[Pool, l
 
 
 def _cap(schedds: Sequence[Daemon], jobs: int) -> int | None:
-    """None if the pool has too few jobs to reach it."""
+    """None for a default that the pool has too few jobs to reach. A proof has any number."""
     caps = [each.integer("MAX_JOBS_RUNNING", jobs) for each in schedds]
     cap = max(jobs if each is None else each for each in caps)
-    return max(cap, 0) if cap < jobs else None
+    is_chosen = any(each.is_set("MAX_JOBS_RUNNING") for each in schedds)
+    return max(cap, 0) if cap < jobs or is_chosen else None
 
 
 def _maximum(site: Site, limit: str) -> int:

@@ -10,7 +10,8 @@ def with_defaults(pool: Pool) -> Pool:
     """Whatever the config or the scenario has said of such a feature stands."""
     if Feature.CONCURRENCY_LIMIT in pool.features and not pool.concurrency_limits:
         pool = with_limit(pool, "license", 1)
-    if Feature.MAX_JOBS_RUNNING in pool.features and pool.max_jobs_running is None:
+    is_capped = pool.max_jobs_running is not None and pool.max_jobs_running < len(pool.jobs)
+    if Feature.MAX_JOBS_RUNNING in pool.features and not is_capped:
         pool = replace(pool, max_jobs_running=1)
     if Feature.JOB_FAILURE in pool.features and not any(job.fails for job in pool.job_classes):
         classes = tuple(replace(job, fails=tuple(Failure)) for job in pool.job_classes)
