@@ -75,6 +75,7 @@ def by_smaller_pools(inquiry: Inquiry, known: Evidence) -> Evidence:
 
     system, runs, decided = inquiry.system, dict[Goal, Moves](), dict[str, tuple[int, str]]()
     stepper, sought = Stepper(system), known.open_goals(system)
+    properties = system.definition.properties
     for part in parts_of(system):
         sizes = listed([counted(n, sort.name.lower()) for sort, n in part.sizes.items()])
         inquiry.tell(f"Searching {sizes}")
@@ -93,6 +94,8 @@ def by_smaller_pools(inquiry: Inquiry, known: Evidence) -> Evidence:
             told = f"The largest pool decided has {sizes}; there it {verdict}."
             entry = found.size.states if found.size else 0, told
             decided[name] = max(decided.get(name, entry), entry)
+        if sum(query.violation in runs for query in system.queries) == len(properties):
+            break
     met = met_by(system, runs, Method.ENUMERATION, is_shortest=False)
     return Evidence(met, in_smaller={name: told for name, (_, told) in decided.items()})
 
