@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from protocol_model.analyses.audit import audit, parse_duration
 from protocol_model.analyses.pools import PoolOptions
-from protocol_model.cli.options import Format, FormatOption
+from protocol_model.cli.options import Format, FormatOption, SnapshotOption
 from protocol_model.cli.pool_options import takes_pool
 from protocol_model.errors import BadInput
 from protocol_model.report.audit import as_json, show
@@ -24,6 +24,7 @@ def command(
         list[Path] | None,
         Argument(metavar="CONFIG...", help="Files, config.d directories or -dump output."),
     ] = None,
+    snapshots: SnapshotOption = None,
     submit: Annotated[
         Path | None, Option(metavar="FILE", help="Audit this submit file's jobs, not just any job.")
     ] = None,
@@ -59,6 +60,7 @@ def command(
         well_behaved=well_behaved,
         assume=assume or (),
         suggest_for=required if suggest else None,
+        snapshots=snapshots or (),
     )
     if output is Format.JSON:
         print(json.dumps(as_json(result, required), indent=2))

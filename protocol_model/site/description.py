@@ -80,6 +80,8 @@ class Site:
     scenario: Scenario | None = None
     has_files: bool = True
     """False if only settings describe it."""
+    missing: tuple[Skipped, ...] = ()
+    """What a snapshot does not show, and no config gives."""
 
     @property
     def slots(self) -> tuple[SlotKind, ...]:
@@ -104,7 +106,8 @@ class Site:
     @property
     def unread(self) -> list[Skipped]:
         """The files and folders that a config includes, but that were not read."""
-        return list(dict.fromkeys(each for config in self.configs for each in config.skipped))
+        skipped = (each for config in self.configs for each in config.skipped)
+        return list(dict.fromkeys((*self.missing, *skipped)))
 
     @property
     def assumptions(self) -> Iterator[str]:

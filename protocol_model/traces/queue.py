@@ -111,6 +111,7 @@ class StoredQueue(Record):
     phases: tuple[str, ...]
     resources: tuple[str, ...]
     seen_claims: tuple[dict[str, str], ...] = ()
+    now: int | None = None
     keeps_children: bool = False
     guessed: tuple[str, ...] = ()
     """The attributes of slots that are open."""
@@ -191,6 +192,7 @@ class StoredQueue(Record):
             phases=pool.phases,
             resources=pool.resources,
             seen_claims=tuple(map(dict, pool.seen_claims)),
+            now=pool.now,
             keeps_children=pool.keeps_children,
             guessed=tuple(sorted(pool.open_in_slots)),
             guessed_in_jobs=tuple(sorted(pool.open_in_jobs)),
@@ -221,6 +223,7 @@ class StoredQueue(Record):
             phases=self.phases,
             resources=self.resources,
             seen_claims=self.seen_claims,
+            now=self.now,
             keeps_children=self.keeps_children,
             open_in_slots=dict.fromkeys(self.guessed, ""),
             open_in_jobs=dict.fromkeys(self.guessed_in_jobs, ""),

@@ -46,6 +46,7 @@ def test_both_forms_give_the_same_ads_in_chunks_of_any_size(size):
     [
         "\ufeff" + LONG.replace("\n", "\r\n"),
         LONG.rstrip(),
+        LONG.replace("\n", "\r"),
         "\n\n-- Schedd: a : <127.0.0.1:1>\n" + LONG.replace("\n\n", "\n*** Offset = 0\n"),
         "# a remark\n" + LONG.replace("\n", " \n  ").replace("Cpus =", "CPUS\u00a0="),
     ],
@@ -70,8 +71,9 @@ def test_attributes_that_are_not_asked_for_are_not_parsed():
         ('[\n{"A": 1}\n', 3),
         ('[\n{"A": "\\/Expr(1 +)\\/"}]', 2),
         ("[\nA = 1;\n]", 2),
+        ("A = 1\nB = true C = 2\n\n", 2),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_cut_or_malformed_file_is_refused_at_its_line(text, line):
     with pytest.raises(BadInput) as refusal:

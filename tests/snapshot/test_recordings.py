@@ -6,8 +6,8 @@ from protocol_model.analyses.outcomes import outcomes
 from protocol_model.site.snapshot import read_snapshot
 
 
-def test_each_outcome_follows_from_the_snapshot_and_its_config(shared):
-    folders = [each.parent for each in sorted(shared.glob("modern-recordings/*/snapshot"))]
+def test_each_outcome_follows_from_the_snapshot_and_its_config(recordings):
+    folders = [each.parent for each in sorted(recordings.glob("modern/*/snapshot"))]
     only = 0
     for folder in folders:
         found = outcomes(read_snapshot([folder / "snapshot"]), configs=[folder / "condor_config"])

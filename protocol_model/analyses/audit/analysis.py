@@ -20,6 +20,8 @@ from protocol_model.inputs.python_files import blaming
 from protocol_model.site.description import Site
 from protocol_model.site.reader import read_site
 from protocol_model.site.slots import POLICIES
+from protocol_model.site.snapshot import Snapshot, read_snapshot
+from protocol_model.site.snapshot.machines import site_of_slots
 from protocol_model.spec import Variant
 
 _OF_STARTD = (*POLICIES, "IS_OWNER", "DAEMON_SHUTDOWN", "DAEMON_SHUTDOWN_FAST")
@@ -40,20 +42,24 @@ def audit(
     well_behaved: bool = False,
     assume: Sequence[str] = (),
     suggest_for: int | None = None,
+    snapshots: Sequence[Path] = (),
 ) -> AuditResult:
     """Audit the site that `pool` names. The bounds on slots, jobs and schedds play no part.
 
     `against` takes the place of the configs and settings in a second audit, to compare with.
     `variants` change the model's rules, as `pool.bugs` do. `suggest_for` is a run time in seconds
-    for which changes are to be suggested.
+    for which changes are to be suggested. With `snapshots`, the slots are those of their ads.
     """
-    if not (pool.has_files or pool.settings or pool.scenario):
+    if snapshots and (against or pool.scenario):
+        raise BadInput("--snapshot gives the slots, and takes neither --against nor --scenario")
+    if not (pool.has_files or pool.settings or pool.scenario or snapshots):
         raise BadInput("name a config: check-protocol audit /etc/condor/condor_config")
     if pool.collectors is not None and not 1 <= pool.collectors <= MAX_BOUNDS["collectors"]:
         raise BadInput(f"--collectors must be from 1 to {MAX_BOUNDS['collectors']}")
     bugs, files = load_variants(pool.bugs)
     premises = Premises(well_behaved, tuple(map(assumption, assume)))
-    request = _Request(submit, (*bugs, *variants), premises)
+    snapshot = read_snapshot(snapshots) if snapshots else None
+    request = _Request(submit, (*bugs, *variants), premises, snapshot)
     with blaming(list(files)):
         audits = request.audits(pool)
         result = audits.result()
@@ -91,10 +97,12 @@ class _Request:
     submit: Path | None
     variants: tuple[Variant, ...]
     premises: Premises
+    snapshot: Snapshot | None
 
     def audits(self, pool: PoolOptions) -> "_Audits":
         assumed = self.premises.assumed
-        subject = Subject(read_site(pool), pool, self.submit, self.variants, assumed)
+        site = site_of_slots(self.snapshot, pool) if self.snapshot else read_site(pool)
+        subject = Subject(site, pool, self.submit, self.variants, assumed)
         plain = any_job = well_behaved = Audit(subject, Premises())
         if assumed:
             any_job = well_behaved = Audit(subject, Premises(False, assumed))

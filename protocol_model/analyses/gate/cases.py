@@ -67,9 +67,12 @@ def _prove(options: Options) -> list[Finding]:
 
 def _outcomes(options: Options) -> list[Finding]:
     from protocol_model.analyses.outcomes import Limits, Request, review
+    from protocol_model.site.snapshot import read_snapshot
 
     limits = Limits.given(options.max_states, options.timeout)
-    request = Request(load_scenario(options.scenario or ""), _pool(options), options.bugs)
+    scenario = load_scenario(options.scenario) if options.scenario else None
+    snapshot = read_snapshot(options.snapshots) if options.snapshots else None
+    request = Request(scenario, _pool(options), options.bugs, snapshot)
     found = review(request, limits).prediction
     findings = {each.result.property: each for each in of_prediction(found)}
     if unknown := [name for name in options.properties if name not in findings]:
@@ -82,7 +85,11 @@ def _audit(options: Options) -> list[Finding]:
 
     required = parse_duration(options.require_runtime or 0)
     audited = audit(
-        _pool(options), options.submit, well_behaved=options.well_behaved, assume=options.assume
+        _pool(options),
+        options.submit,
+        well_behaved=options.well_behaved,
+        assume=options.assume,
+        snapshots=options.snapshots,
     )
     notes = tuple(
         f"{cause} can evict a job after {spell_duration(audited.causes[cause].earliest or 0)}."

@@ -32,6 +32,7 @@ Several = Annotated[tuple[T, ...], BeforeValidator(as_list)]
 Count = Annotated[int, Field(strict=True, ge=1)]
 REPEATABLE = (
     "config", "set", "ep", "cm", "ap", "with", "bug", "property", "properties", "lemmas", "assume",
+    "snapshot",
 )  # fmt: skip
 
 _NOT_FLAGS = ("command", "cross-check", "property")
@@ -42,8 +43,10 @@ _MODEL = _ADS | _BOUNDS | {"with", "property", "properties"}
 _TAKES = {
     Command.CHECK: _ANY | _MODEL | {"max-states", "timeout", "cross-check"},
     Command.PROVE: _ANY | _MODEL | {"lemmas", "timeout"},
-    Command.OUTCOMES: _ANY | {"property", "max-states", "timeout"},
-    Command.AUDIT: _ANY | _ADS | {"submit", "require-runtime", "well-behaved", "assume"},
+    Command.OUTCOMES: _ANY | {"snapshot", "property", "max-states", "timeout"},
+    Command.AUDIT: _ANY
+    | _ADS
+    | {"snapshot", "submit", "require-runtime", "well-behaved", "assume"},
 }
 
 
@@ -55,6 +58,7 @@ class Options(Record):
     ep: Several[str] = ()
     cm: Several[Path] = ()
     ap: Several[Path] = ()
+    snapshots: Several[Path] = Field((), alias="snapshot")
     release: Release | None = None
     fix: Fix | None = None
     startds: Count | None = None
@@ -84,7 +88,8 @@ class Options(Record):
     def _suit_the_command(self) -> Self:
         for key in self._given():
             demand(key in _TAKES[self.command], f"{key}: {self.command} has no such option")
-        demand(self.scenario or self.command is not Command.OUTCOMES, "outcomes needs a scenario")
+        has_jobs = self.scenario or self.snapshots or self.command is not Command.OUTCOMES
+        demand(has_jobs, "outcomes needs a scenario or a snapshot")
         is_audit = self.command is Command.AUDIT
         demand(self.require_runtime or not is_audit, "audit needs require-runtime")
         return self
@@ -99,7 +104,7 @@ class Options(Record):
             scenario = str(folder / scenario)
         changes = {
             name: tuple(folder / path for path in getattr(self, name))
-            for name in ("configs", "cm", "ap", "property_files", "lemma_files")
+            for name in ("configs", "cm", "ap", "snapshots", "property_files", "lemma_files")
         }
         bugs = tuple(str(folder / bug) if bug.endswith(".py") else bug for bug in self.bugs)
         submit = self.submit and folder / self.submit
@@ -117,7 +122,7 @@ class Options(Record):
         others = filter(None, [self.submit, self.scenario, *self.variant_files])
         roles = [*self.cm, *self.ap, *(path for each in self.ep for path in paths_of_ep(each))]
         paths = [*self.configs, *roles, *self.property_files, *self.lemma_files, *map(Path, others)]
-        return [path for path in paths if path.is_absolute()]
+        return [path for path in (*paths, *self.snapshots) if path.is_absolute()]
 
     def command_line(self, name: str) -> str:
         """The command that shows the verdict on one property in full."""

@@ -1,5 +1,6 @@
 """From a pool of values to its outcomes, their ranges and the verdicts."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -145,9 +146,12 @@ def _evicted(graph: Graph) -> set[Slot]:
 
 
 def _too_many_running(graph: Graph) -> Iterator[str]:
-    most = graph.policy.pool.max_jobs_running
-    running = (sum(n for slot, n in state.slots if not slot.is_free) for state in graph.edges)
-    if most is not None and max(running, default=0) > most:
+    pool, most = graph.policy.pool, graph.policy.pool.max_jobs_running
+    running: Counter[tuple[int, str]] = Counter()
+    for number, state in enumerate(graph.edges):
+        for slot, count in (each for each in state.slots if not each[0].is_free):
+            running[number, pool.batches[slot.holder].schedd] += count
+    if most is not None and max(running.values(), default=0) > most:
         yield (
             f"MAX_JOBS_RUNNING stops a schedd at {most:,} jobs, which is not modelled: "
             "raise it with --set MAX_JOBS_RUNNING=N"

@@ -1,5 +1,6 @@
 """The limit that withholds a batch's match in a settled pool, and the knob that sets it."""
 
+import math
 from collections.abc import Iterator
 from enum import StrEnum
 from typing import NamedTuple
@@ -71,7 +72,7 @@ def obstacles(pool: Overview, batch: int) -> Iterator[Reason]:
         yield Reason(Code.GROUP_QUOTA, text, quota_knob(full[0]))
     if open_to_it or pool.may_merge(batch):
         yield _by_arithmetic(pool, batch, open_to_it, weight)
-    elif is_fragmented(pool, batch):
+    elif is_fragmented(pool, batch) or _adds_up(pool, batch):
         text = "enough is free in all, but in fragments: no one slot has room for it"
         yield Reason(Code.FRAGMENTED, text, "DEFRAG_DRAINING_MACHINES_PER_HOUR")
     else:
@@ -127,6 +128,21 @@ def is_fragmented(pool: Overview, batch: int) -> bool:
         return False
     asked = enumerate(requests_of(pool, whole[0], batch))
     return all(sum(pool.uncut[slot.kind][n] for slot in whole) >= amount for n, amount in asked)
+
+
+def _adds_up(pool: Overview, batch: int) -> bool:
+    """The same, with the free slots too that would be too small for the job even when empty."""
+    total = [0] * len(pool.view.pool.resources)
+    for slot, count in (each for each in pool.view.slots.items() if each[0].is_free):
+        asked = requests_of(pool, slot, batch)
+        enough = tuple(
+            max(n, math.ceil(amount)) for n, amount in zip(slot.size, asked, strict=True)
+        )
+        if enough != slot.size and pool.policy.matches(slot.bare._replace(size=enough), batch):
+            total = [before + n * count for before, n in zip(total, slot.size, strict=True)]
+            if all(before >= amount for before, amount in zip(total, asked, strict=True)):
+                return True
+    return False
 
 
 def _taken(pool: Overview, batch: int, fitting: list[Slot], refusals: list[Refusal]) -> Reason:

@@ -41,7 +41,9 @@ class Request:
 
     @cached_property
     def live(self) -> LivePool | None:
-        return self.snapshot and LivePool(self.snapshot, self.options, self.rival, self.long_run)
+        if not self.snapshot:
+            return None
+        return LivePool(self.snapshot, self.options, self.rival, self.long_run)
 
     @cached_property
     def site(self) -> Site:

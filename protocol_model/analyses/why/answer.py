@@ -193,5 +193,7 @@ class Case:
             job in self.live.claims.running for job in self.live.queue.members[batch]
         )
         is_matched = self.ahead - started < view.pending[batch] or not view.unmatched(batch)
-        for each in reasons_for(last, batch)[:1] if is_matched else obstacles(last, batch):
-            yield told(each, last, batch, self.live)
+        first, *others = reasons_for(last, batch)[:1] if is_matched else obstacles(last, batch)
+        # The fair share is what is left to blame, so it says nothing beside another reason.
+        more = (each for each in others if each.code not in (first.code, Code.FAIR_SHARE))
+        return (told(each, last, batch, self.live) for each in (first, *more))

@@ -127,13 +127,13 @@ def _of_the_negotiator(case: Case, pool: Overview, reason: Reason) -> Iterator[_
         yield _set(f"GROUP_ACCEPT_SURPLUS_{name}", True)
         demand = sum(view.group_demands[each] for each in group.subtree())
         yield _set(f"GROUP_QUOTA_{name}", math.ceil(demand))
-    elif reason.code is Code.CONCURRENCY_LIMIT and (name := view.full_limit(None, batch)):
+    elif reason.code is Code.CONCURRENCY_LIMIT and (limit := view.full_limit(None, batch)):
         for idle in (ahead, {each: view.idle(each) for each in range(len(view.pool.batches))}):
             more = (
-                n * dict(pool.policy.concurrency(None, b)).get(name, 0) for b, n in idle.items()
+                n * dict(pool.policy.concurrency(None, b)).get(limit, 0) for b, n in idle.items()
             )
             yield _set(
-                f"{name.upper()}_LIMIT", math.ceil(view.ledger.concurrency[name] + sum(more))
+                f"{limit.upper()}_LIMIT", math.ceil(view.ledger.concurrency[limit] + sum(more))
             )
     elif reason.code is Code.CEILING:
         most = str(math.ceil(view.usage(submitter) + need))

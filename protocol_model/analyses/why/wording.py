@@ -72,7 +72,7 @@ def _figures(code: Code, pool: Overview, batch: int) -> Iterator[str]:
         wanted = " and ".join(amount(n, name) for name, n in asked if n and name != "disk")
         most = max((size[0] for size in free), default=0)
         yield f"it asks for {wanted}, and the most that one slot has free is {amount(most, 'cpus')}"
-        yield "condor_drain or condor_defrag can make room"
+        yield "draining a machine, by condor_drain or condor_defrag, can make room"
 
 
 def _too_large(pool: Overview, batch: int, live: LivePool) -> str:

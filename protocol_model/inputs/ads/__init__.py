@@ -3,6 +3,7 @@
 import codecs
 from collections.abc import Collection, Iterable, Iterator
 from functools import partial
+from io import IncrementalNewlineDecoder
 from itertools import chain
 from pathlib import Path
 
@@ -20,7 +21,7 @@ def ads_in(
     chunks: Iterable[bytes], file: Path | str, only: Collection[str] | None = None
 ) -> Iterator[Ad]:
     """One at a time. With `only`, which is in lower case, no other attribute is kept or parsed."""
-    texts, attributes = codecs.iterdecode(chunks, "utf-8-sig", "replace"), Attributes(only)
+    texts, attributes = _decoded(chunks), Attributes(only)
     head = []
     for text in texts:
         head.append(text)
@@ -28,6 +29,12 @@ def ads_in(
             form = json_ads if start[0] in "[{" else long_ads
             yield from form(chain(head, texts), str(file), attributes)
             return
+
+
+def _decoded(chunks: Iterable[bytes]) -> Iterator[str]:
+    decoder = IncrementalNewlineDecoder(codecs.getincrementaldecoder("utf-8-sig")("replace"), True)
+    yield from map(decoder.decode, chunks)
+    yield decoder.decode(b"", final=True)
 
 
 def read_ads(path: Path, only: Collection[str] | None = None) -> Iterator[Ad]:

@@ -148,8 +148,12 @@ def refuse_deep_nesting(text: str) -> None:
 
 def _parses(text: str) -> bool:
     refuse_deep_nesting(text)
+    if re.fullmatch(r'"[^"]*"', text):  # In this form, a string may end in a backslash.
+        return True
     classad2 = library()
     try:
-        return "\0" not in text and "a" in classad2.parseOne(f"a = {text}", classad2.ParserType.Old)
+        # Without the brackets, the parser would ignore whatever follows an expression.
+        parsed = classad2.parseOne(f"a = ({text})", classad2.ParserType.Old)
+        return "\0" not in text and "a" in parsed
     except (classad2.ClassAdException, ValueError):
         return False

@@ -1,5 +1,6 @@
 """Sorts the ads of some files by what they describe, whatever the files' names and order."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -40,6 +41,7 @@ _NEEDED = {
     "submitters": ("Name",),
     "accounts": ("Name", "Priority"),
 }
+_NUMBERS = ("Cpus", "Memory", "ClusterId", "ProcId", "JobStatus")
 _TIMES = ("servertime", "mycurrenttime", "lastheardfrom", "lastupdate")
 
 
@@ -90,16 +92,21 @@ def id_of(job: Ad) -> str:
     return f"{job['clusterid']}.{job['procid']}"
 
 
+def release_in(condor_version: str) -> Release | None:
+    stated = re.search(r"CondorVersion: ([0-9.]+)", condor_version)
+    return Release.parse(stated[1]) if stated else None
+
+
 def releases_of(ads: Sequence[Ad]) -> list[Release]:
     """The most common first."""
     counts: Counter[Release] = Counter()
     texts = [ad.text("condorversion") for ad in ads]
     for text, count in sorted(Counter(texts).items()):
-        if stated := re.search(r"CondorVersion: ([0-9.]+)", text):
-            try:
-                counts[Release.parse(stated[1])] += count
-            except BadInput as error:
-                raise ads[texts.index(text)].error(error.cause) from None
+        try:
+            if release := release_in(text):
+                counts[release] += count
+        except BadInput as error:
+            raise ads[texts.index(text)].error(error.cause) from None
     return [release for release, _ in counts.most_common()]
 
 
@@ -107,13 +114,15 @@ def read_snapshot(paths: Sequence[Path], progress: Callable[[str], None] | None 
     found: dict[str, dict[tuple[str, ...], Ad]] = {kind: {} for kind in _KINDS.values()}
     for file in (each for path in paths for each in _files(Path(path))):
         for count, given in enumerate(read_ads(file)):
-            if progress and count % 10_000 == 0:
-                progress(f"{file}: {count:,} ads read")
+            if progress and count % 10_000 == 9_999:
+                progress(f"{file}: {count + 1:,} ads read")
             if kind := _kind_of(given):
                 for ad in _accounts(given) if "numsubmittors" in given else [given]:
                     _add(found[kind], kind, ad)
     if not any(found.values()):
-        raise BadInput("there is no ad of a slot, a job or a submitter here", *paths[:1])
+        raise BadInput(
+            "there is no ad of a slot, a job or a submitter here", next(iter(paths), None)
+        )
     configs = (Path(path) / NEGOTIATOR_CONFIG for path in paths)
     ads = {kind: [by_key[key] for key in sorted(by_key)] for kind, by_key in found.items()}
     return Snapshot(**ads, configs=tuple(filter(Path.is_file, configs)))
@@ -147,6 +156,8 @@ def _add(known: dict[tuple[str, ...], Ad], kind: str, ad: Ad) -> None:
     for name in _NEEDED.get(kind, ()):
         if name.lower() not in ad.places:
             raise ad.error(f"this ad has no {name}: it is cut off, or was printed only in part")
+        if name in _NUMBERS and math.isnan(ad.number(name.lower(), math.nan)):
+            raise ad.error(f"this ad's {name} is no number")
     if kind == "jobs":
         key = (schedd_of(ad), id_of(ad))
     else:

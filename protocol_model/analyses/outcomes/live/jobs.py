@@ -44,7 +44,7 @@ class Queue:
         self.batch_of: dict[SeenJob, int] = {}
         self.members: list[list[SeenJob]] = []
         """Those of each batch, in the order in which their schedd offers them."""
-        batches = []
+        batches: list[Batch] = []
         for name, each in self.by_name.items():
             for (schedd, number), equal in groupby(self._in_order(by_name[name]), lambda e: e[:2]):
                 jobs, ad = [job for *_, job in equal], self._ads[number]

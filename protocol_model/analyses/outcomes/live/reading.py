@@ -134,8 +134,10 @@ class Reading:
         amounts = {-int(-each // 1) for each in requests if isinstance(each, int | float)}
         is_asked = re.search(r"(?i)\b(totalslot)?disk\b", others)
         is_plain = all(isinstance(each, int | float) for each in requests)
-        consumes = "consumptiondisk" in self.slots.names or any(self._slot_texts("consumptiondisk"))
-        return sorted(amounts | {0, 1}) if is_plain and not is_asked and not consumes else None
+        sizing = ("consumptiondisk", "diskquantum")
+        is_resized = any(n in self.slots.names or any(self._slot_texts(n)) for n in sizing)
+        is_usual = self._startds.round_disk_by_default and not (is_asked or is_resized)
+        return sorted(amounts | {0, 1}) if is_plain and is_usual else None
 
     @property
     def gaps(self) -> Iterator[str]:

@@ -1,6 +1,5 @@
 """What the config says of a snapshot's slots: what their ads do not show, and what is to change."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -8,16 +7,21 @@ from protocol_model.allocation.policy import EVICTING
 from protocol_model.allocation.pool import SlotTemplate
 from protocol_model.analyses.outcomes.knobs import Values
 from protocol_model.inputs.ads import Ad
-from protocol_model.inputs.config import SET_OPTION
 from protocol_model.site import derived
 from protocol_model.site.description import Site
 from protocol_model.site.slots import SlotKind
 from protocol_model.site.snapshot.claims import Claims, SeenSlot
 from protocol_model.site.snapshot.columns import Projection
-from protocol_model.site.snapshot.policies import PUBLISHED, disagreements, kinds_for, resized
+from protocol_model.site.snapshot.policies import (
+    PUBLISHED,
+    changes,
+    disagreements,
+    kinds_for,
+    resized,
+    resources_of,
+)
 
 _IF_ABSENT = {"rank": "0.0", "slotweight": "Cpus"}
-_PLATFORM = ("arch", "opsys", "opsysandver", "uiddomain", "filesystemdomain")
 
 
 class Startd:
@@ -49,11 +53,16 @@ class Startds:
         if [kind.type for kind in site.slots] != [kind.type for kind in rival.slots]:
             gaps.append("the change makes other slots, but a snapshot's slots stay as they are")
 
+    @property
+    def round_disk_by_default(self) -> bool:
+        kinds = self._site.slots
+        return not any(k.startd.is_set(k.knob("MODIFY_REQUEST_EXPR_REQUESTDISK")) for k in kinds)
+
     def texts(self, name: str) -> Iterator[str]:
         return (text for each in self.all for text in each.texts(name))
 
     def _startd(self, ad: Ad, partitionable: bool) -> Startd:
-        resources = re.findall(r"\w+", ad.text("machineresources").lower())
+        resources = resources_of(ad)
         kinds, rivals = kinds_for(ad, self._site), kinds_for(ad, self._rival)
         # A changed policy no longer tells which machine the ad is of, but the unchanged one does.
         pairs = zip(self._site.machines, self._rival.machines, strict=False)
@@ -66,15 +75,15 @@ class Startds:
             self._gaps.append(
                 f"{ad.file}:{ad.line}: this slot may be of several --ep, which differ"
             )
-        changes = _changes(kind, resized(rivals[0], partitionable, resources))
-        for name in set(disagreements(ad, kind)) - changes.keys():
+        changed = changes(kind, resized(rivals[0], partitionable, resources))
+        for name in set(disagreements(ad, kind)) - changed.keys():
             if origin := kind.ad[name].origin:
                 knob = kind.ad[name].knob
                 self._warnings.append(
                     f"{origin}: some slot ads have another {knob}, and that counts; to try this"
                     " one, give it with --set, or the present config with --against"
                 )
-        return Startd(template, changes)
+        return Startd(template, changed)
 
     def _template(self, kind: SlotKind) -> SlotTemplate:
         policies = {name.lower(): derived.policy(kind, name).valid() for name in EVICTING}
@@ -92,14 +101,3 @@ class Startds:
 
     def claims_leftovers(self, startd: Startd, consumes: bool) -> bool:
         return startd.template.claims_leftovers or (consumes and self._asks)
-
-
-def _changes(kind: SlotKind, rival: SlotKind) -> dict[str, str | None]:
-    """The attributes that --set gives, or in which the two configs differ. None removes one."""
-    new, old = kind.ad, rival.ad
-    changes: dict[str, str | None] = dict.fromkeys(old.keys() - new.keys())
-    for name, each in new.items():
-        is_given = each.origin and each.origin.file == SET_OPTION and name not in _PLATFORM
-        if is_given or name not in old or old[name].text != each.text:
-            changes[name] = each.valid().text
-    return changes

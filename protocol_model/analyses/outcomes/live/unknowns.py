@@ -122,16 +122,16 @@ def open_attributes(snapshot: Snapshot, reading: Reading) -> tuple[dict[str, str
 def most_running(snapshot: Snapshot, queue: Queue, site: Site, gaps: list[str]) -> int | None:
     """The least MAX_JOBS_RUNNING that a schedd has the jobs to reach."""
     schedd = Values(site.schedds[0], gaps)
-    given = None if schedd.is_default("MAX_JOBS_RUNNING") else schedd.number("MAX_JOBS_RUNNING", 0)
-    limits = {ad.string("name"): ad.number("maxjobsrunning") or given for ad in snapshot.schedds}
-    pairs = ((limits.get(name, given), jobs) for name, jobs in queue.per_schedd.items())
-    return min(
-        (int(most) for most, jobs in pairs if most is not None and jobs > most), default=None
-    )
+    knob = "MAX_JOBS_RUNNING"
+    given = None if schedd.is_default(knob) else schedd.number(knob, 0)
+    limits = {ad.string("name"): ad.number("maxjobsrunning") for ad in snapshot.schedds}
+    otherwise = _DEFAULT_MOST_RUNNING if given is None else given
+    pairs = ((limits.get(name) or otherwise, jobs) for name, jobs in queue.per_schedd.items())
+    return min((int(most) for most, jobs in pairs if jobs > most), default=None)
 
 
 def assumptions(site: Site, options: SiteOptions, queue: Queue, reading: Reading) -> Iterator[str]:
-    new = f", and at 0.5 for {_some(queue.newcomers)}, who have none" if queue.newcomers else ""
+    new = f", and are 0.5 for {_some(queue.newcomers)}" if queue.newcomers else ""
     yield f"real priorities stay as in the snapshot{new}"
     yield "ads change only as jobs start and stop"
     if reading.reads_clock:
@@ -140,8 +140,6 @@ def assumptions(site: Site, options: SiteOptions, queue: Queue, reading: Reading
         yield "the startds evict nobody by themselves, and cut slots as they do by default"
     if not (options.configs or options.ap):
         yield "the schedds have the default config"
-    if max(queue.per_schedd.values(), default=0) > _DEFAULT_MOST_RUNNING:
-        yield "MAX_JOBS_RUNNING stops no schedd, unless its ad or the config gives it"
     yield from (sentence.removesuffix(".") for sentence in site.assumptions)
 
 

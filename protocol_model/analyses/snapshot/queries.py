@@ -1,0 +1,196 @@
+"""The queries of `snapshot`. Run with the collector's name, it prints what it got as JSON."""
+
+import json
+import multiprocessing
+import re
+import sys
+import time
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import asdict
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from protocol_model.analyses.snapshot import Collected, attributes
+from protocol_model.errors import BadInput
+from protocol_model.inputs.ads import is_literal
+from protocol_model.inputs.classad.parser import parse
+from protocol_model.inputs.classad.syntax import references, spell
+from protocol_model.site.account import Question
+from protocol_model.site.account.table import knob_rows
+from protocol_model.site.snapshot.files import MANIFEST, NEGOTIATOR_CONFIG, release_in
+
+Lines = dict[str, str]
+"""An ad: each attribute in lower case -> its line, as -long prints it."""
+
+_MOST_ROUNDS = 8
+_SECONDS_FOR_A_SCHEDD = 20
+
+
+class Queries:
+    def __init__(self, htcondor: Any, pool: str) -> None:
+        self.htcondor, self.collector = htcondor, htcondor.Collector(pool or None)
+        self.silent: dict[str, str] = {}
+        self.notes: list[str] = []
+
+    def collected(self) -> Collected:
+        kinds = self.htcondor.AdType
+        schedds, negotiators = (self.collector.query(k) for k in (kinds.Schedd, kinds.Negotiator))
+        self._find_hung(schedds)
+        knobs = self._knobs(negotiators)
+        asked, slots, jobs = self._slots_and_jobs(schedds, knobs.values())
+        few = attributes.OF_DAEMONS
+        ads = {
+            "slots": slots,
+            "jobs": jobs,
+            "submitters": _kept(self.collector.query(kinds.Submitter, projection=few), few),
+            "accounting": _kept(self._accounts(negotiators), few),
+            "daemons": _kept([*schedds, *negotiators], few),
+        }
+        manifest = {
+            "MyType": MANIFEST,
+            "Attributes": " ".join(sorted(asked)),
+            "SilentSchedds": " ".join(self.silent),
+        }
+        files = {f"{kind}.ads": "".join(map(_long, each)) for kind, each in ads.items()}
+        files["snapshot.ads"] = _long({k: f"{k} = {spell(v)}" for k, v in manifest.items()})
+        if knobs:
+            escaped = ((knob, text.replace("$", "$(DOLLAR)")) for knob, text in knobs.items())
+            files[NEGOTIATOR_CONFIG] = "".join(f"{knob} = {text}\n" for knob, text in escaped)
+        counts = {kind: len(each) for kind, each in ads.items()}
+        return Collected(files, counts, self.silent, self.notes)
+
+    def _slots_and_jobs(
+        self, schedds: list[Any], policies: Iterable[str]
+    ) -> tuple[set[str], list[Lines], list[Lines]]:
+        """It asks again while the answers refer to attributes that it has not asked for."""
+        release = release_in(schedds[0].get("CondorVersion", "")) if schedds else None
+        wanted = attributes.of_slots_and_jobs(release).union(*map(_references, policies))
+        for _ in range(_MOST_ROUNDS):
+            asked = {name for name in wanted if not attributes.SECRET.fullmatch(name)}
+            projection = sorted(asked)
+            found = self.collector.query(self.htcondor.AdType.Startd, projection=projection)
+            slots = _kept(found, asked)
+            jobs = [ad for each in schedds for ad in _kept(self._jobs(each, projection), asked)]
+            more: set[str] = set()
+            for name, line in {item for ad in (*slots, *jobs) for item in ad.items()}:
+                text = line.partition("=")[2].strip()
+                more |= attributes.of_resources(text) if name == "machineresources" else set()
+                more |= set() if is_literal(text) else _references(text)
+            if more <= wanted:
+                break
+            wanted |= more
+        return asked, slots, jobs
+
+    def _find_hung(self, schedds: list[Any]) -> None:
+        """The library waits for minutes on a schedd that takes the connection and says nothing. So
+        each is first asked for one job by a process that can be ended."""
+
+        def ask(schedd: Any) -> None:
+            with suppress(*self._failures):
+                self.htcondor.Schedd(schedd).query(projection=["ClusterId"], limit=1)
+
+        start = multiprocessing.get_context("fork").Process
+        asking = [start(target=ask, args=[each]) for each in schedds]
+        for process in asking:
+            process.start()
+        deadline = time.monotonic() + _SECONDS_FOR_A_SCHEDD
+        for schedd, process in zip(schedds, asking, strict=True):
+            process.join(max(0, deadline - time.monotonic()))
+            if process.is_alive():
+                process.kill()
+                self.silent[schedd.get("Name", "")] = f"no word in {_SECONDS_FOR_A_SCHEDD} s"
+
+    def _jobs(self, schedd: Any, projection: list[str]) -> list[Any]:
+        if (name := schedd.get("Name", "")) not in self.silent:
+            try:
+                return list(self.htcondor.Schedd(schedd).query(projection=projection))
+            except self._failures as error:
+                self.silent[name] = str(error).strip()
+        return []
+
+    def _accounts(self, negotiators: list[Any]) -> list[Any]:
+        """The negotiator's own are fresh, and have the users who have not run a job yet."""
+        published = self.collector.query(self.htcondor.AdType.Any, 'MyType == "Accounting"')
+        try:
+            own = [ad for each in negotiators for ad in self._priorities(each)]
+        except self._failures as error:
+            self.notes.append(f"the priorities are the collector's, of the last cycle: {error}")
+            own = []
+        return [*published, *own]
+
+    def _priorities(self, negotiator: Any) -> list[Any]:
+        return list(self.htcondor.Negotiator(negotiator).getPriorities())
+
+    def _knobs(self, negotiators: list[Any]) -> dict[str, str]:
+        """The negotiator's values of the knobs that bear on its matches."""
+        if len(negotiators) != 1:
+            self.notes.append(
+                f"the pool has {len(negotiators)} negotiators, so no config is stored"
+            )
+            return {}
+        try:
+            config = self.htcondor.RemoteParam(negotiators[0])
+            texts = {knob: config[knob].replace("\n", " ") for knob in _bearing(config)}
+            return {knob: "" if text == "Not defined" else text for knob, text in texts.items()}
+        except self._failures as error:
+            self.notes.append(f"the negotiator did not give its config, so add --cm later: {error}")
+            return {}
+
+    @property
+    def _failures(self) -> tuple[type[Exception], ...]:
+        return self.htcondor.HTCondorException, OSError, RuntimeError
+
+
+def _bearing(knobs: Iterable[str]) -> Iterator[str]:
+    for knob in sorted({re.sub(r"(?i)^NEGOTIATOR\.", "", each) for each in knobs}):
+        rows = knob_rows(knob) if re.fullmatch(r"[\w.]+", knob, re.ASCII) else []
+        if knob.upper() in ("UID_DOMAIN", "NEGOTIATOR_INTERVAL") or any(
+            Question.ALLOCATION in row.bears_on and "NEGOTIATOR" in (row.read_by or ["NEGOTIATOR"])
+            for row in rows
+        ):
+            yield knob
+
+
+@cache
+def _references(text: str) -> frozenset[str]:
+    with suppress(BadInput):
+        return frozenset(each.name.lower() for each in references(parse(text)))
+    return frozenset()
+
+
+def _kept(ads: Iterable[Any], asked: Collection[str]) -> list[Lines]:
+    """A daemon may send more than it is asked for."""
+    return [
+        {
+            name: sys.intern(line)
+            for line in ad.printOld().split("\n")
+            if (name := line.partition(" ")[0].lower()) in asked
+        }
+        for ad in ads
+    ]
+
+
+def _long(ad: Lines) -> str:
+    return "".join(f"{ad[name]}\n" for name in sorted(ad)) + "\n"
+
+
+def main(pool: str) -> None:
+    try:
+        htcondor = import_module("htcondor2")
+    except ImportError:
+        sys.exit("`snapshot` needs the htcondor package, which exists for Linux only")
+    if not (pool or htcondor.param.get("COLLECTOR_HOST")):
+        sys.exit("this machine's config names no collector: give --pool HOST")
+    htcondor.enable_debug()  # Its exceptions name no cause, but its log on standard error does.
+    try:
+        json.dump(asdict(Queries(htcondor, pool).collected()), sys.stdout)
+    except htcondor.HTCondorException as error:
+        sys.exit(
+            f"the collector {pool or htcondor.param['COLLECTOR_HOST']} did not answer: {error}"
+        )
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

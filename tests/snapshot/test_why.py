@@ -1,0 +1,116 @@
+"""`why`, against real runs and on variations of them."""
+
+import json
+
+import pytest
+
+JOB = r"^ClusterId = 2$"
+
+
+def first(run):
+    return run.json["starts"], next((each["code"] for each in run.json["reasons"]), None)
+
+
+def test_each_recorded_reason_is_found_and_a_cure_too(recordings, pool):
+    files = sorted(recordings.glob("modern/idle-*/why.json"))
+    assert len(files) == 7
+    for file in files:
+        copy, recorded = pool(file.parent.name), json.loads(file.read_text())
+        run = copy.why()
+        assert (run.status, *first(run)) == (0, recorded["starts"], recorded["reason"])
+        assert bool(run.json["suggestions"]) is not recorded["starts"]
+        for cure in (each for each in run.json["suggestions"] if not each["commands"]):
+            assert copy.why(*(f"--set={each}" for each in cure["set"])).json["starts"]
+
+
+def test_a_clause_needs_no_config_but_a_quota_does(pool, cli):
+    def alone(name):
+        return cli("why", "2.0", "--snapshot", pool(name).ads, "--format", "json")
+
+    run = alone("idle-requirements")
+    assert (run.status, run.json["reasons"][0]["clauses"]) == (0, ["TARGET.HasScratchSSD =?= true"])
+    run = alone("idle-group-quota")
+    assert (run.status, *first(run), run.json["likely"]) == (3, None, "group-quota", False)
+
+
+@pytest.mark.parametrize(
+    ("change", "code", "command"),
+    [
+        ({"RequestMemory": 99_999}, "too-large", "condor_qedit 2.0 RequestMemory 16384"),
+        ({"JobStatus": 5, "HoldReason": '"by user"'}, "held", "condor_release 2.0"),
+        ({"JobStatus": 4}, "not-idle", None),
+    ],
+)
+def test_reasons_in_the_job_itself(pool, change, code, command):
+    copy = pool("idle-start-refuses")
+    copy.drop("submitters", "bob")
+    copy.edit("jobs", JOB, change | {"AccountingGroup": '"carol"'})
+    copy.edit("slots", "PartitionableSlot = true", {"Cpus": 8, "Memory": 16384})
+    run = copy.why()
+    assert first(run) == (False, code)
+    assert next((each["commands"][0] for each in run.json["suggestions"]), None) == command
+
+
+def test_a_ceiling(pool):
+    copy = pool("idle-will-start")
+    (copy.ads / "bob").write_text(
+        'Name1 = "bob@pool.example"\nPriority1 = 500.0\nCeiling1 = 0\nNumSubmittors = 1\n'
+    )
+    run = copy.why()
+    assert first(run) == (False, "ceiling")
+    assert run.json["suggestions"][0]["commands"] == [
+        "condor_userprio -setceiling bob@pool.example 1"
+    ]
+
+
+def test_equal_jobs_start_in_their_order(pool):
+    copy = pool("idle-concurrency-limit")
+    copy.edit("jobs", JOB, lambda ad: ad + "\n\n" + ad.replace("ProcId = 0", "ProcId = 1"))
+    assert first(copy.why("--set=MATLAB_LIMIT=3")) == (True, None)
+    run = copy.why("--set=MATLAB_LIMIT=3", job="2.1")
+    assert first(run) == (False, "concurrency-limit")
+    assert {"set": [], "commands": ["condor_prio -p 1 2.1"]} in run.json["suggestions"]
+
+
+def test_a_tie_is_an_answer_for_each_of_those_who_tie(pool):
+    copy = pool("idle-concurrency-limit")
+    rival = {"ClusterId = 2": "ClusterId = 3", '"bob"': '"carol"'}
+
+    def twice(ad):
+        other = ad
+        for old, new in rival.items():
+            other = other.replace(old, new)
+        return f"{ad}\n\n{other}"
+
+    copy.edit("jobs", JOB, twice)
+    for job in ("2.0", "3.0"):
+        run = copy.why("--set=MATLAB_LIMIT=3", job=job)
+        assert (run.status, run.json["starts"]) == (0, None)
+
+
+def test_free_cores_on_machines_too_small_for_the_job_are_fragments_too(pool):
+    copy = pool("idle-fragmented")
+    copy.edit("slots", '^Name = "slot2@', {"TotalSlotCpus": 2})
+    copy.drop("slots", '^Name = "slot2_')
+    copy.drop("jobs", '^RemoteHost = "slot2_')
+    assert first(copy.why()) == (False, "fragmented")
+
+
+def test_a_running_job_and_one_that_is_not_there(pool):
+    copy = pool("idle-pool-full")
+    assert first(copy.why(job="1.0")) == (True, "not-idle")
+    assert (copy.why(job="7.0").status, copy.why(job="seven").status) == (2, 2)
+
+
+def test_a_job_number_of_two_schedds_needs_the_schedds_name(pool):
+    copy = pool("idle-will-start")
+    copy.edit("jobs", JOB, lambda ad: ad + "\n\n" + ad.replace('JobId = "pool@', 'JobId = "two@'))
+    assert "two@node1.pool.example#2.0" in copy.why().err
+    assert copy.why(job="two@node1.pool.example#2.0").json["starts"]
+
+
+def test_a_users_text_stays_text(pool, cli):
+    copy = pool("idle-will-start")
+    copy.edit("jobs", JOB, {"Requirements": 'TARGET.Arch == "[red]\x1b[2J"'})
+    out = cli("why", "2.0", *copy.options).out
+    assert "[red]\\x1b[2J" in out and "\x1b" not in out
