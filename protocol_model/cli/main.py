@@ -23,6 +23,7 @@ COMMANDS = {
     "why": "why",
     "audit": "audit",
     "explain": "explain",
+    "reproduce": "reproduce",
     "gate": "gate",
     "export": "export",
 }

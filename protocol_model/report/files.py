@@ -8,7 +8,7 @@ from protocol_model.errors import BadInput
 
 SIGNATURE = "written by check-protocol"
 _COMMENTS = {".html": "<!-- {} -->", ".md": "<!-- {} -->", ".xml": "<!-- {} -->", ".smt2": "; {}"}
-_COMMENTS[".pml"] = "/* {} */"
+_COMMENTS |= {".pml": "/* {} */", ".conf": "# {}", ".sub": "# {}", ".sh": "# {}", "Log": "# {}"}
 _SIGNED_WITHIN = (f'"generator": "{SIGNATURE}"', '"format": "check-protocol trace"')
 """JSON has no comments."""
 _INDEXES = ("index.html", "index.md")
@@ -28,9 +28,12 @@ def write_out(folder: Path, texts: Mapping[Path, str], outdated: Sequence[str] =
 
 
 def _signed(path: Path, text: str) -> str:
-    if path.suffix not in _COMMENTS:
-        return text
-    return f"{text}\n{_COMMENTS[path.suffix].format(SIGNATURE)}\n"
+    return f"{text}\n{comment}\n" if (comment := _comment(path)) else text
+
+
+def _comment(path: Path) -> str | None:
+    forms = (form for ending, form in _COMMENTS.items() if path.name.endswith(ending))
+    return next((form.format(SIGNATURE) for form in forms), None)
 
 
 def is_ours(path: Path) -> bool:
@@ -38,8 +41,8 @@ def is_ours(path: Path) -> bool:
         head = file.read(200).decode(errors="replace")
         file.seek(max(0, path.stat().st_size - 200))
         tail = file.read().decode(errors="replace")
-    if path.suffix in _COMMENTS:
-        return tail.rstrip().endswith(_COMMENTS[path.suffix].format(SIGNATURE))
+    if comment := _comment(path):
+        return tail.rstrip().endswith(comment)
     return any(signature in head for signature in _SIGNED_WITHIN)
 
 

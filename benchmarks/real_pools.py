@@ -1,0 +1,113 @@
+"""Plays seeded random scenarios and random runs on real daemons, and counts where they differ.
+
+    python benchmarks/real_pools.py --scenarios 200 --runs 50 [--condor DIR] [--out DIR]
+
+A scenario has random slots, groups, quotas, priorities and jobs. A run is one that `simulate` makes
+in a small built-in pool. With --out, each one that differs is kept, with its logs.
+"""
+
+import argparse
+import random
+import shutil
+import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
+from itertools import chain, zip_longest
+from pathlib import Path
+
+from protocol_model.analyses.pools import PoolOptions
+from protocol_model.analyses.reproduce import reproduce
+from protocol_model.analyses.simulate import SimulateOptions, start, wander
+from protocol_model.analyses.simulate.session import Session
+from protocol_model.report.files import write_out
+from protocol_model.report.reproduce import folder_of
+from protocol_model.traces.file import as_text
+
+STEPS = 25
+VERDICTS = {True: "agree", False: "differ", None: "no verdict"}
+PREEMPTION = ("False", "False", "RemoteUserPrio > SubmitterUserPrio * 1.2")
+TREES = ((), ("a", "b"), ("a", "b", "c"), ("a", "a.x", "a.y", "b"))
+
+
+def write_scenario(folder: Path, seed: int) -> Path:
+    chance = random.Random(seed)
+    cpus, is_static, groups = chance.randint(3, 8), chance.random() < 0.5, chance.choice(TREES)
+    knobs: dict[str, object] = {
+        "NUM_CPUS": cpus,
+        "MEMORY": cpus * 1024,
+        "PREEMPTION_REQUIREMENTS": chance.choice(PREEMPTION),
+        "GROUP_NAMES": ", ".join(groups),
+        "GROUP_ACCEPT_SURPLUS": chance.random() < 0.5,
+        **{f"GROUP_QUOTA_DYNAMIC_{name}": chance.randint(2, 6) / 10 for name in groups},
+    }
+    slots = f"use FEATURE : {'StaticSlots' if is_static else 'PartitionableSlot'}\n"
+    (folder / "condor_config").write_text(slots + "".join(f"{k} = {v}\n" for k, v in knobs.items()))
+    prefixes = [f"{name}." for name in groups] or [""]
+    users = [f"{chance.choice(prefixes)}u{n}" for n in range(chance.randint(2, 4))]
+    lines = ['config = "condor_config"', "[priority_factors]"]
+    lines += [f'"{user}" = {chance.randrange(100, 10_000)}' for user in users]
+    cut = chance.randint(1, len(users))
+    for number, submitters in enumerate(filter(None, (users[:cut], users[cut:]))):
+        jobs = (
+            f'+AccountingGroup = "{user}"\n'
+            f"request_cpus = {1 if is_static else chance.randint(1, 3)}\n"
+            f"request_memory = 512\nqueue {chance.randint(1, 5)}\n"
+            for user in submitters
+        )
+        (folder / f"{number}.sub").write_text("executable = /bin/sleep\n" + "".join(jobs))
+        lines += ["[[phase]]", f'submit = "{number}.sub"']
+    (path := folder / "scenario.toml").write_text("\n".join(lines) + "\n")
+    return path
+
+
+@cache
+def session() -> Session:
+    return start(PoolOptions(in_flight=1, settings=["CLAIM_WORKLIFE=-1"]), SimulateOptions())
+
+
+def write_run(folder: Path, seed: int) -> Path:
+    stored = wander(session(), seed, STEPS).finding.stored
+    (path := folder / "run.trace.json").write_text(as_text(stored))
+    return path
+
+
+def play(options: argparse.Namespace, end: float, case: tuple[str, int]) -> tuple[str, str]:
+    kind, seed = case
+    if time.time() > end:
+        return kind, "not played"
+    with tempfile.TemporaryDirectory() as folder:
+        source = (write_scenario if kind == "scenario" else write_run)(Path(folder), seed)
+        result = reproduce(source, options.condor, tries=1)
+        if options.out and not result.reproduced:
+            kept = options.out / f"{kind}-{seed}"
+            write_out(kept, folder_of(result, kept))
+            shutil.copytree(folder, kept / "input", dirs_exist_ok=True)
+    print(f"{kind} {seed}: {VERDICTS[result.reproduced]}. {result.judgement.reason}", flush=True)
+    return kind, VERDICTS[result.reproduced]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--scenarios", type=int, default=10)
+    parser.add_argument("--runs", type=int, default=10)
+    parser.add_argument("--seed", type=int, default=0, help="the first seed")
+    parser.add_argument("--pools", type=int, default=4, help="how many run side by side")
+    parser.add_argument("--minutes", type=float, default=1e6, help="begin no pool after this long")
+    parser.add_argument("--condor", type=Path)
+    parser.add_argument("--out", type=Path)
+    options = parser.parse_args()
+    kinds = {"scenario": options.scenarios, "run": options.runs}
+    each_kind = ([(kind, options.seed + n) for n in range(count)] for kind, count in kinds.items())
+    cases = filter(None, chain.from_iterable(zip_longest(*each_kind)))
+    with ProcessPoolExecutor(options.pools) as workers:
+        end = time.time() + 60 * options.minutes
+        counts = Counter(workers.map(partial(play, options, end), cases))
+    for (kind, verdict), count in sorted(counts.items()):
+        print(f"{kind}s, {verdict}: {count}")
+    return any(verdict == VERDICTS[False] for _, verdict in counts)
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

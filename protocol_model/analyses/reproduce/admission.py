@@ -1,0 +1,119 @@
+"""What of a trace, a scenario or a --set may reach real daemons.
+
+Traces get passed around, so none of them is trusted. Every value is expanded here, and is written
+under a bare name with no macro left in it.
+"""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from protocol_model.analyses.reproduce.daemons.layout import Layout
+from protocol_model.analyses.reproduce.results import CannotStage
+from protocol_model.errors import BadInput
+from protocol_model.inputs.config import SET_OPTION, Config, read_config
+from protocol_model.site.account.table import is_known, knob_rows, table
+
+_NAME = re.compile(r"[A-Za-z_][\w.-]*", re.ASCII)
+_PLAIN = re.compile(r"(?i)true|false|-?[\d.]+(e\+?\d+)?")
+_ONE_LINE = re.compile(r"[^$\x00-\x1f\x7f]*(?<!\\)")
+_REACHES_OUT = re.compile(
+    r"(?i)(?!GROUP_)(.*(HOST|DOMAIN|CRON|INVENTORY|HOOK|CGROUP|HIBERNATE|ENFORCE_DISK|TRANSFORM"
+    r"|RLIMIT|_WITH_TCP|_PREFIX|DEFRAG|UNIVERSE).*|(SYSTEM_|EXTENDED_)?SUBMIT_.*)"
+)
+"""The analyses read these too, but they name programs and hosts, or act on the machine."""
+_TUNING = re.compile(r"(?i)(NEGOTIATOR|COLLECTOR_FORWARD|HAD_USE|MATCH|CLAIM|REQUEST_CLAIM)_.*")
+_NAMES_A_PLACE = re.compile(r"(?i).*(addr|sinful|cmd|path|plugin|hook|url|dir$|file$|log$).*")
+_HOLDS_A_PLACE = re.compile(r'"[^"]*(/|<\[?\w+[.:])[^"]*"')
+_MATCHED_ON = re.compile(
+    r"(?i)accountinggroup|acctgroup(user)?|rank|requirements|request\w+|concurrencylimits(expr)?"
+    r"|(pre|post)?jobprio[12]?|niceuser|maxjobretirementtime|jobmaxvacatetime|wantclaiming"
+)
+
+
+def is_policy(knob: str, text: str) -> bool:
+    """By the account: an analysis reads it, or it is a number or switch that tunes matchmaking."""
+    general = re.sub(r"(?i)^SLOT(_TYPE_)?\d+_(?!PARTITIONABLE$)", "", knob)
+    rows = [row for row in knob_rows(general) if row.bears_on]
+    is_prefixed = "." in knob and not knob.upper().startswith("GROUP_")
+    if general.upper().endswith("_LIMIT"):
+        return bool(_PLAIN.fullmatch(text)) and any(row.modelled for row in rows)
+    if is_prefixed or _REACHES_OUT.fullmatch(general):
+        return False
+    is_tuning = bool(_TUNING.fullmatch(general) and _PLAIN.fullmatch(text))
+    return any(row.modelled or is_tuning for row in rows)
+
+
+def admitted(config: Config, subsystem: str) -> dict[str, str]:
+    """The knobs of matchmaking and policy that a daemon sees, with a startd's own attributes."""
+    texts = {name.upper(): config.get(name, subsystem) or "" for name in config.names(subsystem)}
+    lists = [name for name in texts if re.fullmatch(r"(\w+_)?STARTD_(ATTRS|EXPRS)", name)]
+    published = {item.upper() for name in lists for item in config.items(name, subsystem)}
+    knobs = {}
+    for name, text in texts.items():
+        attribute = re.sub(r"^SLOT(_TYPE_)?\d+_", "", name)
+        if is_policy(name, text) or (attribute in published and _is_sites_own(attribute, text)):
+            knobs[name] = checked(name, text)
+    for name in knobs.keys() & lists:
+        items = config.items(name, subsystem)
+        knobs[name] = " ".join(i for i in items if is_policy(i, "") or _is_sites_own(i, ""))
+    return knobs
+
+
+def with_settings(layout: Layout, settings: Sequence[str]) -> Layout:
+    """Each daemon's knobs, passed through the same filter, after `settings` have changed them."""
+    daemons, read = [], {}
+    for daemon in layout.daemons:
+        own = tuple(f"{knob}={checked(knob, text)}" for knob, text in daemon.knobs.items())
+        if own not in read:
+            read[own] = read_config([], [*own, *settings])
+        daemons.append(replace(daemon, knobs=admitted(read[own], daemon.kind.upper())))
+    return replace(layout, daemons=tuple(daemons))
+
+
+def knobs_set_by(settings: Sequence[str]) -> set[str]:
+    """In upper case, without a daemon's prefix. A macro may be set, but no other kind of knob."""
+    if not settings:
+        return set()
+    config, knobs = read_config([], settings), set()
+    for name in config.names():
+        knob = re.sub(r"(?i)^(STARTD|SCHEDD|NEGOTIATOR|COLLECTOR)\.", "", name).upper()
+        if is_known(knob) and not is_policy(knob, config.get(name) or ""):
+            raise BadInput(f"{name} is no knob of matchmaking or policy", SET_OPTION)
+        knobs.add(knob)
+    return knobs
+
+
+def job_attributes(ad: Mapping[str, str]) -> dict[str, str]:
+    """What the negotiator matches on, and the user's own. HTCondor's others are left to it."""
+    known = table("job_attributes")
+    kept = {}
+    for name, text in ad.items():
+        if _MATCHED_ON.fullmatch(name):
+            kept[name] = checked(name, text)
+        elif not known.rows_for(name):
+            if _names_a_place(name, text):
+                raise CannotStage(f"the jobs' attribute {name} may name a program, path or host")
+            kept[name] = checked(name, text)
+    return kept
+
+
+def checked(name: str, text: str) -> str:
+    if not _NAME.fullmatch(name) or not _ONE_LINE.fullmatch(text.strip()):
+        raise CannotStage(f"{name!r} has a name or value that HTCondor would expand or split")
+    return text.strip()
+
+
+def checked_users(names: Iterable[str]) -> None:
+    for name in names:
+        if not _NAME.fullmatch(name):
+            raise CannotStage(f"{name!r} cannot be the name of a submitter")
+
+
+def _is_sites_own(attribute: str, text: str) -> bool:
+    is_a_knob = is_known(attribute) or is_known(f"STARTD_{attribute}")
+    return not is_a_knob and "." not in attribute and not _names_a_place(attribute, text)
+
+
+def _names_a_place(name: str, text: str) -> bool:
+    return bool(_NAMES_A_PLACE.fullmatch(name) or _HOLDS_A_PLACE.search(text))

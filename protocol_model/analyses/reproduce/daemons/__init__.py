@@ -1,0 +1,1 @@
+"""A private pool of real daemons. Nothing here knows of the model."""

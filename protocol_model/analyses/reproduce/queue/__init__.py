@@ -1,0 +1,1 @@
+"""Plays a scenario, or a trace of `outcomes`, cycle by cycle."""

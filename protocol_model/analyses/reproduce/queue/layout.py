@@ -1,0 +1,183 @@
+"""The real pool for a scenario, or for a trace of `outcomes`."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from protocol_model.allocation.knobs import Knobs as NegotiatorKnobs
+from protocol_model.allocation.pool import Batch, Pool, Slot, SlotType
+from protocol_model.analyses.reproduce import admission
+from protocol_model.analyses.reproduce.daemons import layout as real
+from protocol_model.analyses.reproduce.daemons.layout import (
+    NEGOTIATOR,
+    Daemon,
+    Knobs,
+    Link,
+    address,
+)
+from protocol_model.analyses.reproduce.results import CannotStage
+from protocol_model.analyses.reproduce.steps.layout import numbered, queries
+from protocol_model.inputs.classad.syntax import spell
+from protocol_model.site.description import Site
+
+MOST_STARTDS, MOST_SCHEDDS, MOST_JOBS, MOST_CPUS = 8, 4, 2000, 128
+COLLECTOR = "collector"
+BATCH = "JobBatchNumber"
+
+_STEADY_PRIORITIES = {"PRIORITY_HALFLIFE": "1e15"}
+"""The model takes real priorities to stay as they are."""
+_READS_THE_OWNER = re.compile(r'(?i)\b(Owner|User)\b|Remote(Owner|User)\s*(=\?=|==|=!=|!=)\s*"|@\w')
+_KNOB_OF = {"start": "START", "rank": "RANK", "slotweight": "SLOT_WEIGHT", "preempt": "PREEMPT"}
+_KNOB_OF |= {
+    name.lower(): name for name in ("MAXJOBRETIREMENTTIME", "MachineMaxVacateTime", "SUSPEND")
+}
+_THE_STARTDS_OWN = re.compile(
+    "requirements|withinresourcelimits|kflops|mips|slot(type)?id|want_hold|name|machine|arch|opsys.*"
+    "|(total|detected|modifyrequest|has).*|disk|.*domain|condor.*|isowner"
+)
+
+
+def of_site(site: Site, pool: Pool) -> real.Layout:
+    """The knobs are the config's own, so the daemons also judge how the model reads them."""
+    startds = []
+    for machine in site.machines:
+        _at_most(MOST_STARTDS, len(startds) + machine.count, "machines")
+        startds += [admission.admitted(machine.startd.config, machine.startd.name)] * machine.count
+    negotiator, schedd = (
+        admission.admitted(d.config, d.name) for d in (site.negotiators[0], site.schedds[0])
+    )
+    return _layout(pool, negotiator, schedd, startds)
+
+
+def of_pool(pool: Pool) -> real.Layout:
+    """Each class of slots gets a startd of its own, whose knobs are worked back from its ad."""
+    if any(not slot.is_free or slot.type is SlotType.DYNAMIC for slot, _ in pool.slots):
+        raise CannotStage("it begins with jobs that are running already")
+    _at_most(MOST_STARTDS, len(pool.slots), "kinds of slot")
+    shared = {"ALLOW_PSLOT_PREEMPTION": spell(pool.knobs.pslot_preemption)}
+    shared["CLAIM_PARTITIONABLE_LEFTOVERS"] = spell(pool.kinds[0].claims_leftovers)
+    negotiator = _negotiator(pool.knobs) | dict(_groups(pool))
+    startds = [shared | _startd(pool, slot, count) for slot, count in pool.slots]
+    return _layout(pool, shared | negotiator, shared, startds)
+
+
+def schedd_of(pool: Pool, batch: Batch) -> str:
+    names = list(dict.fromkeys(each.schedd for each in pool.batches))
+    return numbered("schedd", len(names))[names.index(batch.schedd)]
+
+
+def submissions(pool: Pool, phase: int) -> dict[str, str]:
+    """The submit files of a phase, counted from 1, each with its schedd."""
+    added = (each for each in pool.batches if each.submitted[phase] > each.submitted[phase - 1])
+    return {f"phase{phase}-{(name := schedd_of(pool, each))}.sub": name for each in added}
+
+
+def _layout(pool: Pool, negotiator: Knobs, schedd: Knobs, startds: Sequence[Knobs]) -> real.Layout:
+    schedds = list(dict.fromkeys(schedd_of(pool, each) for each in pool.batches))
+    _at_most(MOST_SCHEDDS, len(schedds), "schedds")
+    _at_most(MOST_JOBS, sum(each.submitted[-1] for each in pool.batches), "jobs")
+    _at_most(MOST_CPUS, sum(n * (s.cpus if s.type else 1) for s, n in pool.slots), "slots")
+    admission.checked_users(each.name for each in pool.submitters)
+    for knob, text in (item for knobs in (negotiator, *startds) for item in knobs.items()):
+        if not knob.startswith(("GROUP_NAMES", "STARTD_")) and _READS_THE_OWNER.search(text):
+            raise CannotStage(f"{knob} reads a job's owner or domain; a private pool has only one")
+    reports = {"COLLECTOR_HOST": address(COLLECTOR)}
+    daemons = [
+        Daemon(COLLECTOR, COLLECTOR, {}, reports),
+        Daemon(
+            NEGOTIATOR,
+            NEGOTIATOR,
+            {**negotiator, **_STEADY_PRIORITIES},
+            {"COLLECTOR_HOST": address(queries(COLLECTOR))},
+        ),
+        *(real.schedd(name, n, schedd, [COLLECTOR]) for n, name in enumerate(schedds)),
+        *(
+            Daemon(name, "startd", k, reports)
+            for name, k in zip(numbered("startd", len(startds)), startds, strict=True)
+        ),
+    ]
+    jobs = {
+        file: "\n".join(_jobs(pool, phase, name))
+        for phase in range(1, len(pool.phases) + 1)
+        for file, name in submissions(pool, phase).items()
+    }
+    return real.Layout(tuple(daemons), (Link(queries(COLLECTOR), COLLECTOR),), jobs)
+
+
+def _jobs(pool: Pool, phase: int, schedd: str) -> Iterator[str]:
+    """A submit file's attributes last from one queue line to the next, so each is set or unset."""
+    ads = [admission.job_attributes(each.ad) for each in pool.batches]
+    earlier: dict[str, str] = {}
+    for number, (batch, ad) in enumerate(zip(pool.batches, ads, strict=True)):
+        count = batch.submitted[phase] - batch.submitted[phase - 1]
+        if count > 0 and schedd_of(pool, batch) == schedd:
+            own = {
+                "accountinggroup": spell(batch.submitter.name),
+                "jobprio": str(-batch.submitter.batches.index(number)),
+                BATCH: str(number),
+            }
+            earlier = dict.fromkeys(earlier, "undefined") | {"requestdisk": "1024"} | ad | own
+            yield real.submit_file(earlier, count)
+
+
+def _negotiator(knobs: NegotiatorKnobs) -> dict[str, str]:
+    values: dict[str, bool | float] = {
+        "NEGOTIATOR_CONSIDER_PREEMPTION": knobs.consider_preemption,
+        "NEGOTIATOR_CONSIDER_EARLY_PREEMPTION": knobs.consider_early_preemption,
+        "PREEMPTION_REQUIREMENTS_STABLE": knobs.requirements_stable,
+        "PREEMPTION_RANK_STABLE": knobs.rank_stable,
+        "NEGOTIATOR_MATCHLIST_CACHING": knobs.matchlist_caching,
+        "NEGOTIATOR_USE_SLOT_WEIGHTS": knobs.use_slot_weights,
+        "NEGOTIATOR_USE_WEIGHTED_DEMAND": knobs.use_weighted_demand,
+        "NEGOTIATOR_IGNORE_USER_PRIORITIES": knobs.ignore_user_priorities,
+        "NEGOTIATOR_ALLOW_QUOTA_OVERSUBSCRIPTION": knobs.oversubscription,
+        "NEGOTIATOR_STRICT_ENFORCE_QUOTA": knobs.strict_quota,
+        "NEGOTIATOR_DEPTH_FIRST": knobs.depth_first,
+        "GROUP_ACCEPT_SURPLUS": knobs.any_accepts_surplus,
+        "GROUP_QUOTA_MAX_ALLOCATION_ROUNDS": knobs.allocation_rounds,
+        "GROUP_QUOTA_ROUND_ROBIN_RATE": knobs.round_robin_rate,
+        **knobs.concurrency_limits,
+    }
+    return {
+        **{knob: str(value) for knob, value in values.items()},
+        **{knob: text or "" for knob, text in knobs.expressions.items()},
+        **knobs.constraints,
+        "GROUP_SORT_EXPR": knobs.group_sort,
+    }
+
+
+def _groups(pool: Pool) -> Iterator[tuple[str, str]]:
+    groups = pool.root.subtree()[1:]
+    admission.checked_users(each.name for each in groups)
+    yield "GROUP_NAMES", ", ".join(each.name for each in groups)
+    for each in groups:
+        yield (
+            f"GROUP_QUOTA_{'' if each.static else 'DYNAMIC_'}{each.name}",
+            f"{each.configured:.15g}",
+        )
+        yield f"GROUP_ACCEPT_SURPLUS_{each.name}", spell(each.accepts_surplus)
+        yield f"GROUP_AUTOREGROUP_{each.name}", spell(each.autoregroup)
+
+
+def _startd(pool: Pool, slot: Slot, count: int) -> dict[str, str]:
+    kind = pool.kinds[slot.kind]
+    if kind.has_consumption_policy:
+        raise CannotStage("a trace does not keep a consumption policy's knobs: give its scenario")
+    sizes: Mapping[str, int] = dict(zip(pool.resources, slot.size, strict=True))
+    totals = {"cpus": "NUM_CPUS", "memory": "MEMORY"}
+    own = {
+        n: t for n, t in kind.ad.items() if n not in _KNOB_OF and not _THE_STARTDS_OWN.fullmatch(n)
+    }
+    return {
+        **own,
+        "STARTD_ATTRS": " ".join(own),
+        **{knob: kind.ad[name] for name, knob in _KNOB_OF.items() if name in kind.ad},
+        **{totals.get(n, f"MACHINE_RESOURCE_{n}"): str(size * count) for n, size in sizes.items()},
+        "SLOT_TYPE_1": ", ".join(f"{name}={size}" for name, size in sizes.items()),
+        "NUM_SLOTS_TYPE_1": str(count),
+        "SLOT_TYPE_1_PARTITIONABLE": spell(slot.type is SlotType.PARTITIONABLE),
+    }
+
+
+def _at_most(most: int, count: int, what: str) -> None:
+    if count > most:
+        raise CannotStage(f"a private pool has at most {most:,} {what}, and this needs {count:,}")

@@ -1,0 +1,1 @@
+"""Plays a trace of the protocol, step by step."""

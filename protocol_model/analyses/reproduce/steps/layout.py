@@ -1,0 +1,166 @@
+"""The real pool for a trace of the protocol."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from protocol_model.analyses.reproduce import admission
+from protocol_model.analyses.reproduce.daemons import layout as real
+from protocol_model.analyses.reproduce.daemons.layout import NEGOTIATOR, Daemon, Link, address
+from protocol_model.analyses.reproduce.results import CannotStage
+from protocol_model.analyses.reproduce.steps import policy
+from protocol_model.analyses.results import Step
+from protocol_model.inputs.classad.syntax import spell
+from protocol_model.protocol.pool import Answer, JobClass, Pool
+
+MOST_DAEMONS = 16
+LATE = "_late"
+_SHORT_TIMER = "20"
+_SLOWER = {"POLLING_INTERVAL": "6", "UPDATE_INTERVAL": "6"}
+"""A poll cannot be held back, and must seldom come between a command and its cancellation."""
+_FOLLOWS_CHOICES = {
+    "STARTD_CRON_JOBLIST": "CHOICES",
+    "STARTD_CRON_CHOICES_MODE": "WaitForExit",
+    "STARTD_CRON_CHOICES_PERIOD": "1",
+    "STARTD_CRON_CHOICES_EXECUTABLE": "/usr/bin/tail",
+    "STARTD_CRON_CHOICES_ARGS": f"-n +1 -f $(LOCAL_DIR)/{real.CHOICES}",
+}
+
+
+def numbered(kind: str, count: int) -> list[str]:
+    return [kind] if count == 1 else [f"{kind}{number}" for number in range(1, count + 1)]
+
+
+def updates(startd: str, collector: str, lane: int = 0) -> str:
+    """A link keeps its order. So an update that is to be overtaken travels in a lane of its own."""
+    return f"{startd}_to_{collector}" + (f"{LATE}{lane}" if lane else "")
+
+
+def queries(collector: str) -> str:
+    return f"{NEGOTIATOR}_to_{collector}"
+
+
+def front(startd: str) -> str:
+    return f"to_{startd}"
+
+
+def first_hop(pool: Pool, collector: str) -> str:
+    return collector.replace("collector", "relay") if pool.tree else collector
+
+
+def submit_file_of(pool: Pool, job: JobClass) -> str:
+    return f"class{pool.job_classes.index(job) + 1}.sub"
+
+
+def layout_of(
+    pool: Pool, steps: Sequence[Step], first: Mapping[str, Mapping[str, bool]], late_lanes: int
+) -> real.Layout:
+    """`first` has, for each startd, the choices that are made as it starts."""
+    admission.checked_users([*pool.submitters, *pool.concurrency_limits])
+    startds, collectors = (
+        numbered("startd", len(pool.machines)),
+        numbered("collector", pool.collectors),
+    )
+    machines = {
+        name: policy.MachinePolicy(pool, classes, first.get(name, {}))
+        for name, classes in zip(startds, pool.machines, strict=True)
+    }
+    common = _common_knobs(pool, steps)
+    choosing = {"PREEMPTION_REQUIREMENTS": policy.preemption_requirements(pool, machines)}
+    choosing["NEGOTIATOR_PRE_JOB_RANK"] = _preference(steps)
+    asks = {"COLLECTOR_HOST": address(*map(queries, collectors))}
+    daemons = [
+        *_collectors(pool, collectors),
+        Daemon(NEGOTIATOR, NEGOTIATOR, common | choosing, asks),
+    ]
+    links = [Link(queries(each), each) for each in collectors]
+    for number, name in enumerate(numbered("schedd", pool.schedds)):
+        daemons.append(real.schedd(name, number, common, collectors))
+    for name, machine in machines.items():
+        lanes = [
+            Link(updates(name, each, lane), first_hop(pool, each))
+            for each in collectors
+            for lane in range(late_lanes + 1)
+        ]
+        wiring = {
+            "COLLECTOR_HOST": address(*(each.name for each in lanes)),
+            "STARTD.TCP_FORWARDING_HOST": real.OTHER_LOOPBACK,
+            **_FOLLOWS_CHOICES,
+            **(_SLOWER if any(s.action.endswith("-cancel") for s in steps) else {}),
+        }
+        daemons.append(Daemon(name, "startd", common | machine.knobs(), wiring))
+        links += [*lanes, Link(front(name), name, is_front=True)]
+    if len(daemons) > MOST_DAEMONS:
+        raise CannotStage(f"it needs more than {MOST_DAEMONS} daemons")
+    jobs = {
+        submit_file_of(pool, job): _submit_file(pool, job, machines) for job in pool.job_classes
+    }
+    return real.Layout(tuple(daemons), tuple(links), jobs)
+
+
+def _collectors(pool: Pool, names: Sequence[str]) -> Iterator[Daemon]:
+    forwarding = {
+        "COLLECTOR_FORWARD_CLAIMED_PRIVATE_ADS": spell(pool.relays_claimed_private_ads),
+        "COLLECTOR_FORWARD_FILTERING": spell(pool.relay_filters),
+        "COLLECTOR_FORWARD_INTERVAL": "3600",
+    }
+    for name in names:
+        yield Daemon(name, "collector", {}, {"COLLECTOR_HOST": address(name)})
+        if pool.tree:
+            relay = first_hop(pool, name)
+            wiring = {"COLLECTOR_HOST": address(relay), "CONDOR_VIEW_HOST": address(name)}
+            yield Daemon(relay, "collector", forwarding, wiring)
+
+
+def _common_knobs(pool: Pool, steps: Sequence[Step]) -> dict[str, str]:
+    knobs = {
+        "NEGOTIATOR_CONSIDER_PREEMPTION": spell(pool.considers_preemption),
+        "NEGOTIATOR_CONSIDER_EARLY_PREEMPTION": spell(pool.considers_early_preemption),
+        "NEGOTIATOR_INFORM_STARTD": spell(pool.informs_startd),
+        "CLAIM_PARTITIONABLE_LEFTOVERS": spell(pool.claims_leftovers),
+        "ALLOW_PSLOT_PREEMPTION": spell(pool.preempts_dynamic_slots),
+        "CLAIM_RECYCLING_CONSIDER_LIMITS": spell(pool.recycling_considers_limits),
+        "CLAIM_WORKLIFE": _worklife(pool, steps),
+        **{f"{name}_LIMIT": str(most) for name, most in pool.concurrency_limits.items()},
+    }
+    if pool.max_jobs_running is not None:
+        knobs["MAX_JOBS_RUNNING"] = str(pool.max_jobs_running)
+    if pool.informs_startd:
+        knobs["MATCH_TIMEOUT"] = _SHORT_TIMER
+    if any(step.action == "graceful-shutdown-times-out" for step in steps):
+        knobs["SHUTDOWN_GRACEFUL_TIMEOUT"] = _SHORT_TIMER
+    return knobs
+
+
+def _preference(steps: Sequence[Step]) -> str:
+    """The negotiator likes best the slot that the trace matches first."""
+    slots = dict.fromkeys(step.arguments["s"] for step in steps if step.action == "match")
+    names = (f"{slot if '@' in slot else f'{slot}@startd'}.{real.DOMAIN}" for slot in slots)
+    ranks = {f"MY.Name == {spell(name)}": str(len(slots) - n) for n, name in enumerate(names)}
+    return policy.cases(ranks | {"": "0"})
+
+
+def _worklife(pool: Pool, steps: Sequence[Step]) -> str:
+    """It is a number and no expression, so it has one answer for the whole run."""
+    given = (each.answers.get("CLAIM_WORKLIFE", Answer.EITHER) for each in pool.slot_classes)
+    answers = {each is Answer.YES for each in given if each is not Answer.EITHER}
+    for step in steps:
+        asked = zip(step.asked, step.choices, strict=True)
+        answers |= {answer for about, (_, answer) in asked if about.knob == "CLAIM_WORKLIFE"}
+    if len(answers) > 1:
+        raise CannotStage("it needs some claims to outlive CLAIM_WORKLIFE, and others not to")
+    return "0" if True in answers else "-1"
+
+
+def _submit_file(pool: Pool, job: JobClass, machines: Mapping[str, policy.MachinePolicy]) -> str:
+    accepts = policy.by_machine({name: each.accepted_by(job) for name, each in machines.items()})
+    attributes = {
+        "JobClass": str(pool.job_classes.index(job) + 1),
+        "AccountingGroup": spell(job.submitter),
+        "RequestCpus": str(job.cpus),
+        "RequestMemory": "128",
+        "RequestDisk": "1024",
+        "Requirements": f"TARGET.Cpus >= RequestCpus && {accepts}",
+    }
+    if job.limits:
+        admission.checked_users(job.limits)
+        attributes["ConcurrencyLimits"] = spell(",".join(f"{k}:{n}" for k, n in job.limits.items()))
+    return real.submit_file(attributes, obeys_orders=True)

@@ -1,0 +1,196 @@
+"""What a plan needs to know of a trace, around each of its steps."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import takewhile
+
+from protocol_model.analyses.reproduce.results import CannotStage
+from protocol_model.analyses.reproduce.steps import layout, policy, signs
+from protocol_model.analyses.results import Step, Trace
+from protocol_model.protocol import policy as tables
+from protocol_model.protocol.instance import instance_of
+from protocol_model.protocol.pool import JobClass, Pool
+from protocol_model.protocol.vocabulary import Approval
+
+_FIXED_ANSWERS = {"Requirements": True, "PREEMPTION_REQUIREMENTS": True, "RANK": False}
+"""The real pool gives these, whenever it is asked."""
+
+
+def makes_match(step: Step) -> bool:
+    return any(line.startswith("NegotiatorLog: Matched") for line in step.log)
+
+
+def place_of(slot: str) -> tuple[str, str]:
+    """The startd of one of the model's slots, and the slot or the one that it is cut from."""
+    name, _, startd = slot.partition("@")
+    return startd or "startd", name.partition("_")[0]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Steps are counted from 0, and on through every turn of the loop."""
+
+    pool: Pool
+    trace: Trace
+    steps: tuple[Step, ...] = ()
+
+    def repeated(self, turns: int) -> "Reading":
+        loop = () if self.loop is None else self.trace.steps[self.loop :]
+        return replace(self, steps=self.trace.steps + loop * (turns - 1))
+
+    @property
+    def loop(self) -> int | None:
+        return self.trace.loop
+
+    @property
+    def collectors(self) -> list[str]:
+        return layout.numbered("collector", self.pool.collectors)
+
+    def is_in_loop(self, at: int) -> bool:
+        return self.loop is not None and at >= self.loop
+
+    def number(self, at: int) -> int:
+        """In the trace, from 1."""
+        if self.loop is None or at < self.loop:
+            return at + 1
+        return self.loop + (at - self.loop) % (len(self.trace.steps) - self.loop) + 1
+
+    def ends_a_turn(self, at: int) -> bool:
+        return self.is_in_loop(at) and self.number(at) == len(self.trace.steps)
+
+    def last(self, action: str, before: int) -> int:
+        return max(n for n in range(before) if self.steps[n].action == action)
+
+    def next(self, action: str, after: int) -> int:
+        later = range(after + 1, len(self.steps))
+        return next((n for n in later if self.steps[n].action == action), len(self.steps) + 1)
+
+    def last_start(self, startd: str) -> Step:
+        starts = (each for each in self.steps if each.action == "slot-starts")
+        return [each for each in starts if place_of(each.arguments["s"])[0] == startd][-1]
+
+    def class_of(self, job: str) -> JobClass:
+        return self.pool.job_class(self.pool.jobs[_job_number(job) - 1])
+
+    def schedd_of(self, job: str) -> str:
+        number = instance_of(self.pool).tables[tables.schedd](_job_number(job))
+        return layout.numbered("schedd", self.pool.schedds)[int(number) - 1]
+
+    def matches_in_cycle(self, second: int) -> list[Step]:
+        cycle = takewhile(lambda step: step.action != "first-query", self.steps[second:])
+        return [step for step in cycle if makes_match(step)]
+
+    def cycle_matters(self, first: int) -> bool:
+        """One that makes no match leaves no mark, unless it is in the loop."""
+        second = self.next("second-query", first)
+        return self.is_in_loop(second) or bool(self.matches_in_cycle(second))
+
+    def wanted_in_cycle(self, second: int) -> list[str]:
+        """The jobs that it matches and, in the loop, those that it leaves waiting."""
+        matched = [step.arguments["j"] for step in self.matches_in_cycle(second)]
+        waiting = (job for job in self.queued_in_loop() if self.is_idle(second, job))
+        return list(dict.fromkeys([*matched, *(waiting if self.is_in_loop(second) else ())]))
+
+    def queued_in_loop(self) -> list[str]:
+        jobs = [f"{number}.0 ({name})" for number, name in enumerate(self.pool.jobs, 1)]
+        state = self._state(self.loop or 0)
+        return [job for job in jobs if state.get(f"job.status[{job}]", "queued") == "queued"]
+
+    def heir(self, at: int) -> str | None:
+        """The job that reuses the claim after this step's job."""
+        slot = self.steps[at].arguments["s"]
+        ours = (
+            s for s in self.steps[at + 1 :] if s.arguments.get("s") == slot and "j" in s.arguments
+        )
+        later = next(
+            (s for s in ours if s.action in ("reuse-claim", "release-claim", "activate")), None
+        )
+        return later.arguments.get("next_job") if later else None
+
+    def will_do(self, at: int) -> frozenset[str]:
+        """The collectors that hold the same ads as the one that this step queries."""
+
+        def held_by(collector: str) -> list[object]:
+            cells = self._state(at).items()
+            return [
+                v for k, v in cells if k.startswith("collector.") and k.endswith(f"{collector}]")
+            ]
+
+        asked = held_by(self.steps[at].arguments["c"])
+        return frozenset(each for each in self.collectors if held_by(each) == asked)
+
+    def flows(self, at: int, startd: str, collector: str) -> bool:
+        """Whether this link is open for good by this step, as the loop has no step on it."""
+        return self.is_in_loop(at) and not any(
+            step.arguments.get("c") == collector and place_of(step.arguments["s"])[0] == startd
+            for step in self.trace.steps[self.loop :]
+            if "update" in step.action
+        )
+
+    def approval(self, at: int) -> Approval | None:
+        told = self.steps[at].text
+        return next((each for each in Approval if f", as {each.value}." in told), None)
+
+    def spills(self, at: int) -> bool:
+        """Whether this update leaves another slot's ad stale. A real one would carry both."""
+        step, later = self.steps[at], self.steps[at + 1 : at + 2]
+        updates = [each.action == "update-arrives-promptly" for each in (step, *later)]
+        return updates == [True, False] and any(
+            each.stale
+            and each.daemon == step.arguments["c"]
+            and each.subject != step.arguments["s"]
+            for each in step.beliefs
+            if place_of(each.subject)[0] == place_of(step.arguments["s"])[0]
+        )
+
+    def is_idle(self, at: int, job: str) -> bool:
+        state = self._state(at)
+        is_queued = state.get(f"job.status[{job}]", "queued") == "queued"
+        return is_queued and state[f"match.stage[{job}]"] == "none"
+
+    def is_killed(self, at: int) -> bool:
+        slot = self.steps[at].arguments["s"]
+        return self._state(at)[f"slot.activity[{slot}]"] == "Killing"
+
+    def signs(self, at: int) -> Iterator[signs.Sign]:
+        given = self.steps[at].arguments
+        startd = given.get("m") or place_of(given.get("s") or given.get("d", ""))[0]
+        for line in self.steps[at].log:
+            if line.startswith("StartLog"):
+                yield from signs.of_startd(startd, re.sub(r"@startd\d*", "", line))
+
+    def has_signs(self, at: int) -> bool:
+        return any(self.signs(at))
+
+    def choices(self, at: int) -> Iterator[tuple[str, str, bool]]:
+        """Knob, slot and answer. A startd gives an order to all its slots at once, so their
+        answers come with the step that causes it."""
+        if self.steps[at].action == "slot-obeys-order":
+            return
+        obeying = takewhile(lambda step: step.action == "slot-obeys-order", self.steps[at + 1 :])
+        for step in (self.steps[at], *obeying):
+            for asked, (question, answer) in zip(step.asked, step.choices, strict=True):
+                knob = asked.knob or ""
+                is_a_slots = knob in policy.AT_REST | policy.LASTING and not makes_match(step)
+                if is_a_slots:
+                    yield knob, asked.about[0], answer
+                elif (_FIXED_ANSWERS | policy.AT_REST).get(knob, answer) != answer:
+                    said = f"{'yes' if answer else 'no'} to “{question}”"
+                    raise CannotStage(f"step {self.number(at)} needs the answer {said}")
+
+    def factors(self) -> dict[str, int]:
+        """Whoever preempts on priority needs the better one."""
+        matches = (n for n, step in enumerate(self.steps) if makes_match(step))
+        jobs = [
+            self.steps[n].arguments["j"] for n in matches if self.approval(n) is Approval.PRIORITY
+        ]
+        users = dict.fromkeys(self.class_of(job).submitter for job in jobs)
+        return {user: max(1, 100 // 10**place) for place, user in enumerate(users)}
+
+    def _state(self, at: int) -> dict[str, bool | int | str]:
+        return dict(self.trace.states[self.number(at) - 1])
+
+
+def _job_number(job: str) -> int:
+    return int(job.partition(".")[0])

@@ -1,0 +1,69 @@
+"""A real pool in which daemons are being held back."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from protocol_model.analyses.reproduce.daemons.layout import NEGOTIATOR
+from protocol_model.analyses.reproduce.daemons.pool import PrivatePool, Stalled
+from protocol_model.analyses.reproduce.daemons.relay import (
+    PRIVATE_QUERY,
+    PUBLIC_QUERY,
+    Call,
+    Command,
+)
+from protocol_model.analyses.reproduce.steps.layout import queries
+
+QUERIES = PRIVATE_QUERY | PUBLIC_QUERY
+CYCLE_BEGINS = "Started Negotiation Cycle"
+
+
+class BadLuck(Stalled):
+    """Chance decided against the trace, so another run may do better."""
+
+
+@dataclass
+class Stage:
+    """A pool, and what is being held back in it."""
+
+    pool: PrivatePool
+    wait: Callable[[Callable[[], object], str], object]
+    """It gives up as soon as the logs leave the trace."""
+    calls: dict[str, Call] = field(default_factory=dict)
+    marks: dict[str, dict[Call, int]] = field(default_factory=dict)
+    turn_began: float = 0.0
+
+    def hold_negotiator(self, first: frozenset[Command]) -> None:
+        """From the first query of a cycle on, each of its queries waits."""
+        links = [relay for name, relay in self.pool.relays.items() if name.startswith(NEGOTIATOR)]
+        for relay in links:
+            relay.holds = first
+        self.next_query()
+        for relay in links:
+            relay.holds = QUERIES
+
+    def next_query(self) -> tuple[str, Call]:
+        def held() -> list[tuple[str, Call]]:
+            links = {
+                c: self.pool.relays.get(queries(c)) for c in self.pool.layout.named("collector")
+            }
+            return [(c, call) for c, link in links.items() if link for call in link.held(*QUERIES)]
+
+        self.wait(held, "the negotiator's next query")
+        return held()[0]
+
+    def fail_cycle(self) -> None:
+        """Refuse the negotiator's queries until it gives up, and begins another cycle."""
+        _, call = self.next_query()
+        begun = self.pool.log(NEGOTIATOR).count(CYCLE_BEGINS)
+        while self.pool.log(NEGOTIATOR).count(CYCLE_BEGINS) == begun:
+            call.end()
+            _, call = self.next_query()
+
+
+class Cue(ABC):
+    @abstractmethod
+    def play(self, stage: Stage) -> None: ...
+
+    @abstractmethod
+    def __str__(self) -> str: ...

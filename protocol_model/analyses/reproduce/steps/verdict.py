@@ -1,0 +1,131 @@
+"""Holds the logs of a run to the plan, and says whether they show the property's failure."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from protocol_model.analyses.reproduce.daemons.layout import NEGOTIATOR
+from protocol_model.analyses.reproduce.daemons.pool import log_name
+from protocol_model.analyses.reproduce.results import Judgement
+from protocol_model.analyses.reproduce.steps import signs
+from protocol_model.analyses.reproduce.steps.plan import SECONDS_PER_TURN, TURNS, Plan
+
+_WILLING = "START IS_OWNER"
+_PREEMPTION = "RANK PREEMPTION_REQUIREMENTS NEGOTIATOR_CONSIDER_PREEMPTION"
+_SHOWN_BY_LOGS = {
+    "no-preempting-secret-on-unclaimed": "",
+    "running-job-preempted-only-as-approved": "",
+    "rank-preemption-hits-a-lower-rank": "",
+    "every-message-is-handled": "",
+    "no-evict-and-restart-loop": "",
+    "no-job-starts-on-a-retiring-claim": "",
+    "final-draining-is-final": "",
+    "waiting-states-end": "MATCH_TIMEOUT",
+    "preemption-is-justified": _PREEMPTION,
+    "preemption-stays-in-group": _PREEMPTION,
+    "retirement-is-honoured": "MAXJOBRETIREMENTTIME MACHINEMAXVACATETIME",
+    "every-cause-honours-retirement": "MAXJOBRETIREMENTTIME MACHINEMAXVACATETIME",
+    "no-idle-slot-beside-a-waiting-job": _WILLING,
+    "progress-needs-no-slow-timer": _WILLING,
+    "no-job-loses-every-race": _WILLING,
+    "rank-wins": f"{_WILLING} RANK NEGOTIATOR_CONSIDER_PREEMPTION",
+    "rank-wins-despite-retirement": f"{_WILLING} RANK NEGOTIATOR_CONSIDER_PREEMPTION",
+}
+"""The properties whose failure follows from the signs of the steps, and from these knobs. The
+others read what no log has, such as an ad or a claim id."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How far a plan was carried out."""
+
+    done: int
+    awaited: str = ""
+    is_bad_luck: bool = False
+
+
+class Comparison(NamedTuple):
+    shown: int
+    """How many moves, from the first, have all their signs in the logs."""
+    stray: tuple[int, str] | None
+    """The first move at which a log has something else, and what."""
+
+
+def compare(plan: Plan, logs: Mapping[str, str]) -> Comparison:
+    real, seen = signs.in_logs(logs), Counter[tuple[str, str]]()
+    shown, strays = len(plan.moves), []
+    for at, move in enumerate(plan.moves):
+        for sign in move.signs:
+            found = real.get(sign[:2], [])[seen[sign[:2]] :][:1]
+            seen[sign[:2]] += 1
+            if found != [sign]:
+                shown = min(shown, at)
+                strays += [(at, f"“{each}” where the trace has “{sign}”") for each in found]
+    more = [sign for key, each in real.items() for sign in each[seen[key] :][:1]]
+    if more and (plan.trace.loop is not None or shown < len(plan.moves)):
+        # A daemon may run on past the last step of a trace, but not past a step that is to come.
+        early = [
+            s
+            for s in more
+            if plan.trace.loop is not None or not seen[s[:2]] or s.daemon == NEGOTIATOR
+        ]
+        strays += [
+            (min(shown, len(plan.moves) - 1), f"“{s}”, which the trace has not") for s in early
+        ]
+    return Comparison(shown, min(strays, default=None))
+
+
+def judge(
+    plan: Plan,
+    prop: str,
+    files: Mapping[str, str],
+    progress: Progress,
+    changed: Collection[str] = (),
+) -> Judgement:
+    """`files` has the logs, and `changed` the knobs that --set gave other values."""
+    watched = [each for each in plan.layout.daemons if each.kind in (NEGOTIATOR, "startd")]
+    shown, stray = compare(plan, {d.name: files[log_name(d.name, d.kind)] for d in watched})
+    if stray:
+        return _left(plan, stray[0], f"the logs have {stray[1]}")
+    if (at := min(shown, progress.done)) < len(plan.moves):
+        left = _left(
+            plan, at, f"we waited in vain for {progress.awaited or 'its lines in the logs'}"
+        )
+        return replace(left, reproduced=None) if progress.is_bad_luck else left
+    followed = "The daemons took every step"
+    if plan.trace.loop is not None:
+        followed += (
+            f", and went round the loop {TURNS} times in {TURNS * SECONDS_PER_TURN} s or more"
+        )
+    if not prop:
+        return Judgement(True, f"{followed}.")
+    if prop not in _SHOWN_BY_LOGS or (plan.trace.loop is None and not plan.moves[-1].signs):
+        return Judgement(None, f"The logs agree with the trace, but cannot show that {prop} fails.")
+    if read := sorted(set(changed) & set(_SHOWN_BY_LOGS[prop].split())):
+        return Judgement(
+            None, f"{followed}, but whether {prop} fails depends on {read[0]}, which was set."
+        )
+    ending = (
+        plan.moves[-1:]
+        if plan.trace.loop is None
+        else plan.moves[plan.trace.loop : len(plan.trace.steps)]
+    )
+    evidence = tuple(str(sign) for move in ending for sign in move.signs)
+    return Judgement(True, f"{followed}. {prop} fails: {plan.trace.failure}", evidence=evidence)
+
+
+def _left(plan: Plan, at: int, why: str) -> Judgement:
+    move = plan.moves[at]
+    if inexact := next((each for each in plan.moves[:at] if not each.is_exact), None):
+        cause = f"in step {inexact.number} one slot's update must arrive without another's"
+        return Judgement(None, f"It cannot be staged: {cause}, and then {why}.", move.number)
+    turn = sum(each.number == move.number for each in plan.moves[: at + 1])
+    where = f"step {move.number}" + (f", in turn {turn} of the loop" if turn > 1 else "")
+    return Judgement(
+        False,
+        f"The daemons left the trace at {where}: {why}.",
+        move.number,
+        (move.text,),
+        may_be_chance=True,
+    )

@@ -1,0 +1,5 @@
+from pathlib import Path
+
+RUNS = Path(__file__).with_name("runs")
+"""Each has a trace, and logs that `reproduce --out` kept of it on HTCondor 25.7.2."""
+TRACES = Path(__file__).parents[2] / "counterexamples"
