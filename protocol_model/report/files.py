@@ -8,7 +8,8 @@ from protocol_model.errors import BadInput
 
 SIGNATURE = "written by check-protocol"
 _COMMENTS = {".html": "<!-- {} -->", ".md": "<!-- {} -->", ".xml": "<!-- {} -->", ".smt2": "; {}"}
-_COMMENTS |= {".pml": "/* {} */", ".conf": "# {}", ".sub": "# {}", ".sh": "# {}", "Log": "# {}"}
+_COMMENTS[".pml"] = "/* {} */"
+_COMMENTS |= dict.fromkeys((".conf", ".sub", ".sh", "Log"), "# {}")
 _SIGNED_WITHIN = (f'"generator": "{SIGNATURE}"', '"format": "check-protocol trace"')
 """JSON has no comments."""
 _INDEXES = ("index.html", "index.md")

@@ -23,7 +23,7 @@ def scenario(folder, config="", submit=""):
     return folder
 
 
-@pytest.mark.parametrize("knob", NOT_POLICY)
+@pytest.mark.parametrize("knob", [*NOT_POLICY, "CLAIM_WORKLIF"])
 def test_set_refuses_what_is_no_policy(knob):
     with pytest.raises(BadInput, match="no knob of matchmaking or policy"):
         admission.knobs_set_by([f"{knob}=mine"])
@@ -34,9 +34,10 @@ def test_set_takes_policy_and_macros():
         "claim_worklife=20",
         "NEGOTIATOR.HAD_USE_PRIMARY=true",
         "GROUP_QUOTA_a.b=1",
-        "HOUR=9",
+        "Soon=9",
+        "KILL=$(Soon)",
     ]
-    changed = {"CLAIM_WORKLIFE", "HAD_USE_PRIMARY", "GROUP_QUOTA_A.B", "HOUR"}
+    changed = {"CLAIM_WORKLIFE", "HAD_USE_PRIMARY", "GROUP_QUOTA_A.B", "SOON", "KILL"}
     assert admission.knobs_set_by(settings) == changed
 
 

@@ -22,7 +22,9 @@ _REACHES_OUT = re.compile(
     r"|RLIMIT|_WITH_TCP|_PREFIX|DEFRAG|UNIVERSE).*|(SYSTEM_|EXTENDED_)?SUBMIT_.*)"
 )
 """The analyses read these too, but they name programs and hosts, or act on the machine."""
-_TUNING = re.compile(r"(?i)(NEGOTIATOR|COLLECTOR_FORWARD|HAD_USE|MATCH|CLAIM|REQUEST_CLAIM)_.*")
+_TUNING = re.compile(r"(?i)(NEGOTIATOR|COLLECTOR_FORWARD|MATCH|CLAIM|REQUEST_CLAIM)_.*")
+_CURES = ("HAD_USE_PRIMARY",)
+"""These change no verdict, since the model covers each of their values, but they do change runs."""
 _NAMES_A_PLACE = re.compile(r"(?i).*(addr|sinful|cmd|path|plugin|hook|url|dir$|file$|log$).*")
 _HOLDS_A_PLACE = re.compile(r'"[^"]*(/|<\[?\w+[.:])[^"]*"')
 _MATCHED_ON = re.compile(
@@ -41,7 +43,7 @@ def is_policy(knob: str, text: str) -> bool:
     if is_prefixed or _REACHES_OUT.fullmatch(general):
         return False
     is_tuning = bool(_TUNING.fullmatch(general) and _PLAIN.fullmatch(text))
-    return any(row.modelled or is_tuning for row in rows)
+    return general.upper() in _CURES or any(row.modelled or is_tuning for row in rows)
 
 
 def admitted(config: Config, subsystem: str) -> dict[str, str]:
@@ -72,13 +74,15 @@ def with_settings(layout: Layout, settings: Sequence[str]) -> Layout:
 
 
 def knobs_set_by(settings: Sequence[str]) -> set[str]:
-    """In upper case, without a daemon's prefix. A macro may be set, but no other kind of knob."""
+    """In upper case, without a daemon's prefix. A macro may be set for another's use."""
     if not settings:
         return set()
     config, knobs = read_config([], settings), set()
     for name in config.names():
         knob = re.sub(r"(?i)^(STARTD|SCHEDD|NEGOTIATOR|COLLECTOR)\.", "", name).upper()
-        if is_known(knob) and not is_policy(knob, config.get(name) or ""):
+        is_used = sum(knob in re.findall(r"\w+", each.upper()) for each in settings) > 1
+        is_macro = is_used and not is_known(knob)
+        if not is_macro and not is_policy(knob, config.get(name) or ""):
             raise BadInput(f"{name} is no knob of matchmaking or policy", SET_OPTION)
         knobs.add(knob)
     return knobs
