@@ -68,6 +68,8 @@ def predict(write):
         ("", "requirements = Memory > 1024", None, "holds"),
         (f"{TRANSFORM} = SET Requirements false", None, None, "unknown"),
         ("SUBMIT_REQUIREMENT_NAMES = r; SUBMIT_REQUIREMENT_r = false", None, None, "unknown"),
+        (f"{TRANSFORM} = SET A=0", None, None, "unknown"),
+        (RETIRING + "SUBMIT_ATTRS = NiceUser; NiceUser = true", None, None, "violated"),
         ("WithinResourceLimits = false", None, None, "unknown"),
         ("", "allowed_job_duration = 3153600000", "24.0", "violated"),
         ("", "allowed_job_duration = 3153600000", "25", "holds"),
@@ -144,6 +146,11 @@ def test_a_startd_that_the_central_manager_lists_again_has_that_config(site):
 def test_other_files_are_no_config(site, text, what):
     with pytest.raises(BadInput, match=what):
         site(text)
+
+
+def test_a_summary_states_its_release(site):
+    summary = "# condor_config_val $CondorVersion: 10.0.9 2023-09-28 BuildID: 1 $\nNUM_CPUS = 4\n"
+    assert site(summary).release.version == (10, 0, 9)
 
 
 def test_a_machine_without_slots_is_refused(write):

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from protocol_model.analyses.outcomes.jobs import Queued, access_point
+from protocol_model.inputs.config.stand_ins import CORES, MEMORY
 from protocol_model.inputs.scenario import Phase
 from protocol_model.site.daemon import Daemon
 from protocol_model.site.description import Site
@@ -39,8 +40,8 @@ def most_running(site: Site, queue: Sequence[Queued]) -> int | None:
 
 
 def _cap(schedd: Daemon, knob: str) -> int | None:
-    """A default that is scaled to the host's memory is taken at its stand-in. Any other value
-    that the config does not decide may be 0."""
-    if schedd.is_set(knob) and schedd.depends_on(knob):
+    """One that is scaled to the host, as the default is, is taken at its stand-in. Any other that
+    the config does not decide may be 0."""
+    if schedd.is_set(knob) and not {CORES, MEMORY}.issuperset(schedd.depends_on(knob)):
         return 0
     return schedd.config.integer(knob, None, schedd.name)

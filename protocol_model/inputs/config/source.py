@@ -24,6 +24,7 @@ _DUMP_COMMENT = re.compile(
     r"^[ \t]*+# (Configuration from (machine: |\w+ on )|Contributing configuration file)", re.M
 )
 _DUMP_PATTERN = re.compile(r"^[ \t]*+# Parameters with names that match [^:\s]", re.M)
+_SUMMARY_HEADING = re.compile(r"\A(?:.*\n)?\s*+# condor_config_val \$CondorVersion: ([\d.]+) ")
 _ONLY_IN_DUMPS = {"CONDOR_VERSION", "SUBSYSTEM", "PPID", "REAL_UID", "UNAME_OPSYS"}
 _MY_TYPE = re.compile(r'^[ \t]*+("MyType"\s*:|<a n="MyType">|<classads>)', re.M)
 _OF_ADS = """NAME MACHINE STATE ACTIVITY CPUS SLOTID MYADDRESS REMOTEUSER CURRENTRANK LASTHEARDFROM
@@ -74,6 +75,8 @@ class Source:
 
     @property
     def stated_version(self) -> Line | None:
+        if heading := _SUMMARY_HEADING.search(self.text):
+            return Line(Origin(str(self.path), 1), "=", "CONDOR_VERSION", heading[1])
         if "CONDOR_VERSION" not in self.text:
             return None
         stating = (line for line in self.lines if line.name.upper() == "CONDOR_VERSION")

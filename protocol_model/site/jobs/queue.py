@@ -44,6 +44,8 @@ def any_job(
     is among the attributes that it is `given`."""
     site = base_ad(submit)
     force_site_attributes(site, submit)
+    if site.value("NiceUser"):
+        site.default("MaxJobRetirementTime", "0")
     draft = Draft(is_whole=False)
     if not submit.release.has(changes.NICE_USER_IS_A_GROUP):
         draft.set("NiceUser", "false")

@@ -170,6 +170,8 @@ class _Run:
             moves = {key: rest} if pattern is None else self.matching(pattern, rest, verb)
             for source, target in moves.items():
                 self.move(verb, source, target.lower())
+        elif not rule[4]:
+            raise line.fault(f"a {verb.upper()} has no value, as when `=` stands for the space")
         elif UNKNOWN in rest or is_expression(rest):
             self.assign(verb, key, rest, line)
 
