@@ -4,13 +4,13 @@ import json
 import multiprocessing
 import re
 import sys
-import time
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import asdict
 from functools import cache
 from importlib import import_module
-from typing import Any
+from itertools import chain
+from typing import Any, TypeVar
 
 from protocol_model.analyses.snapshot import Collected, attributes
 from protocol_model.errors import BadInput
@@ -21,11 +21,12 @@ from protocol_model.site.account import Question
 from protocol_model.site.account.table import knob_rows
 from protocol_model.site.snapshot.files import MANIFEST, NEGOTIATOR_CONFIG, release_in
 
+T = TypeVar("T")
 Lines = dict[str, str]
 """An ad: each attribute in lower case -> its line, as -long prints it."""
 
 _MOST_ROUNDS = 8
-_SECONDS_FOR_A_SCHEDD = 20
+_SECONDS_FOR_THE_NEGOTIATOR = 20
 
 
 class Queries:
@@ -37,7 +38,6 @@ class Queries:
     def collected(self) -> Collected:
         kinds = self.htcondor.AdType
         schedds, negotiators = (self.collector.query(k) for k in (kinds.Schedd, kinds.Negotiator))
-        self._find_hung(schedds)
         knobs = self._knobs(negotiators)
         asked, slots, jobs = self._slots_and_jobs(schedds, knobs.values())
         few = attributes.OF_DAEMONS
@@ -45,7 +45,7 @@ class Queries:
             "slots": slots,
             "jobs": jobs,
             "submitters": _kept(self.collector.query(kinds.Submitter, projection=few), few),
-            "accounting": _kept(self._accounts(negotiators), few),
+            "accounting": self._accounts(negotiators),
             "daemons": _kept([*schedds, *negotiators], few),
         }
         manifest = {
@@ -83,25 +83,6 @@ class Queries:
             wanted |= more
         return asked, slots, jobs
 
-    def _find_hung(self, schedds: list[Any]) -> None:
-        """The library waits for minutes on a schedd that takes the connection and says nothing. So
-        each is first asked for one job by a process that can be ended."""
-
-        def ask(schedd: Any) -> None:
-            with suppress(*self._failures):
-                self.htcondor.Schedd(schedd).query(projection=["ClusterId"], limit=1)
-
-        start = multiprocessing.get_context("fork").Process
-        asking = [start(target=ask, args=[each]) for each in schedds]
-        for process in asking:
-            process.start()
-        deadline = time.monotonic() + _SECONDS_FOR_A_SCHEDD
-        for schedd, process in zip(schedds, asking, strict=True):
-            process.join(max(0, deadline - time.monotonic()))
-            if process.is_alive():
-                process.kill()
-                self.silent[schedd.get("Name", "")] = f"no word in {_SECONDS_FOR_A_SCHEDD} s"
-
     def _jobs(self, schedd: Any, projection: list[str]) -> list[Any]:
         if (name := schedd.get("Name", "")) not in self.silent:
             try:
@@ -110,33 +91,50 @@ class Queries:
                 self.silent[name] = str(error).strip()
         return []
 
-    def _accounts(self, negotiators: list[Any]) -> list[Any]:
+    def _accounts(self, negotiators: list[Any]) -> list[Lines]:
         """The negotiator's own are fresh, and have the users who have not run a job yet."""
-        published = self.collector.query(self.htcondor.AdType.Any, 'MyType == "Accounting"')
-        try:
-            own = [ad for each in negotiators for ad in self._priorities(each)]
-        except self._failures as error:
-            self.notes.append(f"the priorities are the collector's, of the last cycle: {error}")
-            own = []
-        return [*published, *own]
 
-    def _priorities(self, negotiator: Any) -> list[Any]:
-        return list(self.htcondor.Negotiator(negotiator).getPriorities())
+        def priorities() -> list[Lines]:
+            own = (self.htcondor.Negotiator(each).getPriorities() for each in negotiators)
+            return _kept(chain(*own), attributes.OF_DAEMONS)
+
+        published = self.collector.query(self.htcondor.AdType.Any, 'MyType == "Accounting"')
+        fresh = self._of_negotiator(priorities, "priorities, so they are those of its last cycle")
+        return _kept(published, attributes.OF_DAEMONS) + (fresh or [])
 
     def _knobs(self, negotiators: list[Any]) -> dict[str, str]:
         """The negotiator's values of the knobs that bear on its matches."""
-        if len(negotiators) != 1:
-            self.notes.append(
-                f"the pool has {len(negotiators)} negotiators, so no config is stored"
-            )
-            return {}
-        try:
+
+        def knobs() -> dict[str, str]:
             config = self.htcondor.RemoteParam(negotiators[0])
             texts = {knob: config[knob].replace("\n", " ") for knob in _bearing(config)}
             return {knob: "" if text == "Not defined" else text for knob, text in texts.items()}
-        except self._failures as error:
-            self.notes.append(f"the negotiator did not give its config, so add --cm later: {error}")
-            return {}
+
+        if len(negotiators) == 1:
+            return self._of_negotiator(knobs, "config, so add it later with --cm") or {}
+        self.notes.append(f"the pool has {len(negotiators)} negotiators, so no config is stored")
+        return {}
+
+    def _of_negotiator(self, ask: Callable[[], T], what: str) -> T | None:
+        """It answers only between cycles, which may be long, and each knob is a request of its
+        own. So the asking is left to a process that can be ended."""
+
+        def answer() -> None:
+            try:
+                theirs.send(ask())
+            except self._failures as error:
+                theirs.send(str(error))
+
+        ours, theirs = multiprocessing.Pipe(duplex=False)
+        process = multiprocessing.get_context("fork").Process(target=answer)
+        process.start()
+        found: T | str = ours.recv() if ours.poll(_SECONDS_FOR_THE_NEGOTIATOR) else "it is busy"
+        process.kill()
+        process.join()
+        if isinstance(found, str):
+            self.notes.append(f"the negotiator did not give its {what}: {found}")
+            return None
+        return found
 
     @property
     def _failures(self) -> tuple[type[Exception], ...]:
