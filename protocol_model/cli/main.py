@@ -20,6 +20,7 @@ COMMANDS = {
     "prove": "prove",
     "simulate": "simulate",
     "outcomes": "outcomes",
+    "snapshot": "snapshot",
     "why": "why",
     "audit": "audit",
     "explain": "explain",

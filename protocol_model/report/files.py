@@ -10,6 +10,7 @@ SIGNATURE = "written by check-protocol"
 _COMMENTS = {".html": "<!-- {} -->", ".md": "<!-- {} -->", ".xml": "<!-- {} -->", ".smt2": "; {}"}
 _COMMENTS[".pml"] = "/* {} */"
 _COMMENTS |= dict.fromkeys((".conf", ".sub", ".sh", "Log"), "# {}")
+_COMMENTS |= {".ads": "# {}", ".config": "# {}"}
 _SIGNED_WITHIN = (f'"generator": "{SIGNATURE}"', '"format": "check-protocol trace"')
 """JSON has no comments."""
 _INDEXES = ("index.html", "index.md")
