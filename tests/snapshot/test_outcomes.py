@@ -53,7 +53,9 @@ def test_defaults_count_only_once_they_are_confirmed(pool, cli):
 
 
 def test_a_config_without_the_groups_of_the_pool_is_not_its_negotiators(pool, cli):
-    run = cli("outcomes", "--snapshot", pool("idle-group-quota").ads, "--cm", "/dev/null")
+    run = cli(
+        "outcomes", "--snapshot", pool("idle-group-quota").ads, "--cm", "/dev/null", "--set=A=1"
+    )
     assert (run.status, "the pool has groups (a, b)" in run.out) == (3, True)
 
 
@@ -79,6 +81,13 @@ def test_a_job_that_no_slot_ad_shows_yet_takes_its_cores_from_its_machine(pool):
     copy.drop("slots", '^Name = "slot1_1@')
     copy.edit("slots", '^Name = "slot1@', {"Cpus": 1})
     assert jobs(copy.outcomes())["bob"] == (0, 1)
+
+
+def test_later_slot_ads_show_that_a_job_has_ended(pool):
+    copy = pool("idle-pool-full")
+    copy.drop("slots", '^Name = "slot1_1@')
+    copy.edit("slots", '^Name = "slot1@', {"Cpus": 1, "MyCurrentTime": 2_000_000_000})
+    assert jobs(copy.outcomes())["bob"] == (1, 0)
 
 
 def test_the_slot_of_a_job_that_has_since_been_held_is_free(pool):

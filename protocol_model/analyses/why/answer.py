@@ -120,7 +120,8 @@ class Case:
                 why = (f"the {universe} universe is not modelled",)
                 return Answer(self.name, None, (Reason(Code.NOT_IDLE, text),), unknowns=why)
         elif starts:
-            text = f"It runs on {ad.string('remotehost') or 'a slot'}, which the slot ads lack."
+            where = ad.string("remotehost") or "a slot"
+            text = f"The queue has it running on {where}, though no slot ad does."
         return Answer(self.name, starts, (Reason(Code.NOT_IDLE, text),), likely=starts)
 
     def _is_ruled_out(self, first: Overview) -> bool:

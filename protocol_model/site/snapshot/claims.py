@@ -14,7 +14,7 @@ from protocol_model.wording import counted
 _STANDARD = ("cpus", "memory", "disk")
 _DISAGREEMENTS = {
     "unseen": ("job", "that the slot ads do not show running yet: put on the slot that it names"),
-    "elsewhere": ("job", "running on a slot that the slot ads do not have: left out"),
+    "elsewhere": ("job", "running by the queue, but since ended or on a slot with no ad: left out"),
     "started": ("job", "idle in the queue, but on a slot in the slot ads: taken to run"),
     "ended": ("slot", "whose job has ended or is being evicted: taken to be free"),
     "matched": ("slot", "matched and not yet claimed: taken to be free"),
@@ -107,7 +107,7 @@ class Claims:
         if is_claimed and named and named not in self.running and _still_runs(named, ad, name):
             slot.holder, slot.shows_claim = named, True
             self._disagreements["started"] += named.status == Status.IDLE
-        elif there and there not in self.running:
+        elif there and there not in self.running and (is_claimed or not _is_later(ad, there)):
             slot.holder = there
             self._disagreements["unseen"] += 1
         elif is_claimed and not named:
@@ -122,8 +122,12 @@ class Claims:
     def _cut_for(self, job: SeenJob, parents: dict[str, SeenSlot]) -> None:
         host = job.ad.string("remotehost").lower()
         parent = parents.get(host) or parents.get(_parent_of(host))
-        self._disagreements["unseen" if parent else "elsewhere"] += 1
-        if parent:
+        # A later ad of its machine that accounts for every core without it says that it has ended.
+        is_whole = parent and _less(parent.whole or (), parent.children)[0] <= parent.size[0]
+        if not parent or (is_whole and _is_later(parent.ad, job)):
+            self._disagreements["elsewhere"] += 1
+        else:
+            self._disagreements["unseen"] += 1
             size = tuple(map(_provisioned, [job.ad] * len(self.resources), self.resources))
             parent.children.append(SeenSlot(parent.ad, size, holder=job))
             self.running[job] = None
@@ -148,11 +152,15 @@ def _parent_of(name: str) -> str:
     return slot.rpartition("_")[0] + at + machine
 
 
+def _is_later(slot: Ad, job: SeenJob) -> bool:
+    return time_of(slot) > time_of(job.ad) > 0
+
+
 def _still_runs(job: SeenJob, slot: Ad, name: str) -> bool:
     """Whether the job is on the slot whose ad names it, by the later of the two ads."""
     if job.status in ON_A_SLOT:
         host = job.ad.string("remotehost").lower()
-        return host in ("", name, _parent_of(name)) or time_of(slot) > time_of(job.ad)
+        return host in ("", name, _parent_of(name)) or _is_later(slot, job)
     since = job.ad.number("enteredcurrentstatus")
     return job.status == Status.IDLE and since <= slot.number("jobstart", time_of(slot))
 

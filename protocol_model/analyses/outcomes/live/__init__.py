@@ -62,7 +62,8 @@ class LivePool:
         reading = Reading(claims, startds, knobs, site if self.long_run else None)
         queue = Queue(claims, reading, negotiator, root, site)
         slots = Slots(claims, reading, startds, queue)
-        gaps[:0] = unknowns.missing(snapshot, self.options, queue, root)
+        names_groups = any(s.negotiators[0].is_set("GROUP_NAMES") for s in (site, self._rival))
+        gaps[:0] = unknowns.missing(claims, self.options, names_groups)
         gaps += [*unknowns.left_out(snapshot, queue, reading), *reading.gaps]
         in_slots, in_jobs = unknowns.open_attributes(snapshot, reading)
         pool = Pool(

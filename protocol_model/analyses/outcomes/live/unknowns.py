@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from protocol_model.allocation.ads import CLOCK_CURE, CLOCKS, MODELLED
 from protocol_model.allocation.expressions import number_in
-from protocol_model.allocation.groups import ROOT, Group
+from protocol_model.allocation.groups import ROOT
 from protocol_model.analyses.outcomes.knobs import Values
 from protocol_model.analyses.outcomes.live.jobs import Queue
 from protocol_model.analyses.outcomes.live.reading import Reading
@@ -35,40 +35,45 @@ def groups_in(snapshot: Snapshot) -> list[Ad]:
     return [ad for ad in snapshot.accounts if ad.text("isaccountinggroup") == "true"]
 
 
-def missing(snapshot: Snapshot, options: SiteOptions, queue: Queue, root: Group) -> Iterator[str]:
+def missing(claims: Claims, options: SiteOptions, names_groups: bool) -> Iterator[str]:
+    snapshot = claims.snapshot
     groups = [ad.string("name") for ad in groups_in(snapshot) if ad.string("name") != ROOT]
     if not (options.configs or options.cm):
         yield (
             "the central manager's config is not given, so its quotas, limits and preemption are"
             " guessed: add --cm PATH, or --cm /dev/null if it has the defaults"
         )
-    elif groups and not root.children and not options.settings:
+    elif groups and not names_groups:
         yield f"the pool has groups ({_some(groups)}), but the config has none: add --cm PATH"
     if not snapshot.slots:
         yield NO_SLOTS
-    if not snapshot.accounts and queue.submitters:
+    if not snapshot.accounts and (claims.jobs or claims.running):
         yield (
             "there are no priorities, ceilings or floors, so the defaults are guessed: add"
             " condor_userprio -long -modular -allusers"
         )
     for name in snapshot.silent_schedds:
         yield f"the schedd {name} did not answer, so its idle jobs are not known"
-    shown = {(job.submitter, job.schedd) for job in queue.jobs if job.id}
-    shown |= {(name, "") for name, _ in shown}
-    lacking = [
-        ad.string("name")
-        for ad in snapshot.submitters
-        if ad.number("idlejobs") > 0
-        and (schedd := ad.string("scheddname")) not in snapshot.silent_schedds
-        and (ad.string("name"), schedd) not in shown
-    ]
     if not (snapshot.jobs or snapshot.submitters or snapshot.manifests):
         yield f"there are no job ads, so it is not known who waits: {_EVERY_QUEUE}"
-    elif lacking:
+    elif lacking := list(_with_unseen_jobs(claims)):
         yield f"the job ads lack the idle jobs of {_some(lacking)}: {_EVERY_QUEUE}"
     names = {ad.string("negotiatorname") for ad in snapshot.accounts} - {""}
     if max(len(names), len(snapshot.negotiators)) > 1:
         yield "the ads are of several negotiators, and only one is modelled"
+
+
+def _with_unseen_jobs(claims: Claims) -> Iterator[str]:
+    """The submitters who report idle jobs at a schedd whose queue may have been asked in part."""
+    snapshot = claims.snapshot
+    shown = {(job.submitter, job.schedd) for job in claims.jobs}
+    users = Counter(schedd for _, schedd in {(job.ad["user"], job.schedd) for job in claims.jobs})
+    asked = {ad.string("name") for ad in snapshot.schedds} if snapshot.manifests else set()
+    for ad in snapshot.submitters:
+        name, schedd = ad.string("name"), ad.string("scheddname")
+        is_seen = schedd in asked or users[schedd] > 1 or {(name, schedd), (name, "")} & shown
+        if ad.number("idlejobs") > 0 and not is_seen:
+            yield name
 
 
 def _some(names: Iterable[str], most: int = 5) -> str:
