@@ -9,3 +9,11 @@ def counted(number: int, noun: str) -> str:
 
 def listed(items: Sequence[str], link: str = "and") -> str:
     return f" {link} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    return (
+        f"{hours}h {minutes:02}m" if hours else f"{minutes}m {rest:02}s" if minutes else f"{rest}s"
+    )

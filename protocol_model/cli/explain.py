@@ -25,8 +25,9 @@ from protocol_model.cli.options import (
     SetOption,
 )
 from protocol_model.errors import BadInput
-from protocol_model.report.explain import as_json, show
-from protocol_model.report.terminal import console, plain
+from protocol_model.report.explain import show
+from protocol_model.report.explain_json import as_json
+from protocol_model.report.terminal import console
 
 
 def command(
@@ -34,7 +35,7 @@ def command(
         list[Path],
         typer.Argument(
             metavar="LOG...",
-            help="StartLog, and any NegotiatorLog, MatchLog and SchedLog. Rotated or gzipped too.",
+            help="Jobs' event logs, the daemons' logs, or the output of condor_history -long.",
         ),
     ],
     job: Annotated[
@@ -64,7 +65,7 @@ def command(
     out: OutOption = None,
     output: FormatOption = Format.TEXT,
 ) -> None:
-    """Say why jobs were evicted, and check that real logs are runs of the model."""
+    """Say why jobs were evicted, held or restarted, and hold StartLogs to the model."""
     if job is not None and not re.fullmatch(r"\d+(\.\d+)?", job):
         raise BadInput(f"--job takes an id such as 46.0, or a cluster such as 46, not {job!r}")
     errors = console(stderr=True)
@@ -86,8 +87,6 @@ def command(
         )
     gc.freeze()  # Or Python searches every eviction for cycles, several times, as it exits.
     explanation = only(whole, job, slot)
-    if whole.evictions and not explanation.evictions:
-        errors.print(plain(f"The filter leaves none of the {len(whole.evictions):,} evictions."))
 
     def page(folder: Path) -> dict[Path, str]:
         from protocol_model.report.explain_html import FILE_NAME, as_html  # Jinja2 is slow to load.
@@ -99,4 +98,6 @@ def command(
             sys.stdout.writelines(as_json(explanation))
         else:
             show(explanation, console(), limit)
-    raise typer.Exit(0 if explanation.conforms else 1)
+    if not explanation.conforms:
+        raise typer.Exit(1)
+    raise typer.Exit(3 if explanation.unread_may_hide and not explanation.evictions else 0)

@@ -1,19 +1,25 @@
-"""Tells what `explain` found, as text or JSON."""
+"""Tells what `explain` found, as text."""
 
-import json
 from collections import Counter
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from rich.console import Console
 from rich.table import Column, Table
 
-from protocol_model.analyses.explain.results import Eviction, Explanation, Misfit, Party
-from protocol_model.inputs.logs.lines import Line, stamp_of
+from protocol_model.analyses.explain.results import (
+    EXITED,
+    RUNNING,
+    Explanation,
+    Misfit,
+    Party,
+    Run,
+    Story,
+)
+from protocol_model.inputs.logs.lines import Line
 from protocol_model.report.terminal import plain
-from protocol_model.wording import counted
+from protocol_model.wording import counted, duration
 
-_PIECE = 100
+MOST_RUNS = 20
 MEANINGS = {
     "user-priority": "another user's claim took the slot, on priority",
     "rank": "the slot's RANK prefers another job",
@@ -23,17 +29,13 @@ MEANINGS = {
     "drain": "the machine was drained",
     "shutdown": "the startd was shut down",
     "daemon-shutdown": "the startd shut itself down",
-    "lease-expired": "the schedd went silent for longer than the lease",
+    "lease-expired": "the machine and the schedd lost touch for longer than the lease",
+    "user-command": "someone ran condor_hold or condor_rm",
+    "job-limit": "the job's own policy, the schedd's, or a limit on its resources stopped it",
+    "hibernation": "the machine went to sleep",
+    "failure": "the job, its starter or its shadow failed",
     "unknown": "the log does not show why",
 }
-
-
-def duration(seconds: float) -> str:
-    minutes, rest = divmod(round(seconds), 60)
-    hours, minutes = divmod(minutes, 60)
-    return (
-        f"{hours}h {minutes:02}m" if hours else f"{minutes}m {rest:02}s" if minutes else f"{rest}s"
-    )
 
 
 def who(party: Party) -> str:
@@ -45,79 +47,175 @@ def quoted(line: Line) -> str:
     return f"{line.file}:{line.number}: {line.text}"
 
 
+def place(machine: str | None, slot: str | None, startd: str | None = None) -> str:
+    """A StartLog that does not name its machine stands for it."""
+    if slot and not machine:
+        return f"{slot} of {startd}" if startd else slot
+    return f"{slot}@{machine}" if slot else machine or "an unknown slot"
+
+
+def where(run: Run) -> str:
+    return place(run.machine, run.slot, run.startd)
+
+
 def verdict(explanation: Explanation) -> str:
-    scope = f"{counted(explanation.line_count, 'line')}, {counted(len(explanation.slots), 'slot')}"
+    lines = counted(explanation.line_count, "line")
+    scope = f"{lines}, {counted(len(explanation.slots), 'slot')}"
     if not explanation.conforms:
         return (
             f"The model cannot produce {counted(explanation.unexplained_count, 'line')} ({scope})."
         )
+    if not any("StartLog" in kinds for kinds in explanation.files.values()):
+        return f"These logs have {lines}. Only a StartLog can be held to the model."
     if not explanation.slots:
         return f"No slot changes state in these logs ({scope})."
     releases = " or ".join(explanation.releases)
-    return f"Every slot's history is a path of the model of release {releases} ({scope})."
+    read = ", as far as it could be read," if explanation.unread_may_hide else ""
+    return f"Every slot's history{read} is a path of the model of release {releases} ({scope})."
 
 
-def headline(eviction: Eviction) -> str:
-    after = "" if eviction.ran is None else duration(eviction.ran)
-    if eviction.evicted:
-        return f"{who(eviction.victim)} was evicted{after and f' after {after}'}"
-    return f"{who(eviction.victim)} retired{after and f' after {after}'}, and {eviction.outcome}"
+def none_found(explanation: Explanation) -> str:
+    """Never "none" where lines that were not understood could hide one."""
+    subject = "that the filter keeps " if explanation.filter else ""
+    if not explanation.is_complete:
+        return (
+            f"Whether a job {subject}was evicted is unknown: the lines that were understood show "
+            "no eviction, but the others could."
+        )
+    answer = f"No job {subject}was evicted or sent to Retiring."
+    if all(kinds in ("StartLog", "StarterLog") for kinds in explanation.files.values()):
+        answer += " Whether one failed, or was held or removed, its event log would tell."
+    return answer
 
 
-def details(eviction: Eviction, explanation: Explanation) -> Iterator[tuple[str, str]]:
-    logged = f" (logged as {eviction.logged_cause})" if eviction.logged_cause else ""
-    yield "cause", f"{eviction.cause}: {MEANINGS.get(eviction.cause, '')}{logged}"
-    if eviction.gainer:
-        yield "for", who(eviction.gainer)
-    for knob in explanation.knobs[eviction.cause][:1]:
+def warnings(explanation: Explanation) -> Iterator[str]:
+    yield from explanation.warnings
+    if hidden := explanation.filter:
+        asked = {"--job": hidden.job, "--slot": hidden.slot}
+        counts = {"eviction": hidden.evictions, "finding": hidden.findings, "slot": hidden.slots}
+        hides = ", ".join(counted(number, noun) for noun, number in counts.items() if number)
+        options = " ".join(f"{option} {value}" for option, value in asked.items() if value)
+        yield f"This shows only {options}, which hides {hides or 'nothing'}."
+
+
+def unread(explanation: Explanation) -> str:
+    risk = (
+        "Some may tell of an eviction. Look for a prefix before the time, or for lines that are "
+        "cut or not UTF-8."
+        if explanation.unread_may_hide
+        else "None looks as if it told of an eviction."
+    )
+    return f"{counted(explanation.unread_lines, 'line')} could not be read. {risk}"
+
+
+def headline(run: Run) -> str:
+    after = "" if run.ran is None else f" after {duration(run.ran)}"
+    if run.evicted:
+        fate = f", and {run.fate}" if run.fate in ("held", "removed") else ""
+        return f"{who(run.victim)} was evicted{after}{fate}"
+    if run.retired_at:
+        return f"{who(run.victim)} retired{after}, and {run.outcome}"
+    return f"{who(run.victim)} {run.outcome}{after}"
+
+
+def details(run: Run, explanation: Explanation) -> Iterator[tuple[str, str]]:
+    cause = str(run.cause)
+    logged = f" (logged as {run.logged_cause})" if run.logged_cause else ""
+    yield "cause", f"{cause}: {MEANINGS.get(cause, '')}{logged}"
+    if run.code or run.reason:
+        yield "says", " ".join(filter(None, (run.reason, run.code and f"(code {run.code})")))
+    if run.retired_at and run.evicted_at:
+        yield "when", f"retired at {run.retired_at}, evicted at {run.evicted_at}"
+    if run.gainer:
+        yield "for", who(run.gainer)
+    for knob in explanation.knobs[cause][:1]:
         yield "knob", f"{knob.name} = {knob.value}" if knob.value else knob.name
-    for note in eviction.notes:
+    for note in run.notes:
         yield "note", note
 
 
-def summary(explanation: Explanation) -> list[tuple[str, str, int, int]]:
-    """Cause, slot, and how many jobs were evicted and how many only retired."""
-    tally, several = explanation.tally(), explanation.has_several_machines
-    rows = sorted({key[:3] for key in tally}, key=lambda row: (*row[:2], len(row[2]), row[2]))
-    return [
-        (
-            cause,
-            f"{slot} of {machine}" if several else slot,
-            tally[cause, machine, slot, True],
-            tally[cause, machine, slot, False],
-        )
-        for cause, machine, slot in rows
-    ]
+def story_line(story: Story) -> str:
+    told = [f"{counted(len(story.runs), 'run')} in these logs"]
+    told += [f"{duration(story.time_lost)} lost"] if story.time_lost else []
+    told += [f"last seen {story.status}"] if story.status else []
+    reason = f" ({story.reason})" if story.reason else ""
+    return f"{who(Party(story.job, story.user))}: {', '.join(told)}{reason}"
+
+
+def run_line(run: Run) -> str:
+    length = "" if run.ran is None else f" for {duration(run.ran)}"
+    since = f"from {run.started_at}" if run.started_at else f"until {run.evicted_at or run.time}"
+    if run.is_cut_short:
+        ending = ", ".join(filter(None, (run.cause, run.fate)))
+    else:
+        ending = {EXITED: run.fate or "ended", RUNNING: "still running"}.get(run.outcome)
+        ending = ending or f"retired for {run.cause}, and {run.outcome}"
+    return f"on {where(run)} {since}{length}: {ending}"
+
+
+def stories(explanation: Explanation) -> list[Story]:
+    """Those that say more than a single entry does, with the greatest loss first."""
+    telling = (story for story in explanation.jobs if len(story.runs) != 1 or story.reason)
+    return sorted(telling, key=lambda story: -story.time_lost)
+
+
+def summary(explanation: Explanation, most: int = 40) -> list[tuple[str, str, int, int]]:
+    """Cause, place, and how many jobs were evicted and how many not. Many places are summed."""
+    tally = Counter(
+        (e.cause, e.machine, e.slot, e.startd, e.evicted) for e in explanation.evictions
+    )
+    for name in place, lambda machine, _, startd: place(machine or startd, None), lambda *_: "all":
+        rows: Counter[tuple[str, str, bool]] = Counter()
+        for (cause, machine, slot, startd, evicted), number in tally.items():
+            rows[str(cause), name(machine, slot, startd), evicted] += number
+        keys = sorted({key[:2] for key in rows}, key=lambda key: (key[0], len(key[1]), key[1]))
+        if len(keys) <= most:
+            break
+    return [(*key, rows[*key, True], rows[*key, False]) for key in keys]
 
 
 def show(explanation: Explanation, out: Console, limit: int) -> None:
     def say(text: str = "", style: str = "") -> None:
         out.print(plain(text, style))
 
+    def quote(lines: Sequence[Line]) -> None:
+        say("".join(f"    {quoted(line)}\n" for line in lines), "dim")
+
     def more(total: int, shown: int, noun: str) -> None:
         if total > shown:
             say(f"... and {counted(total - shown, f'more {noun}')}. Raise --limit, or filter.\n")
 
-    for eviction in explanation.evictions[:limit]:
-        say(f"{eviction.time} {eviction.slot}: {headline(eviction)}", "bold")
-        for label, text in details(eviction, explanation):
+    for run in explanation.evictions[:limit]:
+        say(f"{run.time} {where(run)}: {headline(run)}", "bold")
+        for label, text in details(run, explanation):
             say(f"  {label:6}{text}")
-        say("".join(f"    {quoted(line)}\n" for line in eviction.lines), "dim")
+        quote(run.lines)
     more(len(explanation.evictions), limit, "eviction")
+    for story in (told := stories(explanation))[:limit]:
+        say(story_line(story), "bold")
+        if len(story.runs) > MOST_RUNS:
+            say(f"  ... {counted(len(story.runs) - MOST_RUNS, 'earlier run')}")
+        say("".join(f"  {run_line(run)}\n" for run in story.runs[-MOST_RUNS:]))
+    more(len(told), limit, "job")
     for finding in explanation.findings[:limit]:
         say(f"{finding.code}: {finding.message}", "yellow")
-        say("".join(f"    {quoted(line)}\n" for line in finding.lines), "dim")
+        quote(finding.lines)
     more(len(explanation.findings), limit, "finding")
     for misfit in explanation.unexplained[:limit]:
         say(quoted(misfit.line), "red")
         say(f"  {misfit.slot}: {problem(misfit)}. The model allows:")
         say("".join(f"    {said}\n" for said in misfit.allowed))
     more(explanation.unexplained_count, len(explanation.unexplained[:limit]), "unexplained line")
+    if explanation.unread_lines:
+        say(unread(explanation), "yellow")
+        quote(explanation.unread[: min(limit, 5)])
+    for warning in warnings(explanation):
+        say(warning, "yellow")
     if explanation.evictions:
         out.print(_table(explanation))
     else:
-        say("No job was evicted or sent to Retiring.")
-    say(verdict(explanation), "green" if explanation.conforms else "bold red")
+        say(none_found(explanation))
+    say(verdict(explanation), "green" if explanation.is_complete else "bold red")
 
 
 def problem(misfit: Misfit) -> str:
@@ -127,74 +225,9 @@ def problem(misfit: Misfit) -> str:
 
 
 def _table(explanation: Explanation) -> Table:
-    table = Table("cause", Column("slot", overflow="fold"), box=None, pad_edge=False)
-    for heading in ("evicted", "only retired"):
+    table = Table("cause", Column("where", overflow="fold"), box=None, pad_edge=False)
+    for heading in ("evicted", "others"):
         table.add_column(heading, justify="right")
     for row in summary(explanation):
         table.add_row(*map(plain, row))
     return table
-
-
-def as_json(explanation: Explanation) -> Iterator[str]:
-    """One object, in pieces, so that a long list of evictions is never in memory twice."""
-    by_cause = Counter(each.cause for each in explanation.evictions)
-    head = {
-        "conforms": explanation.conforms,
-        "releases": explanation.releases,
-        "files": explanation.files,
-        "lines": explanation.line_count,
-        "unexplained": [_misfit(each) for each in explanation.unexplained],
-        "unexplained_count": explanation.unexplained_count,
-        "summary": {
-            "by_cause": by_cause,
-            "by_slot": Counter(each.slot for each in explanation.evictions),
-        },
-        "knobs": {
-            cause: {knob.name: knob.value for knob in explanation.knobs[cause]}
-            for cause in by_cause
-        },
-        "findings": [
-            {**vars(each), "lines": list(map(_line, each.lines))} for each in explanation.findings
-        ],
-    }
-    yield json.dumps(head)[:-1] + ', "evictions": ['
-    encode = json.JSONEncoder(check_circular=False).encode
-    for place in range(0, len(explanation.evictions), _PIECE):
-        piece = explanation.evictions[place : place + _PIECE]
-        yield ",\n" if place else "\n"
-        yield encode([_eviction(each, explanation) for each in piece])[1:-1]
-    yield "\n]}\n"
-
-
-def _line(line: Line) -> dict[str, Any]:
-    return {"file": line.file, "line": line.number, "text": line.text}
-
-
-def _misfit(misfit: Misfit) -> dict[str, Any]:
-    return {
-        **_line(misfit.line),
-        "time": stamp_of(misfit.line.raw),
-        "slot": misfit.slot,
-        "problem": problem(misfit),
-        "allowed": misfit.allowed,
-        "left_out": misfit.left_out,
-    }
-
-
-def _eviction(eviction: Eviction, explanation: Explanation) -> dict[str, Any]:
-    gainer, knobs = eviction.gainer, explanation.knobs[eviction.cause]
-    return {
-        "time": eviction.time,
-        "slot": eviction.slot,
-        "cause": eviction.cause,
-        "evicted": eviction.evicted,
-        "job": eviction.victim.job,
-        "user": eviction.victim.user,
-        "ran": eviction.ran,
-        "outcome": eviction.outcome,
-        "logged_cause": eviction.logged_cause or eviction.cause,
-        "gainer": gainer and {"job": gainer.job, "user": gainer.user},
-        "knob": knobs[0].name if knobs else None,
-        "notes": eviction.notes,
-        "lines": list(map(_line, eviction.lines)),
-    }

@@ -1,25 +1,28 @@
-"""Holds real daemon logs to the model, and says why each job was evicted."""
+"""Says why each job's runs ended, from the logs at hand, and holds StartLogs to the model."""
 
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+import gc
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cache, partial
-from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from protocol_model.analyses.explain import attribution, findings
+from protocol_model.analyses.explain import attribution, causes, findings, sources, stories, users
 from protocol_model.analyses.explain.automaton import Automaton
-from protocol_model.analyses.explain.history import Reaction, reactions
+from protocol_model.analyses.explain.clocks import Clocks
+from protocol_model.analyses.explain.history import MOST_SPANS, Reaction, reactions
 from protocol_model.analyses.explain.matches import Matches
-from protocol_model.analyses.explain.results import Eviction, Explanation, Timeline
+from protocol_model.analyses.explain.results import Explanation, Filter, Run, Span, Timeline
+from protocol_model.analyses.explain.runs import Account
 from protocol_model.analyses.explain.startd import Startd
 from protocol_model.analyses.explain.steps import Steps
-from protocol_model.errors import BadInput
 from protocol_model.history import changes
 from protocol_model.history.release import LANDMARKS, Release, Version, chosen_release
 from protocol_model.inputs.logs.files import Log
-from protocol_model.inputs.logs.lines import Clock, has_year
+from protocol_model.inputs.logs.lines import is_same_host
+from protocol_model.inputs.logs.parts import Kind
 from protocol_model.inputs.logs.start_log import parent_of
 from protocol_model.site.options import SiteOptions
 from protocol_model.spec import Variant
@@ -30,8 +33,7 @@ if TYPE_CHECKING:
 VERSIONS: dict[Version, Release] = {(7, 1, 4): Release.V7_6} | {r.version: r for r in LANDMARKS}
 VERSIONS[changes.CLEANING.since] = Release.V25
 """The oldest release also stands for those before it, and the newest for those after it."""
-LONGEST_GAP = 3600
-"""Seconds between two files that are taken for one rotated log."""
+_PREEMPTIONS = causes.RANK, causes.USER_PRIORITY
 
 
 def explain(
@@ -52,66 +54,104 @@ def explain(
     asked = None if release is None else chosen_release(release)
     described = SiteOptions(release=asked, configs=configs, settings=settings, ep=ep, cm=cm, ap=ap)
     site = _site(described)
-    with ExitStack() as opened:
-        logs = _open(paths, opened, progress)
-        others = [log for log in logs if not log.is_start_log]
-        if len(others) == len(logs):
-            cause = "is no StartLog. Give one too: only it shows what happened on a slot"
-            raise BadInput(cause, logs[0].name)
+    with ExitStack() as opened, _without_garbage_collection():
+        logs = sources.open_all(paths, opened, progress)
         versions = frozenset(v for v, known in VERSIONS.items() if asked in (None, known))
         versions = versions or frozenset({chosen_release(asked).version})
-        automaton = automaton_for(tuple(variants), timelines)
-        new = partial(Startd, automaton, versions, release is None, bool(others))
-        startds = _follow([log for log in logs if log.is_start_log], new)
-        if not any(log.says_anything for startd in startds for log in startd.logs):
-            raise BadInput(
-                "no line is about a slot. Give the StartLog before it too", startds[0].name
-            )
-        matches = Matches(startds, host)
-        matches.read(others)
-    fitting = sorted(version for startd in startds for version in startd.fitting)
-    if site and fitting and (found := asked or _release_of(fitting[-1])) != site.release:
-        site = _site(replace(described, release=found))
-    evictions = _evictions(startds, matches, site)
-    misfit_count = sum(startd.misfit_count for startd in startds)
-    names = (VERSIONS[v].name if v in VERSIONS else ".".join(map(str, v)) for v in fitting)
-    return Explanation(
-        files={log.name: "StartLog" if log.is_start_log else "matches" for log in logs},
-        line_count=sum(log.line_count for log in logs),
-        slots=tuple(slot.name for startd in startds for slot in startd.histories.values()),
-        releases=() if misfit_count else tuple(dict.fromkeys(names)),
-        evictions=evictions,
-        unexplained=[misfit for startd in startds for misfit in startd.misfits],
-        unexplained_count=misfit_count,
-        findings=[
-            *findings.restart_loops(evictions),
-            *findings.mutual_evictions(evictions),
-            *(each for startd in startds for each in findings.refusal_loops(startd, matches)),
-            *(each for startd in startds for each in findings.never_requested(startd, matches)),
-        ],
-        knobs={c: attribution.knobs_of(c, site) for c in {each.cause for each in evictions}},
-        timelines=[each for startd in startds for each in _timelines(startd)],
-    )
+        chains = sources.chains(logs)
+        compares = len({log.kind for log in logs} - sources.UNUSED) > 1
+        startds = []
+        for chain in chains.pop(Kind.START, ()):
+            automaton = automaton_for(tuple(variants), timelines)
+            startds.append(startd := Startd(automaton, versions, release is None, compares))
+            for log in chain:
+                startd.read(log)
+            startd.finish()
+        accounts = sources.accounts(chains, bool(startds))
+        clocks, matches = Clocks(), Matches(startds, host)
+        matches.read([log for log in logs if log.kind in sources.OF_MATCHES and startds], clocks)
+        unread = sources.finish(logs, startds, accounts)
+        of_startds = [_account(startd, matches, host) for startd in startds]
+        accounts += of_startds
+        fitting = sorted(version for startd in startds for version in startd.fitting)
+        if site and fitting and (found := asked or _release_of(fitting[-1])) != site.release:
+            site = _site(replace(described, release=found))
+        runs = _runs(accounts, matches, clocks, attribution.rules_of(site))
+        evictions = [run for run in runs if run.why]
+        jobs = stories.stories_of(runs, accounts)
+        misfit_count = sum(startd.misfit_count for startd in startds)
+        releases = [_release_of(version) for version in fitting]
+        return Explanation(
+            files=sources.kinds(logs),
+            line_count=sum(log.line_count for log in logs),
+            slots=tuple(slot.name for startd in startds for slot in startd.histories.values()),
+            releases=() if misfit_count else tuple(dict.fromkeys(r.name for r in releases)),
+            evictions=evictions,
+            jobs=jobs,
+            unexplained=[misfit for startd in startds for misfit in startd.misfits],
+            unexplained_count=misfit_count,
+            findings=[
+                *findings.restart_loops(jobs),
+                *findings.mutual_evictions(evictions),
+                *findings.failing_jobs(evictions, jobs),
+                *(f for startd in startds for f in findings.refusal_loops(startd, matches)),
+                *(f for startd in startds for f in findings.never_requested(startd, matches)),
+            ],
+            knobs={
+                cause: attribution.knobs_of(cause, site)
+                for cause in {why.cause for why in {run.why for run in evictions} if why}
+            },
+            unread_lines=sum(each.count for each in unread),
+            unread=[line for each in unread for line in each.examples],
+            unread_may_hide=any(each.hiding for each in unread),
+            warnings=[
+                *sources.warnings(logs, bool(startds)),
+                *clocks.warnings.values(),
+                *dict.fromkeys(filter(None, (each.warning for each in releases))),
+            ],
+            timelines=[*_timelines(startds, of_startds, runs)] if timelines else [],
+        )
 
 
 def only(explanation: Explanation, job: str | None, slot: str | None) -> Explanation:
     """What concerns a job or cluster, and a slot or its dynamic slots. Misfits all stay."""
-    name = (slot or "").partition("@")[0].lower()
+    name, _, host = (slot or "").lower().partition("@")
 
-    def concerns(slots: Sequence[str], jobs: Sequence[str | None]) -> bool:
-        on_slot = not slot or any(name in (s.lower(), parent_of(s).lower()) for s in slots)
-        return on_slot and (not job or any(j and job in (j, j.partition(".")[0]) for j in jobs))
+    def on_slot(slots: Sequence[str | None], machine: str | None = None) -> bool:
+        names = (each for s in slots if s for each in (s.lower(), parent_of(s).lower()))
+        return not slot or (name in names and is_same_host(host, machine))
+
+    def of_job(jobs: Sequence[str | None]) -> bool:
+        return not job or any(j and job in (j, j.partition(".")[0]) for j in jobs)
 
     if not (job or slot):
         return explanation
-    return replace(
+    shown = replace(
         explanation,
-        evictions=[e for e in explanation.evictions if concerns([e.slot], [e.victim.job])],
-        findings=[each for each in explanation.findings if concerns(each.slots, each.jobs)],
+        evictions=[
+            e for e in explanation.evictions if on_slot([e.slot], e.machine) and of_job([e.job])
+        ],
+        jobs=[
+            story
+            for story in explanation.jobs
+            if of_job([story.job])
+            and (not slot or any(on_slot([run.slot], run.machine) for run in story.runs))
+        ],
+        findings=[f for f in explanation.findings if on_slot(f.slots) and of_job(f.jobs)],
         timelines=[
-            t for t in explanation.timelines if concerns([t.slot], [s.job for s in t.spans])
+            t
+            for t in explanation.timelines
+            if on_slot([t.slot], t.machine) and of_job([span.job for span in t.spans])
         ],
     )
+    shown.filter = Filter(
+        job,
+        slot,
+        len(explanation.evictions) - len(shown.evictions),
+        len(explanation.findings) - len(shown.findings),
+        len(explanation.timelines) - len(shown.timelines),
+    )
+    return shown
 
 
 @cache
@@ -133,48 +173,76 @@ def _site(options: SiteOptions) -> "Site | None":
 
 
 def _release_of(version: Version) -> Release:
-    return VERSIONS.get(version, Release(version))
+    return VERSIONS.get(version) or max(Release(version), Release((7, 6, 0)))
 
 
-def _open(paths: Sequence[Path], opened: ExitStack, progress: Callable[[int], None]) -> list[Log]:
-    """Oldest first. Dates without a year are placed near those of a log that has one."""
-    logs = [Log(path, opened, progress) for path in {p.resolve(): p for p in paths}.values()]
-    dated = next((log for log in logs if has_year(log.first_line)), logs[0])
-    near = Clock()(dated.first_line)
-    for log in logs:
-        log.clock = Clock(near)
-    return sorted(logs, key=lambda log: (log.clock(log.first_line), not log.looks_older))
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """It would search every run for cycles again and again, and take a third of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
-def _follow(logs: Sequence[Log], new: Callable[[], Startd]) -> list[Startd]:
-    """A file goes on from one that ends just before it, best in its own folder."""
-    startds: list[Startd] = []
-    for log in logs:
-        begins, folder = log.clock(log.first_line), Path(log.name).parent
-        before = [s for s in startds if 0 <= begins - s.clock(s.logs[-1].last_line) <= LONGEST_GAP]
-        before.sort(key=lambda startd: Path(startd.logs[-1].name).parent != folder)
-        startd = before[0] if before else new()
-        startds += [] if before else [startd]
-        startd.read(log)
-    for startd in startds:
-        startd.finish()
-    return startds
+def _account(startd: Startd, matches: Matches, host: str | None) -> Account:
+    hosts = matches.hosts[startd.name]
+    startd.machine = startd.host or host or (next(iter(hosts)) if len(hosts) == 1 else None)
+    runs = startd.all_runs()
+    for run in runs:
+        run.machine = startd.machine
+    return Account(startd.name, Kind.START, runs, startd.clock(startd.logs[-1].last_line))
 
 
-def _evictions(startds: Sequence[Startd], matches: Matches, site: "Site | None") -> list[Eviction]:
-    evictions = [each for startd in startds for each in startd.evictions]
-    suspects = (each for startd in startds for each in startd.deactivated)
-    evictions += (each for each in suspects if attribution.confirm_vacate_job(each, matches))
-    gaps = attribution.gaps_of(site) if site else ()
-    forbidden = attribution.forbidden_by(site) if site and not gaps else None
-    for eviction in evictions:
-        attribution.attribute(eviction, matches, forbidden)
-        if attribution.UNSETTLED in eviction.notes:
-            eviction.notes += gaps
-    return sorted(evictions, key=attrgetter("seconds"))
+def _runs(
+    accounts: Sequence[Account], matches: Matches, clocks: Clocks, rules: attribution.Rules
+) -> list[Run]:
+    """In order of time, each with all that the logs and the config say of it."""
+    are_several = len(accounts) > 1 or bool(matches.records) or bool(accounts[0].users)
+    names = users.submitters(accounts, matches) if are_several else {}
+    runs = stories.joined(accounts, clocks)
+    runs.sort(key=stories.WHEN)
+    for run in runs:
+        if run.startd and run.fate:
+            stories.settle(run)
+        if why := run.why:
+            if why.cause in _PREEMPTIONS or why is causes.MADE_ROOM:
+                attribution.attribute(run, why, matches, rules)
+            if why.doubt and why is run.why:
+                run.notes += (why.doubt,)
+    if are_several:
+        users.rename(runs, names)
+    return runs
 
 
-def _timelines(startd: Startd) -> list[Timeline]:
-    ends = startd.lives[-1].exits or startd.clock(startd.logs[-1].last_line)
-    slots = startd.histories.values()
-    return [Timeline(startd.name, slot.name, slot.spans, ends) for slot in slots if slot.spans]
+def _timelines(
+    startds: Sequence[Startd], accounts: Sequence[Account], runs: Sequence[Run]
+) -> Iterator[Timeline]:
+    """A slot that no StartLog tells of has only its runs."""
+    for startd, account in zip(startds, accounts, strict=True):
+        ends = (startd.lives[-1].exits or account.ends) - account.ahead
+        for slot in startd.histories.values():
+            spans = [span._replace(seconds=span.seconds - account.ahead) for span in slot.spans]
+            if spans:
+                yield Timeline(startd.machine, slot.name, spans, ends, startd.name)
+    drawn = {
+        (startd.machine, slot.name) for startd in startds for slot in startd.histories.values()
+    }
+    ends = max((run.ended or run.seconds for run in runs), default=0)
+    rows: dict[tuple[str | None, str | None], list[Span]] = defaultdict(list)
+    for run in runs:
+        if (
+            not run.startd
+            and (run.machine, run.slot) not in drawn
+            and (run.slot or run.machine or run.why)
+        ):
+            began = run.seconds if run.began is None or not run.started_at else run.began
+            rows[run.machine, run.slot] += (
+                Span(began, run.started_at or run.time, "Claimed/Busy", run.job),
+                Span(run.ended or ends, run.time, "absent/Idle", None),
+            )
+    for (machine, name), spans in rows.items():
+        yield Timeline(machine, name, sorted(spans[-MOST_SPANS:], key=lambda s: s.seconds), ends)

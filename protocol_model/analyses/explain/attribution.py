@@ -1,10 +1,14 @@
 """Adds to each eviction what the other daemons' logs and the config say about it."""
 
+import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from protocol_model.analyses.explain.matches import REQUEST_DELAY, SKEW, Matches, Record, between
-from protocol_model.analyses.explain.results import STALE_AD_RACE, UNKNOWN, Eviction, Knob, Party
+from protocol_model.analyses.explain import causes
+from protocol_model.analyses.explain.causes import RANK, STALE_AD_RACE, USER_PRIORITY, Weight, Why
+from protocol_model.analyses.explain.matches import REQUEST_DELAY, Matches, Record, between
+from protocol_model.analyses.explain.results import Knob, Party, Run
+from protocol_model.inputs.logs.lines import SKEW
 from protocol_model.inputs.logs.match_logs import Kind, accounting_name
 from protocol_model.protocol.vocabulary import Cause
 
@@ -12,7 +16,6 @@ if TYPE_CHECKING:
     from protocol_model.site.daemon import Daemon
     from protocol_model.site.description import Site
 
-RANK, USER_PRIORITY = Cause.RANK.value, Cause.USER_PRIORITY.value
 RETIREMENT = "MAXJOBRETIREMENTTIME"
 KNOBS = {
     USER_PRIORITY: ("PREEMPTION_REQUIREMENTS", "NEGOTIATOR_CONSIDER_PREEMPTION", RETIREMENT),
@@ -24,6 +27,7 @@ KNOBS = {
     Cause.SHUTDOWN.value: (RETIREMENT, "SHUTDOWN_GRACEFUL_TIMEOUT"),
     Cause.DAEMON_SHUTDOWN.value: ("DAEMON_SHUTDOWN", "DAEMON_SHUTDOWN_FAST", RETIREMENT),
     Cause.LEASE_EXPIRED.value: ("JOB_DEFAULT_LEASE_DURATION", "MAX_CLAIM_ALIVES_MISSED"),
+    causes.HIBERNATION: ("HIBERNATE",),
 }
 """The first is the one that governs the cause."""
 _NEGOTIATORS = ("PREEMPTION_REQUIREMENTS", "COLLECTOR_HOST", "NEGOTIATOR_")
@@ -37,7 +41,36 @@ ALLOWED = (
     "the same there. The NegotiatorLog or MatchLog of that time would settle it."
 )
 WHICH_HOST = "The StartLog does not say which machine it is from: name it with --host."
-NO_CAUSE = "The lines that give the cause are missing. The log before this one would settle it."
+RACE_OR_NOT = (
+    "The stale-ad race gets this code too. The StartLog and the NegotiatorLog of that time would "
+    "settle it."
+)
+
+
+class Rules(NamedTuple):
+    """What a config says of preemption."""
+
+    forbidden: dict[str, str] | None = None
+    """As `forbidden_by` gives it."""
+    gaps: tuple[str, ...] = ()
+    ranks_all_alike: bool = False
+    takes_dynamic_slots: bool = True
+    """Whether ALLOW_PSLOT_PREEMPTION may be on."""
+
+
+def rules_of(site: "Site | None") -> Rules:
+    if not site:
+        return Rules()
+    if gaps := gaps_of(site):
+        return Rules(gaps=gaps)
+    ranks = (slot.startd.text(slot.knob("RANK")) or "0" for slot in site.slots)
+    return Rules(
+        forbidden_by(site),
+        ranks_all_alike=all(re.fullmatch(r"[\d.]+", rank) for rank in ranks),
+        takes_dynamic_slots=any(
+            each.may_be_on("ALLOW_PSLOT_PREEMPTION", False) for each in site.negotiators
+        ),
+    )
 
 
 def knobs_of(cause: str, site: "Site | None") -> tuple[Knob, ...]:
@@ -90,52 +123,52 @@ def _forbidden_by_one(negotiator: "Daemon") -> dict[str, str] | None:
     return {USER_PRIORITY: knob} if truth(test.text, {}, {}) is False else {}
 
 
-def attribute(eviction: Eviction, matches: Matches, forbidden: dict[str, str] | None) -> None:
-    """`forbidden` is None if no config settles it."""
-    if matches.records:
-        _name_submitter(eviction, matches)
-    if eviction.cause == UNKNOWN:
-        eviction.notes += (NO_CAUSE,)
-    if eviction.cause not in (RANK, USER_PRIORITY):
+def attribute(run: Run, why: Why, matches: Matches, rules: Rules) -> None:
+    """For a run that another's claim took the slot from."""
+    forbidden, startd = rules.forbidden or {}, run.startd or ""
+    if why in (causes.MADE_ROOM, causes.PRIORITY_OR_RANK):
+        if USER_PRIORITY in forbidden or rules.ranks_all_alike:
+            run.why = Why(USER_PRIORITY if rules.ranks_all_alike else RANK, Weight.STARTD)
         return
-    match = _match_behind(eviction, matches.of(Kind.MATCH, eviction.machine, eviction.slot))
-    knob = (forbidden or {}).get(eviction.cause)
+    if not run.startd and rules.takes_dynamic_slots:  # Then the code may be wrong, and no race.
+        forbidden = {}
+    match = _match_behind(run, matches.of(Kind.MATCH, startd, run.slot or ""))
+    knob = forbidden.get(why.cause)
     if match:
-        _apply(match, eviction, knob)
+        _apply(match, run, knob)
     elif knob:
-        _blame_race(eviction, f"{knob} is false, so the negotiator cannot have meant to preempt.")
+        _blame_race(run, f"{knob} is false, so the negotiator cannot have meant to preempt.")
+    elif not run.startd:
+        run.notes += (RACE_OR_NOT,) if why.cause == USER_PRIORITY else ()
     else:
-        eviction.notes += (UNSETTLED if forbidden is None else ALLOWED,)
-        eviction.notes += (WHICH_HOST,) if matches.is_ambiguous(eviction.machine) else ()
+        run.notes += (UNSETTLED, *rules.gaps) if rules.forbidden is None else (ALLOWED,)
+        run.notes += (WHICH_HOST,) if matches.is_ambiguous(startd) else ()
 
 
-def _apply(match: Record, eviction: Eviction, forbidding_knob: str | None) -> None:
-    eviction.lines.insert(0, match.line)
-    if eviction.gainer or eviction.outcome.startswith("was"):
-        started = eviction.gainer.job if eviction.gainer else None
-        eviction.gainer = Party(started or match.job, match.submitter)
+def _apply(match: Record, run: Run, forbidding_knob: str | None) -> None:
+    run.lines.insert(0, match.line)
+    if run.gainer or run.outcome.startswith("was"):
+        run.gainer = Party((run.gainer and run.gainer.job) or match.job, match.submitter)
     if match.victim == "none":
-        _blame_race(
-            eviction, "The negotiator took the slot to be free: it logged `preempting none`."
-        )
+        _blame_race(run, "The negotiator took the slot to be free: it logged `preempting none`.")
         return
-    eviction.victim.user = accounting_name(match.victim)
+    run.user = accounting_name(match.victim)
     if forbidding_knob:
-        eviction.notes += (
+        run.notes += (
             f"The negotiator meant to preempt, though {forbidding_knob} is false in the config "
             "given. Either that is not the config that it ran with, or it approved a rank "
             "preemption of an earlier job on this claim.",
         )
 
 
-def _blame_race(eviction: Eviction, evidence: str) -> None:
-    eviction.logged_cause, eviction.cause = eviction.cause, STALE_AD_RACE
-    eviction.notes += (evidence,)
+def _blame_race(run: Run, evidence: str) -> None:
+    run.logged_cause, run.why = run.cause, Why(STALE_AD_RACE, Weight.STARTD)
+    run.notes += (evidence,)
 
 
-def _match_behind(eviction: Eviction, matches: Sequence[Record]) -> Record | None:
+def _match_behind(run: Run, matches: Sequence[Record]) -> Record | None:
     """The match whose request preempted the job, and never the one that gave the job its claim."""
-    asked, claimed = eviction.requested_at, eviction.claimed_at
+    asked, claimed = run.requested_at, run.claimed_at
     if asked is None or not (near := between(matches, asked - REQUEST_DELAY, asked + SKEW)):
         return None
     match = min(reversed(near), key=lambda each: _distance(each.seconds, asked))
@@ -151,24 +184,3 @@ def _match_behind(eviction: Eviction, matches: Sequence[Record]) -> Record | Non
 def _distance(matched: float, asked: float) -> float:
     """A match comes before its request, unless the clocks differ."""
     return asked - matched if matched <= asked else 3 * (matched - asked)
-
-
-def _name_submitter(eviction: Eviction, matches: Matches) -> None:
-    if eviction.claimed_at is None:
-        return
-    shadows = matches.of(Kind.SHADOW_STARTS, eviction.machine, eviction.slot)
-    for shadow in between(shadows, eviction.claimed_at - SKEW, eviction.seconds + SKEW):
-        if shadow.job == eviction.victim.job:
-            domain = (eviction.victim.user or "").partition("@")[2]
-            is_whole = "@" in shadow.submitter or not domain
-            eviction.victim.user = shadow.submitter if is_whole else f"{shadow.submitter}@{domain}"
-
-
-def confirm_vacate_job(suspect: Eviction, matches: Matches) -> bool:
-    """Whether a job that its own shadow stopped went back to the queue."""
-    requeues = matches.requeues.get(suspect.victim.job or "", ())
-    for requeue in between(requeues, suspect.seconds - 2, suspect.seconds + SKEW)[:1]:
-        suspect.lines.append(requeue.line)
-        suspect.evicted, suspect.outcome = True, "was evicted"
-        suspect.notes += ("The schedd stopped and requeued it, as on condor_vacate_job.",)
-    return suspect.evicted

@@ -1,18 +1,28 @@
 """Loops, and matches that came to nothing."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain, groupby
 
-from protocol_model.analyses.explain.matches import REQUEST_DELAY, SKEW, Matches, Record, between
+from protocol_model.analyses.explain.causes import (
+    FAILURE,
+    RANK,
+    STALE_AD_RACE,
+    UNKNOWN,
+    USER_PRIORITY,
+)
+from protocol_model.analyses.explain.matches import REQUEST_DELAY, Matches, Record, between
 from protocol_model.analyses.explain.requests import ANY_SLOT, REFUSALS_IN_A_LOOP
-from protocol_model.analyses.explain.results import Eviction, Finding, Pattern
+from protocol_model.analyses.explain.results import Finding, Pattern, Run, Story
 from protocol_model.analyses.explain.startd import Startd
-from protocol_model.inputs.logs.lines import Line, stamp_of
+from protocol_model.inputs.logs.lines import SKEW, Line, stamp_of
 from protocol_model.inputs.logs.match_logs import Kind
 from protocol_model.inputs.logs.start_log import parent_of
 
 TURNS_IN_A_LOOP = 3
+HAND_OVER = 30
+"""Seconds between an eviction and the start of the job that it made room for, in an event log."""
 GRACE = 10
 """Seconds that the logs must go on after a match for its request to count as missing."""
 LONGEST_SILENCE = 3600
@@ -36,33 +46,72 @@ def _finding(
     return Finding(code, message, count or len(lines), tuple(dict.fromkeys(slots)), known, ends)
 
 
-def _about(code: Pattern, message: str, evictions: Sequence[Eviction]) -> Finding:
-    lines = [each.first_change for each in evictions]
+def _about(code: Pattern, message: str, evictions: Sequence[Run]) -> Finding:
+    lines = [each.lines[-1] for each in evictions]
     return _finding(
-        code, message, lines, (e.slot for e in evictions), (e.victim.job for e in evictions)
+        code, message, lines, filter(None, (e.slot for e in evictions)), (e.job for e in evictions)
     )
 
 
-def restart_loops(evictions: Sequence[Eviction]) -> Iterator[Finding]:
-    by_job: dict[tuple[str, str | None], list[Eviction]] = defaultdict(list)
-    for each in evictions:
-        if each.evicted and each.victim.job:
-            by_job[each.victim.job, each.victim.user].append(each)
-    for (job, _), same in by_job.items():
-        if len(same) > 1:
-            causes = ", ".join(dict.fromkeys(each.cause for each in same))
-            message = f"Job {job} was evicted, started again and evicted: {len(same)} times in all"
-            yield _about(Pattern.RESTART_LOOP, f"{message} ({causes}).", same)
+def restart_loops(stories: Sequence[Story]) -> Iterator[Finding]:
+    for story in stories:
+        if len(story.runs) > 1 and len(same := [run for run in story.runs if run.evicted]) > 1:
+            causes = ", ".join(dict.fromkeys(str(each.cause) for each in same))
+            message = f"Job {story.job} was evicted, started again and evicted: {len(same)} times"
+            yield _about(Pattern.RESTART_LOOP, f"{message} in all ({causes}).", same)
 
 
-def mutual_evictions(evictions: Sequence[Eviction]) -> Iterator[Finding]:
-    by_pair: dict[tuple[str, ...], list[Eviction]] = defaultdict(list)
+def failing_jobs(evictions: Sequence[Run], stories: Sequence[Story]) -> Iterator[Finding]:
+    """A job that takes slot after slot, and is not itself evicted from them, must be failing."""
+    gains = Counter(run.gainer[0] for run in evictions if run.gainer and run.evicted)
+    suspects = {job for job, times in gains.items() if job and times >= TURNS_IN_A_LOOP}
+    failures = {
+        story.job: failed
+        for story in stories
+        if len(story.runs) >= TURNS_IN_A_LOOP
+        and len(failed := [run for run in story.runs if run.cause == FAILURE]) >= TURNS_IN_A_LOOP
+    }
+    if not (suspects or failures):
+        return
+    victims: dict[str | None, list[Run]] = defaultdict(list)
+    evicted: Counter[str | None] = Counter()
+    successors: dict[tuple[object, ...], list[Run]] = defaultdict(list)
+    for run in chain.from_iterable(failures.values()):
+        if run.began is not None:
+            successors[run.machine, run.slot, run.began // HAND_OVER].append(run)
+    for run in evictions:
+        evicted[run.job] += run.evicted and run.cause != FAILURE
+        if run.evicted and run.cause in (RANK, USER_PRIORITY, STALE_AD_RACE, UNKNOWN):
+            victims[run.gainer.job if run.gainer else _successor(run, successors)].append(run)
+    for job in sorted(suspects | failures.keys()):
+        lost = victims[job]
+        if len(lost) >= TURNS_IN_A_LOOP and (job in failures or evicted[job] < len(lost) / 2):
+            message = (
+                f"Job {job} keeps failing and going back to the queue, and has evicted "
+                f"{len(lost)} other jobs to start again. Hold it. To stop this in general, limit "
+                "NumJobStarts in SYSTEM_PERIODIC_HOLD."
+            )
+            found = _about(Pattern.FAILING_JOB, message, lost)
+            yield replace(found, jobs=(job, *found.jobs))
+
+
+def _successor(run: Run, starting: Mapping[tuple[object, ...], list[Run]]) -> str | None:
+    turn = (run.ended or run.seconds) // HAND_OVER
+    near = (starting.get((run.machine, run.slot, turn + step), ()) for step in (-1, 0, 1))
+    for other in chain.from_iterable(near):
+        if other.job != run.job and -5 <= (other.began or 0) - (run.ended or 0) <= HAND_OVER:
+            return other.job
+    return None
+
+
+def mutual_evictions(evictions: Sequence[Run]) -> Iterator[Finding]:
+    by_pair: dict[tuple[str, ...], list[Run]] = defaultdict(list)
     for each in evictions:
-        loser, winner = each.victim.user, each.gainer and each.gainer.user
+        loser, winner = each.user, each.gainer and each.gainer.user
         if each.evicted and loser and winner and loser != winner:
-            by_pair[tuple(sorted((loser, winner)))].append(each)
+            by_pair[(loser, winner) if loser < winner else (winner, loser)].append(each)
     for (one, other), same in by_pair.items():
-        if sum(1 for _ in groupby(each.victim.user for each in same)) >= TURNS_IN_A_LOOP:
+        if sum(1 for _ in groupby(each.user for each in same)) >= TURNS_IN_A_LOOP:
             message = (
                 f"{one} and {other} evict each other in turn: {len(same)} evictions. A margin in "
                 "PREEMPTION_REQUIREMENTS, such as RemoteUserPrio > SubmitterUserPrio * 1.2, "
@@ -112,7 +161,8 @@ def never_requested(startd: Startd, matches: Matches) -> Iterator[Finding]:
     ends = startd.clock(last)
     begins = startd.lives[0].begins
     covered = min(
-        max(ends, matches.negotiator_ends) - GRACE, startd.lives[-1].exits or ends + LONGEST_SILENCE
+        max(ends, matches.negotiator_ends[startd.name]) - GRACE,
+        startd.lives[-1].exits or ends + LONGEST_SILENCE,
     )
     lost: dict[tuple[str, str], list[tuple[str, Record]]] = defaultdict(list)
     for slot in dict.fromkeys(map(parent_of, _slots(Kind.MATCH, startd, matches))):

@@ -5,10 +5,20 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
+from protocol_model.analyses.explain import causes
 from protocol_model.analyses.explain.automaton import Node
-from protocol_model.analyses.explain.results import UNKNOWN, Eviction, Party, Span
+from protocol_model.analyses.explain.causes import Weight, Why
+from protocol_model.analyses.explain.results import (
+    EVICTED,
+    EXITED,
+    RETIRING,
+    RUNNING,
+    UNRETIRED,
+    Party,
+    Run,
+    Span,
+)
 from protocol_model.analyses.explain.steps import Logged, Phase
-from protocol_model.inputs.logs.lines import stamp_of
 from protocol_model.inputs.logs.start_log import Fact, job_in, owner_in, parent_of
 from protocol_model.protocol.vocabulary import Activity, Cause, State
 
@@ -22,15 +32,18 @@ RECENT_LINES = 12
 MOST_SPANS = 2000
 LOST_SHADOW_SECONDS = 5
 """A starter that gives up on its shadow exits, and the startd then expires the lease at once."""
-_NO_EVICTION = {Cause.NONE, Cause.RELEASE}
+_LEASE_EXPIRED = Why(causes.LEASE_EXPIRED, Weight.STARTD)
+_SOMEONE = Party()
+_FAILED = Why(causes.FAILURE, Weight.STARTD)
 
 
 class SlotHistory:
     """Lines are kept as they are, and parsed only if an eviction comes to need them."""
 
     __slots__ = (
-        "awaits_gainer", "claim", "ended", "episode", "job", "name", "node", "owner", "parent",
-        "recent", "request", "spans", "start", "startd", "suspended", "suspension",
+        "activation", "awaits_gainer", "claim", "ended", "episode", "is_done", "job", "name",
+        "node", "owner", "parent", "quoted", "recent", "request", "spans", "start", "startd",
+        "suspended", "suspension", "was_stopped",
     )  # fmt: skip
 
     def __init__(self, startd: "Startd", name: str, node: Node[tuple[Reaction, ...]]) -> None:
@@ -44,84 +57,130 @@ class SlotHistory:
 
     def forget(self) -> None:
         self.owner = self.job = self.claim = self.request = self.suspension = b""
-        self.start: Numbered | None = None
-        self.ended: tuple[bytes, Numbered | None, bytes] | None = None
+        self.start = self.activation = b""
+        self.quoted = 0
+        """The number of the last line that an entry has, or has no need of."""
+        self.ended: tuple[bytes, bytes, bytes, Run | None] | None = None
         self.suspended = 0.0
-        self.episode: Eviction | None = None
-        self.awaits_gainer: Eviction | None = None
+        self.is_done = self.was_stopped = False
+        self.episode: Run | None = None
+        self.awaits_gainer: Run | None = None
 
     def close_episode(self, outcome: str) -> None:
         if self.episode and not self.episode.evicted:
             self.episode.outcome = outcome
         self.episode = None
 
-    def _open_episode(self, number: int, line: bytes, cause: str) -> Eviction:
-        startd = self.startd
-        victim = Party(job_in(self.job or line), owner_in(self.owner) or None)
-        first, now = startd.line(number, line), startd.clock(line)
-        episode = Eviction(startd.name, self.name, first, now, cause, victim, [])
-        if self.claim:
-            episode.claimed_at = startd.clock(self.claim)
-        self._update(episode, now)
+    def run_until(self, line: bytes, why: Why | None = None, outcome: str = RUNNING) -> Run:
+        startd, start = self.startd, self.start
+        clock = startd.clock
+        began, started_at = (clock(start), clock.stamp(start)) if start else (None, None)
+        job, user, now = job_in(self.job or line), owner_in(self.owner), clock(line)
+        run = Run(
+            job, user, None, self.name, began, started_at, now, clock.stamp(line), why, [], outcome
+        )
+        run.startd, run.was_stopped = startd.name, self.was_stopped
+        if self.claim and startd.compares:
+            run.claimed_at = clock(self.claim)
+        return run
+
+    def _open_episode(self, number: int, line: bytes, why: Why) -> Run:
+        episode = self.episode = self.run_until(line, why, RETIRING)
+        self.startd.runs.append(episode)
+        self._update(episode, number, episode.seconds)
         return episode
 
-    def _update(self, episode: Eviction, now: float) -> None:
-        clock, known = self.startd.clock, episode.lines
-        since = self.start[0] if self.start else 0
-        fresh = [self.startd.line(*each) for each in self.recent if each[0] > since]
-        known += [line for line in fresh if line not in known] if known else fresh
-        if self.start:
+    def _update(self, episode: Run, number: int, now: float) -> None:
+        clock = self.startd.clock
+        episode.lines += self.startd.lines_after(self.quoted, self.recent)
+        self.quoted = number
+        if episode.began is not None:
             until = clock(self.suspension) if self.suspension else now
-            episode.ran = max(0, round(until - clock(self.start[1]) - self.suspended, 3))
+            episode.ran = max(0, round(until - episode.began - self.suspended, 3))
         episode.requested_at = clock(self.request) if self.request else None
 
-    def retire(self, number: int, line: bytes, cause: str) -> None:
+    def retire(self, number: int, line: bytes, why: Why) -> None:
         if not self.episode:
-            self.episode = self._open_episode(number, line, cause)
-            self.startd.evictions.append(self.episode)
+            episode = self._open_episode(number, line, why)
+            episode.retired_at = episode.time
 
-    def evict(self, number: int, line: bytes, cause: str) -> None:
+    def evict(self, number: int, line: bytes, why: Why) -> None:
+        why = self.startd.overruling_cause or why
         if not (episode := self.episode):
-            episode = self.episode = self._open_episode(number, line, cause)
-            self.startd.evictions.append(episode)
+            episode = self._open_episode(number, line, why)
+            episode.evicted_at = episode.time
+        elif episode.evicted:
+            return
         else:
-            self._update(episode, self.startd.clock(line))
-            if cause not in (episode.cause, UNKNOWN):
-                episode.notes += (f"It was already retiring, for the cause {episode.cause}.",)
-                episode.cause = cause
-        episode.evicted, episode.outcome = True, "was evicted"
+            self._update(episode, number, self.startd.clock(line))
+            episode.evicted_at = self.startd.clock.stamp(line)
+            if why.weight is not Weight.NONE:
+                episode.ends_for(why)
+        episode.evicted, episode.outcome = True, EVICTED
 
     def lose_lease(self, number: int, line: bytes) -> None:
         clock = self.startd.clock
         if self.ended and clock(line) - clock(self.ended[2]) <= LOST_SHADOW_SECONDS:
-            self.job, self.start, _ = self.ended
-            self.evict(number, line, Cause.LEASE_EXPIRED.value)
+            self.job, self.start, _, quiet = self.ended
+            self.startd.quiet_runs.pop(quiet, None)
+            self.evict(number, line, _LEASE_EXPIRED)
 
-    def suspect_vacate_job(self, number: int, line: bytes) -> None:
-        """Only a SchedLog can tell condor_vacate_job from condor_rm and condor_hold."""
-        if self.startd.has_match_logs and self.start and not self.episode:
-            suspect = self._open_episode(number, line, Cause.VACATE_COMMAND.value)
-            self.startd.deactivated.append(suspect)
+    def deactivate(self, number: int, line: bytes, is_graceful: bool) -> None:
+        """Until a shadow could say that its job was done, it ended every run in this way."""
+        if self.is_done or not (self.start or self.episode):
+            return
+        self.is_done = True
+        self.was_stopped = is_graceful or self.startd.hears_job_done
+        if self.was_stopped:
+            if self.episode:
+                self.episode.was_stopped = not self.episode.evicted
+            if self.startd.hears_job_done:
+                self.evict(number, line, causes.STOPPED)
+
+    def release(self, number: int, line: bytes) -> None:
+        if self.start and not self.is_done:
+            self.evict(number, line, causes.STOPPED)
+
+    def note_done(self, number: int, line: bytes) -> None:
+        self.is_done = True
+
+    def note_activation(self, number: int, line: bytes) -> None:
+        self.activation = line
+
+    def starter_exits(self, number: int, line: bytes) -> None:
+        """Only newer releases log which starter is this slot's."""
+        if failed := self.startd.failed_starters:
+            pid = self.activation.partition(b", Starter ")[2].strip()
+            if (died := failed.pop(pid or next(iter(failed)), None)) and self.start:
+                self.recent.extend((died, self.recent.pop()))
+                self.evict(number, line, _FAILED)
+
+    def lose_startd(self, number: int, line: bytes) -> None:
+        if (self.start or self.episode) and not self.is_done:
+            self.recent.append((number, line))
+            self.evict(number, line, causes.RESTARTED)
+        if self.episode:
+            self.episode.ended = self.startd.clock(line)
+        self.close_episode("was still retiring when the startd restarted")
 
     def note_owner(self, number: int, line: bytes) -> None:
         self.owner = self.recent.pop()[1]
-        if self.awaits_gainer and self.awaits_gainer.gainer:
-            self.awaits_gainer.gainer.user = owner_in(line)
 
     def note_job(self, number: int, line: bytes) -> None:
         self.job = self.recent.pop()[1]
-        if self.awaits_gainer and self.awaits_gainer.gainer:
-            self.awaits_gainer.gainer.job = job_in(line)
+        if self.awaits_gainer:
+            self.awaits_gainer.gainer = Party(job_in(line), owner_in(self.owner))
             self.awaits_gainer = None
 
     def name_job_late(self, number: int, line: bytes) -> None:
         self.recent.pop()
-        if self.episode and not self.episode.victim.job:
-            self.episode.victim.job = job_in(line)
+        self.is_done = True
+        if self.episode and not self.episode.job:
+            self.episode.job = job_in(line)
 
     def note_request(self, number: int, line: bytes) -> None:
         self.recent.pop()
-        if self.startd.has_match_logs:
+        if self.startd.compares:
             self.startd.requests.times[self.parent].append(self.startd.clock(line))
 
     def note_preempting_request(self, number: int, line: bytes) -> None:
@@ -130,7 +189,7 @@ class SlotHistory:
     def note_refusal(self, number: int, line: bytes) -> None:
         startd = self.startd
         startd.requests.refuse(self.parent, startd.line(number, line), startd.clock(line))
-        if startd.has_match_logs:
+        if startd.compares:
             startd.requests.times[self.parent].append(startd.clock(line))
 
     def note_unwillingness(self, number: int, line: bytes) -> None:
@@ -143,7 +202,9 @@ class SlotHistory:
         self.claim, self.request, self.ended = line, b"", None
 
     def start_job(self, number: int, line: bytes) -> None:
-        self.start, self.suspended, self.ended = (number, line), 0, None
+        self.start, self.quoted, self.suspended, self.ended = line, number, 0, None
+        self.is_done = self.was_stopped = False
+        self.startd.overruling_cause = None
         self.startd.requests.refusing.pop(self.parent, None)
 
     def suspend_job(self, number: int, line: bytes) -> None:
@@ -155,19 +216,28 @@ class SlotHistory:
         self.suspension = b""
 
     def unretire(self, number: int, line: bytes) -> None:
-        self.close_episode("went back to Busy")
+        self.close_episode(UNRETIRED)
 
     def end_job(self, number: int, line: bytes) -> None:
-        self.ended, self.job, self.start = (self.job, self.start, line), b"", None
-        if self.episode:
+        startd, episode, quiet = self.startd, self.episode, None
+        if episode:
+            episode.ended = startd.clock(line)
             self.close_episode("ended before its retirement did")
+        elif self.start and startd.compares:
+            quiet = self.run_until(line, outcome=EXITED)
+            quiet.ended, startd.quiet_runs[quiet] = quiet.seconds, None
+            quiet.lines = startd.lines_after(self.quoted, self.recent) if self.was_stopped else []
+        self.ended = None if episode and episode.evicted else (self.job, self.start, line, quiet)
+        self.job = self.start = b""
 
     def hand_over(self, number: int, line: bytes) -> None:
         if self.episode:
-            self.episode.gainer = Party()
+            self.episode.gainer = _SOMEONE
         self.awaits_gainer = self.episode
 
     def end_claim(self, number: int, line: bytes) -> None:
+        if self.awaits_gainer:
+            self.awaits_gainer.gainer = Party(None, owner_in(self.owner))
         self.owner = self.claim = self.request = b""
         self.awaits_gainer = None
 
@@ -176,7 +246,7 @@ class SlotHistory:
 
     def draw(self, number: int, line: bytes, phase: str) -> None:
         job = job_in(self.job) if self.start else None
-        self.spans.append(Span(self.startd.clock(line), stamp_of(line), phase, job))
+        self.spans.append(Span(self.startd.clock(line), self.startd.clock.stamp(line), phase, job))
 
 
 _ON_FACT: dict[str | Fact, Reaction] = {
@@ -185,7 +255,11 @@ _ON_FACT: dict[str | Fact, Reaction] = {
     Fact.JOB_REPORTS: SlotHistory.name_job_late,
     Fact.REQUEST: SlotHistory.note_request,
     Fact.REFUSAL: SlotHistory.note_unwillingness,
-    "Called deactivate_claim()": SlotHistory.suspect_vacate_job,
+    "Called deactivate_claim()": partial(SlotHistory.deactivate, is_graceful=True),
+    "Called deactivate_claim_forcibly()": partial(SlotHistory.deactivate, is_graceful=False),
+    "Called deactivate_claim_job_done()": SlotHistory.note_done,
+    "State change: claim-activation protocol successful": SlotHistory.note_activation,
+    "State change: starter exited": SlotHistory.starter_exits,
     "State change: claiming protocol failed": SlotHistory.note_refusal,
     "State change: preempting claim exists - START is true or undefined": SlotHistory.hand_over,
 }
@@ -200,10 +274,13 @@ def reactions(
         found.append(SlotHistory.narrow_releases)
     if any(each.is_preempting_request for each in readings):
         found.append(SlotHistory.note_preempting_request)
-    if cause := _cause({each.evicts for each in readings}):
-        found.append(partial(SlotHistory.evict, cause=cause))
-    if cause := _cause({each.retires for each in readings}):
-        found.append(partial(SlotHistory.retire, cause=cause))
+    evicting = {each.evicts for each in readings}
+    if why := _why(evicting):
+        found.append(partial(SlotHistory.evict, why=why))
+    elif evicting == {Cause.RELEASE}:
+        found.append(SlotHistory.release)
+    if why := _why({each.retires for each in readings}):
+        found.append(partial(SlotHistory.retire, why=why))
     if {each.ends_idle_claim for each in readings} == {Cause.LEASE_EXPIRED}:
         found.append(SlotHistory.lose_lease)
     if change := next((each.change for each in readings if each.change), None):
@@ -214,10 +291,12 @@ def reactions(
     return tuple(found)
 
 
-def _cause(possible: set[Cause]) -> str | None:
-    if possible <= _NO_EVICTION:
+def _why(possible: set[Cause]) -> Why | None:
+    if possible <= {Cause.NONE, Cause.RELEASE}:
         return None
-    return possible.pop().value if len(possible) == 1 else UNKNOWN
+    if possible == {Cause.RANK, Cause.USER_PRIORITY}:
+        return causes.MADE_ROOM
+    return Why(possible.pop().value, Weight.STARTD) if len(possible) == 1 else causes.LINES_MISSING
 
 
 def _on_change(old: Phase, new: Phase) -> list[Reaction]:

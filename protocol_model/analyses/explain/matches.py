@@ -2,22 +2,23 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
+from protocol_model.analyses.explain.clocks import Clocks
 from protocol_model.analyses.explain.startd import Startd
 from protocol_model.inputs.logs import match_logs
 from protocol_model.inputs.logs.files import Log
-from protocol_model.inputs.logs.lines import Line, Meanings, as_text, daemon_at
+from protocol_model.inputs.logs.lines import SKEW, Line, Meanings, as_text, daemon_at
 from protocol_model.inputs.logs.match_logs import Fields, Kind
+from protocol_model.inputs.logs.parts import Kind as LogKind
 from protocol_model.inputs.logs.start_log import parent_of
 
-SKEW = 60
-"""Seconds by which two machines' clocks may differ."""
 REQUEST_DELAY = 600
 """Seconds that a schedd may take from a match to its request."""
 
+_MEANINGS = Meanings(match_logs.parse)
 _WHEN = attrgetter("seconds")
 
 
@@ -39,12 +40,10 @@ class Matches:
         self.host = host
         self.records: dict[tuple[Kind, str, str], list[Record]] = defaultdict(list)
         """By kind, the startd's name, and slot."""
-        self.requeues: dict[str, list[Record]] = {
-            suspect.victim.job or "": [] for startd in startds for suspect in startd.deactivated
-        }
         self.hosts: dict[str, set[str]] = defaultdict(set)
         """Which hosts a startd may be, for the time when its log gives no address."""
-        self.negotiator_ends = 0.0
+        self.negotiator_ends: dict[str, float] = defaultdict(float)
+        """By each startd's clock."""
 
     def of(self, kind: Kind, machine: str, slot: str) -> Sequence[Record]:
         return () if self.is_ambiguous(machine) else self.records.get((kind, machine, slot), ())
@@ -52,33 +51,48 @@ class Matches:
     def is_ambiguous(self, machine: str) -> bool:
         return len(self.hosts[machine]) > 1
 
-    def read(self, logs: Sequence[Log]) -> None:
+    def read(self, logs: Sequence[Log], clocks: Clocks) -> None:
+        """Each record's time is put on the clock of its startd."""
+        by_file: dict[tuple[str, str], list[Log]] = defaultdict(list)
         for log in logs:
-            has_matches = False
-            for batch in log.batches(Meanings(match_logs.parse)):
-                for number, raw, fields in batch:
-                    if fields.kind is not Kind.OTHER:
-                        self._add(log, Line(log.name, number, raw), fields)
-                        has_matches |= fields.kind is Kind.MATCH
-            if has_matches:
-                self.negotiator_ends = max(self.negotiator_ends, log.clock(log.last_line))
-        for records in (*self.records.values(), *self.requeues.values()):
-            records[:] = _once_each(sorted(records, key=_WHEN))
+            by_file[log.name, log.kind].append(log)
+        starts = {startd.name: _starts(startd) for startd in self.startds if logs}
+        for (name, whose), parts in by_file.items():
+            found: dict[str, list[tuple[Kind, str, Record]]] = defaultdict(list)
+            for log in parts:
+                for batch in log.batches(_MEANINGS):
+                    for number, raw, fields in batch:
+                        self._add(found, log, Line(name, number, raw), fields)
+            for startd in self.startds:
+                records = found[startd.name]
+                moments = [((r.job, parent_of(s)), r.seconds) for _, s, r in records]
+                ahead = clocks.ahead(name, moments, startd.name, starts[startd.name])
+                if ahead is None:
+                    asked: dict[Hashable, Sequence[float]] = {**startd.requests.times}
+                    slots = [(parent_of(slot), each.seconds) for _, slot, each in records]
+                    ahead = clocks.ahead(name, slots, startd.name, asked, least=3)
+                ahead = ahead if ahead and abs(ahead) > SKEW else 0
+                for kind, slot, each in records:
+                    moved = each._replace(seconds=each.seconds - ahead)
+                    self.records[kind, startd.name, slot].append(moved)
+                if whose == LogKind.NEGOTIATOR:
+                    ends = parts[-1].clock(parts[-1].last_line) - ahead
+                    self.negotiator_ends[startd.name] = max(self.negotiator_ends[startd.name], ends)
+        for same in self.records.values():
+            same[:] = _once_each(sorted(same, key=_WHEN))
 
-    def _add(self, log: Log, line: Line, fields: Fields) -> None:
+    def _add(
+        self, found: dict[str, list[tuple[Kind, str, Record]]], log: Log, line: Line, fields: Fields
+    ) -> None:
         field = {name: line.raw[place] for name, place in fields.places.items()}
-        job = field["job"].decode()
-        if fields.kind is Kind.REQUEUE:
-            if job in self.requeues and line.raw.rstrip().endswith(match_logs.REQUEUED):
-                self.requeues[job].append(Record(log.clock(line.raw), line, job))
-            return
         slot, _, host = as_text(field["slot"]).partition("@")
         slot, host = (slot, host) if host else ("slot1", slot)
         now, address = log.clock(line.raw), daemon_at(field["address"])
         for startd in self.startds:
             if not field.get("offline") and self._is_about(startd, address, host, now):
                 names = as_text(field["submitter"]), as_text(field.get("victim", b""))
-                self.records[fields.kind, startd.name, slot].append(Record(now, line, job, *names))
+                record = Record(now, line, field["job"].decode(), *names)
+                found[startd.name].append((fields.kind, slot, record))
 
     def _is_about(self, startd: Startd, address: bytes, host: str, now: float) -> bool:
         if any(life.address == address for life in startd.lives):
@@ -95,6 +109,14 @@ class Matches:
         """Of a slot and the dynamic slots cut from it."""
         slots = [s for k, m, s in self.records if (k, m, parent_of(s)) == (kind, machine, parent)]
         return sorted((each for slot in slots for each in self.of(kind, machine, slot)), key=_WHEN)
+
+
+def _starts(startd: Startd) -> dict[Hashable, list[float]]:
+    starts: dict[Hashable, list[float]] = defaultdict(list)
+    for run in startd.all_runs():
+        if run.began is not None and run.slot:
+            starts[run.job, parent_of(run.slot)].append(run.began)
+    return starts
 
 
 def _once_each(records: list[Record]) -> list[Record]:

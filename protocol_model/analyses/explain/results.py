@@ -1,51 +1,98 @@
 """What `explain` finds."""
 
-from collections import Counter, deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
-from protocol_model.inputs.logs.lines import Line, stamp_of
+from protocol_model.analyses.explain.causes import COMPLETED, UNKNOWN, Why
+from protocol_model.inputs.logs.lines import Line
 
-STALE_AD_RACE = "stale-ad-race"
-UNKNOWN = "unknown"
+EVICTED, EXITED, LOST = "was evicted", "ran to its end", "lost touch with its access point"
+RUNNING, RETIRING = "was still running when the log ends", "was still retiring when the log ends"
+UNRETIRED = "went back to Busy"
 
 
-@dataclass(slots=True)
-class Party:
+class Party(NamedTuple):
     job: str | None = None
     user: str | None = None
-    """The accounting name if a negotiator's or schedd's log gives it, else the remote owner."""
 
 
-@dataclass(slots=True)
-class Eviction:
-    """A running job's claim was sent to Retiring, or its job was thrown off the slot."""
+@dataclass(slots=True, eq=False)
+class Run:
+    """A job's stay on a slot. With a `why`, it ended early or was sent to Retiring."""
 
-    machine: str
-    slot: str
-    first_change: Line
+    job: str | None
+    user: str | None
+    """The accounting name if some log gives it, else the remote owner."""
+    machine: str | None
+    slot: str | None
+    began: float | None
+    started_at: str | None
     seconds: float
-    """The time of the first change, for comparing."""
-    cause: str
-    victim: Party
+    """`time`, for comparing."""
+    time: str
+    """When it began to retire, or else when it ended, as the log has it."""
+    why: Why | None
     lines: list[Line]
+    outcome: str
+    ended: float | None = None
     evicted: bool = False
+    retired_at: str | None = None
+    evicted_at: str | None = None
     ran: float | None = None
     """Less suspension, until it was told to leave; if it never was, until it began to retire."""
-    outcome: str = "was still retiring when the log ends"
+    fate: str | None = None
+    """Whether the job was then requeued, held or removed, or completed."""
+    code: int | None = None
+    reason: str | None = None
+    """HTCondor's own words."""
+    lost_in_all: float | None = None
+    """By this run and the job's others that its ad only counts."""
+    is_saved: bool = False
+    """By a checkpoint."""
     logged_cause: str | None = None
     """What the startd gave as the cause, where other evidence overrules it."""
     gainer: Party | None = None
     notes: tuple[str, ...] = ()
+    startd: str | None = None
+    """The name of the StartLog that tells of it."""
+    was_stopped: bool = False
+    """Whether its shadow told the startd to stop it."""
     claimed_at: float | None = None
     requested_at: float | None = None
-    """When the startd accepted the request that preempts the job."""
+    """When the startd accepted the request that preempts the job, by its own clock."""
 
     @property
-    def time(self) -> str:
-        return stamp_of(self.first_change.raw)
+    def cause(self) -> str | None:
+        return self.why.cause if self.why else None
+
+    @property
+    def victim(self) -> Party:
+        return Party(self.job, self.user)
+
+    def ends_for(self, why: Why) -> None:
+        if self.why and self.retired_at and self.why.cause not in (why.cause, UNKNOWN):
+            self.notes += (f"It was already retiring, for the cause {self.why.cause}.",)
+        self.why = why
+
+    @property
+    def is_cut_short(self) -> bool:
+        return self.evicted or (self.why is not None and self.fate not in (None, COMPLETED))
+
+
+@dataclass(slots=True)
+class Story:
+    """All that the logs tell of a job that did not simply run to its end."""
+
+    job: str
+    user: str | None
+    runs: list[Run]
+    time_lost: float = 0
+    """Seconds of runs that were cut short."""
+    status: str | None = None
+    """Where the logs leave the job: running, requeued, held, removed or completed."""
+    reason: str | None = None
 
 
 @dataclass(frozen=True)
@@ -65,6 +112,7 @@ class Pattern(StrEnum):
     REFUSAL_LOOP = "matched-and-refused"
     MUTUAL_EVICTION = "mutual-eviction"
     NEVER_REQUESTED = "matched-never-requested"
+    FAILING_JOB = "failing-job-evicts"
 
 
 @dataclass(frozen=True)
@@ -95,10 +143,21 @@ class Span(NamedTuple):
 
 @dataclass
 class Timeline:
-    machine: str
-    slot: str
-    spans: deque[Span]
+    machine: str | None
+    slot: str | None
+    spans: list[Span]
     ends: float
+    startd: str | None = None
+
+
+class Filter(NamedTuple):
+    """What was asked for, and how much it hides."""
+
+    job: str | None
+    slot: str | None
+    evictions: int
+    findings: int
+    slots: int
 
 
 @dataclass
@@ -109,23 +168,28 @@ class Explanation:
     slots: tuple[str, ...]
     releases: tuple[str, ...]
     """Those whose rules produce the logs."""
-    evictions: list[Eviction]
+    evictions: list[Run]
+    jobs: list[Story]
     unexplained: list[Misfit]
     """The first few."""
     unexplained_count: int
     findings: list[Finding]
     knobs: Mapping[str, tuple[Knob, ...]]
     """What governs each cause."""
+    unread_lines: int
+    unread: list[Line]
+    """The first few of each file."""
+    unread_may_hide: bool
+    """Whether one of those could tell of an eviction."""
+    warnings: list[str]
     timelines: list[Timeline] = field(default_factory=list)
+    filter: Filter | None = None
 
     @property
     def conforms(self) -> bool:
         return not self.unexplained_count
 
     @property
-    def has_several_machines(self) -> bool:
-        return len({each.machine for each in self.evictions}) > 1
-
-    def tally(self) -> Counter[tuple[str, str, str, bool]]:
-        """How many there are of each cause, machine, slot and `evicted`."""
-        return Counter((e.cause, e.machine, e.slot, e.evicted) for e in self.evictions)
+    def is_complete(self) -> bool:
+        """Whether a list without entries means that there were none."""
+        return self.conforms and not self.unread_may_hide

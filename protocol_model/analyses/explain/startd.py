@@ -1,15 +1,18 @@
 """Holds one startd's log, which may span several files and restarts, to the model."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from protocol_model.analyses.explain.automaton import Automaton, Node
+from protocol_model.analyses.explain.causes import FAILURE, HIBERNATION, Weight, Why
 from protocol_model.analyses.explain.history import Numbered, Reaction, SlotHistory
 from protocol_model.analyses.explain.requests import ANY_SLOT, Requests
-from protocol_model.analyses.explain.results import Eviction, Misfit
+from protocol_model.analyses.explain.results import Misfit, Run
+from protocol_model.history import changes
 from protocol_model.history.release import Version
 from protocol_model.inputs.logs import start_log
 from protocol_model.inputs.logs.files import Log
-from protocol_model.inputs.logs.lines import Clock, Line, Meanings, as_text, daemon_at
+from protocol_model.inputs.logs.lines import Clock, Line, Meanings, as_text, daemon_at, host_at
 from protocol_model.inputs.logs.start_log import Fact, parent_of
 
 MOST_MISFITS = 1000
@@ -17,6 +20,11 @@ LONGEST_STEP = 120
 """Seconds. A handler may wait for a socket or a name server between two of its lines."""
 _FILE = 1 << 48
 """A line's number holds its file's in the high bits."""
+
+_MEANINGS = Meanings(start_log.parse)
+_STARTER_ENDS = Fact.STARTER_ENDS
+_KILL_ALL = "State change: received VACATE_ALL_FAST command"
+"""Hibernation kills every claim just as this command does."""
 
 SlotNode = Node[tuple[Reaction, ...]]
 
@@ -27,6 +35,7 @@ class Life:
 
     begins: float
     address: bytes | None = None
+    host: str | None = None
     exits: float | None = None
 
 
@@ -36,12 +45,15 @@ class Startd:
     candidates: frozenset[Version]
     """The releases that it may be, unless `trusts_banner` and a banner says."""
     trusts_banner: bool
-    has_match_logs: bool
+    compares: bool
+    """Whether there are other daemons' logs, which need its requests and all of its runs."""
     name: str = ""
+    machine: str | None = None
     logs: list[Log] = field(default_factory=list)
     lives: list[Life] = field(default_factory=list)
-    evictions: list[Eviction] = field(default_factory=list)
-    deactivated: list[Eviction] = field(default_factory=list)
+    runs: list[Run] = field(default_factory=list)
+    """Those that were evicted or sent to Retiring."""
+    quiet_runs: dict[Run | None, None] = field(default_factory=dict)
     requests: Requests = field(default_factory=Requests)
     histories: dict[bytes, SlotHistory] = field(default_factory=dict)
     misfits: list[Misfit] = field(default_factory=list)
@@ -51,6 +63,8 @@ class Startd:
 
     def __post_init__(self) -> None:
         self.slots: dict[bytes, SlotHistory] = {}
+        self.failed_starters: dict[bytes, Numbered] = {}
+        self.overruling_cause: Why | None = None
         self._versions = self.candidates
         self._orders: dict[str, Numbered] = {}
         self._has_banner = self._aborts = False
@@ -59,13 +73,31 @@ class Startd:
     def line(self, number: int, raw: bytes) -> Line:
         return Line(self.logs[number // _FILE].name, number % _FILE, raw)
 
+    def lines_after(self, after: int, numbered: Iterable[Numbered]) -> list[Line]:
+        logs, new = self.logs, tuple.__new__  # Twice as fast as calling the class.
+        return [
+            new(Line, (logs[number // _FILE].name, number % _FILE, raw))
+            for number, raw in numbered
+            if number > after
+        ]
+
+    @property
+    def host(self) -> str | None:
+        hosts = *(life.host for life in self.lives), *(log.host for log in self.logs)
+        return next(filter(None, hosts), None)
+
+    @property
+    def hears_job_done(self) -> bool:
+        return all(map(changes.DEACTIVATE_JOB_DONE.is_in, self._versions))
+
     def read(self, log: Log) -> None:
         base = len(self.logs) * _FILE
         self.logs.append(log)
-        self.clock, self.name = log.clock, self.name or log.name
+        self.clock = log.clock
+        self.name = self.name or log.name + f":{log.lines_before + 1}" * bool(log.lines_before)
         self.lives = self.lives or [Life(log.clock(log.first_line))]
         slots = self.slots
-        for batch in log.batches(Meanings(start_log.parse), base):
+        for batch in log.batches(_MEANINGS, base):
             for number, line, meaning in batch:
                 says, where = meaning.says, meaning.slot
                 if where is None:
@@ -92,6 +124,11 @@ class Startd:
                 self._reject(slot, *slot.recent[-1], problem)
         if heard or self._has_banner:
             self.fitting |= self._versions
+
+    def all_runs(self) -> list[Run]:
+        last = self.logs[-1].last_line
+        running = (s for s in self.slots.values() if self.compares and s.start and not s.episode)
+        return [*self.runs, *filter(None, self.quiet_runs), *(s.run_until(last) for s in running)]
 
     def _goes_on_after(self, line: bytes) -> bool:
         silence = self.clock(self.logs[-1].last_line) - self.clock(line)
@@ -132,7 +169,7 @@ class Startd:
     ) -> tuple[SlotNode, tuple[Reaction, ...]]:
         """Name the line that does not fit, and go on from wherever it would."""
         said, log = str(says), self.logs[-1]
-        is_last = log.is_cut_off and number % _FILE == log.line_count
+        is_last = log.is_cut_off and number % _FILE == log.lines_before + log.line_count
         if is_last and any(each.startswith(said) for each in slot.node.allowed):
             return slot.node, ()
         self._reject(slot, number, line, "no path of the model logs this line here", said)
@@ -162,8 +199,15 @@ class Startd:
 
     def _about_the_startd(self, number: int, line: bytes, says: str | Fact) -> None:
         life = self.lives[-1]
-        if isinstance(says, str):
+        if says is _STARTER_ENDS:
+            if not line.endswith(b" 0\n") and (pid := start_log.failed_starter_in(line)):
+                self.failed_starters[pid] = number, line
+        elif isinstance(says, str):
             self._order(number, line, says)
+        elif says is Fact.HIBERNATES:
+            self.overruling_cause = Why(HIBERNATION, Weight.STARTD)
+            self._tell(number, line, _KILL_ALL)
+            del self._orders[_KILL_ALL]
         elif says is Fact.STARTS_UP:
             self._restart(number, line)
         elif says is Fact.VERSION and self.trusts_banner:
@@ -171,11 +215,12 @@ class Startd:
         elif says is Fact.EXITS:
             life.exits = self.clock(line)
         elif says is Fact.ABORTS:
-            self._aborts = True
-        elif says is Fact.STRAY_REQUEST and self.has_match_logs:
+            self._aborts, self.overruling_cause = True, Why(FAILURE, Weight.STARTD)
+        elif says is Fact.STRAY_REQUEST and self.compares:
             self.requests.times[ANY_SLOT].append(self.clock(line))
         elif says is Fact.ADDRESS and not life.address:
-            life.address = daemon_at(start_log.address_in(line))
+            address = start_log.address_in(line)
+            life.address, life.host = daemon_at(address), host_at(address)
 
     def _order(self, number: int, line: bytes, said: str) -> None:
         """DAEMON_SHUTDOWN takes effect by a signal, so other lines may come between its two."""
@@ -206,9 +251,10 @@ class Startd:
         self._has_banner, self._aborts, self._own_shutdown, self._orders = True, False, None, {}
         self._versions = self.candidates
         for slot in self.slots.values():
-            slot.close_episode("was still retiring when the startd restarted")
+            slot.lose_startd(number, line)
             slot.forget()
             slot.recent.clear()
             if slot.spans:
                 slot.draw(number, line, "absent/Idle")
         self.slots.clear()
+        self.failed_starters, self.overruling_cause = {}, None

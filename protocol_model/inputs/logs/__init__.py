@@ -1,1 +1,1 @@
-"""Reads the logs of HTCondor's daemons, as streams."""
+"""Reads the logs of HTCondor's daemons and jobs, as streams."""

@@ -1,115 +1,194 @@
-"""Opens a log, tells whose it is, and hands out its lines in batches."""
+"""Opens a file, and hands out the lines of each log in it in batches."""
 
-import codecs
 import gzip
+import os
 import re
+import shutil
+import tempfile
 import zlib
-from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack
-from io import BufferedIOBase, BytesIO
-from itertools import chain, compress, count
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from dataclasses import dataclass, field
+from functools import partial
+from io import BytesIO
+from itertools import compress, count
 from pathlib import Path
-from typing import TypeVar
+from typing import IO, TypeVar
 
 from protocol_model.errors import BadInput
-from protocol_model.inputs.logs import match_logs, start_log
-from protocol_model.inputs.logs.lines import DIGITS_TO_ZERO, PREFIX, Clock, Meanings
+from protocol_model.inputs.logs.lines import DIGITS_TO_ZERO, PREFIX, Clock, Line, Meanings
+from protocol_model.inputs.logs.parts import Kind, Part, parts_of
 
 T = TypeVar("T")
+Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
 BATCH_BYTES = 1 << 18
+MOST_UNREAD = 20
+_LONGEST_RECORD = 5000
+"""Lines of an event or an ad."""
 _GZIP = b"\x1f\x8b"
 _ROTATED = re.compile(r"\.(old|\d+(T\d+)?)(\.gz)?$")
-_ROTATION = re.compile(rb"Now in new log file \S*(?:(Start)d?|Negotiator|Match|Sched)Log")
 _MAIL_WIDTH = 68
 _WRAPPABLE = re.compile(rb"State change:|Changing (?!.*-> \w)|Matched \d|Remote owner is$")
+_TIME = re.compile(rb"\d:\d\d:\d\d")
+_MAY_HIDE = re.compile(
+    rb"(?i)\0|state change|changing|->|evict|preempt|vacat|deactivate"
+    rb"|job was|exiting|\"?(Cluster|Proc)(Id)?\b"
+)
+
+
+@dataclass
+class Unread:
+    """The lines of a file that could not be read."""
+
+    file: str
+    count: int = 0
+    hiding: int = 0
+    """How many of them may tell of an eviction."""
+    first: dict[bool, list[Line]] = field(default_factory=lambda: {True: [], False: []})
+    """A few that may, and a few that may not."""
+
+    @property
+    def examples(self) -> list[Line]:
+        return [*self.first[True], *self.first[False]][:MOST_UNREAD]
+
+    def add(
+        self, number: int, raw: bytes, hides: bool = False, stamp_is_read: bool = False
+    ) -> None:
+        if raw.strip():
+            hides = hides or bool(
+                _MAY_HIDE.search(raw) or (_TIME.search(raw) and not stamp_is_read)
+            )
+            self.count, self.hiding = self.count + 1, self.hiding + hides
+            if len(self.first[hides]) < MOST_UNREAD:
+                self.first[hides].append(Line(self.file, number, raw))
 
 
 class Log:
-    """One file. It is read once, so it may be a pipe."""
+    """A file, or one of the logs that it joins. It may be read more than once."""
 
-    def __init__(self, path: Path, opened: ExitStack, progress: Callable[[int], None]) -> None:
-        self.name = str(path)
+    def __init__(self, part: Part, opener: Opener, unread: Unread, lines_before: int) -> None:
+        self.name, self.kind, self.host = unread.file, part.kind, part.host
+        self.first_line, self.last_line = part.first, part.last
+        self.folder, _, file = self.name.rpartition(os.sep)
+        self.stem = _ROTATED.sub("", file)
+        self.size = part.ends - part.begins
+        self.lines_before = lines_before
+        self.unread = self.unread_in_file = unread
         self.clock = Clock()
-        self.last_line = b""
-        """The last with a timestamp, of those read so far."""
+        self.progress: Callable[[int], None] = lambda _: None
+        self.line_count = 0
         self.is_cut_off = False
         """Whether the last batch ends in the middle of a line."""
-        self.line_count = 0
         self.says_anything = False
-        self._progress = progress
-        self._chunks = self._read(path, opened)
-        opened.callback(self._chunks.close)
-        self.is_start_log, self.first_line = self._recognise()
+        self._part, self._opener = part, opener
 
     @property
     def looks_older(self) -> bool:
-        """Than a file that starts in the same second."""
-        return b"STARTING UP" in self._first_chunk[:500] or bool(_ROTATED.search(self.name))
+        """Than a log that starts in the same second."""
+        return b"**" in self.first_line or bool(_ROTATED.search(self.name))
+
+    def chunks(self, *closers: bytes) -> Iterator[tuple[int, bytes]]:
+        """Text, with its first line's number. It ends after a line that is one of `closers`."""
+        for chunk in self._read(closers):
+            if b"\r" in chunk:
+                chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            yield self.lines_before + self.line_count + 1, chunk
+            self.line_count += chunk.count(b"\n") + (not chunk.endswith(b"\n"))
 
     def batches(
         self, meanings: Meanings[T], base: int = 0
     ) -> Iterator[Iterator[tuple[int, bytes, T]]]:
         """The number (plus `base`), text and meaning of each line that has a meaning."""
-        for chunk in chain([self._first_chunk], self._chunks):
-            lines = _lines(chunk)
-            found = list(map(meanings.__getitem__, _lines(chunk.translate(DIGITS_TO_ZERO))))
-            self.last_line = next(filter(PREFIX.match, reversed(lines)), self.last_line)
+        for chunk in self._read(()):
+            lines, shapes = _lines(chunk), _lines(chunk.translate(DIGITS_TO_ZERO))
+            found = list(map(meanings.__getitem__, shapes))
+            first = self.lines_before + self.line_count + 1
+            if meanings.unread:
+                for place in compress(count(), map(meanings.unread.__contains__, shapes)):
+                    self.unread.add(first + place, lines[place])
+                meanings.forget_unread()
             self.is_cut_off = not chunk.endswith((b"\n", b"\r"))
-            numbered = zip(count(base + self.line_count + 1), lines, found)
             self.line_count += len(lines)
             self.says_anything = self.says_anything or any(found)
-            yield compress(numbered, found)  # type: ignore[arg-type]  # It drops each None.
-            self.clock(self.last_line)
+            yield compress(zip(count(base + first), lines, found), found)  # type: ignore[arg-type]
+            if stamped := next(filter(PREFIX.match, reversed(lines)), None):
+                self.clock(stamped)
 
-    def _recognise(self) -> tuple[bool, bytes]:
-        whose, first_line = Meanings(_whose), b""
-        for chunk in self._chunks:
-            first_line = first_line or next(filter(PREFIX.match, chunk.splitlines()), b"")
-            shapes = chunk.translate(DIGITS_TO_ZERO).splitlines()
-            for verdict in map(whose.__getitem__, shapes):
-                if verdict is not None:
-                    self._first_chunk = chunk
-                    return verdict, first_line
-            self.line_count += len(shapes)
-        raise BadInput(
-            "no line is from a StartLog, NegotiatorLog, MatchLog or SchedLog: expected UTF-8 "
-            "text such as `12/31/26 21:05:07 slot1: Changing activity: Idle -> Busy`",
-            self.name,
-        )
+    def _read(self, closers: tuple[bytes, ...]) -> Iterator[bytes]:
+        if self.line_count:  # What it cannot read, and its progress, are known from the first time.
+            self.line_count, self.unread, self.progress = 0, Unread(self.name), lambda _: None
+        left = self.size
+        with _reading(self.name), self._opener() as file:
+            file.seek(self._part.begins)
+            while chunk := file.read(min(left, BATCH_BYTES)):
+                pieces, left = [chunk], left - len(chunk)
+                while line := file.readline(min(left, BATCH_BYTES)):
+                    pieces.append(line)
+                    left -= len(line)
+                    is_whole = len(pieces) > 2 and (line.rstrip() in closers or line[:3] in closers)
+                    if not closers or is_whole or len(pieces) > _LONGEST_RECORD:
+                        break
+                self.progress(sum(map(len, pieces)))
+                yield b"".join(pieces)
 
-    def _read(self, path: Path, opened: ExitStack) -> Generator[bytes, None, None]:
-        try:
-            raw = opened.enter_context(path.open("rb"))
-            file: BufferedIOBase = gzip.open(raw) if raw.peek(2).startswith(_GZIP) else raw  # noqa: SIM115
-            position = 0
-            chunk = file.read(BATCH_BYTES).removeprefix(codecs.BOM_UTF8)
-            if len(chunk) < BATCH_BYTES - len(codecs.BOM_UTF8):
-                chunk = _unwrapped(chunk)
-            while chunk:
-                yield chunk if chunk.endswith(b"\n") else chunk + file.readline(BATCH_BYTES)
-                if raw.seekable():
-                    self._progress(raw.tell() - position)
-                    position = raw.tell()
-                chunk = file.read(BATCH_BYTES)
-            raw.close()
-        except (OSError, EOFError, zlib.error) as error:
-            cause = getattr(error, "strerror", None) or error
-            raise BadInput(f"cannot be read: {cause}", path) from None
+
+def logs_in(path: Path, opened: ExitStack) -> list[Log]:
+    """At least one, though it may be of no kind that we know."""
+    unread = Unread(os.fsencode(path).decode(errors="backslashreplace"))
+    logs, lines = [], 0
+    with _reading(path):
+        opener = _opener(path, opened)
+        with opener() as file:
+            file.seek(0)
+            parts = parts_of(file)
+            file.seek(0)
+            for part in parts:
+                while left := part.begins - file.tell():
+                    passed = file.read(min(left, BATCH_BYTES))
+                    lines += passed.count(b"\n")
+                    if not passed:
+                        raise BadInput("was cut short while it was read; try again", path)
+                logs.append(Log(part, opener, unread, lines))
+    return logs
+
+
+def skim(log: Log) -> None:
+    """Count a log's lines as unread, unless they are of a daemon that has no say over jobs."""
+    for first, chunk in log.chunks():
+        if log.kind is Kind.UNKNOWN:
+            for number, line in enumerate(chunk.split(b"\n"), first):
+                log.unread.add(number, line, stamp_is_read=bool(PREFIX.match(line)))
+
+
+@contextmanager
+def _reading(path: Path | str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise BadInput(f"cannot be read: {cause}", path) from None
+
+
+def _opener(path: Path, opened: ExitStack) -> Opener:
+    """A pipe or a compressed file is copied, since a file is read at least twice."""
+    with path.open("rb") as raw:
+        is_packed = raw.peek(2).startswith(_GZIP)
+        file = gzip.open(raw) if is_packed else raw  # noqa: SIM115
+        start = file.read(BATCH_BYTES)
+        if len(start) < BATCH_BYTES:
+            return partial(BytesIO, _unwrapped(start))
+        if raw.seekable() and not is_packed:
+            return partial(path.open, "rb")
+        copy = opened.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        copy.write(start)
+        shutil.copyfileobj(file, copy)
+    return partial(nullcontext, copy)
 
 
 def _lines(chunk: bytes) -> list[bytes]:
     """`readlines` is twice as fast, but knows only one line ending."""
     return chunk.splitlines() if b"\r" in chunk else BytesIO(chunk).readlines()
-
-
-def _whose(shape: bytes, start: int) -> bool | None:
-    if start_log.is_start_log(shape, start):
-        return True
-    # At a high debug level, a whole file may have no other line that tells.
-    if rotation := _ROTATION.match(shape, start):
-        return bool(rotation[1])
-    return False if match_logs.parse(shape, start) else None
 
 
 def _unwrapped(excerpt: bytes) -> bytes:

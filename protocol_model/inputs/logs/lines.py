@@ -9,30 +9,46 @@ from typing import NamedTuple, TypeVar
 
 T = TypeVar("T")
 
-_DATE = rb"\d{1,2}/\d{1,2}(?:/\d\d(?:\d\d)?)?|\d{4}[-/]\d\d[-/]\d\d"
-PREFIX = re.compile(
-    rb"[>\s]*\(?(?P<stamp>(?:(?P<date>"
-    + _DATE
-    + rb")[ T]+(?P<minute>\d{1,2}:\d\d):(?P<second>\d\d)"
-    rb"|(?P<epoch>\d{9,10}))(?P<fraction>\.\d+)?)(?:Z|[+-]\d\d:?\d\d)?\)?"
-    rb"\s+(?:\((?:[a-z]+:[^()\s]*|D_[^()\s]*)\)\s+)*"
+_MONTHS = b"Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()
+_DATE = rb"\d{1,2}/\d{1,2}(?:/\d\d(?:\d\d)?)?|\d{4}[-/]\d\d[-/]\d\d|(?:%s) +\d{1,2}" % (
+    b"|".join(_MONTHS)
 )
+_ZONE = rb"(?:Z|[+-]\d\d:?\d\d)?"
+_SENDER = rb"[\w.-]+ (?:[\w./-]+\[\d+\]|[\w./-]*condor[\w.-]*):"
+SYSLOG = rb"(?:" + _DATE + rb")[ T]\d\d:\d\d:\d\d(?:\.\d+)?" + _ZONE + b" " + _SENDER
+"""What syslog puts before a line: its own time, the host and the program."""
+PREFIX = re.compile(
+    rb"(?:\xef\xbb\xbf)?[>\s]*(?:" + SYSLOG + rb" +)?"
+    rb"\(?(?P<stamp>(?:(?P<date>" + _DATE + rb")[ T]+(?P<hour>\d{1,2}):(?P<rest>\d\d:\d\d)"
+    rb"|(?P<epoch>\d{9,10}))(?P<fraction>\.\d+)?)" + _ZONE + rb"\)?\s+(?:" + _SENDER + rb" +)?"
+    rb"(?:\((?:[a-z]+:[^()\s]*|D_[^()\s]*)\)\s+)*"
+)  # fmt: skip
 """All that comes before the message: a mail's quote marks, the time, pid, category and so on."""
 
 ADDRESS = rb"<[^<>\s]+>"
+SKEW = 60
+"""Seconds by which two machines' clocks may differ."""
 
-_SECRET = re.compile(r"(#\d+#\d+#)(?!\.\.\.)(?:\[[^\]]*\]?)?[^\s)]*")
+_SECRET = re.compile(
+    r"((?:(?:#|%23)\d+){2}(?:#|%23))(?!\.\.\.(?![\w\[]))(?:\[[^\]]*\]? ?)?[^\s)]*"  # After the count.
+    r"|(>#)\d+(?![\d#])"  # Before there was a count.
+    r'|(#)?\[(?:\w+=\\?"[^"]*"; ?)+\]?\w*'  # A security session and its key.
+    r"|(?:(#)|(?<=;\]))[0-9a-fA-F]{16,}"  # A key whose start is lost.
+)
 _LONGEST_QUOTE = 500
 _YEAR = 365 * 86400
 _SOME_YEAR = 2001
 _MOST_SHAPES = 20_000
 _LONGEST_SHAPE = 1000
+_SECONDS = {b"%02d:%02d" % divmod(seconds, 60): seconds for seconds in range(3600)}
 
 
 def as_text(raw: bytes) -> str:
     """The only way from a log to the output. A claim id keeps just its public part."""
-    text = raw.decode(errors="replace")
-    return (_SECRET.sub(r"\1...", text) if "#" in text else text).strip()[:_LONGEST_QUOTE]
+    text = raw.decode("utf-8", "backslashreplace")
+    if "#" in text or "%" in text or ";" in text:
+        text = _SECRET.sub(r"\1\2\3\4...", text)
+    return text.strip()[:_LONGEST_QUOTE]
 
 
 class Line(NamedTuple):
@@ -62,9 +78,38 @@ def daemon_at(address: bytes) -> bytes:
     return re.split(rb"[?>]", address)[0] + (socket[0][1:] if socket else b"")
 
 
+def host_at(address: bytes) -> str | None:
+    """The machine's name if the address has it, else its number."""
+    found = re.search(rb"[?&;]alias=([^&>\s]+)", address) or re.search(rb"<([^?>]+):\d", address)
+    return as_text(found[1]) if found else None
+
+
+def is_number(host: str) -> bool:
+    return host.replace(".", "").isdigit() or host.startswith("[")
+
+
+@lru_cache(maxsize=10_000)
+def is_same_host(one: str | None, other: str | None) -> bool:
+    """False only if they surely differ. A name may lack its domain."""
+    if not one or not other or is_number(one) != is_number(other):
+        return True
+    one, other = f"{one}.".lower(), f"{other}.".lower()
+    return one.startswith(other) or other.startswith(one)
+
+
 def has_year(line: bytes) -> bool:
     date = _prefix(line)["date"]
-    return not date or date.count(b"/") != 1
+    return not date or len(_numbers(date)) == 3
+
+
+def written(seconds: float, style: str = "%Y-%m-%d %H:%M:%S") -> str:
+    """What a `Clock` gave, as text."""
+    return time.strftime(style, time.gmtime(seconds))
+
+
+def local(epoch: float) -> int:
+    """Epoch seconds as a `Clock` counts them."""
+    return calendar.timegm(time.localtime(epoch))
 
 
 class Clock:
@@ -75,32 +120,59 @@ class Clock:
 
     def __init__(self, near: float = 0) -> None:
         self.latest = near or _midnight(_SOME_YEAR, 7, 1)
+        self._hours: dict[bytes, int] = {}
+        """By a line's text up to the minutes, so that few lines need the regular expression."""
+        self._stamp_at = self._minutes_at = self._ends_at = 0
+        self._has_fraction = False
 
     def __call__(self, line: bytes) -> float:
-        _, date, minute, second, epoch, fraction = _prefix(line).groups()
+        place = self._minutes_at
+        try:
+            seconds = self._hours[line[:place]] + _SECONDS[line[place : place + 5]]
+            if self._has_fraction:
+                return seconds + float(line[place + 5 : self._ends_at])
+        except (KeyError, ValueError):
+            return self._parse(line)
+        return seconds
+
+    def stamp(self, line: bytes) -> str:
+        """The timestamp as the log has it."""
+        if line[: self._minutes_at] in self._hours:
+            return line[self._stamp_at : self._ends_at].decode("latin-1")
+        return stamp_of(line)
+
+    def _parse(self, line: bytes) -> float:
+        prefix = _prefix(line)
+        _, date, hour, rest, epoch, fraction = prefix.groups()
         if epoch:
-            seconds = calendar.timegm(time.localtime(int(epoch)))
+            seconds = local(int(epoch))
         else:
-            seconds = (_dated(date, minute) or self._nearest(date, minute)) + int(second)
+            begins = self._day(date) + int(hour) * 3600
+            seconds = begins + int(rest[:2]) * 60 + int(rest[3:])
+            layout = prefix.start("stamp"), prefix.start("rest"), prefix.end("stamp")
+            is_new = layout != (self._stamp_at, self._minutes_at, self._ends_at)
+            if is_new or abs(begins - next(iter(self._hours.values()))) > _YEAR / 4:
+                self._hours.clear()
+            self._stamp_at, self._minutes_at, self._ends_at = layout
+            self._hours[line[: self._minutes_at]], self._has_fraction = begins, bool(fraction)
         if not 0 <= self.latest - seconds < _YEAR:
             self.latest = seconds
         return seconds + float(fraction) if fraction else seconds
 
-    def _nearest(self, date: bytes, minute: bytes) -> int:
+    def _day(self, date: bytes) -> int:
+        parts = _numbers(date)
+        if len(parts) == 3:
+            year, month, day = parts if parts[0] > 99 else (parts[2], *parts[:2])
+            return _midnight(year + 2000 if year < 100 else year, month, day)
         year = time.gmtime(self.latest).tm_year
-        times = (_dated(b"%s/%d" % (date, each), minute) for each in (year - 1, year, year + 1))
-        return min(times, key=lambda seconds: abs(seconds - self.latest))
+        days = (_midnight(each, *parts) for each in (year - 1, year, year + 1))
+        return min(days, key=lambda seconds: abs(seconds - self.latest))
 
 
 @lru_cache(maxsize=1000)
-def _dated(date: bytes, minute: bytes) -> int:
-    """0 if the date has no year."""
-    parts = [int(part) for part in date.replace(b"-", b"/").split(b"/")]
-    if len(parts) == 2:
-        return 0
-    year, month, day = parts if parts[0] > 99 else (parts[2], *parts[:2])
-    midnight = _midnight(year + 2000 if year < 100 else year, month, day)
-    return midnight + int(minute[:-3]) * 3600 + int(minute[-2:]) * 60
+def _numbers(date: bytes) -> tuple[int, ...]:
+    month = [_MONTHS.index(date[:3]) + 1] if date[:3] in _MONTHS else []
+    return (*month, *map(int, re.findall(rb"\d+", date)))
 
 
 @lru_cache(maxsize=1000)
@@ -109,6 +181,8 @@ def _midnight(year: int, month: int, day: int) -> int:
     return calendar.timegm(first) + (day - 1) * 86400
 
 
+_CHANGE = re.compile(rb"(?i)changing\s+(state|activity).*->(?<!benchmarking ->)(?! benchmarking)")
+_AD_LINE = re.compile(rb"[>\s]*($|[\w.]+ = )")
 DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
 
 
@@ -121,12 +195,21 @@ class Meanings(dict[bytes, T | None]):
     def __init__(self, parse: Callable[[bytes, int], T | None]) -> None:
         """`parse` is given a shape, and where its message starts."""
         self.parse = parse
+        self.unread: set[bytes] = set()
+        """Shapes that have no timestamp, or a change of state where no message starts."""
 
     def __missing__(self, shape: bytes) -> T | None:
         prefix = PREFIX.match(shape)
         meaning = self.parse(shape, prefix.end()) if prefix else None
+        if meaning is None and (_CHANGE.search(shape) if prefix else not _AD_LINE.match(shape)):
+            self.unread.add(shape)
         if len(self) >= _MOST_SHAPES:
             self.clear()
         if len(shape) <= _LONGEST_SHAPE:
             self[shape] = meaning
         return meaning
+
+    def forget_unread(self) -> None:
+        """So that the next chunk costs nothing more unless it has such lines too."""
+        while self.unread:
+            self.pop(self.unread.pop(), None)

@@ -1,4 +1,4 @@
-"""What NegotiatorLog, MatchLog and SchedLog say of matches and jobs."""
+"""What NegotiatorLog, MatchLog and SchedLog say of matches."""
 
 import re
 from enum import Enum, auto
@@ -11,9 +11,6 @@ class Kind(Enum):
     MATCH = auto()
     SHADOW_STARTS = auto()
     REFUSAL = auto()
-    REQUEUE = auto()
-    OTHER = auto()
-    """It shows only whose log this is."""
 
 
 class Fields(NamedTuple):
@@ -36,17 +33,8 @@ _SIGNS = [
         ),
         (Kind.SHADOW_STARTS, rb"Started shadow for job " + _JOB + rb" on " + _CLAIM),
         (Kind.REFUSAL, rb"Request was NOT accepted for claim " + _CLAIM + rb" " + _JOB),
-        (Kind.REQUEUE, rb"Shadow pid \d+ for job " + _JOB + rb" exited with status \d{3}"),
-        (
-            Kind.OTHER,
-            rb"\*\* \S+ \(CONDOR_(NEGOTIATOR|SCHEDD)\) STARTING UP|-+ \w+ Negotiation Cycle"
-            rb"|Rejected \d+\.\d+ |Negotiating (for|with) |Finished negotiating for"
-            rb"|Match record \(|Shadow pid \d+ |TransferQueueManager |Sent ad to central manager",
-        ),
     )
 ]  # fmt: skip
-REQUEUED = b"107"
-"""JOB_SHOULD_REQUEUE: the shadow's exit status when its job was evicted."""
 
 
 def parse(shape: bytes, start: int) -> Fields | None:

@@ -11,7 +11,11 @@ from functools import lru_cache
 from protocol_model.inputs.logs.lines import ADDRESS, as_text
 
 _SLOT = re.compile(rb"(?P<slot>[A-Za-z][\w.-]*)(?:\[(?P<job>\d+\.\d+)\])?: +")
-_JOB = re.compile(rb"(?:job ID is |\[)(\d+\.\d+)")
+_JOB = re.compile(rb"job ID is (\d+\.\d+)")
+_JOB_OF_SLOT = re.compile(rb"\[(\d+\.\d+)")
+_FAILED_STARTER = re.compile(
+    rb"Starter pid (\d+) (?:died on signal|exited with status (?:1|4|44)\b)"
+)
 _ADDRESS = ADDRESS.decode()
 
 
@@ -29,6 +33,8 @@ class Fact(Enum):
     OWNER = auto()
     JOB = auto()
     JOB_REPORTS = auto()
+    STARTER_ENDS = auto()
+    HIBERNATES = auto()
 
     __hash__ = object.__hash__  # Enum's own is written in Python, and this is a key on every line.
 
@@ -52,6 +58,8 @@ _ABOUT_THE_STARTD = {
     Fact.STRAY_REQUEST: r"Error: can't find resource with ClaimId .*\(REQUEST_CLAIM\)",
     Fact.EXITS: r"\*\*\*\* \S+ \(condor_STARTD\).* EXITING",
     Fact.ABORTS: r'ERROR ".*" at line \d+ in file',
+    Fact.STARTER_ENDS: r"Starter pid \d+ (exited with status|died on signal) \d",
+    Fact.HIBERNATES: r"ResMgr: This machine is about to enter hibernation",
 }
 _ABOUT_A_SLOT = {
     Fact.REFUSAL: r"Request to claim resource refused",
@@ -144,6 +152,8 @@ def is_start_log(shape: bytes, start: int) -> bool:
     meaning = parse(shape, start)
     if meaning is None or meaning.says in (Fact.VERSION, Fact.ADDRESS, Fact.ABORTS):
         return False
+    if meaning.says is Fact.STARTER_ENDS:  # A schedd has starters too.
+        return False
     return not str(meaning.says).startswith("The DaemonShutdown")
 
 
@@ -154,13 +164,18 @@ def parent_of(slot: str) -> str:
     return dynamic[1] if dynamic else slot
 
 
-def owner_in(line: bytes) -> str:
-    return as_text(line.partition(b"Remote owner is ")[2])
+@lru_cache(maxsize=1000)
+def _owner(name: bytes) -> str | None:
+    return as_text(name) or None
+
+
+def owner_in(line: bytes) -> str | None:
+    return _owner(line.partition(b"Remote owner is ")[2])
 
 
 def job_in(line: bytes) -> str | None:
     """From `Remote job ID is 1.0`, or from `slot1[1.0]:`."""
-    found = _JOB.search(line)
+    found = _JOB.search(line) or _JOB_OF_SLOT.search(line)
     return found[1].decode() if found else None
 
 
@@ -171,3 +186,9 @@ def version_in(line: bytes) -> tuple[int, ...]:
 def address_in(line: bytes) -> bytes:
     address: bytes = re.findall(ADDRESS, line)[0]
     return address
+
+
+def failed_starter_in(line: bytes) -> bytes | None:
+    """The pid of a starter that died, or gave up on an error of its own."""
+    found = _FAILED_STARTER.search(line)
+    return found[1] if found else None

@@ -1,0 +1,217 @@
+"""Why a run ended, as far as one log can tell, and what HTCondor's codes and reasons mean."""
+
+import re
+from enum import IntEnum
+from functools import lru_cache
+from typing import NamedTuple
+
+from protocol_model.protocol.vocabulary import Cause
+
+RANK, USER_PRIORITY = Cause.RANK.value, Cause.USER_PRIORITY.value
+PREEMPT_EXPRESSION, VACATE_COMMAND = Cause.PREEMPT_EXPRESSION.value, Cause.VACATE_COMMAND.value
+LEASE_EXPIRED, FAILURE = Cause.LEASE_EXPIRED.value, Cause.FAILURE.value
+STALE_AD_RACE = "stale-ad-race"
+USER_COMMAND, JOB_LIMIT, HIBERNATION = "user-command", "job-limit", "hibernation"
+UNKNOWN = "unknown"
+
+REQUEUED, HELD, REMOVED, COMPLETED = "requeued", "held", "removed", "completed"
+
+
+class Weight(IntEnum):
+    """Whose word counts where two logs give a run different causes."""
+
+    NONE = 0
+    HINT = 1
+    """It names no cause, but rules some out."""
+    GUESS = 2
+    REPORTED = 3
+    """What the startd did, as others heard of it. Its own log says more."""
+    STARTD = 4
+    ACCESS_POINT = 5
+    """What the access point did or saw fail. The startd only sees the job go."""
+
+
+class Why(NamedTuple):
+    cause: str
+    weight: Weight
+    doubt: str = ""
+    """What is not known, and which log would tell."""
+
+
+_START_LOG = "The StartLog of that machine and time"
+_EVENT_LOG = "The job's event log"
+UNTOLD = Why(
+    UNKNOWN,
+    Weight.NONE,
+    f"This log does not give the cause. {_START_LOG} would, if the machine evicted the job, and "
+    "the ShadowLog or the job's event log otherwise.",
+)
+UNSPECIFIED = Why(
+    UNKNOWN,
+    Weight.NONE,
+    "Code 1005 says only that the job was interrupted, as when a machine kills it with no time "
+    f"to vacate. {_START_LOG} would give the cause.",
+)
+LINES_MISSING = Why(
+    UNKNOWN,
+    Weight.NONE,
+    "The lines that give the cause are missing. The log before this one would settle it.",
+)
+STOPPED = Why(
+    UNKNOWN,
+    Weight.HINT,
+    "The access point stopped the job: by condor_rm, condor_hold, condor_vacate_job or a periodic "
+    f"policy, or because its shadow died. {_EVENT_LOG} or the ShadowLog would tell which.",
+)
+MADE_ROOM = Why(
+    UNKNOWN,
+    Weight.HINT,
+    "A request for the partitionable slot took this slot, by rank or by user priority: the "
+    "startd does not log which. A --config that allows only one of them would settle it.",
+)
+PRIORITY_OR_RANK = Why(
+    USER_PRIORITY,
+    Weight.STARTD,
+    "A request for the partitionable slot took this slot. That gets the code of user priority "
+    "even if it was by rank. A --config that allows only one of them would settle it.",
+)
+VACATED_BY_SCHEDD = Why(
+    VACATE_COMMAND,
+    Weight.GUESS,
+    "The schedd stopped and requeued it, as on condor_vacate_job.",
+)
+VANISHED = Why(
+    FAILURE,
+    Weight.GUESS,
+    "This log has no end for the run, as when its shadow or starter is killed. The SchedLog or "
+    "the StartLog would confirm that.",
+)
+RESTARTED = Why(
+    FAILURE,
+    Weight.STARTD,
+    "The startd started again while the job ran, so it or its machine had died. The MasterLog "
+    "may say why.",
+)
+DIED = Why(FAILURE, Weight.ACCESS_POINT)
+
+KILLED = Why(
+    USER_COMMAND,
+    Weight.GUESS,
+    f"The schedd held or removed the job, most often on a command. {_EVENT_LOG} has the reason.",
+)
+_COMMANDED = Why(USER_COMMAND, Weight.ACCESS_POINT)
+_LIMITED = Why(JOB_LIMIT, Weight.ACCESS_POINT)
+_LOST = Why(FAILURE, Weight.REPORTED)
+_EXPIRED = Why(LEASE_EXPIRED, Weight.REPORTED)
+
+_CODES = {
+    1: ("UserRequest", _COMMANDED),
+    3: ("JobPolicy", _LIMITED),
+    5: ("JobPolicyUndefined", _LIMITED),
+    6: ("FailedToCreateProcess", DIED),
+    12: ("TransferOutputError", DIED),
+    13: ("TransferInputError", DIED),
+    20: ("MissedDeferredExecutionTime", _LIMITED),
+    21: (
+        "StartdHeldJob",
+        Why(
+            PREEMPT_EXPRESSION,
+            Weight.GUESS,
+            f"WANT_HOLD can turn any eviction into a hold. {_START_LOG} would confirm the cause.",
+        ),
+    ),
+    26: ("SystemPolicy", _LIMITED),
+    27: ("SystemPolicyUndefined", _LIMITED),
+    32: ("MaxTransferInputSizeExceeded", _LIMITED),
+    33: ("MaxTransferOutputSizeExceeded", _LIMITED),
+    34: ("JobOutOfResources", _LIMITED),
+    46: ("JobDurationExceeded", _LIMITED),
+    47: ("JobExecuteExceeded", _LIMITED),
+    1000: ("JobPolicyVacate", _LIMITED),
+    1001: ("SystemPolicyVacate", _LIMITED),
+    1002: ("ShadowException", _LOST),
+    1003: ("JobNotStarted", _LOST),
+    1004: ("UserVacateJob", Why(VACATE_COMMAND, Weight.ACCESS_POINT)),
+    1005: ("JobShouldRequeue", UNSPECIFIED),
+    1006: ("FailedToActivateClaim", _LOST),
+    1007: ("StarterError", DIED),
+    1008: ("ReconnectFailed", _LOST),
+    1009: ("ClaimDeactivated", STOPPED),
+    1010: ("StartdVacateCommand", Why(VACATE_COMMAND, Weight.REPORTED)),
+    1011: ("StartdPreemptExpression", Why(PREEMPT_EXPRESSION, Weight.REPORTED)),
+    1012: ("StartdException", _LOST),
+    1013: ("StartdShutdown", Why(Cause.SHUTDOWN.value, Weight.REPORTED)),
+    1014: ("StartdDraining", Why(Cause.DRAIN.value, Weight.REPORTED)),
+    1015: ("StartdCoalesce", Why(VACATE_COMMAND, Weight.ACCESS_POINT)),
+    1016: ("StartdHibernate", Why(HIBERNATION, Weight.REPORTED)),
+    1017: ("StartdReleaseCommand", STOPPED),
+    1018: ("StartdPreemptingClaimRank", Why(RANK, Weight.REPORTED)),
+    1019: ("StartdPreemptingClaimUserPrio", Why(USER_PRIORITY, Weight.REPORTED)),
+    1020: ("VMError", DIED),
+    1021: ("ContainerError", DIED),
+    1022: ("ScheddVacate", Why(VACATE_COMMAND, Weight.ACCESS_POINT)),
+    1023: ("JobRemoved", _COMMANDED),
+    1024: ("ScratchDirError", DIED),
+    1025: (
+        "SuccessfulCheckpoint",
+        Why(
+            UNKNOWN,
+            Weight.HINT,
+            f"The slot would not run the job on after its checkpoint. {_START_LOG} would say why.",
+        ),
+    ),
+    1037: ("StartdRehoming", Why(VACATE_COMMAND, Weight.REPORTED)),
+}
+"""From condor_holdcodes.h. Releases have added codes, and none has changed its meaning. Any other
+hold code, and those from 1026 to 1036, stand for a failure."""
+CODE_NAMED = {name.lower(): code for code, (name, _) in _CODES.items()}
+FIRST_VACATE_CODE, REMOVAL_CODE = 1000, 1023
+
+_REASONS = [
+    (re.compile(sign), why)
+    for sign, why in (
+        (rb"(?i)(attribute|macro) \w*(OnExit|ON_EXIT)", DIED),
+        (rb"(?i)(attribute|macro) \w*(Periodic|Timer)|exceeded allowed", _LIMITED),
+        (rb"(?i)lease.*expired|disconnected too long|No reconnect from shadow", _EXPIRED),
+        (rb"^Got SIG", VACATED_BY_SCHEDD),
+        (rb"^File transfer failed", Why(FAILURE, Weight.GUESS)),
+        (rb"^Create_Process|^Failed to start job", DIED),
+        (rb"^Job was held due to OOM", _LIMITED),
+        (rb"via condor_(rm|hold)|\(by user ", _COMMANDED),
+    )
+]
+_WORDED_BY_THE_CAUSE = (0, 3, 5, 26, 27, 1008, REMOVAL_CODE)
+"""These stand for more than one cause, and the reason tells them apart."""
+
+
+@lru_cache(maxsize=1000)
+def why_of(code: int, reason: bytes) -> Why:
+    if code in _WORDED_BY_THE_CAUSE:
+        for sign, why in _REASONS:
+            if sign.search(reason):
+                return why
+    if code in _CODES:
+        return _CODES[code][1]
+    return DIED if 0 < code < FIRST_VACATE_CODE or 1026 <= code <= 1036 else UNTOLD
+
+
+def fate_of(code: int) -> str | None:
+    """Some failures are retried whatever their code, so only a hold event shows a hold."""
+    return REMOVED if code == REMOVAL_CODE else HELD if code == 1 else None
+
+
+SHADOW_STATUSES = {
+    4: (_LOST, REQUEUED),
+    44: (_LOST, REQUEUED),
+    101: (UNTOLD, REQUEUED),
+    102: (KILLED, None),
+    105: (_LOST, REQUEUED),
+    107: (UNTOLD, REQUEUED),
+    110: (DIED, HELD),
+    112: (UNTOLD, HELD),
+    113: (_LIMITED, REMOVED),
+    114: (_LIMITED, HELD),
+    116: (_LOST, REQUEUED),
+}
+"""The exit statuses of a shadow whose job did not run to its end (exit.h), with the job's fate."""
+COMPLETIONS, NOT_STARTED, NOT_RECONNECTED = (100, 103, 115), 108, 116

@@ -1,0 +1,124 @@
+"""Opens the files, puts rotated logs back together, and says what could not be used."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from protocol_model.analyses.explain.runs import READERS, Account, Witness
+from protocol_model.analyses.explain.startd import Startd
+from protocol_model.errors import BadInput
+from protocol_model.inputs.logs.files import Log, Unread, logs_in, skim
+from protocol_model.inputs.logs.lines import Clock, has_year, is_same_host
+from protocol_model.inputs.logs.parts import Kind
+
+UNUSED = {Kind.UNKNOWN, Kind.OTHER_DAEMON}
+OF_MATCHES = Kind.NEGOTIATOR, Kind.SCHED
+LONGEST_GAP = 3600
+"""Seconds between two StartLogs that are taken for one rotated log."""
+_EXPECTED = (
+    "a job's event log, a StartLog, ShadowLog, StarterLog or SchedLog, or the output of "
+    "`condor_history -long`"
+)
+
+Chains = dict[Kind, list[list[Log]]]
+
+
+def open_all(
+    paths: Sequence[Path], opened: ExitStack, progress: Callable[[int], None]
+) -> list[Log]:
+    """Oldest first. Dates without a year are placed near those of a log that has one."""
+    if not paths:
+        raise BadInput(f"no log is given: expected {_EXPECTED}")
+    logs = [
+        log for path in {p.resolve(): p for p in paths}.values() for log in logs_in(path, opened)
+    ]
+    firsts = [log.first_line for log in logs if log.first_line and log.kind not in UNUSED]
+    near = Clock()(next(filter(has_year, firsts), firsts[0])) if firsts else 0
+    for log in logs:
+        log.clock, log.progress = Clock(near), progress
+    return sorted(
+        logs,
+        key=lambda log: (log.clock(log.first_line) if log.first_line else 0, not log.looks_older),
+    )
+
+
+def chains(logs: Sequence[Log]) -> Chains:
+    """A log goes on from one of its kind that ends before it: best its namesake in its folder."""
+    found: Chains = defaultdict(list)
+    ends: dict[Log, float] = {}
+    for log in logs:
+        if log.kind is Kind.START or log.kind in READERS:
+            begins, ends[log] = log.clock(log.first_line), log.clock(log.last_line)
+            log.clock(log.first_line)
+            before = [c for c in found[log.kind] if _may_follow(log, c, begins - ends[c[-1]])]
+            if before:
+                max(before, key=lambda c: (*_likeness(log, c[-1]), ends[c[-1]])).append(log)
+                continue
+        found[log.kind].append([log])
+    return found
+
+
+def _may_follow(log: Log, chain: Sequence[Log], gap: float) -> bool:
+    if log.kind is Kind.START:
+        host = chain[-1].host or chain[0].host
+        return 0 <= gap <= LONGEST_GAP and is_same_host(log.host, host)
+    return gap >= -2 and (log.kind is not Kind.STARTER or all(_likeness(log, chain[-1])))
+
+
+def _likeness(log: Log, other: Log) -> tuple[bool, bool]:
+    return log.folder == other.folder, log.stem == other.stem
+
+
+def accounts(of_kind: Mapping[Kind, Sequence[Sequence[Log]]], has_startd: bool) -> list[Account]:
+    """Of every log that tells of runs, but for the StartLogs."""
+    chained = [chain for kind in (*READERS, Kind.JOB_ADS) for chain in of_kind.get(kind, ())]
+    keeps_all, found = has_startd or len(chained) > 1, []
+    for chain in chained:
+        if chain[0].kind is Kind.JOB_ADS:
+            from protocol_model.analyses.explain.job_ads import account_of  # Few need its reader.
+
+            found.append(account_of(chain[0], keeps_all))
+            continue
+        witness = Witness(chain[0], keeps_all)
+        for log in chain:
+            witness.read(log)
+        found.append(witness.finish())
+    return found
+
+
+def finish(logs: Sequence[Log], startds: Sequence[Startd], read: Sequence[Account]) -> list[Unread]:
+    """What could not be read. There must be something that could."""
+    if not (startds or read):
+        if any(log.kind is Kind.NEGOTIATOR for log in logs):
+            raise BadInput(f"tells only of matches. Give {_EXPECTED} too", logs[0].name)
+        raise BadInput(
+            f"is no log that `explain` knows: expected {_EXPECTED}, as UTF-8 text with lines such "
+            "as `12/31/26 21:05:07 slot1: Changing activity: Idle -> Busy`",
+            logs[0].name,
+        )
+    if not read and not any(log.says_anything for startd in startds for log in startd.logs):
+        raise BadInput("no line is about a slot. Give the StartLog before it too", startds[0].name)
+    for log in logs:
+        if not log.line_count:
+            skim(log)
+    return list({log.name: log.unread_in_file for log in logs}.values())
+
+
+def kinds(logs: Sequence[Log]) -> dict[str, str]:
+    found: dict[str, dict[str, None]] = defaultdict(dict)
+    for log in logs:
+        found[log.name]["matches" if log.kind in OF_MATCHES else log.kind.value] = None
+    return {name: ", ".join(each) for name, each in found.items()}
+
+
+def warnings(logs: Sequence[Log], has_startd: bool) -> Iterator[str]:
+    unused = UNUSED if has_startd else {*UNUSED, Kind.NEGOTIATOR}
+    used = {log.name for log in logs if log.kind not in unused}
+    for name, log in {log.name: log for log in logs if log.name not in used}.items():
+        if log.kind is Kind.NEGOTIATOR:
+            yield f"{name} was not used: its matches mean something only beside a StartLog."
+        else:
+            what = "is no log that `explain` knows" if log.size else "is empty"
+            what = "is another daemon's log" if log.kind is Kind.OTHER_DAEMON else what
+            yield f"{name} {what}, and was not used."

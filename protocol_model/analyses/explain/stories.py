@@ -1,0 +1,231 @@
+"""Joins what several logs say of a run into one, and a job's runs into its story."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from operator import attrgetter
+
+from protocol_model.analyses.explain import causes
+from protocol_model.analyses.explain.causes import COMPLETED, HELD, REMOVED, REQUEUED
+from protocol_model.analyses.explain.clocks import Clocks
+from protocol_model.analyses.explain.results import (
+    EVICTED,
+    LOST,
+    RETIRING,
+    RUNNING,
+    UNRETIRED,
+    Run,
+    Story,
+)
+from protocol_model.analyses.explain.runs import FOLLOWS, Account
+from protocol_model.inputs.logs.lines import SKEW, is_number, is_same_host
+from protocol_model.inputs.logs.parts import Kind
+
+ORDER = (
+    Kind.EVENTS, Kind.EVENT_ADS, Kind.SHADOW, Kind.SCHED, Kind.START, Kind.STARTER, Kind.JOB_ADS
+)  # fmt: skip
+"""The first account's clock is everyone's, and where accounts differ in a detail it is right."""
+WHEN = attrgetter("seconds")
+_SLACK = 10
+"""Seconds by which two logs' spans of one run may miss each other, once their clocks agree."""
+_NEIGHBOURS = 4
+_GOES_ON = "running"
+
+
+def joined(accounts: Sequence[Account], clocks: Clocks) -> list[Run]:
+    """Every run once. It sets each account's `ahead`."""
+    first, *others = sorted(accounts, key=lambda account: ORDER.index(account.kind))
+    if not others:
+        return [*first.undated, *first.runs]
+    known = _Known()
+    for account in first, *others:
+        runs = [run for run in account.runs if run.outcome is not UNRETIRED]
+        if account is not first:
+            moments = (moment for run in runs for moment in _moments(run))
+            account.ahead = clocks.ahead(account.name, moments, first.name, known.moments) or 0
+        for run in (*account.runs, *account.undated) if account.ahead else ():
+            run.seconds -= account.ahead
+            run.began = run.began and run.began - account.ahead
+            run.ended = run.ended and run.ended - account.ahead
+        known.take(runs, account.ends - account.ahead)
+        known.aside += (run for run in account.runs if run.outcome is UNRETIRED)
+        known.take_undated(account.undated)
+    return [*known.aside, *known.until]
+
+
+def _moments(run: Run) -> Iterator[tuple[Hashable, float]]:
+    for side, seconds in enumerate((run.began, run.ended)):
+        if seconds is not None and run.job:
+            yield (run.job, run.slot, side), seconds
+
+
+class _Known:
+    def __init__(self) -> None:
+        self.until: dict[Run, float] = {}
+        """Each run's end, or the end of the log that leaves it running."""
+        self.aside: list[Run] = []
+        self.moments: dict[Hashable, list[float]] = defaultdict(list)
+        self.by_job: dict[str | None, list[Run]] = defaultdict(list)
+        self.by_slot: dict[str | None, list[Run]] = defaultdict(list)
+        self._sorted: set[int] = set()
+
+    def take(self, runs: Sequence[Run], log_ends: float) -> None:
+        """The closest pairs are joined first, and no run is joined twice."""
+        self._sorted.clear()
+        pairs = []
+        for run in runs:
+            until = run.ended or log_ends
+            others = self._near(self.by_job[run.job] if run.job else self.by_slot[run.slot], until)
+            if run.job and self.by_job[None]:
+                others += (o for o in self._near(self.by_slot[run.slot], until) if not o.job)
+            for other in others:
+                if (distance := _distance(run, until, other, self.until[other])) is not None:
+                    pairs.append((distance, len(pairs), run, other))
+        paired: set[Run] = set()
+        for *_, run, other in sorted(pairs):
+            if run not in paired and other not in paired:
+                paired |= {run, other}
+                if not other.job and run.job:
+                    self.by_job[run.job].append(other)
+                _join(other, run)
+                self.until[other] = other.ended or max(self.until[other], log_ends)
+        for run in runs:
+            if run not in paired:
+                self.until[run] = run.ended or log_ends
+                self.by_job[run.job].append(run)
+                self.by_slot[run.slot].append(run)
+                for key, seconds in _moments(run):
+                    self.moments[key].append(seconds)
+
+    def _near(self, runs: list[Run], seconds: float) -> list[Run]:
+        if len(runs) <= 2 * _NEIGHBOURS:
+            return runs[:]
+        if id(runs) not in self._sorted:
+            self._sorted.add(id(runs))
+            runs.sort(key=self.until.__getitem__)
+        place = bisect_left(runs, seconds, key=self.until.__getitem__)
+        return runs[max(0, place - _NEIGHBOURS) : place + _NEIGHBOURS]
+
+    def take_undated(self, runs: Iterable[Run]) -> None:
+        """They add nothing where other logs have as many early ends in their span."""
+        by_job: dict[str | None, list[Run]] = defaultdict(list)
+        for run in runs:
+            by_job[run.job].append(run)
+        for job, vague in by_job.items():
+            began, ended = vague[0].began or 0, vague[0].ended or 0
+            told = [
+                run
+                for run in self.by_job[job]
+                if began - 1 <= self.until[run] and (run.began or run.seconds) < ended - 1
+            ]
+            left = defaultdict(list)
+            for run in vague:
+                left[run.cause].append(run)
+            spare = [run for run in told if not (left[run.cause] and left[run.cause].pop())]
+            rest = [run for same in left.values() for run in same]
+            rest.sort(key=lambda run: run.cause != causes.UNKNOWN)
+            if len(rest) == len(spare) and len({run.why for run in rest}) == 1:
+                for run, other in zip(spare, rest, strict=True):
+                    if run.why and other.why and other.why.weight > run.why.weight:
+                        run.why, run.code = other.why, other.code
+            lost = (vague[0].lost_in_all or 0) - sum(run.ran or 0 for run in told)
+            for run in rest[len(spare) :]:
+                run.lost_in_all, lost = max(0, lost), 0
+                self.until[run] = ended
+                self.by_job[job].append(run)
+
+
+def _distance(one: Run, until: float, other: Run, other_until: float) -> float | None:
+    """None unless they may be the same run."""
+    if (one.slot and other.slot and one.slot != other.slot) or not is_same_host(
+        one.machine, other.machine
+    ):
+        return None
+    begins, other_begins = one.began or one.seconds, other.began or other.seconds
+    apart = max(begins - other_until, other_begins - until)
+    is_vague = one.began is None or other.began is None
+    if apart > (SKEW if is_vague else _SLACK):
+        return None
+    sides = (one.began, other.began), (one.ended, other.ended)
+    gaps = [abs(mine - theirs) for mine, theirs in sides if mine and theirs]
+    return max(apart, 0) * 10 + (sum(gaps) / len(gaps) if gaps else SKEW)
+
+
+def _join(run: Run, other: Run) -> None:
+    """A StartLog's entry keeps its times. Otherwise the earlier account's details stand."""
+    teller = max(run, other, key=_authority)
+    timer = max(run, other, key=lambda r: (bool(r.startd and r.why), bool(r.why), bool(r.ended)))
+    ender = timer if timer.evicted else teller if teller.is_cut_short else timer
+    is_both = causes.MADE_ROOM in (run.why, other.why) and teller.cause == causes.USER_PRIORITY
+    why = causes.PRIORITY_OR_RANK if is_both else teller.why
+    if why and not timer.evicted and teller is not timer:
+        timer.ends_for(why)
+    run.why, run.seconds, run.time = why, timer.seconds, timer.time
+    run.evicted_at = ender.evicted_at or run.evicted_at or other.evicted_at
+    run.ran = next((r.ran for r in (ender, run, other) if r.ran is not None), None)
+    run.evicted = run.evicted or other.evicted
+    run.outcome = EVICTED if run.evicted else ender.outcome
+    run.lines += other.lines
+    run.notes += tuple(note for note in other.notes if note not in run.notes)
+    if run.fate == REQUEUED and other.fate in (HELD, REMOVED):
+        run.fate = other.fate
+    if run.machine and other.machine and is_number(run.machine):
+        run.machine = other.machine
+    for detail in _DETAILS:
+        if not getattr(run, detail):
+            setattr(run, detail, getattr(other, detail))
+    if run.ran is None and run.began and run.ended and run.outcome is not LOST:
+        run.ran = max(0, round(run.ended - run.began, 3))
+
+
+_DETAILS = (
+    "job", "user", "machine", "slot", "began", "started_at", "ended", "retired_at", "fate", "code",
+    "reason", "is_saved", "gainer", "startd", "was_stopped", "claimed_at", "requested_at",
+)  # fmt: skip
+
+
+def _authority(run: Run) -> tuple[bool, int]:
+    """A cause for retiring gives way to any for the end."""
+    return run.is_cut_short, run.why.weight if run.why else -1
+
+
+def settle(run: Run) -> None:
+    """What follows only from two logs together."""
+    if run.fate == COMPLETED and run.evicted and run.startd:
+        run.evicted, run.evicted_at = False, None
+        run.outcome = "was told to leave, but ran to its end"
+        run.why = run.why if run.cause != causes.UNKNOWN or run.retired_at else None
+    elif run.was_stopped and run.fate == REQUEUED and run.cause == causes.UNKNOWN:
+        run.why = causes.VACATED_BY_SCHEDD
+
+
+def stories_of(runs: Sequence[Run], accounts: Sequence[Account]) -> list[Story]:
+    """For each job that has an entry, or was held or removed by a policy. `runs` are in order."""
+    stories: dict[tuple[str | None, str | None], Story] = {}
+    wanted = {run.job for run in runs if run.why}
+    statuses: dict[str | None, tuple[float, str, str | None]] = {}
+    for account in accounts:
+        for job, (seconds, status, reason) in account.statuses.items():
+            if job not in statuses or seconds - account.ahead > statuses[job][0] + _SLACK:
+                statuses[job] = seconds - account.ahead, status, reason
+    wanted |= {job for job, (_, status, _) in statuses.items() if status != REQUEUED}
+    for run in runs:
+        if (job := run.job) and job in wanted and run.outcome is not UNRETIRED:
+            if not (story := stories.get((job, run.user))):
+                story = stories[job, run.user] = Story(job, run.user, [])
+            story.runs.append(run)
+            story.status = run.fate or (_GOES_ON if run.outcome in (RUNNING, RETIRING) else None)
+            if (lost := run.lost_in_all or run.ran) and not run.is_saved and run.is_cut_short:
+                story.time_lost = round(story.time_lost + lost, 3)
+    if statuses:
+        told = {job for job, _ in stories}
+        stories |= {
+            (j, None): Story(j, None, []) for j in statuses if j and j in wanted and j not in told
+        }
+    for story in stories.values() if statuses else ():
+        last = story.runs[-1] if story.runs else None
+        if (latest := statuses.get(story.job)) and (
+            not last or latest[0] > (last.began or last.seconds - FOLLOWS)
+        ):
+            _, story.status, story.reason = latest
+    return list(stories.values())

@@ -1,0 +1,50 @@
+"""What a log says of a job's run, in the same terms whichever log it is."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+
+class Event(Enum):
+    ASSIGNED = auto()
+    """It names the job's submitter, and nothing more."""
+    EXECUTES = auto()
+    SUSPENDED = auto()
+    CONTINUES = auto()
+    DISCONNECTED = auto()
+    RECONNECTED = auto()
+    TROUBLE = auto()
+    """The run goes on, but this will be why it ends."""
+    EVICTED = auto()
+    CHECKPOINTED = auto()
+    """Evicted, with its work saved."""
+    REQUEUED = auto()
+    """The job exited, and its policy sent it back to the queue."""
+    EXCEPTION = auto()
+    LOST = auto()
+    """The shadow gave up on reconnecting."""
+    HELD = auto()
+    RELEASED = auto()
+    REMOVED = auto()
+    TERMINATED = auto()
+    PROCESS_EXITS = auto()
+    """By itself. What became of the job is for the access point to say."""
+    SHADOW_EXITS = auto()
+    """The code is its exit status."""
+
+    __hash__ = object.__hash__  # Enum's own is written in Python.
+
+
+class Report(NamedTuple):
+    event: Event
+    job: str | None
+    number: int
+    line: bytes
+    """To quote."""
+    stamped: bytes
+    """Text that starts with the time."""
+    place: bytes = b""
+    """The slot's name, the startd's address, or both."""
+    code: int = 0
+    """A vacate or hold code."""
+    reason: bytes = b""
+    user: bytes = b""

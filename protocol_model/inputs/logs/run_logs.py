@@ -1,0 +1,152 @@
+"""What SchedLog, ShadowLog and StarterLog say of jobs' runs."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from protocol_model.inputs.logs.lines import ADDRESS, Meanings
+from protocol_model.inputs.logs.reports import Event, Report
+
+if TYPE_CHECKING:
+    from protocol_model.inputs.logs.files import Log
+
+_JOB = rb"(?P<job>\d+\.\d+)"
+_REASON = rb"(?P<reason>.*)"
+_PID = rb"(?P<pid>\d+)"
+_NOWHERE = slice(0, 0)
+
+
+class _Meaning(NamedTuple):
+    """What a line reports, and where its fields are."""
+
+    event: Event | None
+    """None for a line that only tells whose the next lines are."""
+    job: slice
+    pid: slice
+    place: slice
+    code: slice
+    reason: slice
+    user: slice
+
+
+def _parser(
+    lead: bytes, *signs: tuple[Event | None, bytes]
+) -> Callable[[bytes, int], _Meaning | None]:
+    compiled = [(event, re.compile(lead + sign)) for event, sign in signs]
+
+    def parse(shape: bytes, start: int) -> _Meaning | None:
+        for event, sign in compiled:
+            if found := sign.match(shape, start):
+                places = (
+                    slice(*found.span(name)) if found.groupdict().get(name) else _NOWHERE
+                    for name in _Meaning._fields[1:]
+                )
+                return _Meaning(event, *places)
+        return None
+
+    return parse
+
+
+_STARTED = rb"Started shadow for job " + _JOB + rb" on "
+_FOR = rb"\S* for (?P<user>[^\s,]+)(?:, \(shadow pid = " + _PID + rb")?"
+_SHADOW = rb"Shadow pid " + _PID
+_of_schedd = _parser(
+    b"",
+    (Event.RECONNECTED, _STARTED + rb"(?P<place>" + ADDRESS + rb")" + _FOR),
+    (Event.EXECUTES, _STARTED + rb"(?P<place>\S+ " + ADDRESS + rb")" + _FOR),
+    (Event.EXECUTES, _SHADOW + rb" switching to job " + _JOB),
+    (
+        Event.SHADOW_EXITS,
+        _SHADOW + rb" for job " + _JOB
+        + rb" (?:exited with status|reports job exit reason) (?P<code>\d{1,4})",
+    ),
+    (Event.EXCEPTION, rb"(?P<reason>" + _SHADOW + rb" died with .*)"),
+    (Event.HELD, rb"Job " + _JOB + rb" put on hold: " + _REASON),
+    (Event.HELD, rb"Putting job " + _JOB + rb" on hold"),
+)  # fmt: skip
+_of_shadow = _parser(
+    rb"\(" + _JOB + rb"\) \(" + _PID + rb"\): ?",
+    (Event.EXECUTES, rb"Request to run on (?P<place>.*) was ACCEPTED"),
+    (Event.DISCONNECTED, rb"Trying to reconnect to disconnected job"),
+    (Event.RECONNECTED, rb"Reconnect SUCCESS"),
+    (Event.LOST, rb"Reconnect FAILED: " + _REASON),
+    (Event.TROUBLE, rb"(?P<reason>Got SIG(?:TERM|QUIT))"),
+    (Event.TROUBLE, rb"(?P<reason>File transfer failed)"),
+    (Event.TROUBLE, rb"Job \S+ is being evicted from (?P<place>\S+)"),
+    (Event.HELD, rb"Job \S+ going into Hold state \(code (?P<code>\d{1,4}),\S+ " + _REASON),
+    (Event.REMOVED, rb"Job \S+ is being removed: " + _REASON),
+    (Event.REQUEUED, rb"Job \S+ is being put back in the job queue: " + _REASON),
+    (Event.TERMINATED, rb"Job \S+ terminated: "),
+    (Event.EXCEPTION, rb'ERROR "(?P<reason>.*)" at line'),
+    (Event.SHADOW_EXITS, rb"\*\*\*\* .*EXITING WITH STATUS (?P<code>\d{1,4})"),
+)
+_of_starter = _parser(
+    b"",
+    (None, rb"DaemonCore: [Cc]ommand [Ss]ocket at (?P<place>" + ADDRESS + rb")"),
+    (None, rb"Create_Process succeeded, pid=" + _PID),
+    (Event.EXECUTES, rb"Starting a \w+ universe job with ID: " + _JOB),
+    (Event.SUSPENDED, rb"Suspending all jobs"),
+    (Event.CONTINUES, rb"Continuing all jobs"),
+    (Event.EVICTED, rb"Got vacate code=(?P<code>\d{1,4}) subcode=\S+ reason=" + _REASON),
+    (Event.EVICTED, rb"Shutdown(?:Graceful|Fast) all jobs|(?:Hold|Remove) all jobs"),
+    (Event.EVICTED, rb"(?P<reason>Job was held due to OOM event: .*)"),
+    (Event.EVICTED, rb"(?P<reason>No reconnect from shadow for .*)"),
+    (Event.EVICTED, rb"(?P<reason>Create_Process\(.*\) failed: .*|Failed to start job)"),
+    (Event.EXCEPTION, rb'ERROR "(?P<reason>.*)" at line'),
+    (Event.PROCESS_EXITS, rb"Process exited, pid=" + _PID),
+)
+_MEANINGS = Meanings(_of_schedd), Meanings(_of_shadow), Meanings(_of_starter)
+
+
+def sched_log(log: "Log") -> Iterator[Report]:
+    """Some lines name only the shadow, which may go on to run other jobs on its claim."""
+    shadows: dict[bytes, Report] = {}
+    for batch in log.batches(_MEANINGS[0]):
+        for number, line, (event, job_at, pid_at, place_at, code_at, reason, user_at) in batch:
+            pid, code = line[pid_at], int(line[code_at] or 0)
+            job, place, user = line[job_at].decode(), line[place_at], line[user_at]
+            if not place and (known := shadows.get(pid)):
+                job, place, user = job or known.job or "", known.place, known.user
+            assert event
+            report = Report(event, job, number, line, line, place, code, line[reason], user)
+            if event is Event.EXECUTES or event is Event.RECONNECTED:
+                shadows[pid] = report
+            elif b" reports " not in line:
+                shadows.pop(pid, None)
+            if job:
+                yield report
+
+
+def shadow_log(log: "Log") -> Iterator[Report]:
+    for batch in log.batches(_MEANINGS[1]):
+        for number, line, (event, job, _, place, code_at, reason, _) in batch:
+            assert event
+            code = int(line[code_at] or 0)
+            yield Report(
+                event, line[job].decode(), number, line, line, line[place], code, line[reason]
+            )
+
+
+def starter_log(log: "Log") -> Iterator[Report]:
+    """One job at a time. Only the file's name tells the slot."""
+    named = re.search(r"StarterLog\.(slot[\d_]+)", log.name)
+    place = slot = named[1].encode() + b"@ " if named else b""
+    job, main_pid, is_over, has_exited = None, b"", False, False
+    for batch in log.batches(_MEANINGS[2]):
+        for number, line, (event, job_at, pid, address, code_at, reason, _) in batch:
+            if event is None:
+                if line[address]:
+                    place, job, is_over = slot + line[address], None, False
+                elif job and has_exited:  # It goes on from its own checkpoint.
+                    main_pid, is_over, has_exited = line[pid], False, False
+                    yield Report(Event.EXECUTES, job, number, line, line, place)
+                main_pid = main_pid or line[pid]
+                continue
+            if event is Event.EXECUTES:
+                job, main_pid, is_over = line[job_at].decode(), b"", False
+            elif is_over or (event is Event.PROCESS_EXITS and main_pid not in (b"", line[pid])):
+                continue
+            else:
+                is_over = event is not Event.SUSPENDED and event is not Event.CONTINUES
+            code, has_exited = int(line[code_at] or 0), event is Event.PROCESS_EXITS
+            yield Report(event, job, number, line, line, place, code, line[reason])
