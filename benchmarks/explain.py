@@ -1,6 +1,6 @@
-"""Times `check-protocol explain` on a long StartLog, beside a loop that only matches timestamps.
+"""Times `check-protocol explain` on long logs, beside a loop that only matches timestamps.
 
-python benchmarks/explain.py 100 1000
+python benchmarks/explain.py 100 --log StartLog --evicted 1
 """
 
 import argparse
@@ -10,14 +10,25 @@ import subprocess
 import sys
 import tempfile
 import time
+import tomllib
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 SLOTS = 64
 ALLOWED_RATIO = 5
+SAMPLES = Path(__file__).parent / "explain_runs.toml"
+DAEMON_STAMP = r"\d\d/\d\d/\d\d \d\d:\d\d:\d\d"
+ISO_STAMP = r"\d{4}-\d\d-\d\d.\d\d:\d\d:\d\d"
+STYLES = {
+    "EventLog": "%Y-%m-%d %H:%M:%S",
+    "EventLog.xml": "%Y-%m-%dT%H:%M:%S.250",
+    "EventLog.json": "%Y-%m-%dT%H:%M:%S.250",
+}
 
 BASELINE = r"""
 import re, sys
-stamp = re.compile(r"\d\d/\d\d/\d\d \d\d:\d\d:\d\d")
+stamp = re.compile(sys.argv[2])
 with open(sys.argv[1]) as log:
     for line in log:
         stamp.match(line)
@@ -94,6 +105,36 @@ def write_log(path: Path, size: int, evicted_share: float) -> int:
     return evictions
 
 
+def repeat_run(samples: str, path: Path, size: int, evicted_share: float) -> int:
+    """One real run of each kind, over and over with other jobs, times and slots."""
+    runs = tomllib.loads(SAMPLES.read_text())[samples]
+    texts = runs["completed"], runs["evicted"]
+    chance, now, job, written, evictions = random.Random(1), 1_800_000_000, 0, 0, 0
+    with path.open("w") as log:
+        while written < size:
+            job, now, is_evicted = job + 1, now + 30, chance.random() < evicted_share
+            fields = {"job": job, "pid": job % 99991, "slot": job % SLOTS + 1}
+            for name, seconds in ("began", now), ("ended", now + 20):
+                fields[name] = time.strftime(STYLES.get(samples, "%m/%d/%y %H:%M:%S"), time.gmtime(seconds))
+                fields[f"{name}_epoch"] = seconds
+            written += log.write(texts[is_evicted] % fields)
+            evictions += is_evicted
+    return evictions
+
+
+WRITERS = {
+    "StartLog": (write_log, DAEMON_STAMP),
+    "SchedLog": (partial(repeat_run, "SchedLog"), DAEMON_STAMP),
+    "ShadowLog": (partial(repeat_run, "ShadowLog"), DAEMON_STAMP),
+    "StarterLog": (partial(repeat_run, "StarterLog"), DAEMON_STAMP),
+    "EventLog": (partial(repeat_run, "EventLog"), r"\d{3} \(\S+\) " + ISO_STAMP),
+    "EventLog.xml": (partial(repeat_run, "EventLog.xml"), r' *<a n="EventTime"><s>' + ISO_STAMP),
+    "EventLog.json": (partial(repeat_run, "EventLog.json"), r' *"EventTime": "' + ISO_STAMP),
+    "history": (partial(repeat_run, "history"), r"EnteredCurrentStatus = \d+"),
+}
+"""How to write each log, and what its timestamps look like."""
+
+
 def measure(program: str, *arguments: object) -> tuple[float, float]:
     """CPU seconds and peak megabytes."""
     command = [sys.executable, "-c", program, *map(str, arguments)]
@@ -106,22 +147,27 @@ def measure(program: str, *arguments: object) -> tuple[float, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("megabytes", type=int, nargs="*", default=[100, 1000])
-    parser.add_argument("--evicted", type=float, default=0.05, help="share of jobs evicted")
+    parser.add_argument("megabytes", type=int, nargs="*", default=[1000])
+    parser.add_argument("--log", choices=WRITERS, action="append", help="default: each")
+    parser.add_argument("--evicted", type=float, action="append", help="default: 0.05 and 1")
     options = parser.parse_args()
-    print("| Log | Evictions | Timestamp loop | `explain` | Ratio | Peak memory |")
-    print("|---|---|---|---|---|---|")
+    print("| Log | Size | Evictions | Timestamp loop | `explain` | Ratio | Peak memory |")
+    print("|---|---|---|---|---|---|---|")
     ratios = []
-    for megabytes in options.megabytes:
+    for name, megabytes, share in product(
+        options.log or WRITERS, options.megabytes, options.evicted or (0.05, 1)
+    ):
+        write, stamp = WRITERS[name]
         with tempfile.TemporaryDirectory() as folder:
-            log = Path(folder, "StartLog")
-            evictions = write_log(log, megabytes * 10**6, options.evicted)
-            loop, _ = measure(BASELINE, log)
+            log = Path(folder, name)
+            evictions = write(log, megabytes * 10**6, share)
+            loop, _ = measure(BASELINE, log, stamp)
             seconds, memory = measure(EXPLAIN, "explain", log, "--format", "json")
         ratios.append(seconds / loop)
         print(
-            f"| {megabytes:,} MB | {evictions:,} | {loop:.1f} s | {seconds:.1f} s "
-            f"| {ratios[-1]:.1f} | {memory:.0f} MB |"
+            f"| {name} | {megabytes:,} MB | {evictions:,} | {loop:.1f} s | {seconds:.1f} s "
+            f"| {ratios[-1]:.1f} | {memory:.0f} MB |",
+            flush=True,
         )
     sys.exit(max(ratios) > ALLOWED_RATIO)
 

@@ -109,7 +109,7 @@ def test_a_removed_job_is_not_vacated(recordings, explained):
         (recordings / "vacate-job-command" / name).read_text() for name in ("StartLog", "SchedLog")
     )
     assert causes(explained(start, schedd)) == ["vacate-command"]
-    assert causes(explained(start, schedd.replace("status 107", "status 102"))) == []
+    assert causes(explained(start, schedd.replace("status 107", "status 102"))) == ["user-command"]
 
 
 def test_an_old_dynamic_slot_refuses_in_a_loop(explained):

@@ -20,7 +20,6 @@ from protocol_model.analyses.explain.startd import Startd
 from protocol_model.analyses.explain.steps import Steps
 from protocol_model.history import changes
 from protocol_model.history.release import LANDMARKS, Release, Version, chosen_release
-from protocol_model.inputs.logs.files import Log
 from protocol_model.inputs.logs.lines import is_same_host
 from protocol_model.inputs.logs.parts import Kind
 from protocol_model.inputs.logs.start_log import parent_of

@@ -24,11 +24,13 @@ class Weight(IntEnum):
     HINT = 1
     """It names no cause, but rules some out."""
     GUESS = 2
-    REPORTED = 3
+    INDIRECT = 3
+    """What the access point did, which may have come after the eviction had begun."""
+    REPORTED = 4
     """What the startd did, as others heard of it. Its own log says more."""
-    STARTD = 4
-    ACCESS_POINT = 5
-    """What the access point did or saw fail. The startd only sees the job go."""
+    STARTD = 5
+    ACCESS_POINT = 6
+    """What the access point did or saw fail, by the run's own code. The startd only sees the job go."""
 
 
 class Why(NamedTuple):
@@ -163,9 +165,11 @@ _CODES = {
     1037: ("StartdRehoming", Why(VACATE_COMMAND, Weight.REPORTED)),
 }
 """From condor_holdcodes.h. Releases have added codes, and none has changed its meaning. Any other
-hold code, and those from 1026 to 1036, stand for a failure."""
+hold code, and any refusal, stands for a failure."""
 CODE_NAMED = {name.lower(): code for code, (name, _) in _CODES.items()}
 FIRST_VACATE_CODE, REMOVAL_CODE = 1000, 1023
+REFUSALS = frozenset({1006, *range(1026, 1037)})
+"""The startd would not start the job."""
 
 _REASONS = [
     (re.compile(sign), why)
@@ -192,7 +196,7 @@ def why_of(code: int, reason: bytes) -> Why:
                 return why
     if code in _CODES:
         return _CODES[code][1]
-    return DIED if 0 < code < FIRST_VACATE_CODE or 1026 <= code <= 1036 else UNTOLD
+    return DIED if 0 < code < FIRST_VACATE_CODE or code in REFUSALS else UNTOLD
 
 
 def fate_of(code: int) -> str | None:

@@ -155,6 +155,11 @@ class SlotHistory:
                 self.recent.extend((died, self.recent.pop()))
                 self.evict(number, line, _FAILED)
 
+    def lose_starter(self, number: int, line: bytes) -> None:
+        """A starter that is already exiting cannot be signalled either."""
+        if (self.start or self.episode) and not self.is_done:
+            self.evict(number, line, _FAILED)
+
     def lose_startd(self, number: int, line: bytes) -> None:
         if (self.start or self.episode) and not self.is_done:
             self.recent.append((number, line))
@@ -275,7 +280,9 @@ def reactions(
     if any(each.is_preempting_request for each in readings):
         found.append(SlotHistory.note_preempting_request)
     evicting = {each.evicts for each in readings}
-    if why := _why(evicting):
+    if says == "State change: Error sending signals to starter":
+        found.append(SlotHistory.lose_starter)
+    elif why := _why(evicting):
         found.append(partial(SlotHistory.evict, why=why))
     elif evicting == {Cause.RELEASE}:
         found.append(SlotHistory.release)

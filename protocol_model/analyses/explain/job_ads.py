@@ -4,6 +4,7 @@ An ad tells of its job's last run, and only counts the others. An epoch ad tells
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from protocol_model.analyses.explain import causes
@@ -33,6 +34,7 @@ _NOT_KEPT = Why(
     "The job's ad only counts this run. Its event log, or `condor_history -epochs -long`, would "
     "tell of it.",
 )
+_RAN_AGAIN = Why(causes.FAILURE, Weight.GUESS, "The job ended by itself, and then ran again.")
 _COUNTED = "The job's ad only counts this run: it ended at some time before the one shown."
 
 
@@ -47,6 +49,14 @@ def account_of(log: Log, keeps_all: bool) -> Account:
             log.unread.add(number, b"an ad without a job's id and status", hides=True)
         elif keeps_all or starts > 1 or ad.text("jobstatus") != "4" or "numvacatesbyreason" in ad:
             _add(account, ad, job, starts, Line(log.name, number, f"the ad of job {job}".encode()))
+    exits = [run for run in account.runs if run.outcome is EXITED and not run.fate]
+    newest: dict[str | None, float] = defaultdict(float)
+    for run in account.runs if exits else ():
+        newest[run.job] = max(newest[run.job], run.began or 0)
+    for run in exits:
+        if newest[run.job] > (run.began or 0):
+            run.why, run.evicted, run.evicted_at = _RAN_AGAIN, True, run.time
+            run.outcome, run.fate = EVICTED, REQUEUED
     return account
 
 
@@ -91,7 +101,10 @@ def _add(account: Account, ad: Ad, job: str, starts: int, line: Line) -> None:
     machine, slot = place_of((ad.string("remotehost") or ad.string("lastremotehost")).encode())
     since = written(began)
     last = Run(job, user, machine, slot, began, since, began, since, None, [line], RUNNING)
-    account.runs.append(last)
+    if ad.number("vacatereasoncode") in causes.REFUSALS:
+        starts += 1  # The last shadow started no run.
+    else:
+        account.runs.append(last)
     if fate or "epochwritedate" in ad:
         _end(last, ad, fate, changed)
     if "epochwritedate" not in ad:
@@ -116,12 +129,12 @@ def _end(run: Run, ad: Ad, fate: str | None, changed: float) -> None:
         run.fate = fate
         return
     if not code or code == 1009:  # The shadow stopped the job, and says why elsewhere.
-        if held := int(ad.number("holdreasoncode") or ad.number("lastholdreasoncode")):
+        if held := int(ad.number("holdreasoncode") or (fate and ad.number("lastholdreasoncode")) or 0):
             if not fate or (fate == HELD and is_prompt) or (fate == REMOVED and not is_prompt):
                 code, reason = held, ad.string("holdreason") or ad.string("lastholdreason")
         elif fate == REMOVED and is_prompt:
             code, reason = causes.REMOVAL_CODE, ad.string("removereason")
-        elif not code and fate != REMOVED:
+        elif not code and fate == REQUEUED:
             reason = ad.string("requeuereason")
     if not (code or reason or fate):
         return

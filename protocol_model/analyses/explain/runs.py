@@ -1,7 +1,7 @@
 """Puts together jobs' runs from what an event log, ShadowLog, SchedLog or StarterLog reports."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from protocol_model.analyses.explain import causes
@@ -65,6 +65,7 @@ class Witness:
         self.file, self.clock = first.name, Clock()
         self.latest: dict[str | None, Run] = {}
         self.troubled: set[str | None] = set()
+        self.withdrawn: set[Run] = set()
         self.suspended: dict[str | None, float] = {}
         self.disconnected: set[str | None] = set()
         self.troubles: dict[str | None, tuple[Report, Line]] = {}
@@ -78,6 +79,8 @@ class Witness:
         self.account.ends = log.clock(log.last_line)
 
     def finish(self) -> Account:
+        if self.withdrawn:
+            self.account.runs = [run for run in self.account.runs if run not in self.withdrawn]
         self.account.runs += (run for run in self.latest.values() if not run.why)
         return self.account
 
@@ -275,6 +278,14 @@ class Witness:
 
     def reconnects(self, report: Report) -> None:
         self.disconnected.discard(report.job)
+        run = self.latest.get(report.job)
+        if run and run.cause == causes.FAILURE and self.account.kind is Kind.SCHED:  # It outlived its shadow.
+            since, stamp = run.began or run.seconds, run.started_at or run.time
+            self.latest[run.job] = replace(
+                run, seconds=since, time=stamp, why=None, lines=[], outcome=RUNNING, ended=None,
+                evicted=False, evicted_at=None, ran=None, fate=None, reason=None,
+            )  # fmt: skip
+            self.withdrawn.add(run)
 
     def assigned(self, report: Report) -> None:
         if report.job:

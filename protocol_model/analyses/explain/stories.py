@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from operator import attrgetter
 
 from protocol_model.analyses.explain import causes
-from protocol_model.analyses.explain.causes import COMPLETED, HELD, REMOVED, REQUEUED
+from protocol_model.analyses.explain.causes import COMPLETED, HELD, REMOVED, REQUEUED, Weight
 from protocol_model.analyses.explain.clocks import Clocks
 from protocol_model.analyses.explain.results import (
     EVICTED,
@@ -29,6 +29,7 @@ WHEN = attrgetter("seconds")
 _SLACK = 10
 """Seconds by which two logs' spans of one run may miss each other, once their clocks agree."""
 _NEIGHBOURS = 4
+_NO_ORDER = causes.UNKNOWN, causes.FAILURE
 _GOES_ON = "running"
 
 
@@ -47,6 +48,10 @@ def joined(accounts: Sequence[Account], clocks: Clocks) -> list[Run]:
             run.seconds -= account.ahead
             run.began = run.began and run.began - account.ahead
             run.ended = run.ended and run.ended - account.ahead
+        has_codes = account.kind in (Kind.EVENTS, Kind.EVENT_ADS, Kind.JOB_ADS)
+        for run in runs:
+            if run.why and run.why.weight is Weight.ACCESS_POINT and not (has_codes and run.evicted):
+                run.why = run.why._replace(weight=Weight.INDIRECT)
         known.take(runs, account.ends - account.ahead)
         known.aside += (run for run in account.runs if run.outcome is UNRETIRED)
         known.take_undated(account.undated)
@@ -194,7 +199,7 @@ def settle(run: Run) -> None:
     if run.fate == COMPLETED and run.evicted and run.startd:
         run.evicted, run.evicted_at = False, None
         run.outcome = "was told to leave, but ran to its end"
-        run.why = run.why if run.cause != causes.UNKNOWN or run.retired_at else None
+        run.why = run.why if run.retired_at or run.cause not in _NO_ORDER else None
     elif run.was_stopped and run.fate == REQUEUED and run.cause == causes.UNKNOWN:
         run.why = causes.VACATED_BY_SCHEDD
 

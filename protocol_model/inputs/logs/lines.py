@@ -30,7 +30,7 @@ SKEW = 60
 """Seconds by which two machines' clocks may differ."""
 
 _SECRET = re.compile(
-    r"((?:(?:#|%23)\d+){2}(?:#|%23))(?!\.\.\.(?![\w\[]))(?:\[[^\]]*\]? ?)?[^\s)]*"  # After the count.
+    r"((?:(?:#|%23)\d+){2}(?:#|%23))(?!\.\.\.(?![\w\[]))(?:\[[^\]]*\]? ?)?[^\s)]*"
     r"|(>#)\d+(?![\d#])"  # Before there was a count.
     r'|(#)?\[(?:\w+=\\?"[^"]*"; ?)+\]?\w*'  # A security session and its key.
     r"|(?:(#)|(?<=;\]))[0-9a-fA-F]{16,}"  # A key whose start is lost.
@@ -182,7 +182,11 @@ def _midnight(year: int, month: int, day: int) -> int:
 
 
 _CHANGE = re.compile(rb"(?i)changing\s+(state|activity).*->(?<!benchmarking ->)(?! benchmarking)")
-_AD_LINE = re.compile(rb"[>\s]*($|[\w.]+ = )")
+_CONTINUATION = re.compile(
+    rb"[>\s]*($|[\w.]+ = |(NAME|REQUIREMENTS|UNIVERSE|SET|DEFAULT|EVAL[A-Z]+|COPY|RENAME|DELETE) "
+    rb"|Step +Matched|[- ]+$|\[0+\] +(never|always|0+) )"
+)
+"""Of a message of several lines: an ad, a transform, or why a slot does not match."""
 DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
 
 
@@ -201,7 +205,7 @@ class Meanings(dict[bytes, T | None]):
     def __missing__(self, shape: bytes) -> T | None:
         prefix = PREFIX.match(shape)
         meaning = self.parse(shape, prefix.end()) if prefix else None
-        if meaning is None and (_CHANGE.search(shape) if prefix else not _AD_LINE.match(shape)):
+        if meaning is None and (_CHANGE.search(shape) if prefix else not _CONTINUATION.match(shape)):
             self.unread.add(shape)
         if len(self) >= _MOST_SHAPES:
             self.clear()
