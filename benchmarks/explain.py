@@ -115,7 +115,9 @@ def repeat_run(samples: str, path: Path, size: int, evicted_share: float) -> int
             job, now, is_evicted = job + 1, now + 30, chance.random() < evicted_share
             fields = {"job": job, "pid": job % 99991, "slot": job % SLOTS + 1}
             for name, seconds in ("began", now), ("ended", now + 20):
-                fields[name] = time.strftime(STYLES.get(samples, "%m/%d/%y %H:%M:%S"), time.gmtime(seconds))
+                fields[name] = time.strftime(
+                    STYLES.get(samples, "%m/%d/%y %H:%M:%S"), time.gmtime(seconds)
+                )
                 fields[f"{name}_epoch"] = seconds
             written += log.write(texts[is_evicted] % fields)
             evictions += is_evicted

@@ -123,7 +123,7 @@ def details(run: Run, explanation: Explanation) -> Iterator[tuple[str, str]]:
     logged = f" (logged as {run.logged_cause})" if run.logged_cause else ""
     yield "cause", f"{cause}: {MEANINGS.get(cause, '')}{logged}"
     if run.code or run.reason:
-        yield "says", " ".join(filter(None, (run.reason, run.code and f"(code {run.code})")))
+        yield "says", f"{run.reason or ''}{f' (code {run.code})' if run.code else ''}".lstrip()
     if run.retired_at and run.evicted_at:
         yield "when", f"retired at {run.retired_at}, evicted at {run.evicted_at}"
     if run.gainer:
@@ -148,8 +148,8 @@ def run_line(run: Run) -> str:
     if run.is_cut_short:
         ending = ", ".join(filter(None, (run.cause, run.fate)))
     else:
-        ending = {EXITED: run.fate or "ended", RUNNING: "still running"}.get(run.outcome)
-        ending = ending or f"retired for {run.cause}, and {run.outcome}"
+        plainly = {EXITED: run.fate or "ended", RUNNING: "still running"}
+        ending = plainly.get(run.outcome, f"{run.cause}, and {run.outcome}")
     return f"on {where(run)} {since}{length}: {ending}"
 
 

@@ -58,7 +58,7 @@ def test_an_eviction_names_both_jobs_and_the_time_run(recordings):
     assert (eviction.victim.job, eviction.victim.user) == ("1.0", "alice@pool.example")
     assert (eviction.gainer.job, eviction.gainer.user) == ("3.0", "carol@pool.example")
     assert eviction.ran == 65
-    assert [line.number for line in eviction.lines] == [210, 54, 56, 57, 59, 60, 63, 66, 67]
+    assert [line.number for line in eviction.lines] == [210, 112, 54, 56, 57, 59, 60, 63, 66, 67]
 
 
 @pytest.mark.parametrize("name", ["stale-ad-race-eviction", "two-collectors-race"])

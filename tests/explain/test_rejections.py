@@ -111,7 +111,7 @@ def test_a_misfit_without_a_banner_does_not_fix_the_wrong_release(recordings, ex
 def test_deleting_a_rule_fails_the_logs_that_need_it(recordings, rule, needs_it):
     deleted = Variant("deleted", "")
     is_action, nothing = hasattr(rule, "actor"), False if rule is requests.may_displace else None
-    deleted.replaces(rule)(lambda *_: require(False) if is_action else nothing)
+    deleted.replaces(rule)(lambda *_, **__: require(False) if is_action else nothing)
     assert not explain([recordings / needs_it / "StartLog"], variants=[deleted]).conforms
     assert explain([recordings / "fair-share-whole" / "StartLog"], variants=[deleted]).conforms
 

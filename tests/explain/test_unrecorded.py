@@ -70,14 +70,14 @@ SCRIPTS = {
         * preempting claim exists - START is true or undefined
         * claiming protocol successful
         Changing state and activity: Preempting/Vacating -> Claimed/Idle"""),
-    "release of a running job": (NEW, [], RUNS, "* received RELEASE_CLAIM command", KILL,
-        leave("Killing")),
+    "release of a running job": (NEW, [("unknown", True)], RUNS,
+        "* received RELEASE_CLAIM command", KILL, leave("Killing")),
     "release between the two changes of 24.9 and 24.10": ("24.9.2", [], RUNS, EXIT,
         "* received RELEASE_CLAIM command", END_IDLE),
     "release by the preempting claim": (OLD, [("user-priority", False)], OLD_RUNS, WAIT,
         "* received RELEASE_CLAIM command from preempting claim", REFUSE, UNRETIRE),
     "pending match times out": (OLD, [("user-priority", False)], OLD_RUNS, WAIT, REFUSE, UNRETIRE),
-    "disowned": (OLD, [], OLD_RUNS,
+    "disowned": (OLD, [("unknown", True)], OLD_RUNS,
         "* claim no longer recognized by the schedd - removing claim", KILL, leave("Killing")),
     "lease of a running job": (OLD, [("lease-expired", True)], OLD_RUNS,
         "* claim lease expired (condor_schedd gone?)", KILL, leave("Killing")),

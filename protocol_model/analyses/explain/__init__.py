@@ -191,8 +191,8 @@ def _account(startd: Startd, matches: Matches, host: str | None) -> Account:
     hosts = matches.hosts[startd.name]
     startd.machine = startd.host or host or (next(iter(hosts)) if len(hosts) == 1 else None)
     runs = startd.all_runs()
-    for run in runs:
-        run.machine = startd.machine
+    for order, run in enumerate(runs):
+        run.machine, run.order = startd.machine, order
     return Account(startd.name, Kind.START, runs, startd.clock(startd.logs[-1].last_line))
 
 

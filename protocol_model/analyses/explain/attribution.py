@@ -52,7 +52,8 @@ class Rules(NamedTuple):
 
     forbidden: dict[str, str] | None = None
     """As `forbidden_by` gives it."""
-    gaps: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = (UNSETTLED,)
+    """The notes on a preemption that no match explains."""
     ranks_all_alike: bool = False
     takes_dynamic_slots: bool = True
     """Whether ALLOW_PSLOT_PREEMPTION may be on."""
@@ -62,10 +63,11 @@ def rules_of(site: "Site | None") -> Rules:
     if not site:
         return Rules()
     if gaps := gaps_of(site):
-        return Rules(gaps=gaps)
+        return Rules(doubts=(UNSETTLED, *gaps))
     ranks = (slot.startd.text(slot.knob("RANK")) or "0" for slot in site.slots)
     return Rules(
-        forbidden_by(site),
+        forbidden := forbidden_by(site),
+        (UNSETTLED if forbidden is None else ALLOWED,),
         ranks_all_alike=all(re.fullmatch(r"[\d.]+", rank) for rank in ranks),
         takes_dynamic_slots=any(
             each.may_be_on("ALLOW_PSLOT_PREEMPTION", False) for each in site.negotiators
@@ -126,13 +128,14 @@ def _forbidden_by_one(negotiator: "Daemon") -> dict[str, str] | None:
 def attribute(run: Run, why: Why, matches: Matches, rules: Rules) -> None:
     """For a run that another's claim took the slot from."""
     forbidden, startd = rules.forbidden or {}, run.startd or ""
-    if why in (causes.MADE_ROOM, causes.PRIORITY_OR_RANK):
+    if why is causes.MADE_ROOM or why is causes.PRIORITY_OR_RANK:
         if USER_PRIORITY in forbidden or rules.ranks_all_alike:
             run.why = Why(USER_PRIORITY if rules.ranks_all_alike else RANK, Weight.STARTD)
         return
     if not run.startd and rules.takes_dynamic_slots:  # Then the code may be wrong, and no race.
         forbidden = {}
-    match = _match_behind(run, matches.of(Kind.MATCH, startd, run.slot or ""))
+    slot = run.slot or ""
+    match = _match_behind(run, matches.of(Kind.MATCH, startd, slot)) if matches.records else None
     knob = forbidden.get(why.cause)
     if match:
         _apply(match, run, knob)
@@ -141,8 +144,9 @@ def attribute(run: Run, why: Why, matches: Matches, rules: Rules) -> None:
     elif not run.startd:
         run.notes += (RACE_OR_NOT,) if why.cause == USER_PRIORITY else ()
     else:
-        run.notes += (UNSETTLED, *rules.gaps) if rules.forbidden is None else (ALLOWED,)
-        run.notes += (WHICH_HOST,) if matches.is_ambiguous(startd) else ()
+        run.notes += rules.doubts
+        if matches.records and matches.is_ambiguous(startd):
+            run.notes += (WHICH_HOST,)
 
 
 def _apply(match: Record, run: Run, forbidding_knob: str | None) -> None:

@@ -88,6 +88,12 @@ VANISHED = Why(
     "This log has no end for the run, as when its shadow or starter is killed. The SchedLog or "
     "the StartLog would confirm that.",
 )
+UNSIGNALLED = Why(
+    FAILURE,
+    Weight.GUESS,
+    "The starter could not be signalled, which also happens if its job has just ended. "
+    f"{_EVENT_LOG} would tell.",
+)
 RESTARTED = Why(
     FAILURE,
     Weight.STARTD,

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, groupby
+from operator import attrgetter
 
 from protocol_model.analyses.explain.causes import (
     FAILURE,
@@ -47,10 +48,9 @@ def _finding(
 
 
 def _about(code: Pattern, message: str, evictions: Sequence[Run]) -> Finding:
-    lines = [each.lines[-1] for each in evictions]
-    return _finding(
-        code, message, lines, filter(None, (e.slot for e in evictions)), (e.job for e in evictions)
-    )
+    lines = evictions[0].lines[-1], evictions[-1].lines[-1]
+    slots, jobs = map(attrgetter("slot"), evictions), map(attrgetter("job"), evictions)
+    return _finding(code, message, lines, filter(None, slots), jobs, len(evictions))
 
 
 def restart_loops(stories: Sequence[Story]) -> Iterator[Finding]:
@@ -111,7 +111,7 @@ def mutual_evictions(evictions: Sequence[Run]) -> Iterator[Finding]:
         if each.evicted and loser and winner and loser != winner:
             by_pair[(loser, winner) if loser < winner else (winner, loser)].append(each)
     for (one, other), same in by_pair.items():
-        if sum(1 for _ in groupby(each.user for each in same)) >= TURNS_IN_A_LOOP:
+        if len(list(groupby(map(attrgetter("user"), same)))) >= TURNS_IN_A_LOOP:
             message = (
                 f"{one} and {other} evict each other in turn: {len(same)} evictions. A margin in "
                 "PREEMPTION_REQUIREMENTS, such as RemoteUserPrio > SubmitterUserPrio * 1.2, "

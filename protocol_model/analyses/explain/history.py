@@ -19,6 +19,7 @@ from protocol_model.analyses.explain.results import (
     Span,
 )
 from protocol_model.analyses.explain.steps import Logged, Phase
+from protocol_model.inputs.logs.lines import elapsed
 from protocol_model.inputs.logs.start_log import Fact, job_in, owner_in, parent_of
 from protocol_model.protocol.vocabulary import Activity, Cause, State
 
@@ -42,7 +43,7 @@ class SlotHistory:
 
     __slots__ = (
         "activation", "awaits_gainer", "claim", "ended", "episode", "is_done", "job", "name",
-        "node", "owner", "parent", "quoted", "recent", "request", "spans", "start", "startd",
+        "node", "owner", "parent", "party", "quoted", "recent", "request", "spans", "start", "startd",
         "suspended", "suspension", "was_stopped",
     )  # fmt: skip
 
@@ -58,10 +59,12 @@ class SlotHistory:
     def forget(self) -> None:
         self.owner = self.job = self.claim = self.request = self.suspension = b""
         self.start = self.activation = b""
+        self.party: Party | None = None
+        """The job and its owner, if they have been parsed."""
         self.quoted = 0
         """The number of the last line that an entry has, or has no need of."""
         self.ended: tuple[bytes, bytes, bytes, Run | None] | None = None
-        self.suspended = 0.0
+        self.suspended: float = 0
         self.is_done = self.was_stopped = False
         self.episode: Run | None = None
         self.awaits_gainer: Run | None = None
@@ -73,15 +76,14 @@ class SlotHistory:
 
     def run_until(self, line: bytes, why: Why | None = None, outcome: str = RUNNING) -> Run:
         startd, start = self.startd, self.start
-        clock = startd.clock
-        began, started_at = (clock(start), clock.stamp(start)) if start else (None, None)
-        job, user, now = job_in(self.job or line), owner_in(self.owner), clock(line)
-        run = Run(
-            job, user, None, self.name, began, started_at, now, clock.stamp(line), why, [], outcome
-        )
-        run.startd, run.was_stopped = startd.name, self.was_stopped
-        if self.claim and startd.compares:
-            run.claimed_at = clock(self.claim)
+        job, user = self.party or (job_in(self.job or line), owner_in(self.owner))
+        began, since = startd.clock.read(start) if start else (None, None)
+        now, stamp = startd.clock.read(line)
+        run = Run(job, user, None, self.name, began, since, now, stamp, why, [], outcome)
+        run.startd = startd.name
+        if startd.compares:
+            run.was_stopped = self.was_stopped
+            run.claimed_at = startd.clock(self.claim) if self.claim else None
         return run
 
     def _open_episode(self, number: int, line: bytes, why: Why) -> Run:
@@ -91,13 +93,14 @@ class SlotHistory:
         return episode
 
     def _update(self, episode: Run, number: int, now: float) -> None:
-        clock = self.startd.clock
-        episode.lines += self.startd.lines_after(self.quoted, self.recent)
+        startd = self.startd
+        episode.lines += startd.lines_after(self.quoted, self.recent)
         self.quoted = number
         if episode.began is not None:
-            until = clock(self.suspension) if self.suspension else now
-            episode.ran = max(0, round(until - episode.began - self.suspended, 3))
-        episode.requested_at = clock(self.request) if self.request else None
+            until = startd.clock(self.suspension) if self.suspension else now
+            episode.ran = elapsed(episode.began + self.suspended, until)
+        if startd.compares:
+            episode.requested_at = startd.clock(self.request) if self.request else None
 
     def retire(self, number: int, line: bytes, why: Why) -> None:
         if not self.episode:
@@ -158,7 +161,7 @@ class SlotHistory:
     def lose_starter(self, number: int, line: bytes) -> None:
         """A starter that is already exiting cannot be signalled either."""
         if (self.start or self.episode) and not self.is_done:
-            self.evict(number, line, _FAILED)
+            self.evict(number, line, causes.UNSIGNALLED)
 
     def lose_startd(self, number: int, line: bytes) -> None:
         if (self.start or self.episode) and not self.is_done:
@@ -169,12 +172,12 @@ class SlotHistory:
         self.close_episode("was still retiring when the startd restarted")
 
     def note_owner(self, number: int, line: bytes) -> None:
-        self.owner = self.recent.pop()[1]
+        self.owner, self.party = self.recent.pop()[1], None
 
     def note_job(self, number: int, line: bytes) -> None:
-        self.job = self.recent.pop()[1]
+        self.job, self.party = self.recent.pop()[1], None
         if self.awaits_gainer:
-            self.awaits_gainer.gainer = Party(job_in(line), owner_in(self.owner))
+            self.party = self.awaits_gainer.gainer = Party(job_in(line), owner_in(self.owner))
             self.awaits_gainer = None
 
     def name_job_late(self, number: int, line: bytes) -> None:
@@ -208,6 +211,8 @@ class SlotHistory:
 
     def start_job(self, number: int, line: bytes) -> None:
         self.start, self.quoted, self.suspended, self.ended = line, number, 0, None
+        self.recent.clear()
+        self.recent.append((number, line))
         self.is_done = self.was_stopped = False
         self.startd.overruling_cause = None
         self.startd.requests.refusing.pop(self.parent, None)
@@ -226,7 +231,7 @@ class SlotHistory:
     def end_job(self, number: int, line: bytes) -> None:
         startd, episode, quiet = self.startd, self.episode, None
         if episode:
-            episode.ended = startd.clock(line)
+            episode.ended = startd.clock(line) if startd.compares else episode.seconds
             self.close_episode("ended before its retirement did")
         elif self.start and startd.compares:
             quiet = self.run_until(line, outcome=EXITED)
@@ -234,6 +239,7 @@ class SlotHistory:
             quiet.lines = startd.lines_after(self.quoted, self.recent) if self.was_stopped else []
         self.ended = None if episode and episode.evicted else (self.job, self.start, line, quiet)
         self.job = self.start = b""
+        self.party = None
 
     def hand_over(self, number: int, line: bytes) -> None:
         if self.episode:
@@ -283,7 +289,7 @@ def reactions(
     if says == "State change: Error sending signals to starter":
         found.append(SlotHistory.lose_starter)
     elif why := _why(evicting):
-        found.append(partial(SlotHistory.evict, why=why))
+        found.append(partial(_evict, why))
     elif evicting == {Cause.RELEASE}:
         found.append(SlotHistory.release)
     if why := _why({each.retires for each in readings}):
@@ -296,6 +302,10 @@ def reactions(
             state, activity = change[1]
             found.append(partial(SlotHistory.draw, phase=f"{state.value}/{activity.value}"))
     return tuple(found)
+
+
+def _evict(why: Why, slot: SlotHistory, number: int, line: bytes) -> None:
+    slot.evict(number, line, why)
 
 
 def _why(possible: set[Cause]) -> Why | None:

@@ -6,6 +6,7 @@ An ad tells of its job's last run, and only counts the others. An epoch ad tells
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 
 from protocol_model.analyses.explain import causes
 from protocol_model.analyses.explain.causes import COMPLETED, HELD, REMOVED, REQUEUED, Weight, Why
@@ -16,18 +17,19 @@ from protocol_model.inputs.ads import Ad, ads_in
 from protocol_model.inputs.logs.files import Log
 from protocol_model.inputs.logs.lines import Line, as_text, local, written
 
-_READ = frozenset(
-    """clusterid procid jobstatus user owner accountinggroup enteredcurrentstatus jobstartdate
-    jobcurrentstartdate remotehost lastremotehost remotewallclocktime lastremotewallclocktime
-    numjobstarts numshadowstarts numvacatesbyreason numvacatesbyreasonpreexecution vacatereason
-    vacatereasoncode holdreason holdreasoncode lastholdreason lastholdreasoncode removereason
-    requeuereason numjobcompletions lastvacatetime epochwritedate epochadtype completiondate
-    committedtime""".split()  # noqa: SIM905
-)
+_NAMES = """
+    ClusterId ProcId JobStatus User Owner AccountingGroup EnteredCurrentStatus JobStartDate
+    JobCurrentStartDate RemoteHost LastRemoteHost RemoteWallClockTime LastRemoteWallClockTime
+    NumJobStarts NumShadowStarts NumVacatesByReason NumVacatesByReasonPreExecution VacateReason
+    VacateReasonCode HoldReason HoldReasonCode LastHoldReason LastHoldReasonCode RemoveReason
+    RequeueReason NumJobCompletions LastVacateTime EpochWriteDate EpochAdType CommittedTime
+""".split()  # noqa: SIM905
+_READ = frozenset(name.lower() for name in _NAMES)
+_READ_LINE = re.compile(rf"\n(?:{'|'.join(_NAMES)}) = .*".encode())
 _FATES = {1: REQUEUED, 3: REMOVED, 4: COMPLETED, 5: HELD}
 _MOST_RUNS = 100_000
 _LATEST = 2**33
-_END_OF_AD = re.compile(rb"(?m)^(?:\s*?\n|\*\*\*.*\n|\},?\n)")
+_BETWEEN_ADS = re.compile(rb"\n(?:[ \t]*|\*\*\*.*|-- .*|[\[\],])(?=\n)")
 _NOT_KEPT = Why(
     causes.UNKNOWN,
     Weight.NONE,
@@ -62,27 +64,42 @@ def account_of(log: Log, keeps_all: bool) -> Account:
 
 def _ads(log: Log) -> Iterator[tuple[int, Ad]]:
     """One that cannot be read does not cost the others."""
-    for first, chunk in log.chunks(b"", b"***", b"}"):
+    texts, number, text = _texts(log), 0, b""
+
+    def one_by_one() -> Iterator[bytes]:
+        nonlocal number, text
+        for number, text in texts:  # noqa: B007
+            lines = _READ_LINE.findall(text)  # Most others are unique, and slow to pass over.
+            is_as_printed = len(lines) > 3 and text.count(b"\n") <= text.count(b" = ")
+            yield (b"".join(lines) if is_as_printed else text) + b"\n\n"
+
+    while True:
+        try:
+            for ad in ads_in(one_by_one(), log.name, _READ):
+                yield number, ad
+            return
+        except BadInput as error:
+            if error.line is None:
+                raise
+            log.unread.add(number, f"an ad: {error.cause}".encode(), hides=True)
+
+
+def _texts(log: Log) -> Iterator[tuple[int, bytes]]:
+    for number, chunk in log.chunks(b"", b"***", b","):
         if not chunk.isascii():  # Names that differ only in bytes that are not UTF-8 stay apart.
             text = chunk.replace(b"\xef\xbb\xbf", b"").decode(errors="surrogateescape")
             chunk = re.sub("[\udc80-\udcff]", lambda b: f"%{ord(b[0]) % 256:X}", text).encode()
-        chunk = re.sub(rb"\n[\[\],](?=\n)", b"\n", b"\n" + chunk + b"\n")[1:]
-        try:
-            yield from [(first + ad.line - 1, ad) for ad in ads_in([chunk], log.name, _READ)]
-        except BadInput:
-            begins = 0
-            for ends in (*(found.end() for found in _END_OF_AD.finditer(chunk)), len(chunk)):
-                one = chunk[begins:ends]
-                try:
-                    yield from [(first + ad.line - 1, ad) for ad in ads_in([one], log.name, _READ)]
-                except BadInput as error:
-                    place = min(error.line or 1, one.count(b"\n") + 1) - 1
-                    log.unread.add(first + place, one.split(b"\n")[place] or b"...", hides=True)
-                first, begins = first + one.count(b"\n"), ends
+        for piece in _BETWEEN_ADS.split(b"\n" + chunk + b"\n"):
+            if len(piece) > 1:
+                yield number, piece
+            number += piece.count(b"\n") + 1
 
 
 def _moment(ad: Ad, *names: str) -> float | None:
-    return next((local(t) for name in names if 0 < (t := ad.number(name)) < _LATEST), None)
+    for name in names:
+        if 0 < (epoch := ad.number(name)) < _LATEST:
+            return local(epoch)
+    return None
 
 
 def _add(account: Account, ad: Ad, job: str, starts: int, line: Line) -> None:
@@ -129,7 +146,9 @@ def _end(run: Run, ad: Ad, fate: str | None, changed: float) -> None:
         run.fate = fate
         return
     if not code or code == 1009:  # The shadow stopped the job, and says why elsewhere.
-        if held := int(ad.number("holdreasoncode") or (fate and ad.number("lastholdreasoncode")) or 0):
+        if held := int(
+            ad.number("holdreasoncode") or (fate and ad.number("lastholdreasoncode")) or 0
+        ):
             if not fate or (fate == HELD and is_prompt) or (fate == REMOVED and not is_prompt):
                 code, reason = held, ad.string("holdreason") or ad.string("lastholdreason")
         elif fate == REMOVED and is_prompt:
@@ -147,6 +166,7 @@ def _end(run: Run, ad: Ad, fate: str | None, changed: float) -> None:
         run.why = _NOT_KEPT if fate == REMOVED and not is_prompt else run.why
 
 
+@lru_cache(maxsize=1000)
 def _counts(text: str) -> dict[str, int]:
     return {name.lower(): int(n) for name, n in re.findall(r"(\w+) = (\d{1,5})\b", text)}
 
@@ -172,13 +192,13 @@ def _earlier(ad: Ad, last: Run, starts: int) -> list[Run]:
         - (last.ran or 0)
         - (0 if last.fate == COMPLETED else ad.number("committedtime"))
     )
-    runs = []
+    runs, when = [], last.began or last.seconds
+    stamp = written(when)
     for place in range(starts - 1):
         code = codes[place] if place < len(codes) else 0
         why = causes.why_of(code, b"") if code else _NOT_KEPT
         if len(codes) <= place < len(codes) + requeued:
             why = causes.DIED
-        when = last.began or last.seconds
         run = Run(
             last.job,
             last.user,
@@ -187,7 +207,7 @@ def _earlier(ad: Ad, last: Run, starts: int) -> list[Run]:
             began,
             None,
             when,
-            written(when),
+            stamp,
             why,
             [*last.lines],
             EVICTED,

@@ -68,7 +68,7 @@ class Matches:
                 moments = [((r.job, parent_of(s)), r.seconds) for _, s, r in records]
                 ahead = clocks.ahead(name, moments, startd.name, starts[startd.name])
                 if ahead is None:
-                    asked: dict[Hashable, Sequence[float]] = {**startd.requests.times}
+                    asked: dict[Hashable, Sequence[float]] = dict(startd.requests.times.items())
                     slots = [(parent_of(slot), each.seconds) for _, slot, each in records]
                     ahead = clocks.ahead(name, slots, startd.name, asked, least=3)
                 ahead = ahead if ahead and abs(ahead) > SKEW else 0

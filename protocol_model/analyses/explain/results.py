@@ -57,6 +57,8 @@ class Run:
     notes: tuple[str, ...] = ()
     startd: str | None = None
     """The name of the StartLog that tells of it."""
+    order: int = 0
+    """Among the entries of its StartLog."""
     was_stopped: bool = False
     """Whether its shadow told the startd to stop it."""
     claimed_at: float | None = None

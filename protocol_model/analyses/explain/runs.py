@@ -9,7 +9,7 @@ from protocol_model.analyses.explain.causes import COMPLETED, HELD, REMOVED, REQ
 from protocol_model.analyses.explain.results import EVICTED, EXITED, LOST, RUNNING, Run
 from protocol_model.inputs.logs import event_log, run_logs
 from protocol_model.inputs.logs.files import Log
-from protocol_model.inputs.logs.lines import SKEW, Clock, Line, as_text, host_at
+from protocol_model.inputs.logs.lines import SKEW, Clock, Line, as_text, elapsed, host_at
 from protocol_model.inputs.logs.parts import Kind
 from protocol_model.inputs.logs.reports import Event, Report
 
@@ -89,7 +89,7 @@ class Witness:
         return run if run and run.ended is None else None
 
     def executes(self, report: Report) -> None:
-        job, now, stamp = report.job, self.clock(report.stamped), self.clock.stamp(report.stamped)
+        job, (now, stamp) = report.job, self.clock.read(report.stamped)
         machine, slot = place_of(report.place)
         if self.account.kind is Kind.STARTER and self.latest:
             self._replace(self.latest.popitem()[1], report)
@@ -124,7 +124,7 @@ class Witness:
         if before := self.latest.get(report.job):
             self._replace(before, report)
         machine, slot = place_of(report.place)
-        now, stamp = self.clock(report.stamped), self.clock.stamp(report.stamped)
+        now, stamp = self.clock.read(report.stamped)
         run = Run(
             report.job, _text(report.user), machine, slot, None, None, now, stamp, None, [], RUNNING
         )
@@ -132,11 +132,11 @@ class Witness:
         return run
 
     def _close(self, run: Run, report: Report) -> None:
-        now = run.seconds = run.ended = self.clock(report.stamped)
-        run.time = self.clock.stamp(report.stamped)
+        now, run.time = self.clock.read(report.stamped)
+        run.seconds = run.ended = now
         if run.began is not None:
             until = self.suspended.pop(run.job, now) if self.suspended else now
-            run.ran = max(0, round(until - run.began + (run.ran or 0), 3))
+            run.ran = elapsed(run.began - (run.ran or 0), until)
         else:
             run.ran = None
 
@@ -279,7 +279,9 @@ class Witness:
     def reconnects(self, report: Report) -> None:
         self.disconnected.discard(report.job)
         run = self.latest.get(report.job)
-        if run and run.cause == causes.FAILURE and self.account.kind is Kind.SCHED:  # It outlived its shadow.
+        if (
+            run and run.cause == causes.FAILURE and self.account.kind is Kind.SCHED
+        ):  # It outlived its shadow.
             since, stamp = run.began or run.seconds, run.started_at or run.time
             self.latest[run.job] = replace(
                 run, seconds=since, time=stamp, why=None, lines=[], outcome=RUNNING, ended=None,

@@ -22,6 +22,11 @@ _FILE = 1 << 48
 """A line's number holds its file's in the high bits."""
 
 _MEANINGS = Meanings(start_log.parse)
+_WITHOUT_REQUESTS = Meanings(
+    lambda shape, start: (
+        None if (m := start_log.parse(shape, start)) and m.says is Fact.REQUEST else m
+    )
+)
 _STARTER_ENDS = Fact.STARTER_ENDS
 _KILL_ALL = "State change: received VACATE_ALL_FAST command"
 """Hibernation kills every claim just as this command does."""
@@ -97,7 +102,7 @@ class Startd:
         self.name = self.name or log.name + f":{log.lines_before + 1}" * bool(log.lines_before)
         self.lives = self.lives or [Life(log.clock(log.first_line))]
         slots = self.slots
-        for batch in log.batches(_MEANINGS, base):
+        for batch in log.batches(_MEANINGS if self.compares else _WITHOUT_REQUESTS, base):
             for number, line, meaning in batch:
                 says, where = meaning.says, meaning.slot
                 if where is None:

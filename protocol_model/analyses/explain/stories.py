@@ -18,14 +18,14 @@ from protocol_model.analyses.explain.results import (
     Story,
 )
 from protocol_model.analyses.explain.runs import FOLLOWS, Account
-from protocol_model.inputs.logs.lines import SKEW, is_number, is_same_host
+from protocol_model.inputs.logs.lines import SKEW, elapsed, is_number, is_same_host
 from protocol_model.inputs.logs.parts import Kind
 
 ORDER = (
     Kind.EVENTS, Kind.EVENT_ADS, Kind.SHADOW, Kind.SCHED, Kind.START, Kind.STARTER, Kind.JOB_ADS
 )  # fmt: skip
 """The first account's clock is everyone's, and where accounts differ in a detail it is right."""
-WHEN = attrgetter("seconds")
+WHEN = attrgetter("seconds", "order")
 _SLACK = 10
 """Seconds by which two logs' spans of one run may miss each other, once their clocks agree."""
 _NEIGHBOURS = 4
@@ -36,12 +36,12 @@ _GOES_ON = "running"
 def joined(accounts: Sequence[Account], clocks: Clocks) -> list[Run]:
     """Every run once. It sets each account's `ahead`."""
     first, *others = sorted(accounts, key=lambda account: ORDER.index(account.kind))
-    if not others:
-        return [*first.undated, *first.runs]
+    if not others or first.kind is others[-1].kind is Kind.START:
+        return [run for each in (first, *others) for run in (*each.undated, *each.runs)]
     known = _Known()
     for account in first, *others:
         runs = [run for run in account.runs if run.outcome is not UNRETIRED]
-        if account is not first:
+        if account.kind is not Kind.START or first.kind is not Kind.START:
             moments = (moment for run in runs for moment in _moments(run))
             account.ahead = clocks.ahead(account.name, moments, first.name, known.moments) or 0
         for run in (*account.runs, *account.undated) if account.ahead else ():
@@ -50,7 +50,11 @@ def joined(accounts: Sequence[Account], clocks: Clocks) -> list[Run]:
             run.ended = run.ended and run.ended - account.ahead
         has_codes = account.kind in (Kind.EVENTS, Kind.EVENT_ADS, Kind.JOB_ADS)
         for run in runs:
-            if run.why and run.why.weight is Weight.ACCESS_POINT and not (has_codes and run.evicted):
+            if (
+                run.why
+                and run.why.weight is Weight.ACCESS_POINT
+                and not (has_codes and run.evicted)
+            ):
                 run.why = run.why._replace(weight=Weight.INDIRECT)
         known.take(runs, account.ends - account.ahead)
         known.aside += (run for run in account.runs if run.outcome is UNRETIRED)
@@ -77,7 +81,7 @@ class _Known:
     def take(self, runs: Sequence[Run], log_ends: float) -> None:
         """The closest pairs are joined first, and no run is joined twice."""
         self._sorted.clear()
-        pairs = []
+        pairs: list[tuple[float, int, Run, Run]] = []
         for run in runs:
             until = run.ended or log_ends
             others = self._near(self.by_job[run.job] if run.job else self.by_slot[run.slot], until)
@@ -92,6 +96,8 @@ class _Known:
                 paired |= {run, other}
                 if not other.job and run.job:
                     self.by_job[run.job].append(other)
+                if not other.slot and run.slot:
+                    self.by_slot[run.slot].append(other)
                 _join(other, run)
                 self.until[other] = other.ended or max(self.until[other], log_ends)
         for run in runs:
@@ -142,6 +148,8 @@ class _Known:
 
 def _distance(one: Run, until: float, other: Run, other_until: float) -> float | None:
     """None unless they may be the same run."""
+    if one.startd and other.startd:
+        return None
     if (one.slot and other.slot and one.slot != other.slot) or not is_same_host(
         one.machine, other.machine
     ):
@@ -180,12 +188,13 @@ def _join(run: Run, other: Run) -> None:
         if not getattr(run, detail):
             setattr(run, detail, getattr(other, detail))
     if run.ran is None and run.began and run.ended and run.outcome is not LOST:
-        run.ran = max(0, round(run.ended - run.began, 3))
+        run.ran = elapsed(run.began, run.ended)
 
 
 _DETAILS = (
     "job", "user", "machine", "slot", "began", "started_at", "ended", "retired_at", "fate", "code",
     "reason", "is_saved", "gainer", "startd", "was_stopped", "claimed_at", "requested_at",
+    "order",
 )  # fmt: skip
 
 
@@ -215,13 +224,13 @@ def stories_of(runs: Sequence[Run], accounts: Sequence[Account]) -> list[Story]:
                 statuses[job] = seconds - account.ahead, status, reason
     wanted |= {job for job, (_, status, _) in statuses.items() if status != REQUEUED}
     for run in runs:
-        if (job := run.job) and job in wanted and run.outcome is not UNRETIRED:
-            if not (story := stories.get((job, run.user))):
-                story = stories[job, run.user] = Story(job, run.user, [])
+        if run.job and run.job in wanted and run.outcome is not UNRETIRED:
+            if not (story := stories.get((run.job, run.user))):
+                story = stories[run.job, run.user] = Story(run.job, run.user, [])
             story.runs.append(run)
             story.status = run.fate or (_GOES_ON if run.outcome in (RUNNING, RETIRING) else None)
             if (lost := run.lost_in_all or run.ran) and not run.is_saved and run.is_cut_short:
-                story.time_lost = round(story.time_lost + lost, 3)
+                story.time_lost = round(story.time_lost + lost, 3) if story.time_lost else lost
     if statuses:
         told = {job for job, _ in stories}
         stories |= {

@@ -43,7 +43,7 @@ def submitters(accounts: Sequence[Account], matches: Matches) -> dict[str, str]:
 
 def rename(runs: Sequence[Run], names: dict[str, str]) -> None:
     """A log that names no user takes the name from the job's other runs."""
-    owners = {run.job: run.user for run in runs if run.user and run.job}
+    owners: dict[str | None, str] = {run.job: run.user for run in runs if run.user and run.job}
 
     def name(job: str | None, logged: str | None) -> str | None:
         return (job and (names.get(job) or names.get(job.partition(".")[0]))) or logged

@@ -179,11 +179,11 @@ def _opener(path: Path, opened: ExitStack) -> Opener:
         if len(start) < BATCH_BYTES:
             return partial(BytesIO, _unwrapped(start))
         if raw.seekable() and not is_packed:
-            return partial(path.open, "rb")
+            return lambda: path.open("rb")
         copy = opened.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         copy.write(start)
         shutil.copyfileobj(file, copy)
-    return partial(nullcontext, copy)
+    return lambda: nullcontext(copy)
 
 
 def _lines(chunk: bytes) -> list[bytes]:

@@ -102,6 +102,13 @@ def has_year(line: bytes) -> bool:
     return not date or len(_numbers(date)) == 3
 
 
+def elapsed(since: float, until: float) -> float:
+    """To the millisecond, and 0 if a clock was put back."""
+    seconds = until - since
+    return 0 if seconds < 0 else seconds if type(seconds) is int else round(seconds, 3)
+
+
+@lru_cache(maxsize=16)
 def written(seconds: float, style: str = "%Y-%m-%d %H:%M:%S") -> str:
     """What a `Clock` gave, as text."""
     return time.strftime(style, time.gmtime(seconds))
@@ -109,7 +116,7 @@ def written(seconds: float, style: str = "%Y-%m-%d %H:%M:%S") -> str:
 
 def local(epoch: float) -> int:
     """Epoch seconds as a `Clock` counts them."""
-    return calendar.timegm(time.localtime(epoch))
+    return int(epoch) + time.localtime(epoch).tm_gmtoff
 
 
 class Clock:
@@ -140,6 +147,14 @@ class Clock:
         if line[: self._minutes_at] in self._hours:
             return line[self._stamp_at : self._ends_at].decode("latin-1")
         return stamp_of(line)
+
+    def read(self, line: bytes) -> tuple[float, str]:
+        """Both at once, for speed."""
+        place = self._minutes_at
+        if self._has_fraction or not (hour := self._hours.get(line[:place])):
+            return self(line), self.stamp(line)
+        seconds = hour + _SECONDS.get(line[place : place + 5], 0)
+        return seconds, line[self._stamp_at : self._ends_at].decode("latin-1")
 
     def _parse(self, line: bytes) -> float:
         prefix = _prefix(line)
@@ -184,7 +199,7 @@ def _midnight(year: int, month: int, day: int) -> int:
 _CHANGE = re.compile(rb"(?i)changing\s+(state|activity).*->(?<!benchmarking ->)(?! benchmarking)")
 _CONTINUATION = re.compile(
     rb"[>\s]*($|[\w.]+ = |(NAME|REQUIREMENTS|UNIVERSE|SET|DEFAULT|EVAL[A-Z]+|COPY|RENAME|DELETE) "
-    rb"|Step +Matched|[- ]+$|\[0+\] +(never|always|0+) )"
+    rb"|Slot \S+ has the following|Step +Matched|[- ]+$|\[0+\] +(never|always|0+) )"
 )
 """Of a message of several lines: an ad, a transform, or why a slot does not match."""
 DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
@@ -205,7 +220,9 @@ class Meanings(dict[bytes, T | None]):
     def __missing__(self, shape: bytes) -> T | None:
         prefix = PREFIX.match(shape)
         meaning = self.parse(shape, prefix.end()) if prefix else None
-        if meaning is None and (_CHANGE.search(shape) if prefix else not _CONTINUATION.match(shape)):
+        if meaning is None and (
+            _CHANGE.search(shape) if prefix else not _CONTINUATION.match(shape)
+        ):
             self.unread.add(shape)
         if len(self) >= _MOST_SHAPES:
             self.clear()

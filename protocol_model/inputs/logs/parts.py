@@ -123,6 +123,8 @@ def _lines(window: bytes) -> Iterator[tuple[int, bytes, bool]]:
 
 def _read(line: bytes) -> tuple[Kind, bytes]:
     """Whose line it is, if it shows that, and its time, if it has one."""
+    if _ATTRIBUTE.match(line):
+        return Kind.JOB_ADS if _JOB_AD.match(line) else Kind.UNKNOWN, b""
     if found := _EVENT.match(line):
         return Kind.EVENTS, found[1]
     if daemon := _DAEMON_OF[line.translate(DIGITS_TO_ZERO)]:
@@ -161,6 +163,8 @@ class _Divider:
         if part.kind is Kind.START and b"(CONDOR_STARTD) STARTING UP" in window:
             return False
         kind = Kind.UNKNOWN
+        if part.kind is Kind.JOB_ADS and _ATTRIBUTE.match(window, window.rfind(b"\n", 0, -1) + 1):
+            kind = Kind.JOB_ADS
         while ends and kind is Kind.UNKNOWN:
             begins = window.rfind(b"\n", 0, ends - 1) + 1
             kind, stamped = _read(window[begins:ends])
