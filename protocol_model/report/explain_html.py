@@ -103,6 +103,7 @@ def as_html(explanation: Explanation) -> str:
         evictions=evictions,
         axis=axis,
         rows=rows,
+        machine=timelines[0].machine if len({_key(each)[0] for each in timelines}) == 1 else None,
         is_cut=any(len(each.spans) >= most for each in timelines),
         stories=text.stories(explanation),
         most=MOST_DETAILS,

@@ -7,7 +7,7 @@ import pytest
 
 from protocol_model.analyses.explain import explain
 from tests.conftest import missing
-from tests.explain.scripts import PREEMPT, RUNS, entries, log
+from tests.explain.scripts import FREE, PREEMPT, RUNS, entries, log
 
 DAEMONS = ("StartLog", "NegotiatorLog", "SchedLog")
 EVERYTHING = ("*Log", "StarterLog.*", "job.log", "history.*", "epochs.ads")
@@ -33,6 +33,8 @@ STAGED = {
     "4.0": ("failure", "held"),
     "5.0": ("shutdown", "requeued"),
 }
+UNSEEN = {"StarterLog.*": "1.6", "StartLog": "3.0", "epochs.ads": "1.5"}
+"""The end of that job's first run leaves no trace in that log."""
 CODES = {
     1: {"user-command"},
     6: {"failure"},
@@ -79,7 +81,7 @@ def test_every_way_to_end_a_run_has_its_cause(endings, logs):
 def test_one_log_is_right_or_says_which_would_tell(endings, logs, least):
     found = explain(files(endings, logs))
     told = {job: run.cause for job, run in first_runs(found).items() if run.cause != "unknown"}
-    told.pop("1.6" if logs == "StarterLog.*" else "3.0" if logs == "StartLog" else "", None)
+    told.pop(UNSEEN.get(logs), None)
     right = [job for job in told if job in STAGED]
     assert {job: told[job] for job in right} == {job: STAGED[job][0] for job in right}
     assert len(right) >= least
@@ -171,7 +173,7 @@ def test_a_startd_that_is_killed_loses_its_jobs(recorded):
 def test_a_failing_job_that_evicts_others(recorded, logs):
     found = explain(files(recorded / "modern-recordings/failing-job-bounces", *logs))
     (finding,) = (each for each in found.findings if each.code == "failing-job-evicts")
-    assert (finding.jobs[0], finding.count) == ("2.0", 16)
+    assert (finding.jobs[0], finding.count) == ("2.0", 16 if "StartLog" in logs else 15)
 
 
 def test_the_config_tells_why_a_dynamic_slot_was_taken(recorded):
@@ -186,6 +188,12 @@ def event(number, minute, text, *body):
     return "".join(f"{line}\n" for line in (head, *(f"\t{each}" for each in body), "..."))
 
 
+def held(code):
+    return event(12, 11, "Job was held.", "For a reason", f"Code {code} Subcode 0")
+
+
+REMOVAL = "Job was aborted.", "via condor_rm (by user alice)"
+SUSPENSION = event(10, 2, "Job was suspended.") + event(11, 4, "Job was unsuspended.")
 EXECUTES = event(1, 1, "Job executing on host: <192.0.2.20:9618>")
 EVICTED = event(4, 11, "Job was evicted.", "(0) Job was not checkpointed.")
 
@@ -195,11 +203,11 @@ EVICTED = event(4, 11, "Job was evicted.", "(0) Job was not checkpointed.")
     [
         (EVICTED, "unknown", "requeued", 600),
         (EVICTED.replace("(0) Job was not", "(1) Job was"), "unknown", "requeued", 0),
-        (EVICTED + event(9, 11, "Job was aborted.", "via condor_rm (by user a)"), "user-command", "removed", 600),
-        (EVICTED + event(9, 30, "Job was aborted.", "via condor_rm (by user a)"), "unknown", "requeued", 600),
-        (event(7, 11, "Shadow exception!", "Error") + event(12, 11, "Job was held.", "No file", "Code 13 Subcode 2"), "failure", "held", 600),
-        (event(12, 11, "Job was held.", "Over its memory limit", "Code 34 Subcode 0"), "job-limit", "held", 600),
-        (event(10, 2, "Job was suspended.") + event(11, 4, "Job was unsuspended.") + EVICTED, "unknown", "requeued", 480),
+        (EVICTED + event(9, 11, *REMOVAL), "user-command", "removed", 600),
+        (EVICTED + event(9, 30, *REMOVAL), "unknown", "requeued", 600),
+        (event(7, 11, "Shadow exception!", "Error") + held(13), "failure", "held", 600),
+        (held(34), "job-limit", "held", 600),
+        (SUSPENSION + EVICTED, "unknown", "requeued", 480),
         (event(4, 11, "Job was evicted. Code 1016 Subcode 0"), "hibernation", "requeued", 600),
     ],
 )  # fmt: skip
@@ -223,5 +231,5 @@ def test_hibernation_in_a_start_log(explained):
 
 
 def test_a_stated_version_gives_its_own_rules(explained):
-    assert explained(log("24.0.14", RUNS)).releases == ("24.0.14",)
+    assert explained(log("24.0.14", FREE)).releases == ("24.0.14",)
     assert "newer than" in explained(log("26.0.1", RUNS, PREEMPT)).warnings[0]

@@ -13,6 +13,10 @@ UNREACHABLE = """
         return top !== mark || box.width < 24;
     }).length;
 """
+OVERFLOWING = """
+    const quotes = [...document.querySelectorAll("pre")];
+    return quotes.filter((each) => each.scrollWidth > each.clientWidth).length;
+"""
 LINKED = """
     const links = [...document.querySelectorAll('a[href^="#eviction-"]')];
     return new Set(links.map((link) => document.querySelector(link.hash))).size;
@@ -36,12 +40,7 @@ def test_every_entry_can_be_reached_from_a_mark(browser, long_page, width):
     assert not browser.scrolls_sideways()
     assert browser.smallest_text() >= 11
     assert script("return document.querySelectorAll('.tick').length") >= 3
-    assert (
-        script(
-            "return [...document.querySelectorAll('pre')].some((e) => e.scrollWidth > e.clientWidth)"
-        )
-        is False
-    )
+    assert script(OVERFLOWING) == 0
     assert (script(UNREACHABLE), script(LINKED)) == (0, count)
     script("document.querySelector('.mark.many').click()")
     assert script("return document.querySelector('.group:target').offsetHeight") > 0

@@ -1,7 +1,6 @@
 """Says why each job's runs ended, from the logs at hand, and holds StartLogs to the model."""
 
 import gc
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -10,14 +9,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from protocol_model.analyses.explain import attribution, causes, findings, sources, stories, users
+from protocol_model.analyses.explain.accounts import Account
 from protocol_model.analyses.explain.automaton import Automaton
 from protocol_model.analyses.explain.clocks import Clocks
-from protocol_model.analyses.explain.history import MOST_SPANS, Reaction, reactions
+from protocol_model.analyses.explain.history import Reaction
 from protocol_model.analyses.explain.matches import Matches
-from protocol_model.analyses.explain.results import Explanation, Filter, Run, Span, Timeline
-from protocol_model.analyses.explain.runs import Account
+from protocol_model.analyses.explain.reactions import reactions
+from protocol_model.analyses.explain.results import Explanation, Filter, Run
 from protocol_model.analyses.explain.startd import Startd
 from protocol_model.analyses.explain.steps import Steps
+from protocol_model.analyses.explain.timelines import timelines_of
 from protocol_model.history import changes
 from protocol_model.history.release import LANDMARKS, Release, Version, chosen_release
 from protocol_model.inputs.logs.lines import is_same_host
@@ -108,7 +109,7 @@ def explain(
                 *clocks.warnings.values(),
                 *dict.fromkeys(filter(None, (each.warning for each in releases))),
             ],
-            timelines=[*_timelines(startds, of_startds, runs)] if timelines else [],
+            timelines=[*timelines_of(startds, of_startds, runs)] if timelines else [],
         )
 
 
@@ -215,33 +216,3 @@ def _runs(
     if are_several:
         users.rename(runs, names)
     return runs
-
-
-def _timelines(
-    startds: Sequence[Startd], accounts: Sequence[Account], runs: Sequence[Run]
-) -> Iterator[Timeline]:
-    """A slot that no StartLog tells of has only its runs."""
-    for startd, account in zip(startds, accounts, strict=True):
-        ends = (startd.lives[-1].exits or account.ends) - account.ahead
-        for slot in startd.histories.values():
-            spans = [span._replace(seconds=span.seconds - account.ahead) for span in slot.spans]
-            if spans:
-                yield Timeline(startd.machine, slot.name, spans, ends, startd.name)
-    drawn = {
-        (startd.machine, slot.name) for startd in startds for slot in startd.histories.values()
-    }
-    ends = max((run.ended or run.seconds for run in runs), default=0)
-    rows: dict[tuple[str | None, str | None], list[Span]] = defaultdict(list)
-    for run in runs:
-        if (
-            not run.startd
-            and (run.machine, run.slot) not in drawn
-            and (run.slot or run.machine or run.why)
-        ):
-            began = run.seconds if run.began is None or not run.started_at else run.began
-            rows[run.machine, run.slot] += (
-                Span(began, run.started_at or run.time, "Claimed/Busy", run.job),
-                Span(run.ended or ends, run.time, "absent/Idle", None),
-            )
-    for (machine, name), spans in rows.items():
-        yield Timeline(machine, name, sorted(spans[-MOST_SPANS:], key=lambda s: s.seconds), ends)

@@ -30,7 +30,7 @@ class Weight(IntEnum):
     """What the startd did, as others heard of it. Its own log says more."""
     STARTD = 5
     ACCESS_POINT = 6
-    """What the access point did or saw fail, by the run's own code. The startd only sees the job go."""
+    """What the access point did or saw fail, by the run's code. The startd only sees it go."""
 
 
 class Why(NamedTuple):

@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Callable
-from functools import partial
 from typing import TYPE_CHECKING
 
 from protocol_model.analyses.explain import causes
@@ -18,10 +17,8 @@ from protocol_model.analyses.explain.results import (
     Run,
     Span,
 )
-from protocol_model.analyses.explain.steps import Logged, Phase
 from protocol_model.inputs.logs.lines import elapsed
-from protocol_model.inputs.logs.start_log import Fact, job_in, owner_in, parent_of
-from protocol_model.protocol.vocabulary import Activity, Cause, State
+from protocol_model.inputs.logs.start_log import job_in, owner_in, parent_of
 
 if TYPE_CHECKING:
     from protocol_model.analyses.explain.startd import Startd
@@ -43,8 +40,8 @@ class SlotHistory:
 
     __slots__ = (
         "activation", "awaits_gainer", "claim", "ended", "episode", "is_done", "job", "name",
-        "node", "owner", "parent", "party", "quoted", "recent", "request", "spans", "start", "startd",
-        "suspended", "suspension", "was_stopped",
+        "node", "owner", "parent", "party", "quoted", "recent", "request", "spans", "start",
+        "startd", "suspended", "suspension", "was_stopped",
     )  # fmt: skip
 
     def __init__(self, startd: "Startd", name: str, node: Node[tuple[Reaction, ...]]) -> None:
@@ -258,76 +255,3 @@ class SlotHistory:
     def draw(self, number: int, line: bytes, phase: str) -> None:
         job = job_in(self.job) if self.start else None
         self.spans.append(Span(self.startd.clock(line), self.startd.clock.stamp(line), phase, job))
-
-
-_ON_FACT: dict[str | Fact, Reaction] = {
-    Fact.OWNER: SlotHistory.note_owner,
-    Fact.JOB: SlotHistory.note_job,
-    Fact.JOB_REPORTS: SlotHistory.name_job_late,
-    Fact.REQUEST: SlotHistory.note_request,
-    Fact.REFUSAL: SlotHistory.note_unwillingness,
-    "Called deactivate_claim()": partial(SlotHistory.deactivate, is_graceful=True),
-    "Called deactivate_claim_forcibly()": partial(SlotHistory.deactivate, is_graceful=False),
-    "Called deactivate_claim_job_done()": SlotHistory.note_done,
-    "State change: claim-activation protocol successful": SlotHistory.note_activation,
-    "State change: starter exited": SlotHistory.starter_exits,
-    "State change: claiming protocol failed": SlotHistory.note_refusal,
-    "State change: preempting claim exists - START is true or undefined": SlotHistory.hand_over,
-}
-
-
-def reactions(
-    says: str | Fact, readings: frozenset[Logged], rules_out_release: bool, *, draws: bool
-) -> tuple[Reaction, ...]:
-    """What to do on a line, given each way in which the model can have come to log it."""
-    found = [_ON_FACT[says]] if says in _ON_FACT else []
-    if rules_out_release:
-        found.append(SlotHistory.narrow_releases)
-    if any(each.is_preempting_request for each in readings):
-        found.append(SlotHistory.note_preempting_request)
-    evicting = {each.evicts for each in readings}
-    if says == "State change: Error sending signals to starter":
-        found.append(SlotHistory.lose_starter)
-    elif why := _why(evicting):
-        found.append(partial(_evict, why))
-    elif evicting == {Cause.RELEASE}:
-        found.append(SlotHistory.release)
-    if why := _why({each.retires for each in readings}):
-        found.append(partial(SlotHistory.retire, why=why))
-    if {each.ends_idle_claim for each in readings} == {Cause.LEASE_EXPIRED}:
-        found.append(SlotHistory.lose_lease)
-    if change := next((each.change for each in readings if each.change), None):
-        found += _on_change(*change)
-        if draws:
-            state, activity = change[1]
-            found.append(partial(SlotHistory.draw, phase=f"{state.value}/{activity.value}"))
-    return tuple(found)
-
-
-def _evict(why: Why, slot: SlotHistory, number: int, line: bytes) -> None:
-    slot.evict(number, line, why)
-
-
-def _why(possible: set[Cause]) -> Why | None:
-    if possible <= {Cause.NONE, Cause.RELEASE}:
-        return None
-    if possible == {Cause.RANK, Cause.USER_PRIORITY}:
-        return causes.MADE_ROOM
-    return Why(possible.pop().value, Weight.STARTD) if len(possible) == 1 else causes.LINES_MISSING
-
-
-def _on_change(old: Phase, new: Phase) -> list[Reaction]:
-    def has_job(state: State, activity: Activity) -> bool:
-        return state is State.PREEMPTING or (state is State.CLAIMED and activity is not idle)
-
-    idle, busy, claimed = Activity.IDLE, Activity.BUSY, State.CLAIMED
-    cases: list[tuple[bool, Reaction]] = [
-        (new[0] is claimed and old[0] is not claimed, SlotHistory.note_claim),
-        (old == (claimed, idle) and new[1] is busy, SlotHistory.start_job),
-        (new[1] is Activity.SUSPENDED, SlotHistory.suspend_job),
-        (old[1] is Activity.SUSPENDED, SlotHistory.resume_job),
-        (old[1] is not idle and new[1] is busy, SlotHistory.unretire),
-        (has_job(*old) and not has_job(*new), SlotHistory.end_job),
-        (old[0] in (claimed, State.PREEMPTING) and new[0] is State.OWNER, SlotHistory.end_claim),
-    ]
-    return [reaction for applies, reaction in cases if applies]

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from protocol_model.analyses.explain import causes
+from protocol_model.analyses.explain.accounts import Account, place_of
 from protocol_model.analyses.explain.causes import COMPLETED, HELD, REMOVED, REQUEUED, Weight, Why
 from protocol_model.analyses.explain.results import EVICTED, EXITED, RUNNING, Run
-from protocol_model.analyses.explain.runs import Account, place_of
 from protocol_model.errors import BadInput
 from protocol_model.inputs.ads import Ad, ads_in
 from protocol_model.inputs.logs.files import Log

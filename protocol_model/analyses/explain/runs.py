@@ -1,15 +1,16 @@
 """Puts together jobs' runs from what an event log, ShadowLog, SchedLog or StarterLog reports."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import lru_cache
 
 from protocol_model.analyses.explain import causes
+from protocol_model.analyses.explain.accounts import Account, place_of
 from protocol_model.analyses.explain.causes import COMPLETED, HELD, REMOVED, REQUEUED, Weight, Why
 from protocol_model.analyses.explain.results import EVICTED, EXITED, LOST, RUNNING, Run
 from protocol_model.inputs.logs import event_log, run_logs
 from protocol_model.inputs.logs.files import Log
-from protocol_model.inputs.logs.lines import SKEW, Clock, Line, as_text, elapsed, host_at
+from protocol_model.inputs.logs.lines import SKEW, Clock, Line, as_text, elapsed
 from protocol_model.inputs.logs.parts import Kind
 from protocol_model.inputs.logs.reports import Event, Report
 
@@ -23,33 +24,6 @@ READERS = {
 FOLLOWS = 5
 """Seconds within which a hold or a removal is part of the eviction before it."""
 _MOST_LINES = 6
-
-
-@dataclass
-class Account:
-    """What one log, with those that it was rotated into, says."""
-
-    name: str
-    kind: Kind
-    runs: list[Run] = field(default_factory=list)
-    ends: float = 0
-    ahead: float = 0
-    """Seconds by which its clock is ahead of the one that all accounts are put on."""
-    statuses: dict[str, tuple[float, str, str | None]] = field(default_factory=dict)
-    """When a job was last held, released or removed, which of them, and the reason."""
-    users: dict[str, str] = field(default_factory=dict)
-    undated: list[Run] = field(default_factory=list)
-    """Runs of which it is only known that they lie between `began` and `ended`."""
-
-
-@lru_cache(maxsize=100_000)
-def place_of(place: bytes) -> tuple[str | None, str | None]:
-    """The machine and the slot, from a slot's name, an address, or both."""
-    name, opening, address = place.partition(b"<")
-    slot, at, host = as_text(name).partition("@")
-    if not at:
-        slot, host = "slot1" if slot else "", slot
-    return host.rpartition("@")[2] or host_at(opening + address), slot or None
 
 
 _text = lru_cache(maxsize=1000)(lambda raw: as_text(raw) or None)

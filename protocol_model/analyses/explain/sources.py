@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from protocol_model.analyses.explain.runs import READERS, Account, Witness
+from protocol_model.analyses.explain.accounts import Account
+from protocol_model.analyses.explain.runs import READERS, Witness
 from protocol_model.analyses.explain.startd import Startd
 from protocol_model.errors import BadInput
 from protocol_model.inputs.logs.files import Log, Unread, logs_in, skim

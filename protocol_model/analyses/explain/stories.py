@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from operator import attrgetter
 
 from protocol_model.analyses.explain import causes
+from protocol_model.analyses.explain.accounts import Account
 from protocol_model.analyses.explain.causes import COMPLETED, HELD, REMOVED, REQUEUED, Weight
 from protocol_model.analyses.explain.clocks import Clocks
 from protocol_model.analyses.explain.results import (
@@ -17,7 +18,7 @@ from protocol_model.analyses.explain.results import (
     Run,
     Story,
 )
-from protocol_model.analyses.explain.runs import FOLLOWS, Account
+from protocol_model.analyses.explain.runs import FOLLOWS
 from protocol_model.inputs.logs.lines import SKEW, elapsed, is_number, is_same_host
 from protocol_model.inputs.logs.parts import Kind
 

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from protocol_model.analyses.explain.accounts import Account
 from protocol_model.analyses.explain.matches import Matches
 from protocol_model.analyses.explain.results import Party, Run
-from protocol_model.analyses.explain.runs import Account
 from protocol_model.inputs.logs.parts import Kind
 
 

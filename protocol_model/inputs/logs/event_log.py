@@ -48,7 +48,9 @@ _ODD = re.compile(
 )
 """The line after this is no part of a well-formed event, or the next has lost its header."""
 _DECORATION = re.compile(
-    rb"(?m)^(?:\xef\xbb\xbf|(?:> ?)+|" + SYSLOG + rb" |[ \t]+(?=\d{3} \(|\.\.\.\s*$))"
+    rb"(?m)^(?:\xef\xbb\xbf|(?:> ?)+|\.\.\.(?=\d{3} \()|"
+    + SYSLOG
+    + rb" |[ \t]+(?=\d{3} \(|\.\.\.\s*$))"
 )
 _LONGEST_EVENT = 20_000
 _CODE = re.compile(rb"Code (\d{1,9}) Subcode")

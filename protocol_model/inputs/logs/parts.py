@@ -181,6 +181,8 @@ class _Divider:
 
     def read(self, line: bytes, offset: int, is_glued: bool) -> None:
         kind, stamped = _read(line)
+        if kind is Kind.UNKNOWN and self.parts[-1].kind is Kind.EVENTS and _SYSLOG.match(line):
+            return
         if _OPENS_AD.match(line) or (self.ad_begins is None and _ATTRIBUTE.match(line)):
             self.ad_begins = offset
         if kind in (Kind.EVENT_ADS, Kind.JOB_ADS):

@@ -133,7 +133,7 @@ _FACT = _finder(_ABOUT_THE_STARTD | _ABOUT_A_SLOT)
 
 def parse(shape: bytes, start: int) -> Meaning | None:
     named = _SLOT.match(shape, start)
-    if named and named["slot"] in (b"DaemonCore", b"Error"):
+    if named and named["slot"] in (b"DaemonCore", b"Error", b"ResMgr"):
         named = None
     slot = slice(*named.span("slot")) if named else slice(0, 0)
     message = as_text(shape[named.end() if named else start :])

@@ -1,0 +1,35 @@
+"""What one source says of jobs' runs, before it is compared with the others."""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from protocol_model.analyses.explain.results import Run
+from protocol_model.inputs.logs.lines import as_text, host_at
+from protocol_model.inputs.logs.parts import Kind
+
+
+@dataclass
+class Account:
+    """What one log, with those that it was rotated into, says."""
+
+    name: str
+    kind: Kind
+    runs: list[Run] = field(default_factory=list)
+    ends: float = 0
+    ahead: float = 0
+    """Seconds by which its clock is ahead of the one that all accounts are put on."""
+    statuses: dict[str, tuple[float, str, str | None]] = field(default_factory=dict)
+    """When a job was last held, released or removed, which of them, and the reason."""
+    users: dict[str, str] = field(default_factory=dict)
+    undated: list[Run] = field(default_factory=list)
+    """Runs of which it is only known that they lie between `began` and `ended`."""
+
+
+@lru_cache(maxsize=100_000)
+def place_of(place: bytes) -> tuple[str | None, str | None]:
+    """The machine and the slot, from a slot's name, an address, or both."""
+    name, opening, address = place.partition(b"<")
+    slot, at, host = as_text(name).partition("@")
+    if not at:
+        slot, host = "slot1" if slot else "", slot
+    return host.rpartition("@")[2] or host_at(opening + address), slot or None
