@@ -117,7 +117,7 @@ def test_hours_of_debug_lines_do_not_part_a_rotated_log(explained):
 def test_a_restart_may_bring_a_new_release(explained):
     found = explained(log("9.0.17", OLD_RUNS, WAIT) + log("25.7.2", RUNS, "+60", PREEMPT))
     assert (found.conforms, found.releases) == (True, ("9.0", "25"))
-    assert entries(found) == [("failure", True), ("user-priority", True)]
+    assert entries(found) == [("user-priority", False), ("user-priority", True)]
 
 
 def test_two_machines_are_kept_apart(explained, loop):
