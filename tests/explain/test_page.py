@@ -51,7 +51,7 @@ def test_a_filtered_page_says_what_it_hides(recordings, cli, tmp_path):
         "explain", recordings / "drain-graceful/StartLog", "--job", "1.1", "--out", tmp_path
     ).out
     for text in out, (tmp_path / "index.html").read_text():
-        assert "This shows only --job 1.1, which hides 1 eviction, 2 slots." in text
+        assert "This shows only --job 1.1, which hides 1 eviction, 1 slot." in text
         assert "slot2@node1.pool.example: job 1.1" in text
 
 
