@@ -28,11 +28,12 @@ _DEFAULTS = {
     "DISK": "104857600",
 }
 _JOB = """\
-# It sleeps until it is told, through a pipe, to complete or to obey a signal to stop.
+# It sleeps until it is told, through a pipe, to complete, to fail or to obey a signal.
 trap 'is_signalled=yes' TERM
 exec 3<>"$1"
 until read -r order <&3; do :; done
 while [ "$order" = stop ] && [ -z "$is_signalled" ]; do /bin/sleep 1; done
+[ "$order" != fail ]
 """
 
 

@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TextIO, TypeVar
 
 import psutil
 
@@ -62,6 +62,7 @@ class PrivatePool:
         )
         self.processes: dict[str, psutil.Process] = {}
         self.ports = {each.name: self._bind().getsockname()[1] for each in layout.daemons}
+        self.choices: dict[str, TextIO] = {}
         self.relays: dict[str, Relay] = {}
         for link in layout.links:
             port = self.ports[link.to]
@@ -143,7 +144,11 @@ class PrivatePool:
         """Its whole lines so far."""
         kind = next(each.kind for each in self.layout.daemons if each.name == daemon)
         path = self.folder / daemon / _LOGS[kind]
-        text = path.read_text(errors="replace") if path.exists() else ""
+        try:
+            with open(path, errors="replace", opener=_without_links) as file:
+                text = file.read()
+        except FileNotFoundError:
+            return ""
         return text[: text.rfind("\n") + 1]
 
     def logs(self) -> dict[str, str]:
@@ -174,13 +179,16 @@ class PrivatePool:
             **{f"PORT_{name}": port for name, port in self.ports.items()},
         }
         files = {"here.conf": "".join(f"{knob} = {value}\n" for knob, value in here.items())}
-        files |= {f"{name}/{CHOICES}": "" for name in self.layout.named("startd")}
         (self.folder / "tmp").mkdir()
         for daemon in self.layout.daemons:
             for part in ("spool", "execute"):
                 (self.folder / daemon.name / part).mkdir(parents=True)
         for name, text in (files | self.layout.files()).items():
             (self.folder / name).write_text(text.replace("include : ", f"include : {self.folder}/"))
+        for name in self.layout.named("startd"):
+            self.choices[name] = self._cleanup.enter_context(
+                (self.folder / name / CHOICES).open("w")
+            )
         for path in (*self.folder.rglob("*"), self.folder):
             self.own(path)
 
@@ -207,6 +215,11 @@ def private_pool(condor: Installation, layout: Layout) -> Iterator[PrivatePool]:
     """No daemon runs yet. On leaving, every process has ended and the folder is gone."""
     with ExitStack() as cleanup:
         yield PrivatePool(condor, layout, cleanup)
+
+
+def _without_links(path: str, flags: int) -> int:
+    """The folder is the daemons' account's, and we may be root."""
+    return os.open(path, flags | os.O_NOFOLLOW)
 
 
 def _account() -> pwd.struct_passwd:

@@ -13,7 +13,7 @@ from protocol_model.analyses.reproduce.daemons.pool import PrivatePool
 from protocol_model.analyses.reproduce.daemons.relay import PRIVATE_QUERY
 from protocol_model.analyses.reproduce.queue.layout import BATCH, COLLECTOR, submissions
 from protocol_model.analyses.reproduce.staging import Report
-from protocol_model.analyses.reproduce.steps import cues
+from protocol_model.analyses.reproduce.steps import messages
 from protocol_model.analyses.reproduce.steps.stage import Stage
 
 QUIET_CYCLES = 3
@@ -63,7 +63,7 @@ def play(
         while len(cycles) - first < (MOST_CYCLES if length is None else length):
             report(f"phase {phase}, cycle {len(cycles) - first + 1}")
             before = watcher.unanswered()
-            cues.Query((frozenset({COLLECTOR}),) * 2, begins_cycle=True).play(stage)
+            messages.Query((frozenset({COLLECTOR}),) * 2, begins_cycle=True).play(stage)
             cycles.append(watcher.after_cycle(phase, before))
             if length is None and has_settled(cycles[first:]):
                 break

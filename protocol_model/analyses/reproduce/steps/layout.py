@@ -46,6 +46,10 @@ def first_hop(pool: Pool, collector: str) -> str:
     return collector.replace("collector", "relay") if pool.tree else collector
 
 
+def real_name(slot: str) -> str:
+    return f"{slot if '@' in slot else f'{slot}@startd'}.{real.DOMAIN}"
+
+
 def submit_file_of(pool: Pool, job: JobClass) -> str:
     return f"class{pool.job_classes.index(job) + 1}.sub"
 
@@ -65,7 +69,7 @@ def layout_of(
     }
     common = _common_knobs(pool, steps)
     choosing = {"PREEMPTION_REQUIREMENTS": policy.preemption_requirements(pool, machines)}
-    choosing["NEGOTIATOR_PRE_JOB_RANK"] = _preference(steps)
+    choosing["NEGOTIATOR_PRE_JOB_RANK"] = "MY.Name =?= TARGET.PreferredSlot"
     asks = {"COLLECTOR_HOST": address(*map(queries, collectors))}
     daemons = [
         *_collectors(pool, collectors),
@@ -130,14 +134,6 @@ def _common_knobs(pool: Pool, steps: Sequence[Step]) -> dict[str, str]:
     return knobs
 
 
-def _preference(steps: Sequence[Step]) -> str:
-    """The negotiator likes best the slot that the trace matches first."""
-    slots = dict.fromkeys(step.arguments["s"] for step in steps if step.action == "match")
-    names = (f"{slot if '@' in slot else f'{slot}@startd'}.{real.DOMAIN}" for slot in slots)
-    ranks = {f"MY.Name == {spell(name)}": str(len(slots) - n) for n, name in enumerate(names)}
-    return policy.cases(ranks | {"": "0"})
-
-
 def _worklife(pool: Pool, steps: Sequence[Step]) -> str:
     """It is a number and no expression, so it has one answer for the whole run."""
     given = (each.answers.get("CLAIM_WORKLIFE", Answer.EITHER) for each in pool.slot_classes)
@@ -155,11 +151,14 @@ def _submit_file(pool: Pool, job: JobClass, machines: Mapping[str, policy.Machin
     attributes = {
         "JobClass": str(pool.job_classes.index(job) + 1),
         "AccountingGroup": spell(job.submitter),
+        "PreferredSlot": '"$(slot)"',
         "RequestCpus": str(job.cpus),
         "RequestMemory": "128",
         "RequestDisk": "1024",
         "Requirements": f"TARGET.Cpus >= RequestCpus && {accepts}",
     }
+    if job.fails:
+        attributes["OnExitRemove"] = "ExitCode =?= 0"
     if job.limits:
         admission.checked_users(job.limits)
         attributes["ConcurrencyLimits"] = spell(",".join(f"{k}:{n}" for k, n in job.limits.items()))

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from protocol_model.analyses.reproduce.daemons.layout import CLUSTERS_PER_SCHEDD, Layout
 from protocol_model.analyses.reproduce.daemons.relay import Command
 from protocol_model.analyses.reproduce.results import CannotStage
-from protocol_model.analyses.reproduce.steps import cues, layout, policy, signs
+from protocol_model.analyses.reproduce.steps import cues, layout, messages, policy, signs
 from protocol_model.analyses.reproduce.steps.reading import Reading, makes_match, place_of
 from protocol_model.analyses.reproduce.steps.signs import Sign
 from protocol_model.analyses.reproduce.steps.stage import Cue
@@ -98,7 +98,7 @@ class _Planner:
 
     def move(self, at: int) -> Move:
         step, run = self.run.steps[at], self.run
-        before = [*self._begin_loop()] if at == run.loop else []
+        before = [*self._begin_loop(at)] if at == run.loop else []
         chosen, undone = self._choices(at)
         before += [*chosen, *self._cues(at, step)]
         shown = tuple(self._signs(at, step))
@@ -118,21 +118,23 @@ class _Planner:
             case _ if makes_match(step):
                 yield from self._after_match(at, step, startd)
             case "request-arrives" | "request-cuts-dynamic-slot":
-                yield cues.Deliver(
+                yield messages.Deliver(
                     given["j"], startd, Command.REQUEST_CLAIM, not self.run.has_signs(at)
                 )
             case "request-names-victims":
-                yield cues.Deliver(given["j"], startd, Command.REQUEST_CLAIM)
+                yield messages.Deliver(given["j"], startd, Command.REQUEST_CLAIM)
             case "match-notice-arrives":
-                yield cues.Deliver(given["s"], startd, Command.MATCH_INFO)
+                yield messages.Deliver(given["s"], startd, Command.MATCH_INFO)
             case "activate" | "reuse-claim":
                 job = given.get("next_job", given["j"])
-                yield from self._submit(job)
-                yield cues.Deliver(job, startd, Command.ACTIVATE_CLAIM)
+                yield from self._submit(at, job)
+                yield messages.Activate(job, startd, given["j"])
             case "release-arrives":
-                yield cues.Deliver(given["s"], startd, Command.RELEASE_CLAIM)
+                yield messages.Deliver(given["s"], startd, Command.RELEASE_CLAIM)
             case "job-completes":
                 yield from self._complete(at, given["s"], given["j"])
+            case "failed-job-is-requeued":
+                yield cues.TellJob(self.running[given["s"]], "fail")
             case "stopped-job-exits":
                 if not self.run.is_killed(at):
                     yield cues.TellJob(self.running[given["s"]], "stop")
@@ -146,7 +148,7 @@ class _Planner:
                 admits_jobs = any(answer and "START" in asked for asked, answer in step.choices)
                 yield cues.Tool(startd, (tool, *("-start", "true") * admits_jobs, *options))
             case action if action in _JOB_TOOLS:
-                yield from self._submit(given["j"])
+                yield from self._submit(at, given["j"])
                 yield cues.Tool(
                     self.run.schedd_of(given["j"]), (_JOB_TOOLS[action], self.queued[given["j"]])
                 )
@@ -187,19 +189,19 @@ class _Planner:
         if second in row:
             yield from self._park(at, run.wanted_in_cycle(second))
             for job in run.wanted_in_cycle(second):
-                yield from self._submit(job)
+                yield from self._submit(at, job)
                 submitter, schedd = run.class_of(job).submitter, run.schedd_of(job)
                 yield from (
                     cues.AwaitDemand(submitter, schedd, c) for c in sorted(run.will_do(second))
                 )
-        yield cues.Query(tuple(map(run.will_do, row)), is_first)
+        yield messages.Query(tuple(map(run.will_do, row)), is_first)
 
     def _after_match(self, at: int, step: Step, startd: str) -> Iterator[Cue]:
         if step.action == "match-goes-to-another-job":
             raise CannotStage("a job must get a claim in the midst of its schedd's negotiation")
         if not self.run.is_idle(self.run.last("second-query", at), step.arguments["j"]):
             raise CannotStage("a job must become idle in the midst of a negotiation cycle")
-        yield cues.Hold(step.arguments["j"], startd, Command.REQUEST_CLAIM)
+        yield messages.Hold(step.arguments["j"], startd, Command.REQUEST_CLAIM)
 
     def _complete(self, at: int, slot: str, job: str) -> Iterator[Cue]:
         """The job that is to reuse the claim must be in the queue before this one ends."""
@@ -210,7 +212,7 @@ class _Planner:
         ]
         yield from self._park(at, heirs)
         for each in filter(None, heirs):
-            yield from self._submit(each)
+            yield from self._submit(at, each)
         yield cues.TellJob(self.running[slot], "complete")
 
     def _park(self, at: int, wanted: Collection[str | None]) -> Iterator[Cue]:
@@ -220,7 +222,7 @@ class _Planner:
                 self.parked.add(job)
                 yield cues.Tool(self.run.schedd_of(job), ("condor_hold", self.queued[job]))
 
-    def _submit(self, job: str) -> Iterator[Cue]:
+    def _submit(self, at: int, job: str) -> Iterator[Cue]:
         if job in self.parked:
             self.parked.remove(job)
             yield cues.Tool(self.run.schedd_of(job), ("condor_release", self.queued[job]))
@@ -229,25 +231,25 @@ class _Planner:
             self.submitted[schedd] += 1
             first = layout.numbered("schedd", self.pool.schedds).index(schedd) * CLUSTERS_PER_SCHEDD
             self.queued[job] = f"{first + self.submitted[schedd]}.0"
-            yield cues.Submit(
-                self.queued[job], schedd, layout.submit_file_of(self.pool, self.run.class_of(job))
-            )
+            file = layout.submit_file_of(self.pool, self.run.class_of(job))
+            slot = layout.real_name(self.run.next_slot(at, job))
+            yield cues.Submit(self.queued[job], schedd, file, slot)
 
-    def _begin_loop(self) -> Iterator[Cue]:
+    def _begin_loop(self, at: int) -> Iterator[Cue]:
         """Nothing may starve only because we hold it back: every job is queued, and a link on
         which the loop needs no update stays open."""
         run = self.run
         for job in run.queued_in_loop():
-            yield from self._submit(job)
+            yield from self._submit(at, job)
         for startd in layout.numbered("startd", len(self.pool.machines)):
             for collector in run.collectors:
-                if run.flows(run.loop or 0, startd, collector):
+                if run.flows(at, startd, collector):
                     yield self._update(startd, collector, stays_open=True)
         yield cues.Turn(0)
 
     def _update(self, startd: str, collector: str, *, stays_open: bool = False) -> Cue:
         hop = layout.first_hop(self.pool, collector)
-        return cues.Update(
+        return messages.Update(
             layout.updates(startd, collector), startd, hop, stays_open, self.pool.relay_filters
         )
 
@@ -257,11 +259,11 @@ class _Planner:
             self.late_lanes += self.pool.updates is Updates.REORDERED or bool(on_the_way)
             lane = self.late_lanes if self.pool.updates is Updates.REORDERED or on_the_way else 0
             on_the_way.append(layout.updates(startd, collector, lane))
-            yield cues.DelayUpdate(on_the_way[-1])
+            yield messages.DelayUpdate(on_the_way[-1])
             return
         link = on_the_way.pop(int(step.arguments["p"]) - 1)
         if step.action == "delayed-update-arrives":
-            yield cues.DeliverUpdate(link, collector)
+            yield messages.DeliverUpdate(link, collector)
 
     def _choices(self, at: int) -> tuple[list[Cue], list[Cue]]:
         """The cues that give this step's answers, and those that take them back."""

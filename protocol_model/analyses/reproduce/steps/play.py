@@ -11,7 +11,7 @@ from protocol_model.analyses.reproduce.daemons.relay import (
     Command,
     Relay,
 )
-from protocol_model.analyses.reproduce.steps import cues, layout
+from protocol_model.analyses.reproduce.steps import layout, messages
 from protocol_model.analyses.reproduce.steps.plan import Plan
 from protocol_model.analyses.reproduce.steps.stage import BadLuck, Stage
 from protocol_model.analyses.reproduce.steps.verdict import Progress, compare
@@ -76,7 +76,7 @@ def _hold_late_lanes(plan: Plan, stage: Stage) -> None:
         if layout.LATE in link.name:
             relay = stage.pool.relays[link.name]
             stage.wait(partial(_is_in_use, relay), "an update")
-            cues.Update(link.name, link.name.partition("_")[0], link.to).play(stage)
+            messages.Update(link.name, link.name.partition("_")[0], link.to).play(stage)
 
 
 def _is_in_use(relay: Relay) -> bool:

@@ -97,6 +97,10 @@ class Reading:
         state = self._state(self.loop or 0)
         return [job for job in jobs if state.get(f"job.status[{job}]", "queued") == "queued"]
 
+    def next_slot(self, at: int, job: str) -> str:
+        matches = (step.arguments for step in self.steps[at:] if makes_match(step))
+        return next((each["s"] for each in matches if each["j"] == job), "slot1")
+
     def heir(self, at: int) -> str | None:
         """The job that reuses the claim after this step's job."""
         slot = self.steps[at].arguments["s"]

@@ -15,6 +15,8 @@ from protocol_model.analyses.reproduce.daemons.relay import (
 from protocol_model.analyses.reproduce.steps.layout import queries
 
 QUERIES = PRIVATE_QUERY | PUBLIC_QUERY
+BETWEEN_TOOLS = 0.5
+"""Seconds between two runs of a tool that is asked until it gives some answer."""
 CYCLE_BEGINS = "Started Negotiation Cycle"
 
 
@@ -30,6 +32,10 @@ class Stage:
     wait: Callable[[Callable[[], object], str], object]
     """It gives up as soon as the logs leave the trace."""
     calls: dict[str, Call] = field(default_factory=dict)
+    sessions: dict[str, bytes] = field(default_factory=dict)
+    """For each job, that of its claim."""
+    answers: dict[str, dict[str, bool]] = field(default_factory=dict)
+    """The free choices so far, by startd."""
     marks: dict[str, dict[Call, int]] = field(default_factory=dict)
     turn_began: float = 0.0
 
@@ -62,6 +68,8 @@ class Stage:
 
 
 class Cue(ABC):
+    """One thing that a plan does to the pool. As text, it is a sentence of the plan."""
+
     @abstractmethod
     def play(self, stage: Stage) -> None: ...
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from fnmatch import fnmatch
 from typing import NamedTuple
 
 from protocol_model.analyses.reproduce.daemons.layout import NEGOTIATOR
@@ -11,7 +12,8 @@ from protocol_model.analyses.reproduce.results import Judgement
 from protocol_model.analyses.reproduce.steps import signs
 from protocol_model.analyses.reproduce.steps.plan import SECONDS_PER_TURN, TURNS, Plan
 
-_WILLING = "START IS_OWNER"
+_LIMITS = "*_LIMIT* MAX_JOBS_RUNNING"
+_WILLING = f"START IS_OWNER {_LIMITS}"
 _PREEMPTION = "RANK PREEMPTION_REQUIREMENTS NEGOTIATOR_CONSIDER_PREEMPTION"
 _SHOWN_BY_LOGS = {
     "no-preempting-secret-on-unclaimed": "",
@@ -21,6 +23,9 @@ _SHOWN_BY_LOGS = {
     "no-evict-and-restart-loop": "",
     "no-job-starts-on-a-retiring-claim": "",
     "final-draining-is-final": "",
+    "failing-job-stops-evicting": "",
+    "limits-hold": _LIMITS,
+    "limits-hold-despite-stale-ads": _LIMITS,
     "waiting-states-end": "MATCH_TIMEOUT",
     "preemption-is-justified": _PREEMPTION,
     "preemption-stays-in-group": _PREEMPTION,
@@ -102,7 +107,8 @@ def judge(
         return Judgement(True, f"{followed}.")
     if prop not in _SHOWN_BY_LOGS or (plan.trace.loop is None and not plan.moves[-1].signs):
         return Judgement(None, f"The logs agree with the trace, but cannot show that {prop} fails.")
-    if read := sorted(set(changed) & set(_SHOWN_BY_LOGS[prop].split())):
+    patterns = _SHOWN_BY_LOGS[prop].split()
+    if read := sorted(k for k in changed for each in patterns if fnmatch(k, f"*{each}")):
         return Judgement(
             None, f"{followed}, but whether {prop} fails depends on {read[0]}, which was set."
         )

@@ -1,0 +1,129 @@
+"""The plan and the verdict, on recorded runs of real daemons."""
+
+import gzip
+import json
+from dataclasses import replace
+from functools import cache
+
+import pytest
+
+from protocol_model.analyses.outcomes import outcomes
+from protocol_model.analyses.replay import replay
+from protocol_model.analyses.reproduce.queue.play import Cycle
+from protocol_model.analyses.reproduce.queue.staging import CYCLES
+from protocol_model.analyses.reproduce.queue.verdict import against_prediction, against_trace
+from protocol_model.analyses.reproduce.results import CannotStage
+from protocol_model.analyses.reproduce.steps.plan import plan_of
+from protocol_model.analyses.reproduce.steps.staging import PROGRESS, through_explain
+from protocol_model.analyses.reproduce.steps.verdict import Progress, judge
+from protocol_model.inputs.scenario import load_scenario
+
+from .conftest import RUNS
+
+RANK, SHORT = "rank-match-meets-next-job", "short-jobs-keep-rank-out"
+
+
+@cache
+def replayed(name):
+    return replay(RUNS / name / "run.trace.json")
+
+
+def plan(name):
+    return plan_of(replayed(name).stored.pool.restored(), replayed(name).trace)
+
+
+def logs(name, run="plain"):
+    packed = (RUNS / name / run).glob("*.gz")
+    return {f"logs/{each.stem}": gzip.decompress(each.read_bytes()).decode() for each in packed}
+
+
+def verdict(name, files, prop=None, changed=()):
+    progress = Progress(**json.loads(files[PROGRESS]))
+    return judge(plan(name), prop or replayed(name).stored.property, files, progress, changed)
+
+
+def edited(name, log, old, new):
+    files = logs(name)
+    assert old in files[log]
+    return files | {log: files[log].replace(old, new)}
+
+
+def cycles(name, run="plain"):
+    return [Cycle(**json.loads(line)) for line in logs(name, run)[CYCLES].splitlines()]
+
+
+@pytest.mark.parametrize("name", [RANK, SHORT, "two-collectors"])
+def test_a_recorded_run_reproduces(name):
+    assert verdict(name, logs(name)).reproduced
+
+
+def test_explain_names_the_race():
+    files = logs("two-collectors")
+    judgement = through_explain(verdict("two-collectors", files), files)
+    assert "explain: 1 eviction (stale-ad-race)" in judgement.evidence
+
+
+def test_a_cured_run_leaves_the_trace_where_the_claim_ends():
+    judgement = verdict(SHORT, logs(SHORT, "cured"))
+    assert judgement.reproduced is False
+    assert "Claimed/Idle -> Preempting/Vacating" in judgement.reason
+    assert replayed(SHORT).trace.steps[judgement.left_at - 1].action == "reuse-claim"
+
+
+@pytest.mark.parametrize(
+    ("log", "old", "new", "action"),
+    [
+        ("logs/StartLog", "based on user priority", "based on machine rank", "request-arrives"),
+        ("logs/StartLog", "Remote job ID is 2.0", "Remote job ID is 7.0", "reuse-claim"),
+        ("logs/NegotiatorLog", "startd rank=1.00", "startd rank=0.00", "match"),
+    ],
+)
+def test_an_eviction_that_is_not_the_failure_does_not_count(log, old, new, action):
+    judgement = verdict(RANK, edited(RANK, log, old, new))
+    assert judgement.reproduced is False
+    assert replayed(RANK).trace.steps[judgement.left_at - 1].action == action
+
+
+def test_a_loop_in_which_the_waiting_job_is_matched_does_not_count():
+    match = "00:00:00 Matched 1001.0 bob <a> preempting alice <b> slot1@startd.pool.invalid\n"
+    files = logs(SHORT)
+    files["logs/NegotiatorLog"] += match
+    assert verdict(SHORT, files).reproduced is False
+
+
+def test_following_every_step_is_not_enough():
+    assert verdict(RANK, logs(RANK), prop="ads-are-honest").reproduced is None
+    assert verdict(SHORT, logs(SHORT), changed={"RANK"}).reproduced is None
+
+
+def test_the_plan_holds_the_request_while_the_claim_moves_on():
+    words = " ".join(plan(RANK).in_words())
+    order = [
+        "Hold back the REQUEST_CLAIM for 3.0",
+        "Let job 1.0 complete",
+        "Let the REQUEST_CLAIM for 3.0",
+    ]
+    assert sorted(order, key=words.index) == order
+
+
+def test_a_step_that_cannot_be_brought_about_is_named():
+    trace = replayed(RANK).trace
+    steps = (trace.steps[0], replace(trace.steps[0], action="schedd-dies"))
+    with pytest.raises(CannotStage, match="step 2, schedd-dies"):
+        plan_of(replayed(RANK).stored.pool.restored(), replace(trace, steps=steps))
+
+
+@pytest.mark.parametrize("name", ["quota-overshoot", "endless-preemption"])
+def test_a_property_of_quotas_is_judged_on_the_real_queue(name):
+    stored, trace = replayed(name).stored, replayed(name).trace
+    assert against_trace(stored, trace, cycles(name)).reproduced
+    assert against_trace(stored, trace, cycles(name)[:1]).reproduced is False
+
+
+def test_a_scenario_must_settle_as_predicted(recordings):
+    prediction, real = outcomes(load_scenario(recordings / "modern/pslots-1")), cycles("pslots-1")
+    assert against_prediction(prediction, real).reproduced
+    assert (
+        against_prediction(prediction, [*real[:-1], replace(real[-1], slots=[])]).reproduced
+        is False
+    )
