@@ -69,6 +69,7 @@ def session() -> Session:
 
 def write_run(folder: Path, seed: int) -> Path:
     stored = wander(session(), seed, STEPS).finding.stored
+    assert stored
     (path := folder / "run.trace.json").write_text(as_text(stored))
     return path
 

@@ -14,10 +14,12 @@ from protocol_model.traces.file import ProtocolTrace, StoredTrace, read_trace
 
 NAME = "README.md"
 _TODAY = Release.V25
-_CONFIRMED = f"In HTCondor {_TODAY}, and confirmed on a real pool", "Confirmed by"
-_UNCONFIRMED = f"In HTCondor {_TODAY}, on the model's word alone", ""
+_PLAYED = "Played on real daemons"
+# A section is its title, and then its last columns.
+_CONFIRMED = f"In HTCondor {_TODAY}, and confirmed on a real pool", "Confirmed by", _PLAYED
+_UNCONFIRMED = f"In HTCondor {_TODAY}, on the model's word alone", _PLAYED
 _FIXED = "Fixed in HTCondor", "Fixed in"
-_OTHER = "Under other rules than today's", ""
+_OTHER = ("Under other rules than today's",)
 
 
 def signature(gate: Gate) -> str:
@@ -25,15 +27,15 @@ def signature(gate: Gate) -> str:
 
 
 def index(gate: Gate) -> str:
-    sections: dict[tuple[str, str], list[list[str]]] = {
+    sections: dict[tuple[str, ...], list[list[str]]] = {
         section: [] for section in (_CONFIRMED, _UNCONFIRMED, _FIXED, _OTHER)
     }
     for entry in gate.entries.values():
         for path, case in traces_of(gate, entry).items():
             stored = read_trace(path)
-            section, remark = _section(entry.heading, stored)
+            section, remarks = _section(entry.heading, stored)
             row = _row(entry.heading, case, path, stored)
-            sections[section].append(row + [markdown(remark)] * bool(section[1]))
+            sections[section].append([*row, *map(markdown, remarks)])
     return document(
         [
             signature(gate),
@@ -46,21 +48,24 @@ def index(gate: Gate) -> str:
     )
 
 
-def _told(section: tuple[str, str], rows: list[list[str]]) -> Iterator[str]:
-    title, last = section
+def _told(section: tuple[str, ...], rows: list[list[str]]) -> Iterator[str]:
+    title, *last = section
     yield f"## {title}"
-    yield table(["Fault", "What happens", "Violates", "Trace", *[last] * bool(last)], rows)
+    yield table(["Fault", "What happens", "Violates", "Trace", *last], rows)
 
 
-def _section(heading: Heading, stored: StoredTrace) -> tuple[tuple[str, str], str]:
+def _section(heading: Heading, stored: StoredTrace) -> tuple[tuple[str, ...], list[str]]:
     is_today = stored.pool.release == _TODAY and not stored.bugs
     if isinstance(stored, ProtocolTrace):
         is_today &= stored.pool.fix is Fix.shipped_in(_TODAY)
     if is_today:
-        return _CONFIRMED if heading.confirmed_by else _UNCONFIRMED, heading.confirmed_by
+        played = heading.played or "not tried"
+        if heading.confirmed_by:
+            return _CONFIRMED, [heading.confirmed_by, played]
+        return _UNCONFIRMED, [played]
     known = [BUGS[name].fixed_in for name in stored.bugs if name in BUGS]
     fixed_in = heading.fixed_in or ", ".join(known if len(known) == len(stored.bugs) else ())
-    return _FIXED if fixed_in else _OTHER, fixed_in
+    return (_FIXED, [fixed_in]) if fixed_in else (_OTHER, [])
 
 
 def _row(heading: Heading, case: Case, path: Path, stored: StoredTrace) -> list[str]:

@@ -91,6 +91,13 @@ def test_a_loop_in_which_the_waiting_job_is_matched_does_not_count():
     assert verdict(SHORT, files).reproduced is False
 
 
+def test_a_slot_that_moves_before_the_failure_leaves_the_trace():
+    files = logs(RANK)
+    before, *_ = files["logs/StartLog"].partition("slot1: Preempting claim has correct")
+    files["logs/StartLog"] = f"{before}slot2: Changing activity: Busy -> Retiring\n"
+    assert "which the trace has not" in verdict(RANK, files).reason
+
+
 def test_following_every_step_is_not_enough():
     assert verdict(RANK, logs(RANK), prop="ads-are-honest").reproduced is None
     assert verdict(SHORT, logs(SHORT), changed={"RANK"}).reproduced is None

@@ -39,6 +39,8 @@ class Heading(Record):
     description: str = ""
     fixed_in: str = Field("", alias="fixed-in")
     confirmed_by: str = Field("", alias="confirmed-by")
+    played: str = ""
+    """What `reproduce` made of its trace."""
     keep_traces: StrictBool = Field(True, alias="keep-traces")
     matrix: dict[str, Any] = Field(default_factory=dict)
     expect: Any = Verdict.HOLDS.value

@@ -70,6 +70,7 @@ class PrivatePool:
             self.ports[link.name] = listener.getsockname()[1]
             self.relays[link.name] = Relay(listener, port)
             cleanup.callback(self.relays[link.name].close)
+        cleanup.callback(self._end)
         self._write_files()
 
     def start(self, *kinds: str) -> None:
@@ -158,6 +159,12 @@ class PrivatePool:
     def own(self, path: Path) -> None:
         if os.geteuid() == 0:
             os.chown(path, self.account.pw_uid, self.account.pw_gid, follow_symlinks=False)
+
+    def _end(self) -> None:
+        """Before the ports are given up."""
+        assert self._keeper.stdin
+        self._keeper.stdin.close()
+        self._keeper.wait()
 
     def _scrubbed(self, text: str) -> str:
         text = _CLAIM_SECRET.sub(r"\1...", text).replace(str(self.folder), "$(POOL)")

@@ -71,6 +71,8 @@ def layout_of(
     choosing = {"PREEMPTION_REQUIREMENTS": policy.preemption_requirements(pool, machines)}
     choosing["NEGOTIATOR_PRE_JOB_RANK"] = "MY.Name =?= TARGET.PreferredSlot"
     asks = {"COLLECTOR_HOST": address(*map(queries, collectors))}
+    if len(collectors) > 1:
+        asks["NEGOTIATOR_INTERVAL"] = "3"  # By then it has forgiven a collector that we refused.
     daemons = [
         *_collectors(pool, collectors),
         Daemon(NEGOTIATOR, NEGOTIATOR, common | choosing, asks),
@@ -104,7 +106,6 @@ def _collectors(pool: Pool, names: Sequence[str]) -> Iterator[Daemon]:
     forwarding = {
         "COLLECTOR_FORWARD_CLAIMED_PRIVATE_ADS": spell(pool.relays_claimed_private_ads),
         "COLLECTOR_FORWARD_FILTERING": spell(pool.relay_filters),
-        "COLLECTOR_FORWARD_INTERVAL": "3600",
     }
     for name in names:
         yield Daemon(name, "collector", {}, {"COLLECTOR_HOST": address(name)})

@@ -3,16 +3,22 @@
 import time
 from dataclasses import dataclass
 
-from protocol_model.analyses.reproduce.daemons.layout import DOMAIN
+from protocol_model.analyses.reproduce.daemons.layout import DOMAIN, NEGOTIATOR
 from protocol_model.analyses.reproduce.daemons.pool import Stalled
 from protocol_model.analyses.reproduce.daemons.relay import (
     Call,
     Command,
 )
 from protocol_model.analyses.reproduce.steps.layout import front
-from protocol_model.analyses.reproduce.steps.stage import BETWEEN_TOOLS, BadLuck, Cue, Stage
+from protocol_model.analyses.reproduce.steps.stage import (
+    BETWEEN_TOOLS,
+    CYCLE_BEGINS,
+    BadLuck,
+    Cue,
+    Stage,
+)
 
-_MOST_CYCLES = 40
+_MOST_CYCLES = 24
 
 
 @dataclass(frozen=True)
@@ -111,7 +117,8 @@ class Query(Cue):
 
     def _is_let_through(self, stage: Stage, wanted: frozenset[str]) -> bool:
         collector, call = stage.next_query()
-        if collector in wanted:
+        cycle = stage.pool.log(NEGOTIATOR).rpartition(CYCLE_BEGINS)[2]
+        if collector in wanted and "blacklisted" not in cycle:
             call.release()
             return True
         stage.fail_cycle()
@@ -135,7 +142,9 @@ class Hold(Cue):
             return [call for call in held if call not in stage.calls.values()]
 
         stage.wait(unnamed, f"the {self.command.name} for {self.name}")
-        stage.calls[f"{self.command} {self.name}"] = unnamed()[0]
+        if older := stage.calls.get(key := f"{self.command} {self.name}"):
+            older.end()  # The trace has lost it.
+        stage.calls[key] = unnamed()[0]
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from protocol_model.protocol.pool import Pool, Updates
 from protocol_model.protocol.vocabulary import Approval
 
 TURNS, SECONDS_PER_TURN = 4, 10
+MOST_STEPS = 200
 
 _BY_ITSELF = {
     "slot-starts", "slot-obeys-order", "policy-is-polled", "final-draining-starts",
@@ -76,6 +77,8 @@ class Plan:
 def plan_of(pool: Pool, trace: Trace) -> Plan:
     if trace.loop == len(trace.steps):
         raise CannotStage("it ends in a state where nothing happens, which no log can show")
+    if len(trace.steps) > MOST_STEPS:
+        raise CannotStage(f"it has more than {MOST_STEPS} steps")
     planner = _Planner(Reading(pool, trace))
     moves = tuple(map(planner.move, range(len(planner.run.steps))))
     real = layout.layout_of(pool, trace.steps, planner.first_choices, planner.late_lanes)
@@ -202,6 +205,8 @@ class _Planner:
         if not self.run.is_idle(self.run.last("second-query", at), step.arguments["j"]):
             raise CannotStage("a job must become idle in the midst of a negotiation cycle")
         yield messages.Hold(step.arguments["j"], startd, Command.REQUEST_CLAIM)
+        if self.pool.informs_startd:
+            yield messages.Hold(step.arguments["s"], startd, Command.MATCH_INFO)
 
     def _complete(self, at: int, slot: str, job: str) -> Iterator[Cue]:
         """The job that is to reuse the claim must be in the queue before this one ends."""

@@ -29,11 +29,11 @@ LASTING = {"IS_OWNER": False, "WANT_SUSPEND": False, "WANT_VACATE": True, "WANT_
 _MEMORY_PER_CPU = 1024
 _RETIREMENT = {
     Retirement.OVER: "0",
-    Retirement.WITHIN_VACATE_TIME: "1800",
+    Retirement.WITHIN_VACATE_TIME: "500",
     Retirement.PROTECTED: "86400",
     None: "0",
 }
-_VACATE_TIME = "3600"
+"""The vacate time is at its default of 600 s."""
 
 
 def chosen(knob: str, slot_id: int) -> str:
@@ -67,7 +67,6 @@ class MachinePolicy:
         return knobs | {
             "RANK": self._by_job(lambda _, treats: str(treats.rank), "0"),
             "MAXJOBRETIREMENTTIME": self._by_job(lambda _, t: _RETIREMENT[t.retirement], "0"),
-            "MachineMaxVacateTime": _VACATE_TIME,
         }
 
     def accepted_by(self, job: JobClass) -> str:

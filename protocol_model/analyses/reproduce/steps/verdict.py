@@ -69,15 +69,8 @@ def compare(plan: Plan, logs: Mapping[str, str]) -> Comparison:
                 strays += [(at, f"“{each}” where the trace has “{sign}”") for each in found]
     more = [sign for key, each in real.items() for sign in each[seen[key] :][:1]]
     if more and (plan.trace.loop is not None or shown < len(plan.moves)):
-        # A daemon may run on past the last step of a trace, but not past a step that is to come.
-        early = [
-            s
-            for s in more
-            if plan.trace.loop is not None or not seen[s[:2]] or s.daemon == NEGOTIATOR
-        ]
-        strays += [
-            (min(shown, len(plan.moves) - 1), f"“{s}”, which the trace has not") for s in early
-        ]
+        # The daemons may run on past a trace's last step, but not before it has come.
+        strays.append((min(shown, len(plan.moves) - 1), f"“{more[0]}”, which the trace has not"))
     return Comparison(shown, min(strays, default=None))
 
 
@@ -106,7 +99,10 @@ def judge(
     if not prop:
         return Judgement(True, f"{followed}.")
     if prop not in _SHOWN_BY_LOGS or (plan.trace.loop is None and not plan.moves[-1].signs):
-        return Judgement(None, f"The logs agree with the trace, but cannot show that {prop} fails.")
+        return Judgement(
+            None,
+            f"Nothing in the logs is against the trace, but they cannot show that {prop} fails.",
+        )
     patterns = _SHOWN_BY_LOGS[prop].split()
     if read := sorted(k for k in changed for each in patterns if fnmatch(k, f"*{each}")):
         return Judgement(
