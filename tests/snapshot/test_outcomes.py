@@ -147,10 +147,11 @@ def test_a_change_of_the_startds_policy_takes_the_place_of_the_ads(pool):
     assert not copy.outcomes("--set", "NUM_CPUS=16").json["complete"]
 
 
-def test_a_cut_file_is_refused_with_its_line(pool):
+@pytest.mark.parametrize("before", ["Cpus = ", "WithinResourceLimits = "])
+def test_a_file_that_is_cut_in_its_first_ad_is_refused(pool, before):
     copy = pool("idle-will-start")
     path = copy.ads / "slots.ads"
-    path.write_text("".join(path.read_text().splitlines(keepends=True)[:40]))
+    path.write_text(path.read_text().partition(f"\n{before}")[0] + "\n")
     run = copy.outcomes()
     assert (run.status, f"{path}:1: " in run.err, "cut off" in run.err) == (2, True, True)
 

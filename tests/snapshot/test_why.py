@@ -114,3 +114,17 @@ def test_a_users_text_stays_text(pool, cli):
     copy.edit("jobs", JOB, {"Requirements": 'TARGET.Arch == "[red]\x1b[2J"'})
     out = cli("why", "2.0", *copy.options).out
     assert "[red]\\x1b[2J" in out and "\x1b" not in out
+
+
+@pytest.mark.parametrize(
+    ("name", "status", "starts"),
+    [
+        ("idle-group-quota", 0, False),
+        ("idle-concurrency-limit", 0, False),
+        ("idle-fragmented", 0, False),
+        ("idle-will-start", 3, None),
+    ],
+)
+def test_a_search_that_is_cut_answers_only_what_no_tie_can_change(pool, name, status, starts):
+    run = pool(name).why("--timeout", "0")
+    assert (run.status, run.json["starts"]) == (status, starts)

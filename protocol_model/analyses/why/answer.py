@@ -16,6 +16,7 @@ from protocol_model.analyses.outcomes.live.unknowns import NO_SLOTS
 from protocol_model.analyses.outcomes.overview import Overview
 from protocol_model.analyses.outcomes.prediction import Prediction, predict, scope_of
 from protocol_model.analyses.outcomes.reasons import Code, obstacles, reasons_for
+from protocol_model.analyses.why.bounds import stays_as_it_is
 from protocol_model.analyses.why.wording import Reason, told
 from protocol_model.errors import BadInput
 from protocol_model.site.options import SiteOptions
@@ -140,13 +141,14 @@ class Case:
         idle = (end for end in prediction.ends if False in self._fates(first, end, self.batch))
         last = Overview(end) if (end := next(idle, None)) else None
         unknowns = prediction.gaps
-        if not prediction.ranges.exact and (sure := self._whatever_the_ties(first)) is not None:
-            fates, last = {sure}, last or first
+        is_running = self.job in self.live.claims.running
+        if not prediction.ranges.exact and stays_as_it_is(first, self.batch, is_running):
+            fates, last = {is_running}, last or first
         elif not prediction.ranges.exact:
             unknowns += (prediction.cut or "",)
         elif prediction.settles is False:
             fates = {True, False}
-        if self.job in self.live.claims.running:
+        if is_running:
             where = self.job.ad.string("remotehost")
             fate = "" if fates == {True} else ", but it can be evicted"
             text = f"It is running{f' on {where}' if where else ''}{fate}."
@@ -170,23 +172,6 @@ class Case:
         else:
             is_sure, is_possible = started > self.ahead + evicted, started > self.ahead
         return frozenset({is_sure, is_possible})
-
-    def _whatever_the_ties(self, first: Overview) -> bool | None:
-        """Where nobody is preempted, jobs stay, and free slots only shrink."""
-        view = first.view
-        if view.candidates.can_preempt:
-            return None
-        if self.job in self.live.claims.running:
-            return True
-        asked = (first.policy.job(self.batch).get(n, "") for n in ("requestcpus", "requestmemory"))
-        least = [int(text) if text.isdecimal() else 0 for text in asked]
-        free = (slot for slot in view.slots if slot.is_free and slot.cpus)
-        has_room = any(all(map(int.__ge__, slot.size, least)) for slot in free)
-        fits = any(slot.is_free for slot in view.fitting(self.batch))
-        is_limited = first.is_at_ceiling(view.submitter(self.batch)) or view.full_limit(
-            None, self.batch
-        )
-        return False if is_limited or not (has_room or fits) else None
 
     def _reasons(self, last: Overview) -> Iterator[Reason]:
         view, batch = last.view, self.batch

@@ -41,6 +41,7 @@ _NEEDED = {
     "submitters": ("Name",),
     "accounts": ("Name", "Priority"),
 }
+_LIMITS = "WithinResourceLimits"
 _NUMBERS = ("Cpus", "Memory", "ClusterId", "ProcId", "JobStatus")
 _TIMES = ("servertime", "mycurrenttime", "lastheardfrom", "lastupdate")
 
@@ -153,7 +154,8 @@ def _accounts(ad: Ad) -> Iterator[Ad]:
 
 
 def _add(known: dict[tuple[str, ...], Ad], kind: str, ad: Ad) -> None:
-    for name in _NEEDED.get(kind, ()):
+    named = (_LIMITS,) if kind == "slots" and _LIMITS in ad.text("requirements") else ()
+    for name in (*_NEEDED.get(kind, ()), *named):
         if name.lower() not in ad.places:
             raise ad.error(f"this ad has no {name}: it is cut off, or was printed only in part")
         if name in _NUMBERS and math.isnan(ad.number(name.lower(), math.nan)):
