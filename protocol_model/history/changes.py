@@ -9,6 +9,9 @@ DRAINING = Change((7, 7, 5), "condor_drain exists.")
 SLOT_TYPE_POLICY = Change((8, 1, 6), "A slot type can have its own policy, as SLOT_TYPE_1_START.")
 ONLY_IDLE_CLAIMS_SEND_ALIVE = Change((8, 3, 2), "A claim with a running job sends no ALIVE.")
 DRAIN_START = Change((8, 7, 8), "A drain can have a START expression of its own.")
+DEFRAG_SPARES_STATIC_SLOTS = Change(
+    (8, 9, 12), "condor_defrag picks only partitionable slots, whatever its requirements say."
+)
 RETIREMENT_END_RECHECKS_PREEMPT = Change((8, 7, 10), "PREEMPT is asked again when retirement ends.")
 STARTD_IGNORES_JOB_REQUIREMENTS = Change(
     (9, 8, 0), "The startd no longer checks the job's Requirements."
@@ -148,6 +151,9 @@ SUBMIT_REQUIREMENTS = Change((8, 3, 4), "The schedd can refuse a job, by SUBMIT_
 JOB_TRANSFORMS = Change((8, 5, 7), "The schedd can change a job, by JOB_TRANSFORM_NAMES.")
 EXTENDED_COMMANDS = Change((9, 4, 0), "A site can add submit commands.")
 ALLOWED_DURATIONS = Change((9, 4, 0), "allowed_job_duration and allowed_execute_duration exist.")
+UNDEFINED_POLICY_IS_FALSE = Change(
+    (9, 7, 0), "A job whose periodic_hold or periodic_remove is UNDEFINED is no longer held."
+)
 EXECUTION_TRANSFORMS = Change((9, 5, 0), "The startd can change a job as it starts.")
 CONTAINERS = Change((9, 5, 0), "The container universe exists.")
 REQUIRE_GPUS = Change((9, 8, 0), "A job can say what kind of GPU it needs.")

@@ -119,6 +119,9 @@ def _sentence(job: str, causes: Causes) -> str:
 
 
 def _show_answer(audit: AuditResult, out: Console, required: int | None) -> None:
+    if invalid := [each for each in audit.findings if each.severity is Severity.ERROR]:
+        knobs = ", ".join(dict.fromkeys(f"{each.knob} ({_place(each)})" for each in invalid))
+        say(out, f"Not a valid expression, and so taken at its worst: {knobs}.", "bold red")
     if audit.gaps:
         say(out, "Unknown: no run time is guaranteed.", "bold yellow")
         for gap in audit.gaps:
@@ -132,6 +135,9 @@ def _show_answer(audit: AuditResult, out: Console, required: int | None) -> None
     else:
         say(out, _sentence("a well-behaved job", audit.for_well_behaved), "bold")
         say(out, _sentence("a job that uses more than it requested", audit.for_any_job), "bold")
+    first_run = None if audit.gaps else audit.for_first_run
+    if first_run and least_runtime(first_run) != least_runtime(audit.for_well_behaved):
+        say(out, _sentence("a well-behaved job in its first run", first_run), "bold")
     if required is not None:
         causes = ", ".join(audit.short_of(required))
         verdict, style = {
@@ -206,6 +212,7 @@ def _show_reasons(audit: AuditResult, out: Console) -> None:
 def _show_reason(out: Console, reason: Reason) -> None:
     clause = reason.clause[:_LONGEST_CLAUSE] + "..." * (len(reason.clause) > _LONGEST_CLAUSE)
     only = ", only past its request" * reason.spares_well_behaved
+    only += ", only after an earlier run" * reason.spares_first_run
     source = f"{reason.knob} ({_place(reason)})" + f": {clause}" * bool(clause)
     say(out, f"{reason.fate} {_from(reason.earliest)}{only}, by {source}", "", "      ", "    ")
 

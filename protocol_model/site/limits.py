@@ -7,6 +7,7 @@ about by itself. The other codes stand for the startd's own policy, a command or
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import NamedTuple
 
 from protocol_model.history import changes
 from protocol_model.history.release import Release
@@ -36,13 +37,38 @@ class Limit:
     def test(self) -> Expression:
         return composed(self.form, self.setting)
 
+    @property
+    def flaw(self) -> "Flaw | None":
+        """It counts all the same, as it is meant to strike and a later release may make it."""
+        knob = self.setting.knob.upper()
+        return next((flaw for name, flaw in _FLAWS.items() if knob.startswith(name)), None)
+
+
+class Flaw(NamedTuple):
+    """Why HTCondor may never enforce a limit. (user_job_policy.cpp)"""
+
+    sentence: str
+    fix: str
+
+
+_FLAWS = {
+    "SYSTEM_PERIODIC_VACATE": Flaw(
+        "HTCondor, up to 25.13 at least, reads it but never evaluates it.",
+        "Have a job transform set PeriodicVacate.",
+    ),
+    "ALLOWEDEXECUTEDURATION": Flaw(
+        "HTCondor does not enforce it on a job that executes in the second that its shadow starts.",
+        "Set allowed_job_duration as well.",
+    ),
+}
+
 
 _PERIODIC = {"Hold": Fate.HELD, "Remove": Fate.REMOVED, "Vacate": Fate.REQUEUED}
 _RUN = "time() - MY.JobCurrentStartDate"
 OF_THE_JOB = {
     **{f"Periodic{verb}": (fate, "{0}") for verb, fate in _PERIODIC.items()},
     "TimerRemove": (Fate.REMOVED, "{0} >= 0 && {0} < time()"),
-    "AllowedJobDuration": (Fate.HELD, f"{_RUN} >= {{0}}"),
+    "AllowedJobDuration": (Fate.HELD, f"{_RUN} >= int({{0}})"),
     "AllowedExecuteDuration": (Fate.HELD, f"{_RUN} > {{0}}"),
 }
 """The attributes by which a job limits itself, each with its fate and form. MY is the job's ad."""
@@ -75,7 +101,9 @@ def of_the_starter(machine: Machine) -> Iterator[Limit]:
         # The job is refused more address space, of which it may want any amount, and so exits.
         yield Limit(starter.expression(knob), Fate.REMOVED, "{0} > 0")
     if machine.startd.may_be_on(knob := "STARTD_ENFORCE_DISK_LIMITS", False):
-        full = Expression(knob, "TARGET.DiskUsage > MY.Disk", machine.startd.origin(knob))
+        # A thick volume counts as full a little early. (starter.cpp: CheckLVUsage)
+        share = "" if machine.startd.flag("LVM_USE_THIN_PROVISIONING", True) else "0.98 * "
+        full = Expression(knob, f"TARGET.DiskUsage > {share}MY.Disk", machine.startd.origin(knob))
         yield Limit(full, Fate.HELD)
 
 
@@ -101,8 +129,10 @@ class Defrag:
     """The schedule, if that is set to be harsh, and else the rate."""
     schedule: str
     requirements: Expression
-    """Of the ad of a machine's partitionable slot."""
-    start: Expression
+    asks_every_slot: bool
+    """If not, `requirements` are asked only of partitionable slots."""
+    start: Expression | None
+    """None leaves it to the startd."""
 
 
 def defrag(daemon: Daemon) -> Defrag | None:
@@ -118,11 +148,14 @@ def defrag(daemon: Daemon) -> Defrag | None:
         return None
     knob = max(SCHEDULE_KNOBS, key=lambda each: _SCHEDULES.index(schedule(daemon, each)))
     named = rate if schedule(daemon, knob) == _SCHEDULES[0] else knob
+    start = "DEFRAG_DRAINING_START_EXPR"
+    spares_static = daemon.release.has(changes.DEFRAG_SPARES_STATIC_SLOTS)
     return Defrag(
         Expression(named, daemon.text(named) or "", daemon.origin(named)),
         schedule(daemon, knob),
         daemon.expression("DEFRAG_REQUIREMENTS", "true"),
-        start_while_draining(daemon, "DEFRAG_DRAINING_START_EXPR"),
+        not spares_static and daemon.origin("DEFRAG_REQUIREMENTS") is not None,
+        start_while_draining(daemon, start) if daemon.may_be_given(start) else None,
     )
 
 
@@ -143,9 +176,14 @@ def start_while_draining(daemon: Daemon, knob: str) -> Expression:
     return given if daemon.release.has(changes.DRAIN_START) else replace(given, text="false")
 
 
-def own_limit(attribute: str, text: str | None, origin: Origin | None, release: Release) -> Limit:
+def own_limits(
+    attribute: str, text: str | None, origin: Origin | None, release: Release
+) -> Iterator[Limit]:
     """`text` is None where the job may have any value for it."""
     fate, form = OF_THE_JOB[attribute]
     if attribute.endswith("Duration") and not release.has(changes.LONG_DURATIONS):
         form = form.replace("{0}", "c_int({0})")
-    return Limit(Expression(attribute, text or f"MY.{attribute}", origin), fate, form)
+    setting = Expression(attribute, text or f"MY.{attribute}", origin)
+    yield Limit(setting, fate, form)
+    if attribute.startswith("Periodic") and not release.has(changes.UNDEFINED_POLICY_IS_FALSE):
+        yield Limit(setting, Fate.HELD, "!(isBoolean({0}) || isInteger({0}) || isReal({0}))")

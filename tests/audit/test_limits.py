@@ -33,15 +33,6 @@ def reasons(result):
             ("job-limit", "SYSTEM_PERIODIC_VACATE", 6, "requeued"),
         ),
         ("SYSTEM_PERIODIC_REMOVE = JobStatus == 5", None),
-        # These count earlier runs too.
-        (
-            "SYSTEM_PERIODIC_HOLD = RemoteWallClockTime > 99",
-            ("job-limit", "SYSTEM_PERIODIC_HOLD", 0, "held"),
-        ),
-        (
-            "SYSTEM_PERIODIC_HOLD = time() - JobCurrentStartExecutingDate > 99",
-            ("job-limit", "SYSTEM_PERIODIC_HOLD", 0, "held"),
-        ),
         (
             f"{SUSPENDS} CONTINUE = true; SYSTEM_PERIODIC_HOLD = {RUNS} > 999",
             ("job-limit", "SYSTEM_PERIODIC_HOLD", 61, "held"),
@@ -55,17 +46,13 @@ def reasons(result):
             "CGROUP_MEMORY_LIMIT_POLICY = custom; CGROUP_HARD_MEMORY_LIMIT_EXPR = Memory * 2",
             ("job-limit", "CGROUP_HARD_MEMORY_LIMIT_EXPR", 0, "held"),
         ),
-        (
-            "STARTD_ENFORCE_DISK_LIMITS = true",
-            ("job-limit", "STARTD_ENFORCE_DISK_LIMITS", 0, "held"),
-        ),
         ("STARTER_RLIMIT_AS = 4000", ("job-limit", "STARTER_RLIMIT_AS", 0, "removed")),
         (DEFRAG, ("defrag", "DEFRAG_DRAINING_MACHINES_PER_HOUR", 400, "requeued")),
         (
             f"{DEFRAG} DEFRAG_DRAINING_SCHEDULE = quick",
             ("defrag", "DEFRAG_DRAINING_SCHEDULE", 0, "requeued"),
         ),
-        (f"{DEFRAG} {STATIC}", None),
+        (f"{DEFRAG} {STATIC} DEFRAG_REQUIREMENTS = true", None),
         (f"{DEFRAG} DEFRAG_MAX_CONCURRENT_DRAINING = 0", None),
         (f"{DEFRAG} NUM_CPUS = 4; DEFRAG_REQUIREMENTS = TotalCpus >= 8", None),
         (f'{SLEEPS} ClockMin < 360 ? "RAM" : "NONE"', ("hibernation", "HIBERNATE", 0, "requeued")),
@@ -90,6 +77,7 @@ def test_a_limit_of_the_config(audited, config, expected):
     [
         ("allowed_job_duration = 15", ("AllowedJobDuration", 15, "held")),
         ("allowed_execute_duration = 15", ("AllowedExecuteDuration", 16, "held")),
+        ("+AllowedJobDuration = 7.5", ("AllowedJobDuration", 7, "held")),
         (f"periodic_remove = {RUNS} > 20", ("PeriodicRemove", 21, "removed")),
         (f"periodic_vacate = {RUNS} > 20", ("PeriodicVacate", 21, "requeued")),
     ],
@@ -101,6 +89,78 @@ def test_a_limit_of_the_job(audited, submit, expected):
 def test_a_job_that_a_drain_admits_has_no_retirement(audited):
     result = audited(f"{DEFRAG} DEFRAG_DRAINING_START_EXPR = TARGET.Filler")
     assert [each.earliest for each in result.causes["defrag"].reasons] == [0, 400]
+
+
+def test_a_drain_without_a_start_of_its_own_takes_the_startds(earliest):
+    config = f"{DEFRAG} DEFAULT_DRAINING_START_EXPR = true;"
+    assert earliest(config) == {"defrag": 400}
+    assert earliest(f"{config} DEFRAG_DRAINING_START_EXPR =") == {"defrag": 0}
+
+
+@pytest.mark.parametrize(("picks", "found"), [("true", {"defrag": 400}), ("PartitionableSlot", {})])
+def test_an_old_defrag_can_drain_static_slots(earliest, picks, found):
+    assert earliest(f"{DEFRAG} DEFRAG_REQUIREMENTS = {picks}", release="8.8") == found
+
+
+def test_an_old_release_holds_a_job_whose_policy_is_undefined(audited):
+    submit = "periodic_remove = JobStatus == 2 && Unset > 1; queue"
+    assert reasons(audited("", submit)) == set()
+    assert reasons(audited("", submit, release="8.8")) == {
+        ("job-limit", "PeriodicRemove", 0, "held")
+    }
+
+
+@pytest.mark.parametrize(
+    ("config", "well_behaved"),
+    [
+        ("STARTD_ENFORCE_DISK_LIMITS = true", 0),  # A thick volume is full at 98%.
+        ("STARTD_ENFORCE_DISK_LIMITS = true; LVM_USE_THIN_PROVISIONING = true", None),
+        ("SYSTEM_PERIODIC_HOLD = MemoryUsage > MachineAttrMemory0", None),
+        ("SYSTEM_PERIODIC_HOLD = MemoryUsage > MemoryProvisioned", None),
+        ("SYSTEM_PERIODIC_HOLD = ResidentSetSize_RAW > 1024 * RequestMemory", None),
+    ],
+)
+def test_a_limit_on_usage(audited, config, well_behaved):
+    result = audited(config)
+    assert (result.any_job_runtime, result.well_behaved_runtime) == (0, well_behaved)
+    assert ([each.fate for each in result.causes["job-limit"].reasons], result.findings) == (
+        ["held"],
+        (),
+    )
+
+
+def test_a_limit_that_htcondor_may_not_enforce_counts_and_says_so(audited):
+    result = audited(f"SYSTEM_PERIODIC_VACATE = {RUNS} > 5")
+    assert result.guaranteed_runtime == 6
+    assert result.causes["job-limit"].approximate
+    assert [each.code for each in result.findings] == ["limit-is-not-enforced"]
+
+
+@pytest.mark.parametrize(
+    ("limit", "expected"),
+    [
+        (f"JobStatus == 2 && (ImageSize > 9 || {RUNS} > 50)", [(0, ""), (51, "")]),
+        (f"(ImageSize > 9 || {RUNS} > 50) is true", [(0, ""), (51, "")]),
+        (f"MemoryUsage > RequestMemory ? true : {RUNS} > 50", [(0, "usage"), (51, "")]),
+        ("RemoteWallClockTime > 50", [(0, "rerun"), (51, "")]),
+        ("time() - JobStartDate > 50", [(0, "rerun"), (51, "")]),
+        ("time() - JobCurrentStartExecutingDate > 50", [(0, "rerun"), (51, "")]),
+        ("NumJobStarts > 3", [(0, "rerun")]),
+    ],
+)
+def test_the_reasons_within_one_limit(audited, limit, expected):
+    found = audited(f"SYSTEM_PERIODIC_HOLD = {limit}").causes["job-limit"].reasons
+    needs = [
+        (r.earliest, "usage" * r.spares_well_behaved + "rerun" * r.spares_first_run) for r in found
+    ]
+    assert needs == expected
+
+
+def test_the_answer_has_the_first_runs_figure(cli, write):
+    config = write("SYSTEM_PERIODIC_REMOVE = RemoteWallClockTime > 50")
+    assert "in its first run can be removed after 51 s" in cli("audit", config).out
+    first_run = ("--assume", "TARGET.NumShadowStarts == 1")
+    assert cli("audit", config, *first_run, "--require-runtime", "51").status == 0
 
 
 def test_an_early_reason_hides_no_later_one(audited):

@@ -70,10 +70,29 @@ def test_an_assumption_holds_throughout_the_run(write):
     assert audit(pool, assume=["KeyboardIdle > 900"]).guaranteed_runtime is None
 
 
-@pytest.mark.parametrize("text", ["false", "Memory < 0", 'Activity == "Busy"', "1 +"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "false",
+        "Memory < 0",
+        'Activity == "Busy"',
+        "1 +",
+        "time() - QDate < 9",
+        "RemoteWallClockTime == 0",
+        "!PREEMPT",
+    ],
+)
 def test_an_assumption_that_would_hide_everything_is_refused(write, text):
     with pytest.raises(BadInput, match="--assume"):
         audit(PoolOptions(configs=[write(GUESTS)]), assume=[text])
+
+
+def test_an_assumption_that_no_well_behaved_job_meets_guarantees_it_nothing(write):
+    pool = PoolOptions(configs=[write("PREEMPT = MemoryUsage > Memory")])
+    greedy = ["TARGET.MemoryUsage > TARGET.RequestMemory"]
+    assert audit(pool, assume=greedy).well_behaved_runtime == 0
+    with pytest.raises(BadInput, match="no well-behaved job"):
+        audit(pool, assume=greedy, well_behaved=True)
 
 
 def test_the_modern_site_says_first_that_jobs_are_held_after_four_hours(cli, shared):
@@ -165,14 +184,6 @@ def test_a_startd_that_checks_the_approval_ends_the_race(earliest):
     config, updates = "use FEATURE : StaticSlots", Updates.REORDERED
     assert earliest(config, updates=updates) == {"stale-ad-race": 0}
     assert earliest(config, updates=updates, variants=[variant]) == {}
-
-
-@pytest.mark.parametrize(
-    "excess", ["MemoryUsage > MemoryProvisioned", "ResidentSetSize > 1024 * RequestMemory"]
-)
-def test_the_schedds_limit_on_memory_spares_a_well_behaved_job(audited, excess):
-    result = audited(f"SYSTEM_PERIODIC_HOLD = {excess}")
-    assert (result.any_job_runtime, result.well_behaved_runtime) == (0, None)
 
 
 def test_the_old_config_takes_the_place_of_the_only_role(write):

@@ -41,6 +41,15 @@ def test_a_limit_on_jobs_that_misbehave_is_kept(cli, write):
         assert (first["earliest"], first["fate"]) == (0, "held")
 
 
+@pytest.mark.parametrize(
+    ("form", "suggestions"), [("JobStatus == 2 && ({} || {})", 1), ("{} ? true : {}", 0)]
+)
+def test_a_limit_on_usage_is_kept_wherever_it_stands(cli, write, form, suggestions):
+    limit = form.format("MemoryUsage > RequestMemory", "time() - JobCurrentStartDate > 60")
+    found = suggested(cli, write(f"SYSTEM_PERIODIC_HOLD = {limit}"), "--well-behaved")
+    assert ["MemoryUsage" in setting for [setting] in found] == [True] * suggestions
+
+
 def test_it_needs_a_run_time(cli, write):
     assert cli("audit", write("RANK = 0"), "--suggest").status == 2
 

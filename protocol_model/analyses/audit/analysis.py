@@ -9,9 +9,10 @@ from protocol_model.analyses.audit.audits import Audit
 from protocol_model.analyses.audit.comparison import differences
 from protocol_model.analyses.audit.findings import findings
 from protocol_model.analyses.audit.gaps import gaps_of
-from protocol_model.analyses.audit.premises import Premises, assumption, measures_read
+from protocol_model.analyses.audit.premises import Premises, assumption, history_read, measures_read
 from protocol_model.analyses.audit.results import AuditResult, Cause, Causes
 from protocol_model.analyses.audit.scope import scope
+from protocol_model.analyses.audit.spared import sparing_first_runs, sparing_well_behaved
 from protocol_model.analyses.audit.subject import Subject
 from protocol_model.analyses.audit.suggestions import suggestions
 from protocol_model.analyses.pools import MAX_BOUNDS, PoolOptions, load_variants
@@ -110,6 +111,10 @@ class _Request:
                 raise BadInput("no job that can start on these slots meets what --assume says")
         if any(map(measures_read, subject.placements)):
             well_behaved = Audit(subject, Premises(True, assumed))
+            if assumed and _none_starts(well_behaved) and not _none_starts(any_job):
+                if self.premises.well_behaved:
+                    raise BadInput("no well-behaved job meets what --assume says")
+                well_behaved = any_job
         return _Audits(plain, any_job, well_behaved, self.premises.well_behaved)
 
 
@@ -132,10 +137,12 @@ class _Audits:
         return AuditResult(asked, any_job, self.well_behaved.causes, {}, (), (), {}, gaps)
 
     def result(self) -> AuditResult:
-        asked = self.asked
+        asked, first_runs = self.asked, self._of_first_runs()
+        causes = self._marked({cause: asked.witnessed(cause) for cause in Cause})
         return replace(
             self.figures(),
-            causes=self._marked({cause: asked.witnessed(cause) for cause in Cause}),
+            causes=sparing_first_runs(causes, first_runs) if first_runs else causes,
+            for_first_run=first_runs,
             by_slot=asked.by_slot,
             findings=tuple(findings(self.plain)),
             scope=scope(asked),
@@ -143,19 +150,14 @@ class _Audits:
         )
 
     def _marked(self, causes: Causes) -> Causes:
-        """With each reason that cannot strike a well-behaved job marked so."""
-        others = self.well_behaved.causes.values()
-        strike = {reason.key for each in others for reason in each.reasons}
-        return {
-            cause: replace(
-                each,
-                reasons=tuple(
-                    replace(reason, spares_well_behaved=reason.key not in strike)
-                    for reason in each.reasons
-                ),
-            )
-            for cause, each in causes.items()
-        }
+        return sparing_well_behaved(causes, self.well_behaved.causes)
+
+    def _of_first_runs(self) -> Causes | None:
+        subject, premises = self.well_behaved.subject, self.well_behaved.premises
+        if not any(map(history_read, subject.placements)):
+            return None
+        first_runs = Audit(subject, replace(premises, first_run=True))
+        return None if _none_starts(first_runs) else first_runs.causes
 
 
 def _none_starts(audit: Audit) -> bool:

@@ -40,6 +40,8 @@ class Alternative:
     answers: Answers = ()
     earlier: int = 0
     """Of alternatives in the same second, one with a greater number comes first."""
+    relies_on: str = ""
+    """What it needs that HTCondor may not do."""
 
 
 Alternatives = Sequence[Alternative]

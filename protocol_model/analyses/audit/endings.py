@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
+from math import prod
 
 import z3
 
@@ -27,6 +28,7 @@ ANY = Ending(Cause.CHANGED_RULE, Fate.REQUEUED)
 """Stands in where only the time of a step matters."""
 
 MOST_CLAUSES = 16
+_MOST_OF_A_CONJUNCTION = 8
 _FOR_EVER = 10**8
 _RUNNING, _SUSPENDED = z3.IntVal(2), z3.IntVal(7)
 _CALENDAR = {"clockmin": range(0, 1440, 30), "clockday": range(7)}
@@ -55,21 +57,26 @@ def of_the_model(stop: Stopped, meant: Status, added: Action | None) -> Ending:
 
 
 def clauses(expression: Expression) -> list[Expression]:
-    """The parts of `a || b`, but for a plain false. One must be true for the whole to be."""
+    """One must be true for the whole to be: `a && (b || c)` has `a && b` and `a && c`."""
     if expression.doubt:
         return [expression]
-    parts = [each for each in _disjuncts(parse(expression.text)) if each != Literal(False)]
+    parts = _disjuncts(parse(expression.text))
     if len(parts) > MOST_CLAUSES:
         return [expression]
     return [replace(expression, text=text) for text in dict.fromkeys(map(unparse, parts))]
 
 
-def _disjuncts(node: Node) -> Iterator[Node]:
-    if isinstance(node, Chain) and set(node.operators) == {"||"}:
-        for operand in node.operands:
-            yield from _disjuncts(operand)
-    else:
-        yield node
+def _disjuncts(node: Node) -> list[Node]:
+    if not isinstance(node, Chain):
+        return [] if node == Literal(False) else [node]
+    if set(node.operators) == {"||"}:
+        return [each for operand in node.operands for each in _disjuncts(operand)]
+    is_truth_test = node.operators == ("=?=",) and node.operands[1] == Literal(True)
+    if is_truth_test or set(node.operators) == {"&&"}:
+        choices = list(map(_disjuncts, node.operands))
+        if prod(map(len, choices)) <= _MOST_OF_A_CONJUNCTION:
+            return [replace(node, operands=each) for each in product(*choices)]
+    return [node]
 
 
 def outside_the_model(claim: Claim, stay: Stay, steps: Sequence[Step]) -> Found:
@@ -107,7 +114,8 @@ def _limit(claim: Claim, stay: Stay, limit: Limit, at: AdAt, target: str) -> Fou
     whole = answers.passes(claim.context, limit.test, at, target)
     for clause in clauses(limit.setting) if limit.form == "{0}" else [limit.setting]:
         own = answers.passes(claim.context, replace(limit, setting=clause).test, at, target)
-        strikes = Alternative(both(own, whole), stay.clocks.now, f"{clause.knob} strikes")
+        story, need = f"{clause.knob} strikes", f"{clause.knob} being enforced" * bool(limit.flaw)
+        strikes = Alternative(both(own, whole), stay.clocks.now, story, relies_on=need)
         yield Ending(Cause.JOB_LIMIT, limit.fate, clause), strikes
 
 
@@ -135,12 +143,12 @@ def _schedd_shutdown(claim: Claim, stay: Stay) -> Found:
 
 def _admitted_by_a_drain(claim: Claim, stay: Stay) -> Found:
     context = claim.context
-    by_default = limits.start_while_draining(context.slot.startd, "DEFAULT_DRAINING_START_EXPR")
+    by_default = context.placement.start_while_draining
     drains = [(Ending(Cause.DRAIN, Fate.REQUEUED, by_default, graceful=True), Test(True))]
     for each in context.placement.defrags:
         if each.schedule == "graceful":
-            chosen = other_ads.in_a_partitionable_slot(context, each.requirements, stay.at)
-            drains.append((Ending(Cause.DEFRAG, Fate.REQUEUED, each.start), chosen))
+            ending = Ending(Cause.DEFRAG, Fate.REQUEUED, each.start or by_default)
+            drains.append((ending, other_ads.is_picked_by(context, each, stay.at)))
     for ending, chosen in drains:
         assert ending.about
         admits = answers.passes(context, ending.about, claim.activation)

@@ -11,6 +11,7 @@ from protocol_model.inputs.classad.syntax import spell
 from protocol_model.inputs.classad.terms import Kind, Term, first
 from protocol_model.site.attributes import OF_A_CLAIM, OF_A_SLOT, OF_ANY_DAEMON
 from protocol_model.site.expression import Ad, Expression
+from protocol_model.site.limits import Defrag
 from protocol_model.site.slots import POLICIES, SlotKind
 
 PARENT, SIBLING, MASTER = "partitionable slot", "other slot", "master"
@@ -36,10 +37,12 @@ def orders_shutdown(context: AdContext, knob: str, at: AdAt) -> Test:
     return _in_any(context, ads)
 
 
-def in_a_partitionable_slot(context: AdContext, expression: Expression, at: AdAt) -> Test:
-    """The ad may be older than the job."""
-    slots = (each for each in context.placement.machine.slots if each.type.partitionable)
-    return _in_any(context, [(expression, parent(s, at, hosts_the_job=False)) for s in slots])
+def is_picked_by(context: AdContext, defrag: Defrag, at: AdAt) -> Test:
+    """Whether it may drain the machine. The ad that it sees may be older than the job."""
+    slots = context.placement.machine.slots
+    ads = [parent(each, at, hosts_the_job=False) for each in slots if each.type.partitionable]
+    ads += [_sibling(each, at) for each in slots if defrag.asks_every_slot]
+    return _in_any(context, [(defrag.requirements, ad) for ad in ads])
 
 
 def _in_any(context: AdContext, ads: Sequence[tuple[Expression, AdAt]]) -> Test:

@@ -78,11 +78,12 @@ class Placement:
     def limits_at_schedd(self) -> list[Limit]:
         job = self.job.running
         own = (
-            limits.own_limit(
-                name, job.ad.get(name.lower()), job.origins.get(name.lower()), self.site.release
-            )
+            each
             for name in limits.OF_THE_JOB
-            if not job.lacks(name.lower())
+            if not job.lacks(key := name.lower())
+            for each in limits.own_limits(
+                name, job.ad.get(key), job.origins.get(key), self.site.release
+            )
         )
         return [*own, *limits.system_periodic(self.access_point)]
 
@@ -106,10 +107,14 @@ class Placement:
 
     @cached_property
     def defrags(self) -> list[Defrag]:
-        """Only a machine with a partitionable slot is drained, but then all of its slots are."""
+        """Those that can pick one of the machine's slots. All of its slots are then drained."""
         found = filter(None, map(limits.defrag, self.site.defrags))
         drainable = any(each.type.partitionable for each in self.machine.slots)
-        return list(dict.fromkeys(found)) if drainable else []
+        return [each for each in dict.fromkeys(found) if drainable or each.asks_every_slot]
+
+    @cached_property
+    def start_while_draining(self) -> Expression:
+        return limits.start_while_draining(self.slot.startd, "DEFAULT_DRAINING_START_EXPR")
 
     @cached_property
     def policies(self) -> list[Expression]:
@@ -120,7 +125,8 @@ class Placement:
             self.preemption_requirements,
             *self.machine.startd.shutdowns.values(),
             *(each.setting for each in self.limits_at_starter),
-            *(part for each in self.defrags for part in (each.requirements, each.start)),
+            *(part for each in self.defrags for part in (each.requirements, each.start) if part),
+            self.start_while_draining,
         ]
 
     @cached_property

@@ -1,6 +1,6 @@
 """What is taken to be true of the job and the slot: by nature, and by the user's word."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from protocol_model.analyses.audit import answers
@@ -9,7 +9,7 @@ from protocol_model.analyses.audit.placement import ANYTHING, Placement
 from protocol_model.errors import BadInput
 from protocol_model.inputs.classad.logic import Condition, all_of
 from protocol_model.inputs.classad.parser import ExpressionTooLarge, NotAnExpression, parse
-from protocol_model.inputs.classad.syntax import references
+from protocol_model.inputs.classad.syntax import Call, walk
 from protocol_model.site.expression import Expression
 
 _USAGE = {
@@ -25,31 +25,33 @@ _USAGE = {
 
 _LARGER_THAN_ANY_SLOT = 2**44
 _STANDARD, _VANILLA, _JAVA, _PARALLEL, _VM = 1, 5, 10, 11, 13
-_OF_THE_TIMELINE = [
-    "state",
-    "activity",
-    "jobstart",
-    "enteredcurrentstate",
-    "enteredcurrentactivity",
-    "totaljobruntime",
-    "totaljobsuspendtime",
-    "totalclaimruntime",
-    "totalclaimsuspendtime",
-    "jobstatus",
-]
-_ONLY_A_RERUN_HAS_AN_OLD_DATE = Expression(
-    "a first run",
-    "TARGET.NumShadowStarts > 1"
-    " || (TARGET.JobCurrentStartExecutingDate < TARGET.JobCurrentStartDate) =!= true",
-)
+_OF_THE_TIMELINE = """State Activity JobStatus JobState JobStart EnteredCurrentState
+    EnteredCurrentActivity TotalJobRunTime TotalJobSuspendTime TotalClaimRunTime
+    TotalClaimSuspendTime RetirementTimeRemaining JobCurrentStartDate JobCurrentStartExecutingDate
+    ShadowBday EnteredCurrentStatus RemoteWallClockTime CurrentTime MyCurrentTime ServerTime"""
+
+_HAS_RUN_BEFORE = "(TARGET.NumShadowStarts > 1) =?= true"
+_ONLY_AFTER_AN_EARLIER_RUN = {
+    "NumShadowStarts": "> 1",
+    "JobRunCount": "> 1",
+    "NumJobStarts": "> 1",
+    "JobStartDate": "< TARGET.JobCurrentStartDate",
+    "JobCurrentStartExecutingDate": "< TARGET.JobCurrentStartDate",
+    "RemoteWallClockTime": "> time() - TARGET.JobCurrentStartDate",
+    "CommittedTime": "> time() - TARGET.JobCurrentStartDate",
+}
+"""What a job brings from one run to the next, and what cannot be so of it in its first."""
 
 
 @dataclass(frozen=True)
 class Premises:
     well_behaved: bool = False
     assumed: Sequence[Expression] = ()
+    first_run: bool = False
 
     def at_start(self, context: AdContext, at: AdAt) -> Condition:
+        for each in self.assumed:
+            _refuse_clocks(each, context.placement)
         given = (*_by_nature(context.placement, self.assumed), *self._always(context.placement))
         return _all_pass(context, given, at)
 
@@ -58,15 +60,19 @@ class Premises:
 
     def _always(self, placement: Placement) -> Iterator[Expression]:
         yield from self.assumed
-        if "jobcurrentstartexecutingdate" in placement.attributes_read:
-            yield _ONLY_A_RERUN_HAS_AN_OLD_DATE
+        for name in history_read(placement):
+            is_new = f"(TARGET.{name} {_ONLY_AFTER_AN_EARLIER_RUN[name]}) =!= true"
+            yield Expression(
+                "a first run", is_new + f" || {_HAS_RUN_BEFORE}" * (not self.first_run)
+            )
         for name in measures_read(placement) if self.well_behaved else ():
-            yield _within_request(name)
+            yield _within_request(name, placement)
 
 
-def _within_request(measure: str) -> Expression:
+def _within_request(measure: str, placement: Placement) -> Expression:
     resource, factor = _USAGE[measure]
-    amounts = (f"TARGET.Request{resource}", f"TARGET.{resource}Provisioned", f"MY.{resource}")
+    granted = _read((f"{resource}Provisioned", f"MachineAttr{resource}0"), placement)
+    amounts = (f"MY.{resource}", *(f"TARGET.{each}" for each in (f"Request{resource}", *granted)))
     within = (
         f"({ad}.{measure} > {amount} * {factor}) =!= true"
         for ad in ("MY", "TARGET")
@@ -77,20 +83,35 @@ def _within_request(measure: str) -> Expression:
 
 def assumption(text: str) -> Expression:
     try:
-        names = [each.name for each in references(parse(text))]
+        parse(text)
     except (NotAnExpression, ExpressionTooLarge) as error:
         raise BadInput(f"--assume needs a ClassAd expression: {error.cause}") from None
-    if clock := next((name for name in names if name.lower() in _OF_THE_TIMELINE), None):
-        raise BadInput(
-            f"--assume cannot test {clock}, which tells how the run goes and would only hide its "
-            "end. Say what is true of the job or the machine"
-        )
     return Expression("--assume", text)
 
 
+def _refuse_clocks(assumed: Expression, placement: Placement) -> None:
+    read = placement.mentions(assumed)
+    clocks = [name for name in _OF_THE_TIMELINE.split() if name.lower() in read]
+    calls = (each for each in walk(parse(assumed.text)) if isinstance(each, Call))
+    clocks += [f"{each.function}()" for each in calls if each.function.lower() in ("time", "eval")]
+    if clocks:
+        raise BadInput(
+            f"--assume cannot test {clocks[0]}, which tells how the run goes and would only hide "
+            "its end. Say what is true of the job or the machine, such as NumShadowStarts == 1"
+        )
+
+
 def measures_read(placement: Placement) -> list[str]:
+    return _read(_USAGE, placement)
+
+
+def history_read(placement: Placement) -> list[str]:
+    return _read(_ONLY_AFTER_AN_EARLIER_RUN, placement)
+
+
+def _read(names: Iterable[str], placement: Placement) -> list[str]:
     read = placement.attributes_read
-    return [name for name in _USAGE if name.lower() in read or ANYTHING in read]
+    return [name for name in names if name.lower() in read or ANYTHING in read]
 
 
 def fits(resource: str) -> Expression:

@@ -84,6 +84,8 @@ class Reason:
     file: str | None = None
     line: int | None = None
     spares_well_behaved: bool = False
+    spares_first_run: bool = False
+    """A job that one of these spares may meet the same clause later, as another reason."""
 
     @property
     def key(self) -> tuple[str, str, Fate]:
@@ -159,6 +161,8 @@ class AuditResult:
     """None if no other config was given."""
     suggestions: tuple[Suggestion, ...] | None = None
     """None if none were asked for."""
+    for_first_run: Causes | None = None
+    """Of a well-behaved job. None if nothing reads what a job brings from earlier runs."""
 
     def _guarantee(self, causes: Causes) -> int | None:
         return 0 if self.gaps else least_runtime(causes)

@@ -153,9 +153,7 @@ class Timelines:
         call = next(each for each in mover.calls if each.action is order.action)
         given = Test(True)
         if order.defrag:
-            given = other_ads.in_a_partitionable_slot(
-                self.context, order.defrag.requirements, stay.at
-            )
+            given = other_ads.is_picked_by(self.context, order.defrag, stay.at)
         moves = ((move, given) for move in steps.moves(mover, state, call, asking))
         self._take(stay, order.story, moves, asking, stay.status._replace(order=order))
 

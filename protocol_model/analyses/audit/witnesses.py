@@ -46,6 +46,7 @@ def tell(timelines: Timelines, problem: Problem, solver: Solver, model: Model) -
     if solver.example() is not None:
         model = plain_model(solver.z3, [reading.translation for reading in readings])
     assumptions = list(evidence.assumptions(readings, model))
+    assumptions += (each.relies_on for each in chosen if each.relies_on)
     if any(is_true(model, step.source.looped) for step in path):
         assumptions.append(
             "suspensions or retirements that come and go, at times that are not checked"

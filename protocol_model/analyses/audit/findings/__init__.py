@@ -20,6 +20,7 @@ _CHECKS = (
     knobs.misspelt,
     knobs.files_without_policy,
     knobs.ignored_schedule,
+    knobs.unenforced_limits,
     quotas.mistakes,
     firing.never_firing,
     firing.always_firing,

@@ -71,6 +71,14 @@ def _bears_on_runtime(knob: str) -> bool:
 _DECIDE_WHAT_IS_READ = ("LOCAL_CONFIG_DIR", "LOCAL_CONFIG_FILE", "DAEMON_LIST")
 
 
+def unenforced_limits(audit: Audit) -> Iterator[Finding]:
+    for limit in (each for placement in audit.placements for each in placement.limits_at_schedd):
+        if limit.flaw and limit.setting.origin and limit.setting.text.lower() != "false":
+            message = f"The audit counts {limit.setting.knob}, but {limit.flaw.sentence}"
+            fix = limit.flaw.fix
+            yield finding("limit-is-not-enforced", Severity.WARNING, limit.setting, message, fix)
+
+
 def ignored_schedule(audit: Audit) -> Iterator[Finding]:
     read, documented = limits.SCHEDULE_KNOBS
     for daemon in filter(limits.defrag, audit.site.defrags):

@@ -13,6 +13,7 @@ from protocol_model.site.attributes import (
     OF_A_JOB,
     OF_A_SLOT,
     OF_ANY_DAEMON,
+    is_added_to_a_running_job,
     without_slot_prefix,
 )
 from protocol_model.site.daemon import Daemon
@@ -123,7 +124,8 @@ def _defined(audit: Audit, placement: Placement) -> tuple[dict[str, str], dict[s
 
 
 def _is_strange(key: str, of_slot: Mapping[str, str], of_job: Mapping[str, str]) -> bool:
-    return key not in of_slot and key not in of_job and not _FAMILIES.fullmatch(key)
+    is_of_a_family = _FAMILIES.fullmatch(key) or is_added_to_a_running_job(key)
+    return key not in of_slot and key not in of_job and not is_of_a_family
 
 
 def _mistake(
