@@ -153,8 +153,10 @@ def main() -> None:
     parser.add_argument("--log", choices=WRITERS, action="append", help="default: each")
     parser.add_argument("--evicted", type=float, action="append", help="default: 0.05 and 1")
     options = parser.parse_args()
-    print("| Log | Size | Evictions | Timestamp loop | `explain` | Ratio | Peak memory |")
-    print("|---|---|---|---|---|---|---|")
+    print(
+        "| Log | Size | Evictions | Timestamp loop | `explain` | Start-up | Ratio | Peak memory |"
+    )
+    print("|---|---|---|---|---|---|---|---|")
     ratios = []
     for name, megabytes, share in product(
         options.log or WRITERS, options.megabytes, options.evicted or (0.05, 1)
@@ -162,13 +164,15 @@ def main() -> None:
         write, stamp = WRITERS[name]
         with tempfile.TemporaryDirectory() as folder:
             log = Path(folder, name)
+            write(log, 10**5, share)
+            start_up, _ = measure(EXPLAIN, "explain", log, "--format", "json")
             evictions = write(log, megabytes * 10**6, share)
             loop, _ = measure(BASELINE, log, stamp)
             seconds, memory = measure(EXPLAIN, "explain", log, "--format", "json")
         ratios.append(seconds / loop)
         print(
             f"| {name} | {megabytes:,} MB | {evictions:,} | {loop:.1f} s | {seconds:.1f} s "
-            f"| {ratios[-1]:.1f} | {memory:.0f} MB |",
+            f"| {start_up:.1f} s | {ratios[-1]:.1f} | {memory:.0f} MB |",
             flush=True,
         )
     sys.exit(max(ratios) > ALLOWED_RATIO)

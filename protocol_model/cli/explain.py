@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 from rich.progress import DownloadColumn, Progress
 
-from protocol_model.analyses.explain import explain, only
+from protocol_model.analyses.explain import explain, only, without_garbage_collection
 from protocol_model.analyses.pools import load_variants
 from protocol_model.cli.delivery import reports_first
 from protocol_model.cli.options import (
@@ -70,7 +70,8 @@ def command(
         raise BadInput(f"--job takes an id such as 46.0, or a cluster such as 46, not {job!r}")
     errors = console(stderr=True)
     columns = *Progress.get_default_columns(), DownloadColumn()
-    with Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as bar:
+    bar = Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal)
+    with without_garbage_collection(), bar:
         task = bar.add_task("Reading", total=sum(p.stat().st_size for p in logs if p.is_file()))
         whole = explain(
             logs,
@@ -85,7 +86,10 @@ def command(
             timelines=out is not None,
             progress=lambda read: bar.advance(task, read),
         )
-    gc.freeze()  # Or Python searches every eviction for cycles, several times, as it exits.
+        # In a frozen cycle the runs are never searched for garbage, nor freed one by one at exit.
+        cycle: list[object] = [whole]
+        cycle.append(cycle)
+        gc.freeze()
     explanation = only(whole, job, slot)
 
     def page(folder: Path) -> dict[Path, str]:

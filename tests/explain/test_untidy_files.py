@@ -1,5 +1,6 @@
 """Files that are joined, prefixed, damaged, unknown, or on another clock."""
 
+import json
 import re
 
 import pytest
@@ -140,6 +141,11 @@ def test_lines_that_could_hide_an_eviction_are_never_none(cli, tmp_path, text):
         assert "could not be read" in output
         assert "No job was evicted" not in output
     assert cli("explain", tmp_path / "log", "--format", "json").json["unread_lines"] > 0
+
+
+def test_the_history_may_be_on_one_line(recorded, explained):
+    text = (recorded / "whole-pools/crashes/history.json").read_text()
+    assert answer(explained(json.dumps(json.loads(text)))) == answer(explained(text))
 
 
 def test_prose_is_counted_and_hides_nothing(cli, tmp_path):

@@ -54,7 +54,7 @@ def explain(
     asked = None if release is None else chosen_release(release)
     described = SiteOptions(release=asked, configs=configs, settings=settings, ep=ep, cm=cm, ap=ap)
     site = _site(described)
-    with ExitStack() as opened, _without_garbage_collection():
+    with ExitStack() as opened, without_garbage_collection():
         logs = sources.open_all(paths, opened, progress)
         versions = frozenset(v for v, known in VERSIONS.items() if asked in (None, known))
         versions = versions or frozenset({chosen_release(asked).version})
@@ -177,7 +177,7 @@ def _release_of(version: Version) -> Release:
 
 
 @contextmanager
-def _without_garbage_collection() -> Iterator[None]:
+def without_garbage_collection() -> Iterator[None]:
     """It would search every run for cycles again and again, and take a third of the time."""
     was_enabled = gc.isenabled()
     gc.disable()

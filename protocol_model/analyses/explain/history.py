@@ -114,7 +114,7 @@ class SlotHistory:
         else:
             self._update(episode, number, self.startd.clock(line))
             episode.evicted_at = self.startd.clock.stamp(line)
-            if why.weight is not Weight.NONE:
+            if why.weight:
                 episode.ends_for(why)
         episode.evicted, episode.outcome = True, EVICTED
 

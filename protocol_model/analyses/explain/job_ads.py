@@ -49,6 +49,8 @@ def account_of(log: Log, keeps_all: bool) -> Account:
         starts = int(min(ad.number("numjobstarts"), ad.number("numshadowstarts", _MOST_RUNS + 1)))
         if not (re.fullmatch(r"\d+\.\d+", job) and "jobstatus" in ad and starts <= _MOST_RUNS):
             log.unread.add(number, b"an ad without a job's id and status", hides=True)
+        elif starts and not _moment(ad, "jobcurrentstartdate"):
+            log.unread.add(number, b"an ad of a job that ran, without the date", hides=True)
         elif keeps_all or starts > 1 or ad.text("jobstatus") != "4" or "numvacatesbyreason" in ad:
             _add(account, ad, job, starts, Line(log.name, number, f"the ad of job {job}".encode()))
     exits = [run for run in account.runs if run.outcome is EXITED and not run.fate]
@@ -157,7 +159,7 @@ def _end(run: Run, ad: Ad, fate: str | None, changed: float) -> None:
             reason = ad.string("requeuereason")
     if not (code or reason or fate):
         return
-    run.why, run.code = causes.why_of(code, reason.encode()), code or None
+    run.why, run.code = causes.why_of(code, reason.encode()), code if 0 < code < _LATEST else None
     run.reason = as_text(reason.encode()) or None
     run.evicted, run.evicted_at, run.outcome = True, run.time, EVICTED
     is_hold = 0 < code < causes.FIRST_VACATE_CODE

@@ -36,6 +36,8 @@ class Witness:
         """`keeps_all` is for runs that end well, which are needed only to compare logs."""
         self.account = Account(first.name, first.kind)
         self.keeps_all = keeps_all
+        self.of_schedd, self.of_shadow = first.kind is Kind.SCHED, first.kind is Kind.SHADOW
+        self.of_starter = first.kind is Kind.STARTER
         self.file, self.clock = first.name, Clock()
         self.latest: dict[str | None, Run] = {}
         self.troubled: set[str | None] = set()
@@ -65,7 +67,7 @@ class Witness:
     def executes(self, report: Report) -> None:
         job, (now, stamp) = report.job, self.clock.read(report.stamped)
         machine, slot = place_of(report.place)
-        if self.account.kind is Kind.STARTER and self.latest:
+        if self.of_starter and self.latest:
             self._replace(self.latest.popitem()[1], report)
         elif before := self.latest.get(job):
             self._replace(before, report)
@@ -77,7 +79,7 @@ class Witness:
     def _replace(self, before: Run, report: Report) -> None:
         job = before.job
         # A schedd that is shutting down does not log its shadows' exits.
-        if before.ended is None and self.account.kind is not Kind.SCHED:
+        if before.ended is None and not self.of_schedd:
             self._end(before, report, causes.VANISHED, REQUEUED, outcome=LOST)
             before.ran = None
         if before.why:
@@ -152,10 +154,10 @@ class Witness:
         elif not run or run.ended is not None:
             run = self._unseen(report)
         why = causes.DIED if report.event is Event.REQUEUED else causes.why_of(code, report.reason)
-        is_told = self.account.kind is not Kind.STARTER
+        is_told = not self.of_starter
         self._end(run, report, why, causes.fate_of(code) or (REQUEUED if is_told else None))
         run.is_saved = report.event is Event.CHECKPOINTED
-        if self.account.kind is Kind.SHADOW:
+        if self.of_shadow:
             self.awaits_eviction.add(job)
 
     def _awaits(self, run: Run, report: Report) -> bool:
@@ -163,7 +165,7 @@ class Witness:
         if run.job not in self.awaits_eviction:
             return False
         is_soon = self.clock(report.stamped) - run.seconds <= SKEW
-        return is_soon or self.account.kind in (Kind.SHADOW, Kind.SCHED)
+        return is_soon or self.of_shadow or self.of_schedd
 
     def _ending(self, report: Report) -> Run:
         run = self.latest.get(report.job)
@@ -175,7 +177,7 @@ class Witness:
     def failed(self, report: Report) -> None:
         run, why = self._ending(report), causes.why_of(1008, report.reason)
         self._end(run, report, why, REQUEUED, LOST if report.event is Event.LOST else EVICTED)
-        if report.event is Event.EXCEPTION and self.account.kind is not Kind.SHADOW:
+        if report.event is Event.EXCEPTION and not self.of_shadow:
             self.awaits_eviction.discard(report.job)
 
     def stopped(self, report: Report) -> None:
@@ -186,7 +188,7 @@ class Witness:
         why, run = causes.why_of(code, report.reason), self.latest.get(job)
         if job and (run or fate is HELD or why.cause != causes.USER_COMMAND):
             self.account.statuses[job] = now, fate, _text(report.reason)
-        if self.account.kind is Kind.SHADOW:
+        if self.of_shadow:
             self._end(self._ending(report), report, why, fate)
         elif run and run.ended is None:
             self._end(run, report, why, fate, LOST if job in self.disconnected else EVICTED)
@@ -209,7 +211,7 @@ class Witness:
                 del self.latest[report.job]
             if report.job not in self.latest:
                 return
-        if not run and report.event is Event.SHADOW_EXITS and self.account.kind is Kind.SHADOW:
+        if not run and report.event is Event.SHADOW_EXITS and self.of_shadow:
             return  # It has said so already.
         self._close(run := run or self._unseen(report), report)
         run.outcome, run.fate = EXITED, None if report.event is Event.PROCESS_EXITS else COMPLETED
@@ -220,11 +222,11 @@ class Witness:
             self.terminated(report)
         elif status == causes.NOT_STARTED:
             self.troubles.pop(job, None)
-            if self.account.kind is Kind.SCHED and self._open(job):
+            if self.of_schedd and self._open(job):
                 del self.latest[job]
         elif status in causes.SHADOW_STATUSES:
             why, fate = causes.SHADOW_STATUSES[status]
-            if self.account.kind is Kind.SHADOW and status == 107:  # The schedd may yet hold it.
+            if self.of_shadow and status == 107:  # The schedd may yet hold it.
                 fate = None
             outcome = LOST if status == causes.NOT_RECONNECTED else EVICTED
             self._end(self._ending(report), report, why, fate, outcome)
@@ -253,9 +255,7 @@ class Witness:
     def reconnects(self, report: Report) -> None:
         self.disconnected.discard(report.job)
         run = self.latest.get(report.job)
-        if (
-            run and run.cause == causes.FAILURE and self.account.kind is Kind.SCHED
-        ):  # It outlived its shadow.
+        if run and run.cause == causes.FAILURE and self.of_schedd:  # It outlived its shadow.
             since, stamp = run.began or run.seconds, run.started_at or run.time
             self.latest[run.job] = replace(
                 run, seconds=since, time=stamp, why=None, lines=[], outcome=RUNNING, ended=None,

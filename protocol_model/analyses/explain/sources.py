@@ -93,6 +93,8 @@ def finish(logs: Sequence[Log], startds: Sequence[Startd], read: Sequence[Accoun
     if not (startds or read):
         if any(log.kind is Kind.NEGOTIATOR for log in logs):
             raise BadInput(f"tells only of matches. Give {_EXPECTED} too", logs[0].name)
+        if not logs[0].size:
+            raise BadInput(f"is empty: expected {_EXPECTED}", logs[0].name)
         raise BadInput(
             f"is no log that `explain` knows: expected {_EXPECTED}, as UTF-8 text with lines such "
             "as `12/31/26 21:05:07 slot1: Changing activity: Idle -> Busy`",

@@ -230,7 +230,11 @@ def stories_of(runs: Sequence[Run], accounts: Sequence[Account]) -> list[Story]:
                 story = stories[run.job, run.user] = Story(run.job, run.user, [])
             story.runs.append(run)
             story.status = run.fate or (_GOES_ON if run.outcome in (RUNNING, RETIRING) else None)
-            if (lost := run.lost_in_all or run.ran) and not run.is_saved and run.is_cut_short:
+            if (
+                (lost := run.lost_in_all or run.ran)
+                and not run.is_saved
+                and (run.evicted or run.is_cut_short)
+            ):
                 story.time_lost = round(story.time_lost + lost, 3) if story.time_lost else lost
     if statuses:
         told = {job for job, _ in stories}

@@ -150,7 +150,7 @@ def structured(log: "Log") -> Iterator[Report]:
                 event = _EVENTS.get(int(kinds[0])) if kinds else None
                 if event and (report := _from_ad(event, _ad(record[:ends]), number)):
                     yield report
-            except (ValueError, KeyError, TypeError):
+            except (ValueError, KeyError, TypeError, OverflowError):
                 for place, line in enumerate(record.split(b"\n")):
                     log.unread.add(number + place, line, hides=True)
             number += record.count(b"\n") + 1
@@ -183,6 +183,8 @@ def _from_ad(event: Event, ad: Mapping[str, Any], number: int) -> Report | None:
     elif event is Event.EVICTED and get("Checkpointed"):
         event = Event.CHECKPOINTED
     code = int(get("ReasonCode") or get("HoldReasonCode") or 0)
+    if abs(code) > 10**9:
+        raise ValueError
     reason = next(filter(None, map(get, _REASONS)), "")
     return Report(event, job, number, line, stamped, b"", code, _plain(reason))
 

@@ -166,6 +166,7 @@ class Clock:
             seconds = begins + int(rest[:2]) * 60 + int(rest[3:])
             layout = prefix.start("stamp"), prefix.start("rest"), prefix.end("stamp")
             is_new = layout != (self._stamp_at, self._minutes_at, self._ends_at)
+            is_new = is_new or len(self._hours) > _MOST_SHAPES
             if is_new or abs(begins - next(iter(self._hours.values()))) > _YEAR / 4:
                 self._hours.clear()
             self._stamp_at, self._minutes_at, self._ends_at = layout

@@ -95,6 +95,7 @@ _of_starter = _parser(
     (Event.EXCEPTION, rb'ERROR "(?P<reason>.*)" at line'),
     (Event.PROCESS_EXITS, rb"Process exited, pid=" + _PID),
 )
+_STARTS = Event.EXECUTES, Event.RECONNECTED
 _MEANINGS = Meanings(_of_schedd), Meanings(_of_shadow), Meanings(_of_starter)
 
 
@@ -103,13 +104,13 @@ def sched_log(log: "Log") -> Iterator[Report]:
     shadows: dict[bytes, Report] = {}
     for batch in log.batches(_MEANINGS[0]):
         for number, line, (event, job_at, pid_at, place_at, code_at, reason, user_at) in batch:
-            pid, code = line[pid_at], int(line[code_at] or 0)
+            pid, code = line[pid_at], 0 if code_at is _NOWHERE else int(line[code_at])
             job, place, user = line[job_at].decode(), line[place_at], line[user_at]
             if not place and (known := shadows.get(pid)):
                 job, place, user = job or known.job or "", known.place, known.user
             assert event
             report = Report(event, job, number, line, line, place, code, line[reason], user)
-            if event is Event.EXECUTES or event is Event.RECONNECTED:
+            if event in _STARTS:
                 shadows[pid] = report
             elif b" reports " not in line:
                 shadows.pop(pid, None)
