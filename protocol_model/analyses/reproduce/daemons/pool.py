@@ -46,6 +46,10 @@ class Stalled(Exception):
     """The message says what was waited for."""
 
 
+class BadLuck(Stalled):
+    """A tool failed, or chance decided against the trace. That refutes nothing."""
+
+
 class PrivatePool:
     def __init__(self, condor: Installation, layout: Layout, cleanup: ExitStack) -> None:
         self.condor, self.layout, self._cleanup = condor, layout, cleanup
@@ -97,9 +101,9 @@ class PrivatePool:
                 **how, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=PATIENCE
             )
         except subprocess.TimeoutExpired:
-            raise Stalled(f"{tool} to end") from None
+            raise BadLuck(f"{tool} to end") from None
         if done.returncode:
-            raise Stalled(f"{tool}, which says: {self._scrubbed(done.stderr or done.stdout)}")
+            raise BadLuck(f"{tool}, which says: {self._scrubbed(done.stderr or done.stdout)}")
         return str(done.stdout)
 
     def ads(self, daemon: str, tool: str, attributes: str, *options: str) -> list[dict[str, Any]]:

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 
 from protocol_model.analyses.reproduce.daemons.layout import DOMAIN, NEGOTIATOR
-from protocol_model.analyses.reproduce.daemons.pool import Stalled
+from protocol_model.analyses.reproduce.daemons.pool import BadLuck, Stalled
 from protocol_model.analyses.reproduce.daemons.relay import (
     Call,
     Command,
@@ -13,7 +13,6 @@ from protocol_model.analyses.reproduce.steps.layout import front
 from protocol_model.analyses.reproduce.steps.stage import (
     BETWEEN_TOOLS,
     CYCLE_BEGINS,
-    BadLuck,
     Cue,
     Stage,
 )

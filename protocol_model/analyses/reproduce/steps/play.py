@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from protocol_model.analyses.reproduce.daemons.layout import NEGOTIATOR
-from protocol_model.analyses.reproduce.daemons.pool import PrivatePool, Stalled
+from protocol_model.analyses.reproduce.daemons.pool import BadLuck, PrivatePool, Stalled
 from protocol_model.analyses.reproduce.daemons.relay import (
     PRIVATE_QUERY,
     PUBLIC_QUERY,
@@ -13,7 +13,7 @@ from protocol_model.analyses.reproduce.daemons.relay import (
 )
 from protocol_model.analyses.reproduce.steps import layout, messages
 from protocol_model.analyses.reproduce.steps.plan import Plan
-from protocol_model.analyses.reproduce.steps.stage import BadLuck, Stage
+from protocol_model.analyses.reproduce.steps.stage import Stage
 from protocol_model.analyses.reproduce.steps.verdict import Progress, compare
 
 _PATIENCE = 45
@@ -46,7 +46,8 @@ def play(plan: Plan, pool: PrivatePool, report: Callable[[str], None]) -> Progre
             report(f"step {move.number} of {len(plan.trace.steps)}")
             for cue in move.before:
                 cue.play(stage)
-            wait(lambda: shown() > done, "its lines in the logs")  # noqa: B023
+            lines = "; ".join(map(str, move.signs))
+            wait(lambda: shown() > done, f"the logs to show “{lines}”")  # noqa: B023
             is_last = done + 1 == len(plan.moves) and plan.trace.loop is None
             for cue in () if is_last else move.after:
                 cue.play(stage)

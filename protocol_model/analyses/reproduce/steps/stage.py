@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from protocol_model.analyses.reproduce.daemons.layout import NEGOTIATOR
-from protocol_model.analyses.reproduce.daemons.pool import PrivatePool, Stalled
+from protocol_model.analyses.reproduce.daemons.pool import PrivatePool
 from protocol_model.analyses.reproduce.daemons.relay import (
     PRIVATE_QUERY,
     PUBLIC_QUERY,
@@ -18,10 +18,6 @@ QUERIES = PRIVATE_QUERY | PUBLIC_QUERY
 BETWEEN_TOOLS = 0.5
 """Seconds between two runs of a tool that is asked until it gives some answer."""
 CYCLE_BEGINS = "Started Negotiation Cycle"
-
-
-class BadLuck(Stalled):
-    """Chance decided against the trace, so another run may do better."""
 
 
 @dataclass
