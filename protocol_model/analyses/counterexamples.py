@@ -12,7 +12,7 @@ from protocol_model.analyses.results import Result
 from protocol_model.traces.file import AllocationTrace, ProtocolTrace, StoredTrace, steps_of
 from protocol_model.traces.pool import StoredPool
 from protocol_model.traces.queue import StoredQueue
-from protocol_model.traces.settings import SiteSettings
+from protocol_model.traces.settings import JobSettings, SiteSettings
 
 if TYPE_CHECKING:
     from protocol_model.analyses.check import Checked
@@ -47,7 +47,12 @@ def _settings(setup: Setup) -> SiteSettings:
 
         setup = set_up(PoolOptions(release=setup.pool.release, settings=DEFAULT_POOL_SETTINGS))
     assert setup.site
-    return SiteSettings.of(setup.site, (job for job in setup.jobs if job.label in names))
+    jobs = (
+        JobSettings(job_class=job.label, requirements=job.requirements, attributes=job.ad)
+        for job in setup.jobs
+        if job.label in names
+    )
+    return SiteSettings.of(setup.site, jobs)
 
 
 def of_verdicts(judged: "Checked | Proved") -> list[Finding]:

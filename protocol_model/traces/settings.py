@@ -11,7 +11,6 @@ from pydantic import Field
 from protocol_model.inputs.documents import Record
 
 if TYPE_CHECKING:
-    from protocol_model.analyses.pools.table import JobSpec
     from protocol_model.site.daemon import Daemon
     from protocol_model.site.description import Machine, Site
 
@@ -39,11 +38,8 @@ class SiteSettings(Record):
     jobs: tuple[JobSettings, ...]
 
     @classmethod
-    def of(cls, site: "Site", jobs: Iterable["JobSpec"]) -> Self:
-        classes = tuple(
-            JobSettings(job_class=job.label, requirements=job.requirements, attributes=job.ad)
-            for job in jobs
-        )
+    def of(cls, site: "Site", jobs: Iterable[JobSettings]) -> Self:
+        classes = tuple(jobs)
         texts = [text for job in classes for text in (job.requirements, *job.attributes.values())]
         texts += [each.expression("PREEMPTION_REQUIREMENTS").text for each in site.negotiators]
         daemons = [_settings(each.startd, _attributes(each, texts)) for each in site.machines]
