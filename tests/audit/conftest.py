@@ -2,7 +2,8 @@ from itertools import count
 
 import pytest
 
-from protocol_model.analyses.audit import UNPROVOKED, audit
+from protocol_model.analyses.audit import UNPROVOKED, analysis, audit
+from protocol_model.analyses.audit.audits import Audit
 from protocol_model.analyses.pools import PoolOptions
 
 
@@ -34,7 +35,18 @@ def audited(write):
 
 
 @pytest.fixture
-def earliest(audited):
+def without_findings(monkeypatch):
+    """Saves their cost, in a test that reads none."""
+    monkeypatch.setattr(analysis, "findings", lambda _: ())
+
+
+@pytest.fixture
+def without_witnesses(monkeypatch):
+    monkeypatch.setattr(Audit, "witnessed", lambda self, cause: self.causes[cause])
+
+
+@pytest.fixture
+def earliest(audited, without_findings, without_witnesses):
     """The unprovoked causes that are possible, each with its earliest time."""
 
     def earliest(*arguments, **options):

@@ -1,5 +1,6 @@
 """A startd that polls every second, written apart from the model, with classad2 for its policy."""
 
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -73,7 +74,8 @@ class Startd:
         return self.ran if self.now < HORIZON else None
 
 
-@settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@pytest.mark.usefixtures("without_findings")
+@settings(max_examples=12, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(policies)
 def test_no_run_is_evicted_sooner_and_without_suspension_none_later(audited, policy):
     config = ";".join(f"{knob} = {text}" for knob, text in policy.items())

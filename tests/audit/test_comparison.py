@@ -1,5 +1,7 @@
 import pytest
 
+pytestmark = pytest.mark.usefixtures("without_findings")
+
 RETIRES = "MAXJOBRETIREMENTTIME = 40; MachineMaxVacateTime = 15;"
 ALLOW = "PREEMPTION_REQUIREMENTS ="
 DESKTOP = "use POLICY : Desktop;"

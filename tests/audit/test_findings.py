@@ -1,5 +1,7 @@
 import pytest
 
+pytestmark = pytest.mark.usefixtures("without_witnesses")
+
 ALLOW = "PREEMPTION_REQUIREMENTS ="
 FAIR = "RemoteUserPrio > SubmitterUserPrio * 1.2"
 GROUPS = "GROUP_NAMES = a, b; GROUP_QUOTA_a = 1; GROUP_QUOTA_b = 1"

@@ -192,6 +192,7 @@ def test_graceful_commands(audited, config, expected):
     assert {each.earliest for each in causes} == {0}
 
 
+@pytest.mark.usefixtures("without_witnesses")
 @pytest.mark.parametrize(
     ("template", "any_job", "well_behaved", "fate"),
     [

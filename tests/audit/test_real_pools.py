@@ -29,6 +29,7 @@ def run_times_at_evictions(log):
     return found
 
 
+@pytest.mark.usefixtures("without_findings", "without_witnesses")
 def test_no_recorded_eviction_is_impossible_or_too_early(recordings):
     checked, audits = 0, {}
     for path in sorted(recordings.glob("basic/*/evictions.json")):
@@ -89,6 +90,7 @@ def test_the_race_needs_a_second_collector(recorded):
     assert answer["causes"]["stale-ad-race"]["earliest"] == answer["guaranteed_runtime"] == 0
 
 
+@pytest.mark.usefixtures("without_witnesses")
 def test_site_configs(cli, shared):
     folder = shared / "site-configs"
     for name, expected in json.loads((folder / "expected.json").read_text())["files"].items():

@@ -160,9 +160,10 @@ def mark_idle_claim(s):
         (adding(mark), {}),
     ],
 )
-def test_an_added_action_is_followed(audited, earliest, variants, expected):
-    assert earliest("MAXJOBRETIREMENTTIME = 1000", variants=variants) == expected
-    assert not audited("MAXJOBRETIREMENTTIME = 1000", variants=variants).gaps
+def test_an_added_action_is_followed(audited, variants, expected):
+    result = audited("MAXJOBRETIREMENTTIME = 1000", variants=variants)
+    assert {cause: result.causes[cause].earliest for cause in result.short_of(10**9)} == expected
+    assert result.exit_status() == 0
 
 
 def test_an_added_action_that_is_not_followed_leaves_no_pass(audited):

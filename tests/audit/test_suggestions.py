@@ -1,5 +1,7 @@
 import pytest
 
+pytestmark = pytest.mark.usefixtures("without_witnesses")
+
 MEMORY = "use POLICY : HOLD_IF_MEMORY_EXCEEDED"
 
 
