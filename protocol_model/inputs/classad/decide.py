@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, NoReturn
 
-from protocol_model.inputs.classad.evaluator import Ad, Evaluator, Unfathomable
+from protocol_model.inputs.classad.evaluator import Ad, CannotEvaluate, Evaluator
 from protocol_model.inputs.classad.parser import parse
 from protocol_model.inputs.classad.syntax import ERROR, UNDEFINED, Constant, Scalar
 
@@ -40,7 +40,7 @@ def _value(text: str, my: _Attributes, target: _Attributes) -> Constant | None:
     node, ads = parse(text), (Ad("MY", dict(my)), Ad("TARGET", dict(target)))
     try:
         return _ClosedEvaluator(*ads).value(node)
-    except Unfathomable:
+    except CannotEvaluate:
         from protocol_model.inputs.classad.prove import only_value
 
         return only_value(node, *ads)
@@ -51,7 +51,7 @@ def _truth(text: str, my: _Attributes, target: _Attributes, only_boolean: bool) 
     node, ads = parse(text), (Ad("MY", dict(my)), Ad("TARGET", dict(target)))
     try:
         value = _ClosedEvaluator(*ads).value(node)
-    except Unfathomable:
+    except CannotEvaluate:
         from protocol_model.inputs.classad.prove import only_truth
 
         return only_truth(node, *ads, only_boolean)
@@ -62,6 +62,6 @@ class _ClosedEvaluator(Evaluator[NoReturn]):
     """Stops at the first unknown that matters, and so needs no Z3."""
 
     def _stop(self, *_: Any, **__: Any) -> NoReturn:
-        raise Unfathomable
+        raise CannotEvaluate
 
     given = unknown = unscoped = opaque = symbolic = _stop

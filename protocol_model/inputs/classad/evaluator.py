@@ -53,7 +53,7 @@ class Ad:
         return isinstance(given, str) and given.strip().lower() == "undefined"
 
 
-class Unfathomable(Exception):
+class CannotEvaluate(Exception):
     """Nothing can be said of the whole expression: HTCondor may abandon its evaluation."""
 
 
@@ -95,7 +95,7 @@ class Evaluator(ABC, Generic[Open]):
 
     def value(self, node: Node) -> Constant | Open:
         if self._depth > MAX_DEPTH:
-            raise Unfathomable("its attributes are nested too deeply")
+            raise CannotEvaluate("its attributes are nested too deeply")
         self._depth += 1
         result = self._visit(node)
         self._depth -= 1
@@ -130,7 +130,7 @@ class Evaluator(ABC, Generic[Open]):
             self._values[key] = (result, draws == self.draws)
             return result
         if (known := self._values[key]) is None:
-            raise Unfathomable(f"{name} refers to itself")
+            raise CannotEvaluate(f"{name} refers to itself")
         result, repeatable = known
         return result if repeatable else self.opaque(syntax.Reference(name))
 
@@ -225,8 +225,8 @@ class Evaluator(ABC, Generic[Open]):
             return self.symbolic(operation, arguments, node)
         result = tuple(constants) if operation == "{}" else concrete.apply(operation, constants)
         if result is None:
-            raise Unfathomable(f"classad2 cannot evaluate {operation}")
+            raise CannotEvaluate(f"classad2 cannot evaluate {operation}")
         # Attributes that each double the one before would soon fill the memory.
         if isinstance(result, str | tuple) and len(syntax.spell(result)) > MAX_LENGTH:
-            raise Unfathomable(f"a value has more than {MAX_LENGTH:,} characters")
+            raise CannotEvaluate(f"a value has more than {MAX_LENGTH:,} characters")
         return result

@@ -11,7 +11,7 @@ from typing import Any
 import z3
 
 from protocol_model.inputs.classad import strings
-from protocol_model.inputs.classad.evaluator import Unfathomable
+from protocol_model.inputs.classad.evaluator import CannotEvaluate
 from protocol_model.inputs.classad.kinds import Kind as Kind
 from protocol_model.inputs.classad.logic import (
     Condition,
@@ -152,7 +152,7 @@ def term(value: Any) -> Term:
         case float() if math.isfinite(value):
             made = term(z3.RealVal("{}/{}".format(*value.as_integer_ratio())))
         case float():
-            raise Unfathomable(f"{value} is no real number")
+            raise CannotEvaluate(f"{value} is no real number")
         case str():
             folded, spelling = map(z3.IntVal, strings.encode(value))
             made = Term({Kind.STRING: True}, folded=folded, spelling=spelling)

@@ -15,7 +15,7 @@ from typing import Any
 import z3
 
 from protocol_model.inputs.classad import concrete, syntax
-from protocol_model.inputs.classad.evaluator import Ad, Evaluator, Unfathomable
+from protocol_model.inputs.classad.evaluator import Ad, CannotEvaluate, Evaluator
 from protocol_model.inputs.classad.functions import FUNCTIONS, unfollowed
 from protocol_model.inputs.classad.logic import Condition, Number, all_of, any_of, either, negate
 from protocol_model.inputs.classad.operators import OPERATORS, UNARY
@@ -93,7 +93,7 @@ class Translator(Evaluator[Term]):
     def translate(self, root: Node) -> Translation:
         try:
             value = term(self.value(root))
-        except Unfathomable as reason:
+        except CannotEvaluate as reason:
             self._unknowns.clear()
             self._approximations = [Approximation(root, str(reason), True)]
             value = self._depending_on_everything(root)
@@ -129,7 +129,7 @@ class Translator(Evaluator[Term]):
             match [self.value(argument) for argument in node.arguments] or [1.0]:
                 case [int(limit) | float(limit)] if limit is not True and 0 < limit < 2**31:
                     return self._random(limit)
-            raise Unfathomable("the limit of random() may not be positive")
+            raise CannotEvaluate("the limit of random() may not be positive")
         self._approximations.append(Approximation(node, "it may have any value", True))
         return self._depending_on_everything(node)
 
