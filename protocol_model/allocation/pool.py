@@ -180,6 +180,8 @@ class Pool:
     """What slots' ads said of the claims of the first state, such as RetirementTimeRemaining."""
     now: int | None = None
     """The time of the first state, if it is known. The pool's expressions then read no clock."""
+    later: Pool | None = field(default=None, repr=False, compare=False)
+    """If they did read it, the same pool with the clock a little further on."""
     keeps_children: bool = False
     """Whether it is known which dynamic slots share a parent. ALLOW_PSLOT_PREEMPTION needs it."""
     open_in_slots: Mapping[str, str] = field(default_factory=dict)

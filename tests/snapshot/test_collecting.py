@@ -65,6 +65,7 @@ def test_it_follows_references_and_stores_no_secret(pool, collect, cli):
     copy = pool("idle-concurrency-limit")
     copy.edit("slots", "Start", {"Start": "Fits", "Fits": 'TARGET.Project == "x"', "Unread": 1})
     copy.edit("jobs", "Args", {"Project": '"x"', "Environment": '"TOKEN=1"'})
+    copy.edit("jobs", "Args", {"HoldReason": '"Failed to execute a with arguments token=2: why"'})
     found, options = collect(copy, MATLAB_LIMIT="2")
     stored = "".join(found.files.values()).lower()
     assert not [

@@ -128,3 +128,64 @@ def test_a_users_text_stays_text(pool, cli):
 def test_a_search_that_is_cut_answers_only_what_no_tie_can_change(pool, name, status, starts):
     run = pool(name).why("--timeout", "0")
     assert (run.status, run.json["starts"]) == (status, starts)
+
+
+def test_a_job_may_be_named_by_its_global_id(pool):
+    copy = pool("idle-will-start")
+    copy.drop("submitters", "bob")
+    copy.edit("jobs", JOB, {"GlobalJobId": '"ap@host#2.0#1798778893"'})
+    for name in ("ap@host#2.0#1798778893", "ap@host#2.0", "ap@host#2"):
+        assert copy.why(job=name).json["starts"]
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "is_known"),
+    [
+        ({"PeriodicRelease": "time() - QDate > 60"}, [], False),
+        ({"PeriodicRelease": "time() - QDate > 86400"}, [], True),
+        ({"PeriodicRelease": "true", "HoldReasonCode": 1}, [], True),
+        ({"HoldReasonCode": 16}, [], False),
+        ({}, ["--set=SYSTEM_PERIODIC_RELEASE=JobRunCount =!= 10"], False),
+    ],
+)
+def test_a_hold_that_may_lift_itself_is_unknown(pool, change, options, is_known):
+    copy = pool("idle-will-start")
+    copy.edit("jobs", JOB, {"JobStatus": 5} | change)
+    assert first(copy.why(*options)) == (False if is_known else None, "held")
+    assert copy.outcomes(*options).json["complete"] is is_known
+
+
+@pytest.mark.parametrize(
+    ("clause", "starts"),
+    [
+        ("time() > QDate + 60", None),
+        ("time() > QDate + 86400", False),
+        ("time() < QDate + 60", True),
+    ],
+)
+def test_a_job_that_waits_for_the_clock_is_unknown_if_its_time_is_near(pool, clause, starts):
+    copy = pool("idle-will-start")
+    copy.edit("jobs", JOB, {"Requirements": clause})
+    assert copy.why().json["starts"] is starts
+    assert copy.outcomes().json["complete"] is (starts is not None)
+
+
+def test_a_job_that_fits_no_slot_here_may_flock(pool):
+    assert pool("idle-requirements").why("--set=FLOCK_TO=cm.example").json["starts"] is None
+
+
+def test_no_reason_shows_a_jobs_arguments(pool):
+    copy = pool("idle-will-start")
+    copy.edit("jobs", JOB, {"Args": '"hush"', "Requirements": 'Args == "other"'})
+    assert "hush" not in copy.why().out
+    failed = "\"Failed to execute 'a' with arguments hush: (errno=2: 'No such file')\""
+    copy.edit("jobs", JOB, {"JobStatus": 5, "HoldReason": failed})
+    assert copy.why().json["reasons"][0]["text"].endswith("'a': (errno=2: 'No such file').")
+
+
+def test_a_claim_from_a_schedd_without_job_ads_shows_that_its_queue_is_missing(pool):
+    copy = pool("idle-will-start")
+    (copy.ads / "submitters.ads").unlink()
+    copy.drop("jobs", "^ClusterId = 1$")
+    copy.edit("slots", "^GlobalJobId", {"GlobalJobId": '"other#1.0#1"'})
+    assert "lack the idle jobs of alice" in copy.why().json["doubts"][0]

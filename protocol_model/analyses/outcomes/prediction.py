@@ -27,6 +27,9 @@ from protocol_model.errors import CheckerFault
 from protocol_model.wording import counted
 
 TOO_MANY = "the outcomes are too many to list, since equal users or groups can change places"
+STARTS_LATER = (
+    f"an expression reads the clock, and may let other jobs start within {SOON // 60} minutes"
+)
 
 
 @dataclass(frozen=True)
@@ -107,6 +110,8 @@ def predict(
         gaps += graph.candidates.open_ranks if varies else ()
     for graph in (*graphs, *(sample for each in searches for sample in each.samples)):
         gaps += _too_many_running(graph)
+    if pool.later and not (gaps or cut) and _more_may_run(pool.later, rules, ends, budget):
+        gaps.append(STARTS_LATER)
     if gaps := list(dict.fromkeys(gaps)):
         notes = (*gaps, *filter(None, [cut]))
         results = [replace(r, verdict=Verdict.UNKNOWN, trace=None, notes=notes) for r in results]
@@ -138,6 +143,16 @@ def _time_may_matter(graph: Graph) -> bool:
     ends_soon = (policy.retirement_left(s) > 0 and not policy.retires(s, SOON) for s in claimed)
     reads_clock = (ads.CLOCK_CURE in gap for gap in policy.evaluator.gaps.values())
     return any(reads_clock) or (graph.candidates.can_preempt and any(ends_soon))
+
+
+def _more_may_run(later: Pool, rules: Rules, ends: Sequence[View], budget: Budget) -> bool:
+    then = predict(later, rules, budget.part(1), with_verdicts=False)
+    if not then.ranges.exact or len(later.batches) != len(ends[0].pool.batches):
+        return True
+    return any(
+        max(end.running[batch] for end in then.ends) > max(end.running[batch] for end in ends)
+        for batch in range(len(later.batches))
+    )
 
 
 def _evicted(graph: Graph) -> set[Slot]:

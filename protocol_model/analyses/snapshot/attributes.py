@@ -1,4 +1,4 @@
-"""The attributes that `snapshot` asks for at first, and those that it never asks for."""
+"""The attributes that `snapshot` asks for at first."""
 
 import re
 
@@ -9,11 +9,6 @@ from protocol_model.site.expression import mentioned
 from protocol_model.site.options import SiteOptions
 from protocol_model.site.reader import read_site
 from protocol_model.site.slots import POLICIES
-
-SECRET = re.compile(
-    r"(?i).*claimid.*|capability|env|environment|args|arguments|.*(args|arguments|environment)"
-    r"|transferkey|transfersocket|_condor_priv.*"
-)
 
 _OF_SLOTS = """
     MyType Name Machine MyCurrentTime LastHeardFrom CondorVersion State Activity Draining SlotID
@@ -26,7 +21,7 @@ _OF_SLOTS = """
 """
 _OF_JOBS = """
     MyType ClusterId ProcId GlobalJobId ServerTime QDate EnteredCurrentStatus RemoteHost HoldReason
-    JobCoolDownExpiration
+    HoldReasonCode PeriodicRelease JobCoolDownExpiration
 """
 OF_DAEMONS = """
     MyType Name MyCurrentTime LastHeardFrom LastUpdate CondorVersion ScheddName NegotiatorName

@@ -20,6 +20,7 @@ from protocol_model.inputs.classad.syntax import references, spell
 from protocol_model.site.account import Question
 from protocol_model.site.account.table import knob_rows
 from protocol_model.site.snapshot.files import MANIFEST, NEGOTIATOR_CONFIG, release_in
+from protocol_model.site.snapshot.secrets import SECRET, without_arguments
 
 T = TypeVar("T")
 Lines = dict[str, str]
@@ -68,7 +69,7 @@ class Queries:
         release = release_in(schedds[0].get("CondorVersion", "")) if schedds else None
         wanted = attributes.of_slots_and_jobs(release).union(*map(_references, policies))
         for _ in range(_MOST_ROUNDS):
-            asked = {name for name in wanted if not attributes.SECRET.fullmatch(name)}
+            asked = {name for name in wanted if not SECRET.fullmatch(name)}
             projection = sorted(asked)
             found = self.collector.query(self.htcondor.AdType.Startd, projection=projection)
             slots = _kept(found, asked)
@@ -162,7 +163,7 @@ def _kept(ads: Iterable[Any], asked: Collection[str]) -> list[Lines]:
     """A daemon may send more than it is asked for."""
     return [
         {
-            name: sys.intern(line)
+            name: sys.intern(without_arguments(line) if name.endswith("reason") else line)
             for line in ad.printOld().split("\n")
             if (name := line.partition(" ")[0].lower()) in asked
         }

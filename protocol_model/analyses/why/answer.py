@@ -8,24 +8,29 @@ from functools import cached_property
 from protocol_model.allocation.bugs import rules_of
 from protocol_model.allocation.candidates import Candidates
 from protocol_model.allocation.policy import Policy
-from protocol_model.allocation.pool import NOBODY
+from protocol_model.allocation.pool import NOBODY, Pool
+from protocol_model.allocation.rules import Rules
 from protocol_model.allocation.ties import Limits
 from protocol_model.allocation.view import View
 from protocol_model.analyses.outcomes.live import LivePool
 from protocol_model.analyses.outcomes.live.unknowns import NO_SLOTS
 from protocol_model.analyses.outcomes.overview import Overview
-from protocol_model.analyses.outcomes.prediction import Prediction, predict, scope_of
+from protocol_model.analyses.outcomes.prediction import STARTS_LATER, Prediction, predict, scope_of
 from protocol_model.analyses.outcomes.reasons import Code, obstacles, reasons_for
 from protocol_model.analyses.why.bounds import stays_as_it_is
 from protocol_model.analyses.why.wording import Reason, told
 from protocol_model.errors import BadInput
+from protocol_model.site import account
 from protocol_model.site.options import SiteOptions
 from protocol_model.site.snapshot import Snapshot
+from protocol_model.site.snapshot.columns import Columns
+from protocol_model.site.snapshot.gaps import gaps_in_jobs
 from protocol_model.site.snapshot.queue import SeenJob, Status
+from protocol_model.site.snapshot.secrets import without_arguments
 
 __all__ = ["Answer", "Case", "Cure", "Reason"]
 
-_JOB = re.compile(r"(?:(.*)#)?0*([0-9]+)(?:\.0*([0-9]+))?(?:#[0-9]+)?")
+_JOB = re.compile(r"(?:(.*?)#)??0*([0-9]+)(?:\.0*([0-9]+))?(?:#[0-9]+)?")
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,10 @@ class Answer:
     @property
     def exit_status(self) -> int:
         return 3 if self.unknowns else 0
+
+
+def _first(pool: Pool, rules: Rules) -> Overview:
+    return Overview(View(Candidates(Policy(pool, rules)), pool.first))
 
 
 class Case:
@@ -92,13 +101,15 @@ class Case:
         if self.job not in self.live.queue.batch_of:
             return self._not_waiting()
         pool, rules = self.live.pool, rules_of(self.live.site.release)
-        first = Overview(View(Candidates(Policy(pool, rules)), pool.first))
+        first = _first(pool, rules)
         if not self.snapshot.slots:
             return Answer(self.name, None, unknowns=(NO_SLOTS,))
         if self._is_ruled_out(first):
             # No config of the central manager's and no other job can change this.
             reasons = tuple(self._reasons(first))
-            unknowns = tuple(first.policy.evaluator.gaps.values())
+            unknowns = (*first.policy.evaluator.gaps.values(), *self._flocking)
+            if pool.later and not self._is_ruled_out(_first(pool.later, rules)):
+                unknowns += (STARTS_LATER,)
             found = Answer(self.name, False, reasons, scope=scope_of(pool, rules, ()), last=first)
         else:
             prediction = predict(pool, rules, limits, with_verdicts=False)
@@ -111,8 +122,11 @@ class Case:
     def _not_waiting(self) -> Answer:
         job, ad = self.job, self.job.ad
         if job.status == Status.HELD:
-            text = f"It is on hold: {ad.string('holdreason') or 'the snapshot does not say why'}"
-            return Answer(self.name, False, (Reason(Code.HELD, f"{text.rstrip('.')}."),))
+            cause = without_arguments(ad.string("holdreason")) or "the snapshot does not say why"
+            held = (Reason(Code.HELD, f"It is on hold: {cause.rstrip('.')}."),)
+            if release := self.live.releases.get(job):
+                return Answer(self.name, None, held, unknowns=(release,), likely=False)
+            return Answer(self.name, False, held)
         starts = job.status not in (Status.REMOVED, Status.COMPLETED)
         text = "It has left the queue, or is about to."
         if starts and (universe := job.universe_without_a_slot):
@@ -124,6 +138,15 @@ class Case:
             where = ad.string("remotehost") or "a slot"
             text = f"The queue has it running on {where}, though no slot ad does."
         return Answer(self.name, starts, (Reason(Code.NOT_IDLE, text),), likely=starts)
+
+    @property
+    def _flocking(self) -> Iterator[str]:
+        """The slots of other pools are not in the snapshot."""
+        gaps = [
+            *account.gaps(self.live.site, account.Question.ALLOCATION),
+            *gaps_in_jobs(Columns([self.job.ad]), account.Question.ALLOCATION),
+        ]
+        return (str(gap) for gap in gaps if gap.name.lower().startswith("flock"))
 
     def _is_ruled_out(self, first: Overview) -> bool:
         fits = any(first.whole_slot_for(kind, self.batch) for kind in first.whole_slots)

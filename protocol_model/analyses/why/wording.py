@@ -13,6 +13,7 @@ from protocol_model.analyses.why.clauses import refusals, to_blame
 from protocol_model.inputs.ads import is_literal
 from protocol_model.inputs.classad.parser import parse
 from protocol_model.inputs.classad.syntax import references
+from protocol_model.site.snapshot.secrets import SECRET
 
 _LIMITS = (Code.GROUP_QUOTA, Code.CEILING, Code.CONCURRENCY_LIMIT, Code.FAIR_SHARE)
 _UNITS = {"cpus": "cores", "memory": "MB of memory", "disk": "KB of disk", "gpus": "GPUs"}
@@ -118,7 +119,8 @@ def _values(
     for name in (each for clause in clauses for each in references(parse(clause))):
         key = name.name.lower()
         mine = any(key in ad for ad in (ads if is_my else others))
-        if (name.scope == "MY" or (name.scope != "TARGET" and mine)) == is_my:
+        is_here = (name.scope == "MY" or (name.scope != "TARGET" and mine)) == is_my
+        if is_here and not SECRET.fullmatch(key):
             texts = list(dict.fromkeys(ad.get(key, "undefined") for ad in ads))
             listed = " or ".join(t if is_literal(t) else f"`{t}`" for t in texts[:_MOST_VALUES])
             listed += " or others" * (len(texts) > _MOST_VALUES)

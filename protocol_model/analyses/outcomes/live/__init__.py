@@ -3,20 +3,24 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 
 from protocol_model.allocation.groups import ROOT
 from protocol_model.allocation.pool import Pool
 from protocol_model.analyses.outcomes.knobs import Values, read_groups, read_knobs
 from protocol_model.analyses.outcomes.live import unknowns
+from protocol_model.analyses.outcomes.live.holds import releases
 from protocol_model.analyses.outcomes.live.jobs import Queue
 from protocol_model.analyses.outcomes.live.reading import Reading
 from protocol_model.analyses.outcomes.live.slots import Slots
 from protocol_model.analyses.outcomes.live.startds import Startds
+from protocol_model.analyses.outcomes.unknowns import SOON
 from protocol_model.site import account
 from protocol_model.site.options import SiteOptions
 from protocol_model.site.snapshot import Snapshot
 from protocol_model.site.snapshot.claims import Claims
 from protocol_model.site.snapshot.policies import site_for
+from protocol_model.site.snapshot.queue import SeenJob
 
 
 class LivePool:
@@ -51,7 +55,15 @@ class LivePool:
         return self._made[1]
 
     @cached_property
+    def releases(self) -> dict[SeenJob, str]:
+        """The held jobs that may soon be idle again, each with the cause."""
+        return dict(releases(self.claims.jobs, self.snapshot, self.site))
+
+    @cached_property
     def _made(self) -> tuple[Pool, Queue]:
+        return self._at(self.snapshot.now)
+
+    def _at(self, now: int) -> tuple[Pool, Queue]:
         site, claims, snapshot = self.site, self.claims, self.snapshot
         gaps = list(map(str, account.gaps(site, account.Question.ALLOCATION)))
         warnings = list(claims.notes)
@@ -59,12 +71,14 @@ class LivePool:
         root = read_groups(negotiator, warnings)
         startds = Startds(site, self._rival, claims, gaps, warnings)
         knobs = read_knobs(site, negotiator, root)
-        reading = Reading(claims, startds, knobs, site if self.long_run else None)
+        reading = Reading(claims, startds, knobs, site if self.long_run else None, now)
         queue = Queue(claims, reading, negotiator, root, site)
         slots = Slots(claims, reading, startds, queue)
+        has_later = reading.reads_clock and now == snapshot.now and not self.long_run
         names_groups = any(s.negotiators[0].is_set("GROUP_NAMES") for s in (site, self._rival))
         gaps[:0] = unknowns.missing(claims, self.options, names_groups)
         gaps += [*unknowns.left_out(snapshot, queue, reading), *reading.gaps]
+        gaps += islice(self.releases.values(), 1)
         in_slots, in_jobs = unknowns.open_attributes(snapshot, reading)
         pool = Pool(
             replace(reading.knobs, domain=queue.domain),
@@ -75,13 +89,14 @@ class LivePool:
             queue.batches,
             resources=claims.resources,
             seen_claims=tuple(map(dict, slots.seen)),
-            now=snapshot.now or None,
+            now=now or None,
+            later=self._at(now + SOON)[0] if has_later else None,
             keeps_children=reading.keeps_children,
             open_in_slots=in_slots,
             open_in_jobs=in_jobs,
             max_jobs_running=unknowns.most_running(snapshot, queue, site, gaps),
             gaps=tuple(dict.fromkeys(gaps)),
-            assumptions=tuple(unknowns.assumptions(site, self.options, queue, reading)),
+            assumptions=tuple(unknowns.assumptions(snapshot, site, self.options, queue, reading)),
             warnings=tuple(dict.fromkeys([*warnings, *unknowns.notes(claims, site)])),
         )
         return pool, queue

@@ -26,13 +26,18 @@ _FITS_ON_DISK = re.compile(
 _OF_EVERY_JOB = "User + AccountingGroup + RequestCpus"
 
 
+def at_time(text: str, now: int) -> str:
+    """With this time in place of the clock."""
+    return text if is_literal(text) else _CLOCK.sub(lambda found: found[1] or str(now), text)
+
+
 class Reading:
     """`long_run` is the site, if jobs are to end."""
 
     def __init__(
-        self, claims: Claims, startds: Startds, knobs: Knobs, long_run: Site | None
+        self, claims: Claims, startds: Startds, knobs: Knobs, long_run: Site | None, now: int
     ) -> None:
-        self.now, self.long_run, self._startds = claims.snapshot.now, bool(long_run), startds
+        self.now, self.long_run, self._startds = now, bool(long_run), startds
         self.reads_clock = False
         self.knobs = knobs = replace(
             knobs,
@@ -79,9 +84,7 @@ class Reading:
 
     def frozen(self, text: str, later: int = 0) -> str:
         """With the snapshot's time, or so many seconds later, in place of the clock."""
-        if not self.now or is_literal(text):
-            return text
-        stopped = _CLOCK.sub(lambda found: found[1] or str(self.now + later), text)
+        stopped = at_time(text, self.now + later) if self.now else text
         self.reads_clock |= stopped != text
         return stopped
 

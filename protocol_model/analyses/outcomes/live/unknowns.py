@@ -64,15 +64,18 @@ def missing(claims: Claims, options: SiteOptions, names_groups: bool) -> Iterato
 
 
 def _with_unseen_jobs(claims: Claims) -> Iterator[str]:
-    """The submitters who report idle jobs at a schedd whose queue may have been asked in part."""
+    """The submitters at a schedd whose queue may have been asked in part, if they report idle jobs
+    there, or report nothing but hold a slot."""
     snapshot = claims.snapshot
     shown = {(job.submitter, job.schedd) for job in claims.jobs}
     users = Counter(schedd for _, schedd in {(job.ad["user"], job.schedd) for job in claims.jobs})
     asked = {ad.string("name") for ad in snapshot.schedds} if snapshot.manifests else set()
+    may_wait = {(job.submitter, job.schedd): True for job in claims.running if not job.id}
     for ad in snapshot.submitters:
-        name, schedd = ad.string("name"), ad.string("scheddname")
+        may_wait[ad.string("name"), ad.string("scheddname")] = ad.number("idlejobs") > 0
+    for (name, schedd), waits in may_wait.items():
         is_seen = schedd in asked or users[schedd] > 1 or {(name, schedd), (name, "")} & shown
-        if ad.number("idlejobs") > 0 and not is_seen:
+        if waits and not is_seen:
             yield name
 
 
@@ -135,10 +138,14 @@ def most_running(snapshot: Snapshot, queue: Queue, site: Site, gaps: list[str]) 
     return min((int(most) for most, jobs in pairs if jobs > most), default=None)
 
 
-def assumptions(site: Site, options: SiteOptions, queue: Queue, reading: Reading) -> Iterator[str]:
+def assumptions(
+    snapshot: Snapshot, site: Site, options: SiteOptions, queue: Queue, reading: Reading
+) -> Iterator[str]:
     new = f", and are 0.5 for {_some(queue.newcomers)}" if queue.newcomers else ""
     yield f"real priorities stay as in the snapshot{new}"
     yield "ads change only as jobs start and stop"
+    if not (snapshot.submitters or snapshot.manifests):
+        yield "the job ads are those of every queue"
     if reading.reads_clock:
         yield "the clock stands at the time of the snapshot"
     if not (options.configs or options.ep):
