@@ -189,3 +189,17 @@ def test_a_claim_from_a_schedd_without_job_ads_shows_that_its_queue_is_missing(p
     copy.drop("jobs", "^ClusterId = 1$")
     copy.edit("slots", "^GlobalJobId", {"GlobalJobId": '"other#1.0#1"'})
     assert "lack the idle jobs of alice" in copy.why().json["doubts"][0]
+
+
+def test_a_schedd_that_may_run_no_job_starts_none(pool):
+    copy = pool("idle-will-start")
+    schedd = 'MyType = "Scheduler"\nName = "pool@node1.pool.example"\nMaxJobsRunning = 0\n\n'
+    (copy.ads / "schedd.ads").write_text(schedd)
+    assert "MAX_JOBS_RUNNING" in copy.why().json["doubts"][0]
+
+
+def test_no_cure_drops_what_the_job_cannot_run_without(pool):
+    copy = pool("idle-will-start")
+    copy.edit("jobs", JOB, {"WantDocker": "true", "Requirements": "TARGET.HasDocker"})
+    run = copy.why()
+    assert (*first(run), run.json["suggestions"]) == (False, "job-requirements", [])

@@ -24,6 +24,8 @@ _RUNS = {
 }
 _IN_EVERY_STARTER = """hasfiletransfer hasjobtransferplugins hasperfileencryption hasjobdeferral
     hasselfcheckpointtransfers hasreconnect"""
+ABILITIES = " ".join([*_RUNS.values(), _IN_EVERY_STARTER]).split()
+"""What condor_submit asks of a slot, where the job cannot run without it."""
 _SCHEMES = "data,dav,davs,file,ftp,gs,http,https,osdf,pelican,s3,stash"
 _PLATFORM = ("arch", "opsys", "uiddomain", "filesystemdomain")
 _DETECTED = re.compile(r"has_|cuda|ocl|gpus_|child|recent|total|opsys|utsname|detected|java|docker")
@@ -37,8 +39,7 @@ _GIVE_A_VALUE = "give it a value with STARTD_ATTRS"
 
 def stand_ins(kind: SlotKind) -> dict[str, str]:
     """What a slot's ad is taken to have, unless the config says otherwise."""
-    abilities = " ".join([*_RUNS.values(), _IN_EVERY_STARTER]).split()
-    return dict.fromkeys(abilities, "true") | {
+    return dict.fromkeys(ABILITIES, "true") | {
         "hasfiletransferpluginmethods": spell(_SCHEMES),
         "condorversion": spell(f"$CondorVersion: {kind.startd.release} $"),
         "kflops": "1000",

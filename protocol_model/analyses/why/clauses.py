@@ -9,13 +9,18 @@ from protocol_model.allocation.pool import Ad, Slot
 from protocol_model.analyses.outcomes.overview import Overview
 from protocol_model.analyses.outcomes.reasons import requests_of
 from protocol_model.inputs.classad.parser import parse
-from protocol_model.inputs.classad.syntax import Chain, Node, Reference, unparse
+from protocol_model.inputs.classad.syntax import Chain, Node, Reference, references, unparse
 
 
 class Refusal(NamedTuple):
     slot: Slot
     failing: tuple[str, ...]
     passing: tuple[str, ...]
+
+    @property
+    def blamed(self) -> set[str]:
+        """The attributes in the clauses that fail."""
+        return {each.name.lower() for text in self.failing for each in references(parse(text))}
 
     @property
     def rest(self) -> str:

@@ -9,6 +9,7 @@ from protocol_model.allocation.pool import SlotType
 from protocol_model.analyses.outcomes.overview import Overview
 from protocol_model.analyses.outcomes.reasons import Code
 from protocol_model.analyses.outcomes.search import Budget
+from protocol_model.analyses.outcomes.unknowns import ABILITIES
 from protocol_model.analyses.why.answer import Answer, Case, Cure, Reason
 from protocol_model.analyses.why.clauses import refusals
 from protocol_model.analyses.why.wording import asked_of
@@ -23,6 +24,8 @@ MOST_TRIALS = 30
 MOST_CURES = 2
 SECONDS = 20
 
+_NEEDED = {*ABILITIES, "hasfiletransferpluginmethods", "hasvm"}
+"""Without its clause on one of these, a job would be matched and then fail."""
 _BETTER_USER = "RemoteUserPrio > SubmitterUserPrio * 1.2"
 
 
@@ -101,7 +104,8 @@ def _changes(case: Case, answer: Answer) -> Iterator[_Change]:
         return
     if reason.code in (Code.JOB_REQUIREMENTS, Code.SLOT_START):
         of_job = reason.code is Code.JOB_REQUIREMENTS
-        for each in refusals(pool, case.batch, of_job)[:1]:
+        found = refusals(pool, case.batch, of_job)
+        for each in [each for each in found if not _NEEDED & each.blamed][:1]:
             yield _edit(case, {"Requirements": each.rest}) if of_job else _set("START", each.rest)
     elif reason.code is Code.TOO_LARGE:
         yield from _smaller(

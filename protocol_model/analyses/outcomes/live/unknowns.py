@@ -132,9 +132,9 @@ def most_running(snapshot: Snapshot, queue: Queue, site: Site, gaps: list[str]) 
     schedd = Values(site.schedds[0], gaps)
     knob = "MAX_JOBS_RUNNING"
     given = None if schedd.is_default(knob) else schedd.number(knob, 0)
-    limits = {ad.string("name"): ad.number("maxjobsrunning") for ad in snapshot.schedds}
     otherwise = _DEFAULT_MOST_RUNNING if given is None else given
-    pairs = ((limits.get(name) or otherwise, jobs) for name, jobs in queue.per_schedd.items())
+    limits = {ad.string("name"): ad.number("maxjobsrunning", otherwise) for ad in snapshot.schedds}
+    pairs = ((limits.get(name, otherwise), jobs) for name, jobs in queue.per_schedd.items())
     return min((int(most) for most, jobs in pairs if jobs > most), default=None)
 
 
