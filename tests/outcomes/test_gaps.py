@@ -123,6 +123,12 @@ def test_a_line_of_a_submit_file_is_a_gap_only_if_it_can_matter(predict, line, n
     assert re.search(rf"0\.sub:\d: .*{named}", gaps) if named else not gaps
 
 
+def test_the_schedds_release_policy_is_a_gap_only_with_held_jobs(predict):
+    config = static(2) + "\nSYSTEM_PERIODIC_RELEASE = NumHolds < 3\n"
+    assert "SYSTEM_PERIODIC_RELEASE" in predict(config, "hold = true\nqueue\n").gaps[0]
+    assert not predict(config, "queue\n").gaps
+
+
 def test_an_accounting_group_that_is_no_string_is_refused(predict):
     with pytest.raises(BadInput, match=r"0\.sub:1: AccountingGroup"):
         predict(static(2), "+AccountingGroup = a.bob\nqueue\n")

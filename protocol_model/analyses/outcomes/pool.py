@@ -60,6 +60,9 @@ def read_pool(site: Site) -> Pool:
     )
     for job in jobs:
         gaps += [*map(str, job.gaps(account.Question.ALLOCATION)), *unknowns.gaps_in_limits(job)]
+    if len(queue) < len(everything):
+        releases = unknowns.system_releases(site)
+        gaps += (f"{knob} may release the jobs submitted on hold" for knob in releases)
     gaps += [*unknowns.gaps_in_sizes(site, unlike), *reading.gaps(site)]
     gaps += schedd_limits.refusals(site, scenario.phases, everything)
     unused = {*factors, *real, *ceilings, *floors} - {each.name for each in submitters}

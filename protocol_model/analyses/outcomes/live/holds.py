@@ -4,13 +4,12 @@ from collections.abc import Iterator
 
 from protocol_model.allocation.expressions import number_in
 from protocol_model.analyses.outcomes.live.reading import at_time
-from protocol_model.analyses.outcomes.unknowns import SOON
+from protocol_model.analyses.outcomes.unknowns import SOON, system_releases
 from protocol_model.site.description import Site
 from protocol_model.site.snapshot import Snapshot
 from protocol_model.site.snapshot.columns import Columns, Part, Projection, items_of, read_through
 from protocol_model.site.snapshot.queue import SeenJob, Status
 
-_SYSTEM = "SYSTEM_PERIODIC_RELEASE"
 _BY_THE_USER, _SPOOLING = 1, 16
 """Values of HoldReasonCode. No policy lifts a user's own hold."""
 
@@ -18,7 +17,7 @@ _BY_THE_USER, _SPOOLING = 1, 16
 def releases(jobs: list[SeenJob], snapshot: Snapshot, site: Site) -> Iterator[tuple[SeenJob, str]]:
     """Each such job, with a sentence that says by what."""
     held = [job for job in jobs if job.status == Status.HELD]
-    tests = {"PeriodicRelease": "PeriodicRelease", **_of_the_schedds(site)}
+    tests = {"PeriodicRelease": "PeriodicRelease", **system_releases(site)}
     read = read_through(tests.values(), Columns(job.ad for job in held).expressions)
     is_stored = snapshot.collected is None or read - {"currenttime"} <= snapshot.collected
     project, known = Projection(read), dict[Part, str | None]()
@@ -40,12 +39,3 @@ def releases(jobs: list[SeenJob], snapshot: Snapshot, site: Site) -> Iterator[tu
                 known[part] = by_policy(part)
             if name := known[part]:
                 yield job, f"{where}: {name} may release this job within {SOON // 60} minutes"
-
-
-def _of_the_schedds(site: Site) -> dict[str, str]:
-    return {
-        knob: schedd.expression(knob, "false").valid().text
-        for schedd in site.schedds
-        for knob in (_SYSTEM, *(f"{_SYSTEM}_{tag}" for tag in schedd.items(f"{_SYSTEM}_NAMES")))
-        if schedd.may_be_given(knob)
-    }
