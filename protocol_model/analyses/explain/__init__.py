@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cache, partial
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -99,7 +100,7 @@ def explain(
             ],
             knobs={
                 cause: attribution.knobs_of(cause, site)
-                for cause in {why.cause for why in {run.why for run in evictions} if why}
+                for cause in set(map(attrgetter("why.cause"), evictions))
             },
             unread_lines=sum(each.count for each in unread),
             unread=[line for each in unread for line in each.examples],
@@ -204,7 +205,7 @@ def _runs(
     are_several = len(accounts) > 1 or bool(matches.records) or bool(accounts[0].users)
     names = users.submitters(accounts, matches) if are_several else {}
     runs = stories.joined(accounts, clocks)
-    runs.sort(key=stories.WHEN)
+    runs.sort(key=attrgetter("seconds", "order") if are_several else attrgetter("seconds"))
     for run in runs:
         if run.startd and run.fate:
             stories.settle(run)

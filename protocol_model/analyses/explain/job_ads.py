@@ -29,7 +29,7 @@ _READ_LINE = re.compile(rf"\n(?:{'|'.join(_NAMES)}) = .*".encode())
 _FATES = {1: REQUEUED, 3: REMOVED, 4: COMPLETED, 5: HELD}
 _MOST_RUNS = 100_000
 _LATEST = 2**33
-_BETWEEN_ADS = re.compile(rb"\n(?:[ \t]*|\*\*\*.*|-- .*|[\[\],])(?=\n)")
+_BETWEEN_ADS = re.compile(rb"\n(?![A-Z])(?:[ \t]*|\*\*\*.*|-- .*|[\[\],])(?=\n)")
 _NOT_KEPT = Why(
     causes.UNKNOWN,
     Weight.NONE,
@@ -99,7 +99,7 @@ def _texts(log: Log) -> Iterator[tuple[int, bytes]]:
 
 def _moment(ad: Ad, *names: str) -> float | None:
     for name in names:
-        if 0 < (epoch := ad.number(name)) < _LATEST:
+        if name in ad.places and 0 < (epoch := ad.number(name)) < _LATEST:
             return local(epoch)
     return None
 

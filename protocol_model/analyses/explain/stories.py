@@ -3,7 +3,6 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from operator import attrgetter
 
 from protocol_model.analyses.explain import causes
 from protocol_model.analyses.explain.accounts import Account
@@ -26,12 +25,11 @@ ORDER = (
     Kind.EVENTS, Kind.EVENT_ADS, Kind.SHADOW, Kind.SCHED, Kind.START, Kind.STARTER, Kind.JOB_ADS
 )  # fmt: skip
 """The first account's clock is everyone's, and where accounts differ in a detail it is right."""
-WHEN = attrgetter("seconds", "order")
 _SLACK = 10
 """Seconds by which two logs' spans of one run may miss each other, once their clocks agree."""
 _NEIGHBOURS = 4
 _NO_ORDER = causes.UNKNOWN, causes.FAILURE
-_GOES_ON = "running"
+_GOES_ON, _UNENDED = "running", (RUNNING, RETIRING)
 
 
 def joined(accounts: Sequence[Account], clocks: Clocks) -> list[Run]:
@@ -216,35 +214,30 @@ def settle(run: Run) -> None:
 
 def stories_of(runs: Sequence[Run], accounts: Sequence[Account]) -> list[Story]:
     """For each job that has an entry, or was held or removed by a policy. `runs` are in order."""
-    stories: dict[tuple[str | None, str | None], Story] = {}
-    wanted = {run.job for run in runs if run.why}
     statuses: dict[str | None, tuple[float, str, str | None]] = {}
     for account in accounts:
         for job, (seconds, status, reason) in account.statuses.items():
             if job not in statuses or seconds - account.ahead > statuses[job][0] + _SLACK:
                 statuses[job] = seconds - account.ahead, status, reason
-    wanted |= {job for job, (_, status, _) in statuses.items() if status != REQUEUED}
+    stopped = {job for job, (_, status, _) in statuses.items() if status != REQUEUED}
+    quiet = {run.job for run in runs if not run.why} - stopped
+    quiet.difference_update(run.job for run in runs if quiet and run.why)
+    stories: dict[object, Story] = {}
     for run in runs:
-        if run.job and run.job in wanted and run.outcome is not UNRETIRED:
-            if not (story := stories.get((run.job, run.user))):
-                story = stories[run.job, run.user] = Story(run.job, run.user, [])
+        if not run.job or run.job in quiet or run.outcome is UNRETIRED:
+            continue
+        story = stories.setdefault(run.job, fresh := Story(run.job, run.user, [run]))
+        if story.user != run.user:  # Another schedd's job with the same id.
+            story = stories.setdefault(run.victim, fresh)
+        if story is not fresh:
             story.runs.append(run)
-            story.status = run.fate or (_GOES_ON if run.outcome in (RUNNING, RETIRING) else None)
-            if (
-                (lost := run.lost_in_all or run.ran)
-                and not run.is_saved
-                and (run.evicted or run.is_cut_short)
-            ):
-                story.time_lost = round(story.time_lost + lost, 3) if story.time_lost else lost
-    if statuses:
-        told = {job for job, _ in stories}
-        stories |= {
-            (j, None): Story(j, None, []) for j in statuses if j and j in wanted and j not in told
-        }
+        story.status = run.fate or (_GOES_ON if run.outcome in _UNENDED else None)
+        lost = run.lost_in_all or run.ran
+        if lost and not run.is_saved and (run.evicted or run.is_cut_short):
+            story.time_lost = round(story.time_lost + lost, 3) if story.time_lost else lost
+    stories |= {j: Story(j, None, []) for j in statuses if j and j in stopped and j not in stories}
     for story in stories.values() if statuses else ():
-        last = story.runs[-1] if story.runs else None
-        if (latest := statuses.get(story.job)) and (
-            not last or latest[0] > (last.began or last.seconds - FOLLOWS)
-        ):
+        last, latest = story.runs[-1] if story.runs else None, statuses.get(story.job)
+        if latest and (not last or latest[0] > (last.began or last.seconds - FOLLOWS)):
             _, story.status, story.reason = latest
     return list(stories.values())
