@@ -124,7 +124,7 @@ def test_a_line_of_a_submit_file_is_a_gap_only_if_it_can_matter(predict, line, n
 
 
 def test_the_schedds_release_policy_is_a_gap_only_with_held_jobs(predict):
-    config = static(2) + "\nSYSTEM_PERIODIC_RELEASE = NumHolds < 3\n"
+    config = static(2) | {"SYSTEM_PERIODIC_RELEASE": "NumHolds < 3"}
     assert "SYSTEM_PERIODIC_RELEASE" in predict(config, "hold = true\nqueue\n").gaps[0]
     assert not predict(config, "queue\n").gaps
 
