@@ -89,10 +89,11 @@ def _starves(prop: Liveness, run: Run, subjects: Index) -> bool:
 
 
 def _is_fair_cycle(states: Sequence[State], firings: Sequence[Firing], prop: Liveness) -> bool:
-    if states[0].values != states[-1].values or not all(map(_counts, firings)):
+    if states[0].values != states[-1].values or any(each.path.effects.rare for each in firings):
         return False
     due = [set(_due(state)) for state in states]
-    unmet = set().union(*due) - {obligation(each.action, each.arguments) for each in firings}
+    met = {obligation(each.action, each.arguments) for each in filter(_counts, firings)}
+    unmet = set().union(*due) - met
     return not any(
         each[0].fairness is Fairness.STRONG or all(each in here for here in due)
         for each in unmet
@@ -128,7 +129,7 @@ def _can_reach(system: System, start: int, goal: Goal) -> bool:
     queue, seen = [start], {start}
     for state in queue:
         met: dict[int, int | None] = {}
-        successors = {n: after for n, after in expand(state, met) if n in usual and after != state}
+        successors = {n: after for n, after in expand(state, met) if n in usual}
         if any(move is None or move in successors for move in met.values()):
             return True
         queue += set(successors.values()) - seen

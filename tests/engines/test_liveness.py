@@ -6,6 +6,7 @@ from protocol_model.engines import graph, replay
 from protocol_model.engines.liveness import Judge
 from protocol_model.engines.search import Limits
 from protocol_model.spec import (
+    Event,
     Fairness,
     Instance,
     Liveness,
@@ -13,6 +14,7 @@ from protocol_model.spec import (
     NeverStuck,
     Variable,
     action,
+    at,
     choose,
     in_state,
     only_finitely_often,
@@ -109,6 +111,42 @@ def test_stuck_is_told_apart_from_finished_and_from_slow():
     assert decide([swinging(), entering(Fairness.WEAK, lambda: False)], can_get_in).loop is None
 
 
+knock = Event("knock")
+knocked = at(knock)(lambda: True)
+
+
+def knocking(*, rarely=False):
+    @action(by="guest")
+    def knock_at_the_open_door():
+        require(door.value)
+        if rarely:
+            only_finitely_often()
+        knock()
+
+    return knock_at_the_open_door
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        Liveness("heard", "", knocked, [got_in]),
+        Liveness("heard-at-last", "", knocked, [got_in], again_and_again=True),
+        NeverStuck("can-be-heard", "", knocked, [got_in]),
+    ],
+)
+def test_a_premise_counts_in_a_step_that_changes_nothing(claim):
+    assert decide([swinging(), knocking()], claim)
+    assert not decide([swinging(), knocking(), entering(Fairness.STRONG)], claim)
+    must_recur = getattr(claim, "again_and_again", False)
+    assert bool(decide([swinging(), knocking(rarely=True)], claim)) != must_recur
+
+
+def test_a_step_that_changes_nothing_can_be_the_way_out():
+    claim = NeverStuck("can-knock", "", outside, [knocked])
+    assert not decide([swinging(), knocking()], claim)
+    assert decide([swinging(), knocking(rarely=True)], claim)
+
+
 def naive_graph(system):
     first = State.first(system.definition)
     found, queue = nx.MultiDiGraph(), [first]
@@ -119,15 +157,14 @@ def naive_graph(system):
             if after not in found:
                 found.add_node(after, state=firing.after)
                 queue.append(firing.after)
-            if after != before:
-                found.add_edge(before, after, firing=firing)
+            found.add_edge(before, after, firing=firing)
     return found
 
 
 def has_fair_cycle(part, recurs):
     for nodes in nx.strongly_connected_components(part):
         inner = part.subgraph(nodes)
-        firings = [firing for _, _, firing in inner.edges(data="firing")]
+        firings = [firing for _, _, firing in inner.edges(data="firing") if replay._counts(firing)]
         met = {replay.obligation(each.action, each.arguments) for each in firings}
         unmet = {node: set(replay._due(part.nodes[node]["state"])) - met for node in nodes}
         doomed = {n for n in nodes if any(a.fairness is Fairness.STRONG for a, _ in unmet[n])}
