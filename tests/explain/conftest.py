@@ -1,23 +1,18 @@
-import tarfile
-from pathlib import Path
-
 import pytest
 
 from protocol_model.analyses.explain import explain
 
 
 @pytest.fixture(scope="session")
-def recorded(tmp_path_factory):
-    """The logs of real pools. README.md says what each folder holds."""
-    folder = tmp_path_factory.mktemp("recorded")
-    with tarfile.open(Path(__file__).with_name("recordings.tar.xz")) as archive:
-        archive.extractall(folder, filter="data")
-    return folder
+def recordings(recordings):
+    """Most tests here read the basic ones."""
+    return recordings / "basic"
 
 
 @pytest.fixture(scope="session")
-def recordings(recorded):
-    return recorded / "recordings"
+def recorded(recordings):
+    """All of them."""
+    return recordings.parent
 
 
 @pytest.fixture

@@ -114,7 +114,7 @@ def test_a_story_has_each_run_once(recorded, cli):
 
 
 def test_each_eviction_event_of_a_busy_day_is_one_entry(recorded):
-    days, total = files(recorded, "modern-recordings/busy-day-*"), 0
+    days, total = files(recorded, "modern/busy-day-*"), 0
     for day in days:
         lines = enumerate((day / "EventLog").read_text().splitlines(), 1)
         events = [number for number, line in lines if line.startswith("004 ")]
@@ -171,13 +171,13 @@ def test_a_startd_that_is_killed_loses_its_jobs(recorded):
 
 @pytest.mark.parametrize("logs", [("StartLog",), ("EventLog",), ("EventLog", *DAEMONS)], ids=len)
 def test_a_failing_job_that_evicts_others(recorded, logs):
-    found = explain(files(recorded / "modern-recordings/failing-job-bounces", *logs))
+    found = explain(files(recorded / "modern/failing-job-bounces", *logs))
     (finding,) = (each for each in found.findings if each.code == "failing-job-evicts")
     assert (finding.jobs[0], finding.count) == ("2.0", 16 if "StartLog" in logs else 15)
 
 
 def test_the_config_tells_why_a_dynamic_slot_was_taken(recorded):
-    for folder in files(recorded, "modern-recordings/pslot-preemption-*"):
+    for folder in files(recorded, "modern/pslot-preemption-*"):
         expected = re.findall(r'"cause": "(.*?)"', (folder / "evictions.json").read_text())
         found = explain(files(folder, "EventLog", *DAEMONS), configs=[folder / "condor_config"])
         assert [run.cause for run in found.evictions] == expected, folder

@@ -42,14 +42,9 @@ def test_random_runs_of_the_whole_model_are_accepted(release, features):
 
 def test_every_recorded_start_log_is_a_path_of_the_model(recorded):
     logs = list(recorded.glob("*/*/StartLog"))
-    assert len(logs) > 80
+    assert len(logs) > 120
     assert [log.parent.name for log in logs if not explain([log]).conforms] == []
 
 
-def test_the_other_recordings_are_too(shared):
-    logs = [
-        *shared.glob("modern-recordings/*/StartLog"),
-        shared / "cases/claimed-cleaning/StartLog",
-    ]
-    assert len(logs) > 50
-    assert [log.parent.name for log in logs if not explain([log]).conforms] == []
+def test_so_is_a_log_with_claimed_cleaning(shared):
+    assert explain([shared / "cases/claimed-cleaning/StartLog"]).conforms
