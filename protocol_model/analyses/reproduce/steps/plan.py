@@ -200,11 +200,9 @@ class _Planner:
         yield messages.Query(tuple(map(run.will_do, row)), is_first)
 
     def _after_match(self, at: int, step: Step, startd: str) -> Iterator[Cue]:
-        if step.action == "match-goes-to-another-job":
-            raise CannotStage("a job must get a claim in the midst of its schedd's negotiation")
-        if not self.run.is_idle(self.run.last("second-query", at), step.arguments["j"]):
-            raise CannotStage("a job must become idle in the midst of a negotiation cycle")
-        yield messages.Hold(step.arguments["j"], startd, Command.REQUEST_CLAIM)
+        self.run.demand_timely_match(at)
+        if any("REQUEST_CLAIM" in each.text for each in step.messages):
+            yield messages.Hold(step.arguments["j"], startd, Command.REQUEST_CLAIM)
         if self.pool.informs_startd:
             yield messages.Hold(step.arguments["s"], startd, Command.MATCH_INFO)
 

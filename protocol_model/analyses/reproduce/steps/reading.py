@@ -97,6 +97,20 @@ class Reading:
         state = self._state(self.loop or 0)
         return [job for job in jobs if state.get(f"job.status[{job}]", "queued") == "queued"]
 
+    def demand_timely_match(self, at: int) -> None:
+        """A real match follows its cycle's queries at once, so nothing since may bear on it."""
+        second, job = self.last("second-query", at), self.steps[at].arguments["j"]
+        releases = (each for each in self.steps[second:at] if each.action == "release-claim")
+        if self.steps[at].action == "match-goes-to-another-job":
+            what = "a job must get a claim"
+        elif not self.is_idle(second, job):
+            what = "a job must become idle"
+        elif any(self.schedd_of(each.arguments["j"]) == self.schedd_of(job) for each in releases):
+            what = "a schedd must give up a claim"
+        else:
+            return
+        raise CannotStage(f"{what} in the midst of a negotiation cycle")
+
     def next_slot(self, at: int, job: str) -> str:
         matches = (step.arguments for step in self.steps[at:] if makes_match(step))
         return next((each["s"] for each in matches if each["j"] == job), "slot1")
