@@ -107,6 +107,7 @@ class _Run:
 
     def with_larger(self, first: Checked, pool: PoolOptions, props: Sequence[Property]) -> Checked:
         again = [prop for prop in _unviolated(first, props) if isinstance(prop, Safety)]
-        setup = larger.larger_pool(pool, first.setup) if again and not self.limits.late else None
-        inquiry = setup and self._inquiry(setup, again, is_derived=True)
-        return larger.with_larger(first, setup, inquiry) if setup and inquiry else first
+        if not again or self.limits.late or not (setup := larger.larger_pool(pool, first.setup)):
+            return first
+        inquiry = self._inquiry(setup, again, is_derived=True)
+        return larger.with_larger(first, setup, inquiry) if inquiry else first

@@ -9,7 +9,7 @@ from protocol_model.analyses.check.judgement import Judgement
 from protocol_model.analyses.check.methods import Inquiry, by_random_runs
 from protocol_model.analyses.check.request import Checked
 from protocol_model.analyses.pools import MAX_BOUNDS, PoolOptions, Setup, set_up
-from protocol_model.analyses.results import Method, Verdict
+from protocol_model.analyses.results import Verdict
 from protocol_model.wording import counted
 
 SLOTS = 3
@@ -40,7 +40,7 @@ def with_larger(first: Checked, setup: Setup, inquiry: Inquiry) -> Checked:
         own = results[prop.name]
         if result.verdict is Verdict.VIOLATED:
             results[prop.name], setups[prop.name] = result, setup
-        elif result.method is Method.INDUCTION and own.verdict is Verdict.HOLDS:
+        elif result.verdict is own.verdict is Verdict.HOLDS and prop.name not in setups:
             proved = "Induction proves it for any number of slots and jobs."
             results[prop.name] = replace(own, scope=f"{own.scope} {proved}")
     remarks = (f"Random runs of a larger pool, with {size}, were tried too.",) * has_tried

@@ -6,10 +6,11 @@ joined in a fixed order, so no verdict depends on which is quicker.
 
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from operator import or_
 
 from protocol_model.analyses.check import enumeration
 from protocol_model.analyses.check.enumeration import Engine
@@ -32,7 +33,8 @@ Step = Callable[[Inquiry, Evidence], Evidence]
 INDUCTION_SECONDS = 180
 Z3_SECONDS = 15
 """Without `--timeout`, these two get no more."""
-_HEAD_START_SECONDS = 2
+_HEAD_START = 500_000
+"""The other methods wait until enumeration has found so many states, or has used up some time."""
 _SHARE_OF_ENUMERATION = 2 / 3
 """Of a time limit, where one worker must do everything in turn."""
 _WORDS_OF_A_VAST_POOL = 6
@@ -125,24 +127,33 @@ def _side_by_side(inquiry: Inquiry, others: Sequence[Step], known: Evidence) -> 
     system = inquiry.system
     stop_first, stop_later, stop_others = stops = [threading.Event() for _ in range(3)]
 
+    may_start = threading.Event()
+
+    def report(states: int, depth: int) -> None:
+        inquiry.limits.progress(states, depth)
+        if states > _HEAD_START:
+            may_start.set()
+
     def until(event: threading.Event) -> Inquiry:
-        return replace(inquiry, limits=replace(inquiry.limits, stop=event))
+        return replace(inquiry, limits=replace(inquiry.limits, progress=report, stop=event))
 
     def enumerate_all() -> tuple[Evidence, Evidence]:
-        try:
-            first = enumerate_first(replace(until(stop_first), when_safety_is_in=stop_others.set))
-            later = _enumerate_on(until(stop_later), first)
-        except BaseException:
+        first = enumerate_first(replace(until(stop_first), when_safety_is_in=stop_others.set))
+        if not first.open_goals(system):
+            return first, Evidence()
+        may_start.set()
+        return first, _enumerate_on(until(stop_later), first)
+
+    def when_enumerated(done: Future[tuple[Evidence, Evidence]]) -> None:
+        if done.exception() or not or_(*done.result()).open_goals(system):
             stop_others.set()
-            raise
-        if not (first | later).open_goals(system):
-            stop_others.set()
-        return first, later
+        may_start.set()
 
     with ThreadPoolExecutor(1) as pool:
         try:
             enumerating = pool.submit(enumerate_all)
-            stop_others.wait(min(_HEAD_START_SECONDS, max(0, inquiry.limits.left / 4)))
+            enumerating.add_done_callback(when_enumerated)
+            may_start.wait(inquiry.limits.left / 4 if inquiry.limits.deadline else None)
             known = known if stop_others.is_set() else in_turn(until(stop_others), others, known)
             if not known.open_goals(system):
                 stop_later.set()

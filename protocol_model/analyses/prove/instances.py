@@ -37,13 +37,15 @@ def check_given_pool(
     tell(f"Looking for a trace with {slots} and {jobs}")
     found: dict[str, Checked] = {}
     for engine in (Engine.COMPILED, Engine.RANDOM):
-        if left := [prop for prop in props if prop.name not in found]:
-            timeout = limits.deadline and limits.left
-            options = CheckOptions(
-                left, files, engine, max_states=_MOST_STATES, timeout=timeout, steady_too=False
-            )
-            checked = check(setup, options)
-            found |= {r.property: checked for r in checked.results if r.verdict is Verdict.VIOLATED}
+        timeout = limits.deadline and limits.left
+        options = CheckOptions(
+            props, files, engine, max_states=_MOST_STATES, timeout=timeout, steady_too=False
+        )
+        checked = check(setup, options)
+        verdicts = {each.property: each.verdict for each in checked.results}
+        found |= {name: checked for name, each in verdicts.items() if each is Verdict.VIOLATED}
+        if not (props := [each for each in props if verdicts[each.name] is Verdict.UNKNOWN]):
+            break
     return found
 
 

@@ -17,6 +17,7 @@ from protocol_model.engines.bounded.circuit import (
 )
 from protocol_model.engines.bounded.solver import Undecided, satisfiable
 from protocol_model.engines.search import Limits, Moves
+from protocol_model.spec.deadline import stop_if_late
 from protocol_model.spec.system import Goal, System
 from protocol_model.spec.terms import Read, Term
 
@@ -73,6 +74,7 @@ class _Step:
         yield at_most_one(self.taken)
         writers: dict[Read, dict[Term, list[Wire]]] = {r: defaultdict(list) for r in self._next}
         for taken, move in zip(self.taken, self.moves, strict=True):
+            stop_if_late()
             yield from (circuit.implies(taken, circuit.holds(test)) for test in move.guard)
             for read, term in move.updates.items():
                 writers[read][term].append(taken)

@@ -26,6 +26,11 @@ class Invariant:
         never = definition.in_state.get(Watch(situation), FALSE)
         return cls(never, never, situation)
 
+    def can_break(self, definition: Definition) -> bool:
+        """False if the definition alone decides that it holds."""
+        paths = (path for found in definition.paths.values() for path in found)
+        return self.never is not FALSE or any(self.during(path) is not FALSE for path in paths)
+
     def during(self, path: Path) -> Term:
         """When a step along this path breaks the invariant at an event."""
         if self.situation is None:

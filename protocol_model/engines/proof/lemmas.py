@@ -29,6 +29,8 @@ _RIVALS = 6
 _MOST_WORK = 4
 """Guesses that leave this many actions to be dealt with, or more, are as bad as each other."""
 _ATTEMPTS_TO_FOLLOW = 3
+_FIRST_ROUNDS = 2
+"""Of sampling. Each guess that proves wrong brings another."""
 
 
 class OutOfGuesses(Undecided):
@@ -67,7 +69,7 @@ class LemmaSearch:
     ) -> list[Invariant] | None:
         """The goals and the lemmas that they need; none if a goal is false or cannot be proved."""
         self.gap = None
-        self.samples.explore(goals)
+        self.samples.explore(goals, 0 if self.samples.batches else _FIRST_ROUNDS)
         known = dict.fromkeys((*self._lemmas, *hints, *goals))
         self._lemmas = [invariant for invariant in known if invariant.never is not FALSE]
         looked_at = 0
@@ -110,6 +112,9 @@ class LemmaSearch:
                 self._lemmas.append(guess)
                 return True
         self._follow(breach, pattern)
+        self.samples.explore((), 1)
+        if breach.invariant.situation is not None:
+            self.samples.explore([breach.invariant])
         if not self.samples.refute(breach.invariant):
             self._guesser.give_up(breach.invariant)
         self._drop([breach.invariant])

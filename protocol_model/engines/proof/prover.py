@@ -1,6 +1,7 @@
 """Settles whether situations never arise, for any number of members of the open sorts."""
 
 from collections.abc import Mapping, Sequence, Set
+from contextlib import suppress
 from dataclasses import dataclass
 
 import z3
@@ -11,6 +12,7 @@ from protocol_model.engines.proof.invariants import Invariant, open_sorts
 from protocol_model.engines.proof.lemmas import MOST_GUESSES, Gap, LemmaSearch, OutOfGuesses
 from protocol_model.engines.proof.obligations import Obligation, obligations
 from protocol_model.engines.search import TIME_LIMIT, Limits
+from protocol_model.spec.deadline import OutOfTime
 from protocol_model.spec.definition import Definition
 from protocol_model.spec.overflow import out_of_range
 from protocol_model.spec.properties import Safety, Situation
@@ -99,6 +101,8 @@ class Prover:
                     return Stuck("no lemma was found that rules this step out", search.gap)
                 new = [each for each in invariants if each not in self._granted]
                 duties, failed = self._for_every_size(new, search.direct_support(new))
+            except OutOfTime:
+                return Stuck(f"the search was ended by {TIME_LIMIT}", None)
             except Undecided as limit:
                 cause, gap = f"the search was ended by {limit}", search.gap if search else None
                 return Stuck(cause, gap, can_go_on=isinstance(limit, OutOfGuesses))
@@ -123,9 +127,14 @@ class Prover:
         return duties, failed
 
     def has_seen(self, situation: Situation) -> bool:
-        """Whether any search so far has reached the situation."""
+        """Whether the samples of any search so far reach the situation."""
         invariant = Invariant.against(situation, self._definition)
-        return any(search.samples.refute(invariant) for search in self._searches.values())
+        samples = [search.samples for search in self._searches.values()]
+        with suppress(Undecided, OutOfTime):
+            for each in samples:
+                if not each.refute(invariant) and invariant.can_break(self._definition):
+                    each.explore([invariant])
+        return any(each.refute(invariant) for each in samples)
 
     def _sizes(self, bystanders: int) -> dict[Sort, int]:
         named = [[member.type for member in action.params] for action in self._definition.paths]

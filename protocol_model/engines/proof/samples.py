@@ -59,17 +59,16 @@ class Samples:
         self._guards = Precomputed(model, (way.possible for way in model.ways))
         self._effects = Precomputed(model, [*self._next.values(), *self._breaks.values()])
         self._rounds = self._walk()
-        self._visited: list[BitParallel] = []
         self.batches: list[BitParallel] = []
-        """What `explore` has found, then what `follow` has."""
 
-    def explore(self, goals: Sequence[Invariant]) -> None:
-        """Go on with the walks to their end, or until they break one of these invariants."""
-        before = len(self._visited)
-        while self._broken.isdisjoint(goals) and (more := next(self._rounds, None)):
-            self._visited += more
-        if len(self._visited) > before:
-            self.batches[:1] = [self._join(self._visited)]
+    def explore(self, goals: Sequence[Invariant], rounds: int = _MOST_ROUNDS) -> None:
+        """Go on with the walks for so many rounds, or until they break one of these invariants."""
+        visited: list[BitParallel] = []
+        for _ in range(rounds):
+            if self._broken.isdisjoint(goals):
+                visited += next(self._rounds, ())
+        if visited:
+            self.batches.append(self._join(visited))
 
     def refute(self, invariant: Invariant) -> bool:
         for batch in self.batches:
@@ -98,7 +97,7 @@ class Samples:
 
     def _walk_on(self, start: BitParallel) -> None:
         """Joining batches saves calls, but forgets what has been worked out for them."""
-        is_small = len(self.batches) > 1 and self.batches[-1].width < _WIDEST_JOINED
+        is_small = bool(self.batches) and self.batches[-1].width < _WIDEST_JOINED
         earlier = [self.batches.pop()] if is_small else []
         self.batches.append(self._join([*earlier, self._bare(start), *self._round(start)]))
 
@@ -106,7 +105,7 @@ class Samples:
         """Guided runs go deep with a few choices of the tables, and walks broad with all of them.
         These last twice as long as it takes for new pairs of values to stop turning up."""
         visited, last_news = [first := self._first_states()], 0
-        yield visited
+        self.batches.append(self._bare(first))
         for number in range(1, _MOST_ROUNDS + 1):
             known = np.count_nonzero(self._seen)
             deep = guided_samples(
