@@ -56,7 +56,7 @@ def with_liveness(medium: Contest) -> Iterator[str]:
     yield line("safety and liveness", everything, unit)
 
 
-def realistic_pools(folder: Path, unit: float | None) -> Iterator[str]:
+def realistic_pools(folder: Path, unit: float | None, timeout: int) -> Iterator[str]:
     yield heading("Pool", "Safety verdicts", "Time", "Yardsticks", "Memory")
     pools = {path.stem: ["--scenario", str(path)] for path in sorted(folder.glob("*.toml"))}
     for site in (path.parent for path in sorted(folder.glob("*/common"))):
@@ -64,7 +64,7 @@ def realistic_pools(folder: Path, unit: float | None) -> Iterator[str]:
         pools[site.name] = [f"--{option}={site / role}" for option, role in roles.items()]
         pools[site.name].append(f"--ep={site / 'wn'},{site / 'gpu'}")
     for name, options in pools.items():
-        yield line(f"`{name}`", check([*options, *SAFETY], 3600), unit)
+        yield line(f"`{name}`", check([*options, *SAFETY, f"--timeout={timeout}"], 2 * timeout), unit)
 
 
 def violated(options: Sequence[str]) -> list[str]:
@@ -97,6 +97,7 @@ def main(
     folder: Path,
     medium: Annotated[str, Option(help="About 12 million states.")] = "--slots 2 --jobs 4",
     only: Annotated[list[Part] | None, Option(help="Repeatable.")] = None,
+    timeout: Annotated[int, Option(help="Seconds for each realistic pool.")] = 180,
     checkout: Annotated[Path | None, Option(help="Another release, to compare with.")] = None,
 ) -> None:
     parts, unit, tables = only or list(Part), None, []
@@ -114,7 +115,7 @@ def main(
             f"`{' '.join(PLAIN)}` takes {ours:.1f} s: {unit / ours:.1f} times faster.",
             flush=True,
         )
-    tables += [realistic_pools(folder, unit)] * (Part.POOLS in parts)
+    tables += [realistic_pools(folder, unit, timeout)] * (Part.POOLS in parts)
     tables += [bugs(unit)] * (Part.BUGS in parts)
     for table in tables:
         print()
