@@ -63,7 +63,7 @@ def test_the_race_is_answered_with_a_trace(cli, options):
 def test_cvc5_confirms_the_exported_obligations(cli, tmp_path):
     stale = tmp_path / f"{SECRET}.proof" / "99-gone.smt2"
     stale.parent.mkdir()
-    stale.touch()
+    stale.write_text("; written by check-protocol\n")
     names = [SECRET, GROUP, "resources-are-conserved"]
     run = cli(
         "prove", "--fix", "atomic-fetch", "--out", tmp_path, *(f"--property={n}" for n in names)

@@ -4,7 +4,7 @@ The edges from state s are those from `first[s]` up to `first[s + 1]`. Some edge
 `rows` and `bits`: each move has a row, with a bit for each state from which its edge counts.
 """
 
-from protocol_model.engines.compiled.primitives import Bytes, Numbers, Words
+from protocol_model.engines.compiled.primitives import Bytes, Numbers, Words, machine
 
 FINISHED = 1 << 31
 """Added to the number of a component, it tells that from a place on the stack."""
@@ -31,6 +31,10 @@ def spread(
     """One level of a breadth-first search. It returns the queue's new end."""
     for place in range(start, end):
         state = queue[place]
+        machine.prefetch(first, queue[min(place + 16, end - 1)])
+        ahead = first[queue[min(place + 8, end - 1)]]
+        machine.prefetch(target, ahead)
+        machine.prefetch(move, ahead)
         for edge in range(first[state], first[state + 1]):
             if unseen[target[edge]] > _is_marked(barred_rows, barred, move[edge], state):
                 unseen[target[edge]] = 0
@@ -116,6 +120,10 @@ def components(
                 frames[top] = entering
                 frames[top + 1] = first[entering]
                 frames[top + 2] = height
+                for edge in range(first[entering], first[entering + 1]):
+                    machine.prefetch(number, target[edge])
+                    machine.prefetch(inside, target[edge])
+                    machine.prefetch(first, target[edge])
                 entering = -1
             state = frames[top]
             edge = frames[top + 1]
@@ -153,12 +161,12 @@ def note_met(
     """At the root of each component, gather the bits of the moves on its inner edges."""
     for state in range(count):
         if number[state]:
-            gathered = 0
+            root = number[state] - FINISHED
             for edge in range(first[state], first[state + 1]):
-                is_inner = number[target[edge]] == number[state]
-                if is_inner > _is_marked(barred_rows, barred, move[edge], state):
-                    gathered |= met_by_move[move[edge]]
-            met[number[state] - FINISHED] |= gathered
+                if met_by_move[move[edge]] | met[root] != met[root]:
+                    is_inner = number[target[edge]] == number[state]
+                    if is_inner > _is_marked(barred_rows, barred, move[edge], state):
+                        met[root] |= met_by_move[move[edge]]
 
 
 def note_due(
