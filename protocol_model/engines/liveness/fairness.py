@@ -78,9 +78,9 @@ class Obligations:
         """The states that urgent steps are sure to lead on from. An action that only waits for
         those stays possible, so passing through such a state excuses none."""
         graph, urgent = self.graph, self._bits([each for each in self._all if each[0].urgent])
-        passing: Flags = (due & urgent[:, None]).any(axis=0)
+        passing: Flags = np.asarray((due & urgent[:, None]).any(axis=0))
         others = graph.edges_of([not move.action.urgent for move in graph.system.moves])
         roots = Subgraph(graph, np.ones_like(passing), others).components() - kernels.FINISHED
-        on_cycle = roots != np.arange(len(graph), dtype=np.uint32)
+        on_cycle: Flags = roots != np.arange(len(graph), dtype=np.uint32)
         on_cycle[roots[on_cycle]] = True
         return passing & ~on_cycle

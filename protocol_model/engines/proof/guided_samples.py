@@ -26,7 +26,7 @@ def guided_samples(model: FiniteInstance, tables: Mapping[Read, int], seed: int)
     instance = replace(model.instance, tables={**model.instance.tables, **drawn})
     system = System(replace(model.definition, instance=instance, properties=()))
     states = np.concatenate(list(_visited(Walkers(system, seed))))
-    inputs = {}
+    inputs: dict[str, int] = {}
     for read, options in model.state.items():
         if read in tables:
             values = np.full(len(states), tables[read])
