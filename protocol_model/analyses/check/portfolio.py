@@ -142,7 +142,10 @@ def _side_by_side(inquiry: Inquiry, others: Sequence[Step], known: Evidence) -> 
         if not first.open_goals(system):
             return first, Evidence()
         may_start.set()
-        return first, _enumerate_on(until(stop_later), first)
+        all_but_one = replace(
+            inquiry.options, workers=(inquiry.options.workers or resources.cores()) - 1
+        )
+        return first, _enumerate_on(replace(until(stop_later), options=all_but_one), first)
 
     def when_enumerated(done: Future[tuple[Evidence, Evidence]]) -> None:
         if done.exception() or not or_(*done.result()).open_goals(system):

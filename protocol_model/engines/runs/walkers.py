@@ -34,8 +34,8 @@ def search(
     if not sought or limits.late:
         return found
     walkers, stepper = Walkers(system, seed), Stepper(system)
-    for _ in range(rounds):
-        for _ in walkers.walk():
+    for number in range(1, rounds + 1):
+        for _ in walkers.walk(is_crowded=number % 4 == 0):
             for goal in sought:
                 if goal not in found and (run := walkers.run_to(goal)) is not None:
                     found[goal] = shortened(stepper, run, goal)
@@ -56,15 +56,21 @@ class Walkers:
         self._taken = np.ones((len(paths) + 1,) * 2, np.int32)
         """How often each path has followed each other."""
 
-    def walk(self) -> Iterator[None]:
-        """One round from the first state. It pauses whenever `run_to` may have news."""
-        first = self._system.initial.to_bytes(8 * self._system.words, "little")
-        self.states = np.tile(np.frombuffer(first, "<u8"), (_WALKERS, 1))
+    def walk(self, *, is_crowded: bool = False) -> Iterator[None]:
+        """One round from the first state. It pauses whenever `run_to` may have news.
+
+        Some faults need a full pool. A crowded round is longer, favours no member, and in its first
+        half copies the walkers that are furthest from the first state.
+        """
+        first = np.frombuffer(
+            self._system.initial.to_bytes(8 * self._system.words, "little"), "<u8"
+        )
+        self.states = np.tile(first, (_WALKERS, 1))
         self._history: list[tuple[Array, Array]] = []
         """For each step, by walker: the one that it was before, and its move."""
-        reluctance, taste = self._tastes(), np.arange(_WALKERS) % _TASTES
+        reluctance, taste = self._tastes(is_crowded), np.arange(_WALKERS) % _TASTES
         last, rarity = np.full(_WALKERS, _NO_MOVE), np.full(_WALKERS, np.inf)
-        for step in range(1, _STEPS_PER_ROUND + 1):
+        for step in range(1, (1 + is_crowded) * _STEPS_PER_ROUND + 1):
             self._found.expand(self.states, range(_WALKERS))
             yield
             moves = self._move(reluctance, taste)
@@ -73,14 +79,16 @@ class Walkers:
             rarity = np.minimum(rarity, self._taken[pair])
             origin = np.arange(_WALKERS)
             if step % _STEPS_BETWEEN_COPIES == 0:
+                if is_crowded and step <= _STEPS_PER_ROUND:
+                    rarity = -np.bitwise_count(self.states ^ first).sum(axis=1, dtype=np.float64)
                 order = np.argsort(rarity, kind="stable")
                 origin[order[-_COPIED * _COPIES :]] = np.repeat(order[:_COPIED], _COPIES)
                 rarity.fill(np.inf)
             self.states, taste, last = self.states[origin], taste[origin], moves[origin]
             self._history.append((origin, last))
 
-    def _tastes(self) -> Array:
-        """By taste and move, a mean delay. Faults take many steps of few members."""
+    def _tastes(self, is_crowded: bool) -> Array:
+        """By taste and move, a mean delay. Most faults take many steps of few members."""
         system, random = self._system, self._random
         instance = system.instance
         of_action = {
@@ -90,7 +98,8 @@ class Walkers:
         for sort in instance.members:
             count = len(instance.numbers(sort))
             places = random.permuted(np.tile(np.arange(count), (_TASTES, 1)), axis=1).T
-            of_member[sort] = np.where(places < random.geometric(0.4, _TASTES), 1.0, 100.0)
+            favoured = count if is_crowded else random.geometric(0.4, _TASTES)
+            of_member[sort] = np.where(places < favoured, 1.0, 100.0)
         of_mishap = np.exp(random.uniform(0, 5, _TASTES))
         delays = np.ones((len(system.moves), _TASTES), np.float32)
         for row, move in zip(delays, system.moves, strict=True):
