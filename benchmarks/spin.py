@@ -1,4 +1,4 @@
-"""Times check-protocol and SPIN side by side, and prints the tables of docs/performance.md.
+"""Times check-protocol and SPIN side by side, by the wall clock.
 
 Run `python -m benchmarks.spin` on an idle machine. It takes about a quarter of an hour.
 """
