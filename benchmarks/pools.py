@@ -64,7 +64,9 @@ def realistic_pools(folder: Path, unit: float | None, timeout: int) -> Iterator[
         pools[site.name] = [f"--{option}={site / role}" for option, role in roles.items()]
         pools[site.name].append(f"--ep={site / 'wn'},{site / 'gpu'}")
     for name, options in pools.items():
-        yield line(f"`{name}`", check([*options, *SAFETY, f"--timeout={timeout}"], 2 * timeout), unit)
+        yield line(
+            f"`{name}`", check([*options, *SAFETY, f"--timeout={timeout}"], 2 * timeout), unit
+        )
 
 
 def violated(options: Sequence[str]) -> list[str]:
