@@ -29,6 +29,12 @@ def describe_all_but_members(setup: Setup) -> str:
     return "; ".join([_rules(setup), *_surroundings(setup.pool)])
 
 
+def partitionable_sizes(pool: Pool) -> str:
+    """A proof covers no others."""
+    whole = (each for each in pool.slot_classes if each.layout is Layout.PARTITIONABLE)
+    return "".join(f"; a partitionable slot has {counted(each.cpus, 'CPU')}" for each in whole)
+
+
 def _rules(setup: Setup) -> str:
     bugs = "".join(f", bug {variant.name}" for variant in setup.variants)
     return f"HTCondor {setup.pool.release}, fix {setup.pool.fix}{bugs}"

@@ -60,11 +60,10 @@ def prove(
     options: ProveOptions | None = None,
     progress: Callable[[str], None] = lambda doing: None,
 ) -> Proved:
-    """The pool's numbers of slots, jobs and schedds say only where to look for a trace first."""
+    """The pool's numbers of slots, jobs and schedds say where to look for a trace first."""
     pool, options = pool or PoolOptions(), options or ProveOptions()
     limits = Limits().within(options.timeout)
-    set_up(pool)
-    setup = set_up(replace(pool, slots=None, jobs=None, schedds=None))
+    setup = _of_any_size(pool)
     props = _safety_properties(setup, options)
     hints = {name: s for path in options.lemma_files for name, s in _read_lemmas(path).items()}
     watched = [*props, *(Safety(name, "", [hint], hint) for name, hint in hints.items())]
@@ -115,6 +114,21 @@ def prove(
     )
 
 
+def _of_any_size(options: PoolOptions) -> Setup:
+    """The model still takes from the number of slots a partitionable slot's CPUs, and how far the
+    accountant counts."""
+    layouts = {each.layout for each in set_up(options).pool.slot_classes}
+    slots = options.slots if Layout.PARTITIONABLE in layouts else None
+    setup = set_up(replace(options, slots=slots, jobs=None, schedds=None))
+    most = setup.pool.most_units
+    uncounted = (
+        f"The model counts {name.upper()}_LIMIT only up to {most}; --set can lower the limit."
+        for name, maximum in setup.pool.concurrency_limits.items()
+        if maximum > most
+    )
+    return replace(setup, unmodelled=(*setup.unmodelled, *uncounted))
+
+
 def _result(prop: Safety, verdict: Verdict, scoped: str) -> Result:
     return Result(prop.name, prop.description, verdict, scoped, method=Method.INDUCTION)
 
@@ -122,12 +136,11 @@ def _result(prop: Safety, verdict: Verdict, scoped: str) -> Result:
 def describe(setup: Setup) -> str:
     """What a proof covers."""
     pool = setup.pool
-    whole = [each.cpus for each in pool.slot_classes if each.layout is Layout.PARTITIONABLE]
+    sizes = scope.partitionable_sizes(pool)
     layouts = dict.fromkeys(pool.slot_class(name).layout.value for name in pool.slots)
     startds = counted(len(pool.startds), "startd") if pool.startds else "one startd"
-    slots = f"{'/'.join(layouts)} slots{f' of {startds}' if whole or pool.features else ''}"
+    slots = f"{'/'.join(layouts)} slots{f' of {startds}' if sizes or pool.features else ''}"
     jobs = f"jobs (like {', '.join(dict.fromkeys(pool.jobs))})"
-    sizes = "".join(f"; a partitionable slot has {counted(cpus, 'CPU')}" for cpus in whole)
     return (
         f"{scope.describe_all_but_members(setup)}{sizes}; any number of {slots}, {jobs} and schedds"
     )
