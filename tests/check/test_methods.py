@@ -1,13 +1,18 @@
 """`check` on pools that enumeration does not finish. Its limit is lowered, to keep them small."""
 
+from itertools import combinations
 from pathlib import Path
 
 import pytest
 
 from protocol_model.analyses.check import CheckOptions, check, enumeration, portfolio
 from protocol_model.analyses.check.evidence import Evidence
-from protocol_model.analyses.pools import PoolOptions
+from protocol_model.analyses.check.larger import larger_pool
+from protocol_model.analyses.pools import PoolOptions, set_up
 from protocol_model.engines.proof.guesses import Guesser
+from protocol_model.protocol import slot
+from protocol_model.protocol.vocabulary import Slot, State
+from protocol_model.spec import Safety, in_state
 
 SECRET, WAITING = "no-preempting-secret-on-unclaimed", "waiting-states-end"
 THREE_SLOTS = Path(__file__).parents[1] / "prove/three_slots.py"
@@ -67,6 +72,40 @@ def test_a_fault_that_one_slot_hides_is_found_for_a_config(cli, tmp_path):
     (result,) = cli(*asked, "--property", SECRET, *JSON).json["results"]
     assert (result["verdict"], result["method"]) == ("violated", "random")
     assert "3 static slots" in result["scope"]
+
+
+@in_state(Slot, Slot, Slot, Slot)
+def four_are_claimed(a, b, c, d):
+    """Four slots are Claimed."""
+    slots = a, b, c, d
+    are_four = all(one != other for one, other in combinations(slots, 2))
+    return are_four and all(slot.state[each] == State.CLAIMED for each in slots)
+
+
+def test_what_the_larger_pool_is_too_small_for_is_not_called_proved(tmp_path):
+    (tmp_path / "config").write_text("NUM_CPUS = 8\nNUM_SLOTS_TYPE_1 = 8\nSTART = True\n")
+    few = Safety("at-most-three", "", [four_are_claimed], in_state()(lambda: True))
+    pool = PoolOptions(configs=[tmp_path / "config"], jobs=1, in_flight=1)
+    (result,) = check(pool, CheckOptions([few], steady_too=False)).results
+    assert result.verdict == "holds"
+    assert "any number" not in result.scope
+
+
+def test_the_larger_pool_keeps_the_jobs_that_a_scenario_lists(tmp_path):
+    (tmp_path / "config").write_text("NUM_CPUS = 8\nNUM_SLOTS_TYPE_1 = 8\n")
+    (tmp_path / "pool.toml").write_text('version = 1\n[[pool.job]]\nsubmitter = "alice"\n')
+    pool = PoolOptions(configs=[tmp_path / "config"], scenario=tmp_path / "pool.toml")
+    assert len(larger_pool(pool, set_up(pool)).pool.jobs) == 1
+
+
+def test_a_steady_pool_that_is_cut_short_leaves_a_verdict_of_safety_standing(monkeypatch):
+    gather, first = portfolio.gather, iter([True])
+    monkeypatch.setattr(
+        portfolio, "gather", lambda *a, **k: gather(*a, **k) if next(first, False) else Evidence()
+    )
+    pool = PoolOptions(settings=["START = LoadAvg < 1"], fix="atomic-fetch", jobs=2, in_flight=1)
+    options = CheckOptions(["claims-run-the-right-jobs", WAITING], cross_check=False)
+    assert [each.verdict for each in check(pool, options).results] == ["holds", "unknown"]
 
 
 def test_the_time_limit_binds_the_building_of_the_model(cli):

@@ -98,8 +98,9 @@ class _Run:
             return first
         results = {result.property: result for result in first.results}
         lead, setups = steady.narrowed(scope.describe(first.setup), first.setup.pool), {}
-        for result in self.search(setup, again, is_steady=True).results:
-            if steady.says_more(results[result.property], result):
+        second = self.search(setup, again, is_steady=True)
+        for prop, result in zip(again, second.results, strict=True):
+            if steady.says_more(prop, results[result.property], result):
                 how = result.scope.removeprefix(f"{scope.describe(setup)}.")
                 results[result.property] = replace(result, scope=lead + how)
                 setups[result.property] = setup

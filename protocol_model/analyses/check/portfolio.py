@@ -125,6 +125,7 @@ def _enumerate_on(inquiry: Inquiry, first: Evidence) -> Evidence:
 
 def _side_by_side(inquiry: Inquiry, others: Sequence[Step], known: Evidence) -> Evidence:
     system = inquiry.system
+    _ = system.goals  # They are made when first asked for, and both threads must have the same.
     stop_first, stop_later, stop_others = stops = [threading.Event() for _ in range(3)]
 
     may_start = threading.Event()

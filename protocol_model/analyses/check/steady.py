@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from protocol_model.analyses.results import Result, Verdict
 from protocol_model.protocol.pool import Answer, PolicyForJob, Pool, SlotClass
+from protocol_model.spec import Property, Safety
 
 _STEADY = {"START": Answer.YES, "Requirements": Answer.YES, "IS_OWNER": Answer.NO}
 
@@ -54,8 +55,10 @@ def _assumptions(pool: Pool) -> Iterator[str]:
             yield f"{name} is {_STEADY[name].value}"
 
 
-def says_more(first: Result, second: Result) -> bool:
+def says_more(prop: Property, first: Result, second: Result) -> bool:
     """Whether the steady pool's verdict takes the place of the open one's."""
+    if isinstance(prop, Safety) and second.verdict is Verdict.UNKNOWN:
+        return False  # The first covers the steady runs too.
     strength = [Verdict.VACUOUS, Verdict.HOLDS, Verdict.UNKNOWN, Verdict.VIOLATED]
     return strength.index(second.verdict) > strength.index(first.verdict)
 
