@@ -64,3 +64,9 @@ def test_moves_by_hand_can_be_undone(cli, monkeypatch):
 
 def test_each_situation_has_a_name_of_its_own():
     assert len(named_situations()) == len(set(_situations(())))
+
+
+def test_a_run_to_a_violation_exits_with_1_where_the_scenario_lists_other_properties(cli):
+    pool = ("--scenario", "retirement-does-claim-outlive-rm-or-vacate", "--fix", "none")
+    run = cli("simulate", *pool, "--until", SECRET, *JSON)
+    assert (run.status, run.json["reached"]) == (1, True)

@@ -8,7 +8,7 @@ from pathlib import Path
 from protocol_model.analyses.check import definition_of, select_properties, with_remarks
 from protocol_model.analyses.pools import PoolOptions, Setup, set_up
 from protocol_model.analyses.simulate.session import Session, Simulated
-from protocol_model.analyses.simulate.situations import situations_named
+from protocol_model.analyses.simulate.situations import safety_named, situations_named
 from protocol_model.engines.search import Limits, Moves
 from protocol_model.errors import BadInput
 from protocol_model.inputs.python_files import load
@@ -58,6 +58,7 @@ def start(pool: PoolOptions | Setup | None, options: SimulateOptions) -> Session
             if isinstance(options.until, str)
             else [options.until]
         )
+        props += [each for each in safety_named(options.until) if each not in props]
         until = Safety("until", " Or: ".join(s.description for s in sought), sought, sought[0])
     definition = definition_of(setup, [*props, *filter(None, [until])], options.property_files)
     setup = with_remarks(setup, definition, options.property_files)

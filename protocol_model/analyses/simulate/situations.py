@@ -26,6 +26,12 @@ def named_situations(files: Sequence[Path] = ()) -> dict[str, Situation]:
     return {each.name: each for each in _situations(files)}
 
 
+def safety_named(name: object) -> list[Safety]:
+    """A run that is led to violate it must be judged by it, even if it is not usually checked."""
+    ours = (each for each in _properties(()) if isinstance(each, Safety))
+    return [each for each in ours if each.name == str(name).replace("_", "-")]
+
+
 def situations_named(name: str, files: Sequence[Path]) -> Sequence[Situation]:
     """The name of a safety property stands for all that violate it."""
     known: dict[str, Sequence[Situation]] = {
