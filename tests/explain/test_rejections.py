@@ -124,3 +124,21 @@ def test_a_step_may_not_stay_unfinished_while_the_log_goes_on(explained, ending)
     assert explained(log("25.7.2", RUNS, "* PREEMPT is TRUE.")).conforms
     (misfit,) = explained(log("25.7.2", RUNS, "* PREEMPT is TRUE.", ending)).unexplained
     assert misfit.allowed == ("Changing activity: Busy -> Retiring",)
+
+
+@pytest.mark.parametrize(
+    ("said", "conforms"), [("", True), ("TRUE", True), ("FALSE", False)], ids=repr
+)
+def test_an_excerpt_may_lack_the_line_on_want_vacate(explained, said, conforms):
+    lines = [
+        "State change: claim-activation protocol successful",
+        "Changing activity: Idle -> Busy",
+        "State change: PREEMPT is TRUE",
+        "Changing activity: Busy -> Retiring",
+        "State change: claim retirement ended/expired.",
+        *[f"State change: WANT_VACATE is {said}"] * bool(said),
+        "Changing state and activity: Claimed/Retiring -> Preempting/Vacating",
+    ]
+    found = explained("".join(f"05/04/26 08:30:00 slot1: {line}\n" for line in lines))
+    assert found.conforms is conforms
+    assert [each.cause for each in found.evictions] == ["preempt-expression"]

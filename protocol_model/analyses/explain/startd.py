@@ -15,6 +15,8 @@ from protocol_model.inputs.logs.files import Log
 from protocol_model.inputs.logs.lines import Clock, Line, Meanings, as_text, daemon_at, host_at
 from protocol_model.inputs.logs.start_log import Fact, parent_of
 
+REDUNDANT = ("State change: WANT_VACATE is TRUE", "State change: WANT_VACATE is FALSE")
+"""The change of activity that follows says the same, so an excerpt may leave these out."""
 MOST_MISFITS = 1000
 LONGEST_STEP = 120
 """Seconds. A handler may wait for a socket or a name server between two of its lines."""
@@ -177,6 +179,11 @@ class Startd:
         is_last = log.is_cut_off and number % _FILE == log.lines_before + log.line_count
         if is_last and any(each.startswith(said) for each in slot.node.allowed):
             return slot.node, ()
+        for omitted in () if self._has_banner else REDUNDANT:
+            node, reactions = slot.node[omitted]
+            after, more = (None, ()) if node is None else node[says]
+            if after is not None:
+                return after, (*reactions, *more)
         self._reject(slot, number, line, "no path of the model logs this line here", said)
         if not (self._has_banner and self.trusts_banner):
             self.use_versions(self.candidates)
