@@ -66,7 +66,7 @@ def command(
     output: FormatOption = Format.TEXT,
 ) -> None:
     """Say why jobs were evicted, held or restarted, and hold StartLogs to the model."""
-    if job is not None and not re.fullmatch(r"\d+(\.\d+)?", job):
+    if job is not None and not re.fullmatch(r"\d{1,20}(\.\d{1,20}){0,2}", job):
         raise BadInput(f"--job takes an id such as 46.0, or a cluster such as 46, not {job!r}")
     errors = console(stderr=True)
     columns = *Progress.get_default_columns(), DownloadColumn()
@@ -104,4 +104,5 @@ def command(
             show(explanation, console(), limit)
     if not explanation.conforms:
         raise typer.Exit(1)
-    raise typer.Exit(3 if explanation.unread_may_hide and not explanation.evictions else 0)
+    may_hide = explanation.unread_may_hide or (explanation.filter and explanation.filter.unnamed)
+    raise typer.Exit(3 if may_hide and not explanation.evictions else 0)

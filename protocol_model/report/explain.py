@@ -82,6 +82,11 @@ def none_found(explanation: Explanation) -> str:
             f"Whether a job {subject}was evicted is unknown: the lines that were understood show "
             "no eviction, but the others could."
         )
+    if explanation.filter and explanation.filter.unnamed:
+        return (
+            f"Whether a job {subject}was evicted is unknown: the logs do not name the job or the "
+            "slot of every eviction."
+        )
     answer = f"No job {subject}was evicted or sent to Retiring."
     if all(kinds in ("StartLog", "StarterLog") for kinds in explanation.files.values()):
         answer += " Whether one failed, or was held or removed, its event log would tell."
@@ -96,6 +101,11 @@ def warnings(explanation: Explanation) -> Iterator[str]:
         hides = ", ".join(counted(number, noun) for noun, number in counts.items() if number)
         options = " ".join(f"{option} {value}" for option, value in asked.items() if value)
         yield f"This shows only {options}, which hides {hides or 'nothing'}."
+        if hidden.unnamed:
+            yield (
+                f"That includes {counted(hidden.unnamed, 'eviction')} whose job or slot no log "
+                "names. Leave out the filter to see every entry."
+            )
 
 
 def unread(explanation: Explanation) -> str:

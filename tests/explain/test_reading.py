@@ -121,7 +121,7 @@ def test_a_restart_may_bring_a_new_release(explained):
 
 
 def test_two_machines_are_kept_apart(explained, loop):
-    found = explained(loop, loop)
+    found = explained(*(loop.replace("node1.", f"node{number}.") for number in (1, 2)))
     assert (found.conforms, entries(found)) == (True, LOOP * 2)
     assert found.findings[0].count == 8
 

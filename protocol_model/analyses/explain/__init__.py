@@ -73,6 +73,7 @@ def explain(
         matches.read([log for log in logs if log.kind in sources.OF_MATCHES and startds], clocks)
         unread = sources.finish(logs, startds, accounts)
         of_startds = [_account(startd, matches, host) for startd in startds]
+        sources.drop_repeats(of_startds)
         accounts += of_startds
         fitting = sorted(version for startd in startds for version in startd.fitting)
         if site and fitting and (found := asked or _release_of(fitting[-1])) != site.release:
@@ -117,10 +118,12 @@ def explain(
 def only(explanation: Explanation, job: str | None, slot: str | None) -> Explanation:
     """What concerns a job or cluster, and a slot or its dynamic slots. Misfits all stay."""
     name, _, host = (slot or "").lower().partition("@")
+    job = job and ".".join(part.lstrip("0") or "0" for part in job.split(".")[:2])  # 042.000.000
 
     def on_slot(slots: Sequence[str | None], machine: str | None = None) -> bool:
         names = (each for s in slots if s for each in (s.lower(), parent_of(s).lower()))
-        return not slot or (name in names and is_same_host(host, machine))
+        is_machine = not host and f"{machine}.".lower().startswith(f"{name}.")
+        return not slot or is_machine or (name in names and is_same_host(host, machine))
 
     def of_job(jobs: Sequence[str | None]) -> bool:
         return not job or any(j and job in (j, j.partition(".")[0]) for j in jobs)
@@ -151,6 +154,11 @@ def only(explanation: Explanation, job: str | None, slot: str | None) -> Explana
         len(explanation.evictions) - len(shown.evictions),
         len(explanation.findings) - len(shown.findings),
         len(explanation.timelines) - len(shown.timelines),
+        sum(
+            (not e.job or of_job([e.job])) and on_slot([e.slot or name], e.machine)
+            for e in explanation.evictions
+        )
+        - len(shown.evictions),
     )
     return shown
 

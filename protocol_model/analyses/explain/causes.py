@@ -119,6 +119,8 @@ _CODES = {
     6: ("FailedToCreateProcess", DIED),
     12: ("TransferOutputError", DIED),
     13: ("TransferInputError", DIED),
+    15: ("SubmittedOnHold", _COMMANDED),
+    16: ("SpoolingInput", _COMMANDED),
     20: ("MissedDeferredExecutionTime", _LIMITED),
     21: (
         "StartdHeldJob",
@@ -176,6 +178,8 @@ CODE_NAMED = {name.lower(): code for code, (name, _) in _CODES.items()}
 FIRST_VACATE_CODE, REMOVAL_CODE = 1000, 1023
 REFUSALS = frozenset({1006, *range(1026, 1037)})
 """The startd would not start the job."""
+HOLDS_OF_A_RUN = frozenset({12, 21, 33, 34, 36, 46, 47})
+"""Only a job that has run is held with these."""
 
 _REASONS = [
     (re.compile(sign), why)
@@ -216,7 +220,9 @@ SHADOW_STATUSES = {
     101: (UNTOLD, REQUEUED),
     102: (KILLED, None),
     105: (_LOST, REQUEUED),
+    106: (_LOST, REQUEUED),
     107: (UNTOLD, REQUEUED),
+    109: (_LOST, REQUEUED),
     110: (DIED, HELD),
     112: (UNTOLD, HELD),
     113: (_LIMITED, REMOVED),

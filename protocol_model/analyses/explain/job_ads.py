@@ -1,6 +1,7 @@
 """Jobs' runs, from their ads in the history or the queue.
 
-An ad tells of its job's last run, and only counts the others. An epoch ad tells of one run.
+An ad tells of its job's last run, and only counts the others. An epoch ad tells of one run,
+and so does an ad of a startd's history, which says "completed" however the run ended.
 """
 
 import re
@@ -23,6 +24,7 @@ _NAMES = """
     NumJobStarts NumShadowStarts NumVacatesByReason NumVacatesByReasonPreExecution VacateReason
     VacateReasonCode HoldReason HoldReasonCode LastHoldReason LastHoldReasonCode RemoveReason
     RequeueReason NumJobCompletions LastVacateTime EpochWriteDate EpochAdType CommittedTime
+    JobState CompletionDate ExitReason
 """.split()  # noqa: SIM905
 _READ = frozenset(name.lower() for name in _NAMES)
 _READ_LINE = re.compile(rf"\n(?:{'|'.join(_NAMES)}) = .*".encode())
@@ -51,8 +53,10 @@ def account_of(log: Log, keeps_all: bool) -> Account:
             log.unread.add(number, b"an ad without a job's id and status", hides=True)
         elif starts and not _moment(ad, "jobcurrentstartdate"):
             log.unread.add(number, b"an ad of a job that ran, without the date", hides=True)
-        elif keeps_all or starts > 1 or ad.text("jobstatus") != "4" or "numvacatesbyreason" in ad:
+        elif keeps_all or starts > 1 or _may_be_cut_short(ad):
             _add(account, ad, job, starts, Line(log.name, number, f"the ad of job {job}".encode()))
+    ended = {(run.job, run.began) for run in account.runs if run.why}  # It may have two epoch ads.
+    account.runs = [run for run in account.runs if run.why or (run.job, run.began) not in ended]
     exits = [run for run in account.runs if run.outcome is EXITED and not run.fate]
     newest: dict[str | None, float] = defaultdict(float)
     for run in account.runs if exits else ():
@@ -62,6 +66,15 @@ def account_of(log: Log, keeps_all: bool) -> Account:
             run.why, run.evicted, run.evicted_at = _RAN_AGAIN, True, run.time
             run.outcome, run.fate = EVICTED, REQUEUED
     return account
+
+
+def _may_be_cut_short(ad: Ad) -> bool:
+    return ad.text("jobstatus") != "4" or "numvacatesbyreason" in ad or "jobstate" in ad
+
+
+def _is_of_a_startd(ad: Ad) -> bool:
+    is_over = "remotehost" in ad and _moment(ad, "completiondate") is not None
+    return is_over and (ad.text("jobstatus") == "3" or "jobstate" in ad)
 
 
 def _ads(log: Log) -> Iterator[tuple[int, Ad]]:
@@ -108,9 +121,12 @@ def _add(account: Account, ad: Ad, job: str, starts: int, line: Line) -> None:
     owner = ad.string("user") or ad.string("owner")
     group, domain = ad.string("accountinggroup"), owner.partition("@")[2]
     user = as_text((f"{group}@{domain}" if group and domain else group or owner).encode()) or None
-    changed = _moment(ad, "epochwritedate", "enteredcurrentstatus") or 0
+    of_startd = _is_of_a_startd(ad)
+    is_one_run = of_startd or "epochwritedate" in ad
+    dated = "completiondate" if of_startd else "epochwritedate"
+    changed = _moment(ad, dated, "enteredcurrentstatus") or 0
     account.ends = max(account.ends, changed)
-    fate = _FATES.get(int(ad.number("jobstatus")))
+    fate = None if of_startd else _FATES.get(int(ad.number("jobstatus")))
     if fate in (HELD, REMOVED):
         reason = ad.string("holdreason" if fate == HELD else "removereason").encode()
         if starts or fate == HELD or causes.why_of(0, reason).cause == causes.JOB_LIMIT:
@@ -124,9 +140,14 @@ def _add(account: Account, ad: Ad, job: str, starts: int, line: Line) -> None:
         starts += 1  # The last shadow started no run.
     else:
         account.runs.append(last)
-    if fate or "epochwritedate" in ad:
+    if fate or is_one_run:
         _end(last, ad, fate, changed)
-    if "epochwritedate" not in ad:
+    if of_startd and not last.why and ad.text("jobstatus") == "3":  # Its starter never reported.
+        last.why, last.evicted, last.evicted_at = causes.UNTOLD, True, last.time
+        last.outcome = EVICTED
+    elif of_startd and not last.why and "signal" in ad.string("exitreason"):
+        last.why, last.outcome = causes.UNTOLD, "died on a signal"  # Its own, or a hard kill.
+    if not is_one_run:
         account.undated += _earlier(ad, last, starts)
 
 

@@ -160,6 +160,8 @@ class Filter(NamedTuple):
     evictions: int
     findings: int
     slots: int
+    unnamed: int
+    """Hidden evictions that may be the ones asked for, since no log names their job or slot."""
 
 
 @dataclass

@@ -5,22 +5,14 @@ from dataclasses import replace
 from functools import lru_cache
 
 from protocol_model.analyses.explain import causes
-from protocol_model.analyses.explain.accounts import Account, place_of
+from protocol_model.analyses.explain.accounts import READERS, Account, place_of
 from protocol_model.analyses.explain.causes import COMPLETED, HELD, REMOVED, REQUEUED, Weight, Why
 from protocol_model.analyses.explain.results import EVICTED, EXITED, LOST, RUNNING, Run
-from protocol_model.inputs.logs import event_log, run_logs
 from protocol_model.inputs.logs.files import Log
 from protocol_model.inputs.logs.lines import SKEW, Clock, Line, as_text, elapsed
 from protocol_model.inputs.logs.parts import Kind
 from protocol_model.inputs.logs.reports import Event, Report
 
-READERS = {
-    Kind.EVENTS: event_log.classic,
-    Kind.EVENT_ADS: event_log.structured,
-    Kind.SHADOW: run_logs.shadow_log,
-    Kind.SCHED: run_logs.sched_log,
-    Kind.STARTER: run_logs.starter_log,
-}
 FOLLOWS = 5
 """Seconds within which a hold or a removal is part of the eviction before it."""
 _MOST_LINES = 6
@@ -55,6 +47,11 @@ class Witness:
         self.account.ends = log.clock(log.last_line)
 
     def finish(self) -> Account:
+        for job, (report, line) in list(self.troubles.items()):
+            if report.place or report.line.rstrip().endswith(b"evicted"):  # Cut before the exit.
+                del self.troubles[job]
+                self.file, why = line.file, causes.why_of(0, report.reason)
+                self._end(self._open(job) or self._unseen(report), report, why, None)
         if self.withdrawn:
             self.account.runs = [run for run in self.account.runs if run not in self.withdrawn]
         self.account.runs += (run for run in self.latest.values() if not run.why)
@@ -139,7 +136,9 @@ class Witness:
     def _add(self, run: Run, line: Line, why: Why, code: int, reason: bytes) -> None:
         if not run.why:
             self.account.runs.append(run)
-        if not run.why or why.weight > run.why.weight or (code and why == run.why):
+        # Older releases report a startd's hold as a shadow exception first.
+        is_exact = code and (why == run.why or (code == 21 and not run.code))
+        if not run.why or why.weight > run.why.weight or is_exact:
             run.why, run.code, run.reason = why, code or None, _text(reason) or run.reason
         if len(run.lines) < _MOST_LINES:
             run.lines.append(line)
@@ -165,7 +164,9 @@ class Witness:
         if run.job not in self.awaits_eviction:
             return False
         is_soon = self.clock(report.stamped) - run.seconds <= SKEW
-        return is_soon or self.of_shadow or self.of_schedd
+        status = self.account.statuses.get(run.job or "")
+        is_stopped = status is not None and status[1] != REQUEUED
+        return is_soon or is_stopped or self.of_shadow or self.of_schedd
 
     def _ending(self, report: Report) -> Run:
         run = self.latest.get(report.job)
@@ -195,6 +196,8 @@ class Witness:
             self.awaits_eviction.add(job)
         elif run and _is_sequel(run, code, now):
             self._end(run, report, why, fate, run.outcome)
+        elif not run and code in causes.HOLDS_OF_A_RUN:
+            self._end(self._ending(report), report, why, fate)
         elif why.cause == causes.FAILURE:
             self._end(self._unseen(report), report, why, fate, "could not start")
 
@@ -206,6 +209,8 @@ class Witness:
 
     def terminated(self, report: Report) -> None:
         run = self._open(report.job)
+        if self.troubles:
+            self.troubles.pop(report.job, None)
         if not (self.keeps_all or report.job in self.troubled):
             if run:
                 del self.latest[report.job]

@@ -1,16 +1,18 @@
 """Opens the files, puts rotated logs back together, and says what could not be used."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from protocol_model.analyses.explain.accounts import Account
-from protocol_model.analyses.explain.runs import READERS, Witness
+from protocol_model.analyses.explain.accounts import READERS, Account
+from protocol_model.analyses.explain.results import Run
+from protocol_model.analyses.explain.runs import Witness
 from protocol_model.analyses.explain.startd import Startd
 from protocol_model.errors import BadInput
 from protocol_model.inputs.logs.files import Log, Unread, logs_in, skim
-from protocol_model.inputs.logs.lines import Clock, has_year, is_same_host
+from protocol_model.inputs.logs.lines import Clock, has_year, is_same_host, local
 from protocol_model.inputs.logs.parts import Kind
 
 UNUSED = {Kind.UNKNOWN, Kind.OTHER_DAEMON}
@@ -21,6 +23,7 @@ _EXPECTED = (
     "a job's event log, a StartLog, ShadowLog, StarterLog or SchedLog, or the output of "
     "`condor_history -long`"
 )
+_START_DATE = re.compile(rb'(?i)JobCurrentStartDate"?\s*[=:] ?(\d{9,10})\b')
 
 Chains = dict[Kind, list[list[Log]]]
 
@@ -35,13 +38,21 @@ def open_all(
         log for path in {p.resolve(): p for p in paths}.values() for log in logs_in(path, opened)
     ]
     firsts = [log.first_line for log in logs if log.first_line and log.kind not in UNUSED]
-    near = Clock()(next(filter(has_year, firsts), firsts[0])) if firsts else 0
+    dated = next(filter(has_year, firsts), None)
+    near = Clock()(dated) if dated else _date_of_ads(logs)
+    near = near or (Clock()(firsts[0]) if firsts else 0)
     for log in logs:
         log.clock, log.progress = Clock(near), progress
     return sorted(
         logs,
         key=lambda log: (log.clock(log.first_line) if log.first_line else 0, not log.looks_older),
     )
+
+
+def _date_of_ads(logs: Sequence[Log]) -> int:
+    texts = (next(log.chunks())[1] for log in logs if log.kind is Kind.JOB_ADS)
+    found = next(filter(None, map(_START_DATE.search, texts)), None)
+    return local(int(found[1])) if found else 0
 
 
 def chains(logs: Sequence[Log]) -> Chains:
@@ -88,6 +99,33 @@ def accounts(of_kind: Mapping[Kind, Sequence[Sequence[Log]]], has_startd: bool) 
     return found
 
 
+def drop_repeats(of_startds: Sequence[Account]) -> None:
+    """A copy or an excerpt of a StartLog tells of the same runs again. The longest log stands."""
+    if len(of_startds) < 2:
+        return
+    told: dict[tuple[str | None, str], list[Run]] = defaultdict(list)
+    for account in sorted(of_startds, key=lambda account: -len(account.runs)):
+        account.runs = [
+            run
+            for run in account.runs
+            if not any(_is_repeat(run, other) for other in told.get(_moment(run), ()))
+        ]
+        for run in account.runs:
+            if run.job:
+                told[_moment(run)].append(run)
+
+
+def _moment(run: Run) -> tuple[str | None, str]:
+    return run.slot, run.evicted_at or run.time
+
+
+def _is_repeat(run: Run, other: Run) -> bool:
+    """Without its job's id, it may be another machine's run unless both name the same one."""
+    if run.job:
+        return run.job == other.job and is_same_host(run.machine, other.machine)
+    return run.machine is not None and run.machine == other.machine
+
+
 def finish(logs: Sequence[Log], startds: Sequence[Startd], read: Sequence[Account]) -> list[Unread]:
     """What could not be read. There must be something that could."""
     if not (startds or read):
@@ -97,7 +135,8 @@ def finish(logs: Sequence[Log], startds: Sequence[Startd], read: Sequence[Accoun
             raise BadInput(f"is empty: expected {_EXPECTED}", logs[0].name)
         raise BadInput(
             f"is no log that `explain` knows: expected {_EXPECTED}, as UTF-8 text with lines such "
-            "as `12/31/26 21:05:07 slot1: Changing activity: Idle -> Busy`",
+            "as `12/31/26 21:05:07 slot1: Changing activity: Idle -> Busy`. Look for a prefix "
+            "before the time, as syslog adds, or for a date in another style",
             logs[0].name,
         )
     if not read and not any(log.says_anything for startd in startds for log in startd.logs):

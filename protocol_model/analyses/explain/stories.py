@@ -28,6 +28,8 @@ ORDER = (
 _SLACK = 10
 """Seconds by which two logs' spans of one run may miss each other, once their clocks agree."""
 _NEIGHBOURS = 4
+_ANY_SLOT = "*"
+"""What a run is compared with if its log does not name the slot."""
 _NO_ORDER = causes.UNKNOWN, causes.FAILURE
 _GOES_ON, _UNENDED = "running", (RUNNING, RETIRING)
 
@@ -40,8 +42,13 @@ def joined(accounts: Sequence[Account], clocks: Clocks) -> list[Run]:
     known = _Known()
     for account in first, *others:
         runs = [run for run in account.runs if run.outcome is not UNRETIRED]
-        if account.kind is not Kind.START or first.kind is not Kind.START:
-            moments = (moment for run in runs for moment in _moments(run))
+        if account.kind is not first.kind or first.kind not in (Kind.START, Kind.STARTER):
+            moments = (
+                moment
+                for run in runs
+                if known.may_have(run)
+                for moment in _moments(run, (run.slot, None) if run.slot else (_ANY_SLOT,))
+            )
             account.ahead = clocks.ahead(account.name, moments, first.name, known.moments) or 0
         for run in (*account.runs, *account.undated) if account.ahead else ():
             run.seconds -= account.ahead
@@ -61,10 +68,10 @@ def joined(accounts: Sequence[Account], clocks: Clocks) -> list[Run]:
     return [*known.aside, *known.until]
 
 
-def _moments(run: Run) -> Iterator[tuple[Hashable, float]]:
+def _moments(run: Run, slots: Sequence[str | None]) -> Iterator[tuple[Hashable, float]]:
     for side, seconds in enumerate((run.began, run.ended)):
         if seconds is not None and run.job:
-            yield (run.job, run.slot, side), seconds
+            yield from (((run.job, slot, side), seconds) for slot in slots)
 
 
 class _Known:
@@ -76,6 +83,10 @@ class _Known:
         self.by_job: dict[str | None, list[Run]] = defaultdict(list)
         self.by_slot: dict[str | None, list[Run]] = defaultdict(list)
         self._sorted: set[int] = set()
+
+    def may_have(self, run: Run) -> bool:
+        """Another schedd's job with the same id is on other machines, and tells of no clock."""
+        return any(is_same_host(run.machine, o.machine) for o in self.by_job.get(run.job, ()))
 
     def take(self, runs: Sequence[Run], log_ends: float) -> None:
         """The closest pairs are joined first, and no run is joined twice."""
@@ -104,7 +115,7 @@ class _Known:
                 self.until[run] = run.ended or log_ends
                 self.by_job[run.job].append(run)
                 self.by_slot[run.slot].append(run)
-                for key, seconds in _moments(run):
+                for key, seconds in _moments(run, (run.slot, _ANY_SLOT)):
                     self.moments[key].append(seconds)
 
     def _near(self, runs: list[Run], seconds: float) -> list[Run]:

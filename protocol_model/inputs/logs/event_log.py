@@ -52,6 +52,8 @@ _DECORATION = re.compile(
     + SYSLOG
     + rb" |[ \t]+(?=\d{3} \(|\.\.\.\s*$))"
 )
+_GLUED_EVICTION = re.compile(rb"\n[ \t].*004 \(.*Job was evicted.*")
+"""On the last line of an event that was cut short."""
 _LONGEST_EVENT = 20_000
 _CODE = re.compile(rb"Code (\d{1,9}) Subcode")
 _REASON = re.compile(rb"Reason: (.*)")
@@ -64,6 +66,9 @@ def classic(log: "Log") -> Iterator[Report]:
     for first, text in log.chunks(b"..."):
         chunk = _tidied(log, first, b"\n" + text)
         number, counted = first - 1, 0
+        is_suspect = b"\n004 (" not in chunk and b"Job was evicted" in chunk
+        for glued in _GLUED_EVICTION.finditer(chunk) if is_suspect else ():
+            log.unread.add(number + chunk.count(b"\n", 0, glued.end()), glued[0], hides=True)
         for found in _WANTED.finditer(chunk):
             line, kind, cluster, proc, stamped, slot = found.groups()
             event, job, ends = _BY_TEXT[kind], (cluster + b"." + proc).decode(), found.end(1)

@@ -33,7 +33,7 @@ _WRAPPABLE = re.compile(rb"State change:|Changing (?!.*-> \w)|Matched \d|Remote 
 _TIME = re.compile(rb"\d:\d\d:\d\d")
 _MAY_HIDE = re.compile(
     rb"(?i)\0|state change|changing|->|evict|preempt|vacat|deactivate"
-    rb"|job was|exiting|\"?(Cluster|Proc)(Id)?\b"
+    rb"|job was|exiting|(?<![\w/])(Cluster|Proc)(Id)?\b"
 )
 
 
@@ -158,7 +158,8 @@ def skim(log: Log) -> None:
     for first, chunk in log.chunks():
         if log.kind is Kind.UNKNOWN:
             for number, line in enumerate(chunk.split(b"\n"), first):
-                log.unread.add(number, line, stamp_is_read=bool(PREFIX.match(line)))
+                is_report = line.startswith(b"The schedd ")  # The log folder's ScheddRestartReport.
+                log.unread.add(number, line, stamp_is_read=is_report or bool(PREFIX.match(line)))
 
 
 @contextmanager

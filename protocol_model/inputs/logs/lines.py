@@ -33,8 +33,9 @@ _SECRET = re.compile(
     r"((?:(?:#|%23)\d+){2}(?:#|%23))(?!\.\.\.(?![\w\[]))(?:\[[^\]]*\]? ?)?[^\s)]*"
     r"|(>#)\d+(?![\d#])"  # Before there was a count.
     r'|(#)?\[(?:\w+=\\?"[^"]*"; ?)+\]?\w*'  # A security session and its key.
-    r"|(?:(#)|(?<=;\]))[0-9a-fA-F]{16,}"  # A key whose start is lost.
+    r"|(?:(#)|(?<=;\]))[0-9a-fA-F]{16,}|(?<![\w/=:.-])[0-9a-fA-F]{24,}"  # A key, wrapped.
 )
+_HEX_TO_ZERO = bytes.maketrans(b"123456789abcdefABCDEF", b"0" * 21)
 _LONGEST_QUOTE = 500
 _YEAR = 365 * 86400
 _SOME_YEAR = 2001
@@ -46,7 +47,7 @@ _SECONDS = {b"%02d:%02d" % divmod(seconds, 60): seconds for seconds in range(360
 def as_text(raw: bytes) -> str:
     """The only way from a log to the output. A claim id keeps just its public part."""
     text = raw.decode("utf-8", "backslashreplace")
-    if "#" in text or "%" in text or ";" in text:
+    if "#" in text or "%" in text or ";" in text or b"0" * 24 in raw.translate(_HEX_TO_ZERO):
         text = _SECRET.sub(r"\1\2\3\4...", text)
     return text.strip()[:_LONGEST_QUOTE]
 
@@ -197,7 +198,10 @@ def _midnight(year: int, month: int, day: int) -> int:
     return calendar.timegm(first) + (day - 1) * 86400
 
 
-_CHANGE = re.compile(rb"(?i)changing\s+(state|activity).*->(?<!benchmarking ->)(?! benchmarking)")
+_CHANGE = re.compile(
+    rb"(?i)changing\s+(state|activity).*->(?<!benchmarking ->)(?! benchmarking)"
+    rb"|job [0.]+ (is being evicted|going into hold)|shadow pid 0+ for job [0.]+ exited with status"
+)
 _CONTINUATION = re.compile(
     rb"[>\s]*($|[\w.]+ = |(NAME|REQUIREMENTS|UNIVERSE|SET|DEFAULT|EVAL[A-Z]+|COPY|RENAME|DELETE) "
     rb"|Slot \S+ has the following|Step +Matched|[- ]+$|\[0+\] +(never|always|0+) )"
@@ -216,7 +220,7 @@ class Meanings(dict[bytes, T | None]):
         """`parse` is given a shape, and where its message starts."""
         self.parse = parse
         self.unread: set[bytes] = set()
-        """Shapes that have no timestamp, or a change of state where no message starts."""
+        """Shapes with no timestamp, or with an end or change of state where no message starts."""
 
     def __missing__(self, shape: bytes) -> T | None:
         prefix = PREFIX.match(shape)

@@ -72,7 +72,7 @@ _of_shadow = _parser(
     (Event.LOST, rb"Reconnect FAILED: " + _REASON),
     (Event.TROUBLE, rb"(?P<reason>Got SIG(?:TERM|QUIT))"),
     (Event.TROUBLE, rb"(?P<reason>File transfer failed)"),
-    (Event.TROUBLE, rb"Job \S+ is being evicted from (?P<place>\S+)"),
+    (Event.TROUBLE, rb"Job \S+ is being evicted(?: from (?P<place>\S+))?"),
     (Event.HELD, rb"Job \S+ going into Hold state \(code (?P<code>\d{1,4}),\S+ " + _REASON),
     (Event.REMOVED, rb"Job \S+ is being removed: " + _REASON),
     (Event.REQUEUED, rb"Job \S+ is being put back in the job queue: " + _REASON),
@@ -116,6 +116,8 @@ def sched_log(log: "Log") -> Iterator[Report]:
                 shadows.pop(pid, None)
             if job:
                 yield report
+            else:  # The shadow started before the log does.
+                log.unread.add(number, line, hides=True)
 
 
 def shadow_log(log: "Log") -> Iterator[Report]:
