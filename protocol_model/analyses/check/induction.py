@@ -12,7 +12,8 @@ from protocol_model.spec.properties import Situation, Watch
 from protocol_model.spec.system import Goal, System
 
 _GUESSES = (40, 600)
-"""Each goal gets the first number before any gets the second, so a hard one starves no other."""
+"""Each goal gets the first number before any gets the second, so a hard one starves no other.
+But nothing holds unless numbers stay in range, so that goal gets the second at once."""
 
 
 def by_induction(inquiry: Inquiry, known: Evidence) -> Evidence:
@@ -40,7 +41,7 @@ def by_induction(inquiry: Inquiry, known: Evidence) -> Evidence:
             if goal in never or (goal in stuck and not stuck[goal].can_go_on):
                 continue
             inquiry.tell(f"Proving {name}")
-            match prover.rule_out(situations, guesses):
+            match prover.rule_out(situations, _GUESSES[-1] if goal is system.overflow else guesses):
                 case Proof():
                     never.append(goal)
                 case Stuck() as outcome:
@@ -58,7 +59,7 @@ def by_induction(inquiry: Inquiry, known: Evidence) -> Evidence:
 
 
 def _situations(system: System) -> Mapping[Goal, tuple[str, Sequence[Situation]]]:
-    """Nothing holds unless numbers stay in range, which often follows from a total."""
+    """That numbers stay in range often follows from a total, so those come first."""
     from protocol_model.engines.proof.sums import totals_in
 
     def lacks_total(never: Sequence[Situation]) -> bool:

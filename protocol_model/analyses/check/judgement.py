@@ -88,7 +88,8 @@ class Judgement:
         if not (method := self._never(query.violation)):
             return self._unknown(prop, *self._tried(query.violation))
         if not (overflow.impossible or self._never(overflow)):
-            return self._unknown(prop, "No violation, unless a number can leave its range.")
+            lead = "Never violated, unless a number can leave its range. As to that:"
+            return self._unknown(prop, lead, *self._tried(overflow))
         if self._met(query.premise):
             how = (
                 "Proved by induction."
