@@ -38,7 +38,7 @@ _THE_STARTDS_OWN = re.compile(
 
 def of_site(site: Site, pool: Pool) -> real.Layout:
     """The knobs are the config's own, so the daemons also judge how the model reads them."""
-    startds = []
+    startds: list[Knobs] = []
     for machine in site.machines:
         _at_most(MOST_STARTDS, len(startds) + machine.count, "machines")
         startds += [admission.admitted(machine.startd.config, machine.startd.name)] * machine.count

@@ -43,7 +43,7 @@ def running(pool: Pool, cycle: Cycle) -> dict[str, int]:
 def against_prediction(prediction: Prediction, cycles: Sequence[Cycle]) -> Judgement:
     phases = [list(each) for _, each in groupby(cycles, lambda cycle: cycle.phase)]
     real = running(prediction.pool, cycles[-1])
-    evidence = (f"real: {_told(real)}",)
+    evidence: tuple[str, ...] = (f"real: {_told(real)}",)
     if not all(map(has_settled, phases)):
         reason = f"Jobs were still being preempted after {MOST_CYCLES} cycles"
         if prediction.settles is False:

@@ -213,7 +213,8 @@ class _Planner:
             self.run.heir(at),
             job if self.run.is_in_loop(at) and self.pool.endless_jobs else None,
         ]
-        yield from self._park(at, heirs)
+        matched = self.run.wanted_in_cycle(self.run.last("second-query", at))
+        yield from self._park(at, [*heirs, *matched])
         for each in filter(None, heirs):
             yield from self._submit(at, each)
         yield cues.TellJob(self.running[slot], "complete")

@@ -60,7 +60,7 @@ def play(plan: Plan, pool: PrivatePool, report: Callable[[str], None]) -> Progre
 
 
 def _begin(plan: Plan, pool: PrivatePool) -> None:
-    releases = any(step.action == "release-arrives" for step in plan.trace.steps)
+    releases = any(step.action in ("release-claim", "release-arrives") for step in plan.trace.steps)
     for startd in plan.layout.named("startd"):
         pool.relays[layout.front(startd)].holds = _HELD | (
             {Command.RELEASE_CLAIM} if releases else set()

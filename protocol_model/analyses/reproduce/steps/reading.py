@@ -74,8 +74,8 @@ class Reading:
         return self.pool.job_class(self.pool.jobs[_job_number(job) - 1])
 
     def schedd_of(self, job: str) -> str:
-        number = instance_of(self.pool).tables[tables.schedd](_job_number(job))
-        return layout.numbered("schedd", self.pool.schedds)[int(number) - 1]
+        number = instance_of(self.pool).entries(tables.schedd)[(_job_number(job),)]
+        return layout.numbered("schedd", self.pool.schedds)[number - 1]
 
     def matches_in_cycle(self, second: int) -> list[Step]:
         cycle = takewhile(lambda step: step.action != "first-query", self.steps[second:])

@@ -49,7 +49,7 @@ def through_explain(judgement: Judgement, logs: Mapping[str, str]) -> Judgement:
     if misfit := next((each for each in found.unexplained if not each.left_out), None):
         reason = f"The daemons took every step, but `explain` rejects their log: {misfit.problem}"
         return Judgement(None, reason)
-    causes = sorted({each.cause for each in found.evictions})
+    causes = sorted({each.cause or "unknown" for each in found.evictions})
     told = [f"{counted(len(found.evictions), 'eviction')} ({', '.join(causes)})"] * bool(causes)
     told += [each.message for each in found.findings]
     return replace(
