@@ -86,7 +86,7 @@ def command(
         from protocol_model.report.folder import reports  # Jinja takes a while to load.
 
         files = UsersFiles(pool.bugs, options.property_files)
-        return reports(folder, of_verdicts(checked), files, checked.setup.remarks)
+        return reports(folder, of_verdicts(checked), files, checked.setup.warnings)
 
     with reports_first(out, texts):
         if output is Format.JSON:

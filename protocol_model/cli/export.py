@@ -42,7 +42,7 @@ def command(
         model = slot_diagram(slot_transitions(definition_of(setup, (), ())))
     else:
         file, props = "model.pml", _safety(setup, properties or (), property_files or ())
-        notes = [scope.describe(setup), *setup.unmodelled]
+        notes = [scope.describe(setup), *setup.gaps]
         model = promela(System(definition_of(setup, props, property_files or ())), notes)
     with reports_first(out, lambda folder: {folder / file: model}):
         if output is Format.JSON:

@@ -63,7 +63,7 @@ def command(
         from protocol_model.report.folder import reports  # Jinja takes a while to load.
 
         files = UsersFiles(pool.bugs, options.property_files)
-        return reports(folder, [run.finding], files, run.setup.remarks)
+        return reports(folder, [run.finding], files, run.setup.warnings)
 
     with reports_first(out, texts):
         if output is Format.JSON:

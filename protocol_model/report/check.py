@@ -14,7 +14,7 @@ def as_json(checked: Checked) -> dict[str, Any]:
         "states": checked.states,
         "transitions": checked.transitions,
         "engine": checked.engine,
-        "notes": [*checked.setup.remarks, scope.TIMERS],
+        "notes": [*checked.setup.warnings, scope.TIMERS],
         "results": [result_as_json(result) for result in checked.results],
     }
 
@@ -24,5 +24,5 @@ def show(checked: Checked, out: Console, all_traces: bool = False) -> None:
     show_verdicts(out, checked.results, pool)
     size = f"{checked.states:,} states and {checked.transitions:,} transitions"
     searched = [f"{size}, by {checked.engine}."] if checked.states else []
-    show_scope(out, pool, [*searched, *checked.setup.remarks, scope.TIMERS])
+    show_scope(out, pool, [*searched, *checked.setup.warnings, scope.TIMERS])
     show_traces(out, checked.results, all_traces)

@@ -27,7 +27,7 @@ _LEMMAS = "Lemmas. Each is proved of every reachable state, and of every slot, j
 def as_json(proved: Proved) -> dict[str, Any]:
     lemmas = {name: each.lemmas for name, each in proved.certificates.items()}
     return {
-        "notes": proved.remarks,
+        "notes": proved.warnings,
         "results": [
             result_as_json(result) | {"lemmas": lemmas.get(result.property, ())}
             for result in proved.results
@@ -40,7 +40,7 @@ def show(proved: Proved, out: Console, all_traces: bool = False) -> None:
     used = (lemma for each in proved.certificates.values() for lemma in each.lemmas)
     numbers = {lemma: number for number, lemma in enumerate(dict.fromkeys(used), 1)}
     show_verdicts(out, [_citing(result, proved, numbers) for result in proved.results], common)
-    show_scope(out, common, proved.remarks)
+    show_scope(out, common, proved.warnings)
     show_traces(out, proved.results, all_traces)
     if numbers:
         out.print()
@@ -73,7 +73,7 @@ def proof_files(proved: Proved, folder: Path, files: UsersFiles) -> dict[Path, s
         for name, certificate in proved.certificates.items()
         for number, obligation in enumerate(certificate.obligations)
     }
-    return texts | reports(folder, of_verdicts(proved), files, proved.remarks)
+    return texts | reports(folder, of_verdicts(proved), files, proved.warnings)
 
 
 def _step_name(obligation: Obligation) -> str:

@@ -17,14 +17,14 @@ def as_json(run: Simulated) -> dict[str, Any]:
         "reached": run.reached,
         "violated": run.violated,
         "scope": run.finding.result.scope,
-        "notes": run.setup.remarks,
+        "notes": run.setup.warnings,
     }
 
 
 def show(run: Simulated, out: Console) -> None:
     result = run.finding.result
     say(out, f"Scope: {result.scope}")
-    for note in run.setup.remarks:
+    for note in run.setup.warnings:
         say(out, note, "dim")
     out.print()
     show_trace(out, run.trace)

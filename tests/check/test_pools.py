@@ -122,8 +122,8 @@ def test_udp_on_any_hop_can_reorder(read, lines, updates):
 
 def test_the_bounds_that_stand_in_for_a_large_config_are_stated(read):
     setup = read("NUM_CPUS = 64\nuse FEATURE : StaticSlots\nCOLLECTOR_HOST = a, b, c\n")
-    assert "describes 64 slots; the bound used is 1" in setup.remarks[0]
-    assert "lists 3 collectors; the bound used is 2" in setup.remarks[1]
+    assert "describes 64 slots; the bound used is 1" in setup.warnings[0]
+    assert "lists 3 collectors; the bound used is 2" in setup.warnings[1]
 
 
 def test_htcondors_default_layout_is_one_partitionable_slot(read):
@@ -141,13 +141,13 @@ def test_a_policy_that_is_no_expression_is_refused_with_its_line(read):
 
 def test_every_recorded_config_gives_a_pool(recordings):
     for config in sorted(recordings.glob("basic/*/condor_config"))[::4]:
-        assert not set_up(PoolOptions(configs=[config])).unmodelled
+        assert not set_up(PoolOptions(configs=[config])).gaps
 
 
 def test_a_config_with_many_links_gets_a_smaller_bound_and_says_so(read):
     setup = read("COLLECTOR_HOST = a, b")
     assert setup.pool.in_flight == 1
-    assert any("--in-flight" in remark for remark in setup.remarks)
+    assert any("--in-flight" in warning for warning in setup.warnings)
     assert read("COLLECTOR_HOST = a, b", in_flight=2).pool.in_flight == 2
 
 
@@ -201,4 +201,4 @@ def test_a_job_has_what_the_schedds_transforms_give_it(read):
 
 def test_what_the_site_gives_its_jobs_can_be_a_gap(read):
     setup = read("SUBMIT_ATTRS = JobLeaseDuration\nJobLeaseDuration = 0")
-    assert any("JobLeaseDuration" in gap for gap in setup.unmodelled)
+    assert any("JobLeaseDuration" in gap for gap in setup.gaps)

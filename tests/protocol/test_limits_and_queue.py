@@ -70,7 +70,7 @@ def test_a_cap_that_is_set_counts_since_a_proof_has_any_number_of_jobs(value, ca
 )
 def test_a_periodic_policy_switches_on_what_it_does(setting, features):
     setup = set_up(PoolOptions(settings=[setting]))
-    assert (setup.pool.features, setup.unmodelled, setup.withholding) == (features, (), ())
+    assert (setup.pool.features, setup.gaps, setup.progress_gaps) == (features, (), ())
 
 
 @pytest.mark.parametrize(

@@ -169,7 +169,7 @@ def test_a_users_true_lemma_is_used_and_a_false_one_is_named(tmp_path):
     proved = prove(PoolOptions(fix=Fix.ATOMIC_FETCH), options)
     assert proved.results[0].verdict == "holds"
     assert "never: A match for a free slot" in proved.certificates[SECRET].lemmas[0]
-    assert proved.remarks == ("The lemma claimed is false, and was not used.",)
+    assert proved.warnings == ("The lemma claimed is false, and was not used.",)
 
 
 def test_running_out_of_time_is_unknown(cli):

@@ -15,5 +15,5 @@ def test_a_proof_is_about_as_large_a_partitionable_slot_as_was_asked_for():
 
 def test_a_limit_that_the_model_cannot_count_to_is_a_gap_of_a_proof():
     pool = PoolOptions(scenario="leftovers-under-a-limit", settings=["LICENSE_LIMIT = 100"])
-    (gap,) = prove(pool, ProveOptions(timeout=0)).setup.unmodelled
+    (gap,) = prove(pool, ProveOptions(timeout=0)).setup.gaps
     assert "LICENSE_LIMIT only up to 10" in gap

@@ -12,7 +12,7 @@ from protocol_model.analyses.check.evidence import Size
 from protocol_model.analyses.check.exact_cycle import by_exact_cycle
 from protocol_model.analyses.check.judgement import METHOD_OF, Judgement
 from protocol_model.analyses.check.methods import Inquiry
-from protocol_model.analyses.check.model import definition_of, select_properties, with_remarks
+from protocol_model.analyses.check.model import definition_of, select_properties, with_warnings
 from protocol_model.analyses.check.request import Checked, CheckOptions
 from protocol_model.analyses.pools import PoolOptions, Setup, set_up
 from protocol_model.analyses.results import Method, Result, Verdict
@@ -21,7 +21,14 @@ from protocol_model.errors import BadInput
 from protocol_model.spec import Property, Safety, deadline
 from protocol_model.spec.system import System
 
-__all__ = ["CheckOptions", "Checked", "check", "definition_of", "select_properties", "with_remarks"]
+__all__ = [
+    "CheckOptions",
+    "Checked",
+    "check",
+    "definition_of",
+    "select_properties",
+    "with_warnings",
+]
 
 
 def check(
@@ -79,13 +86,13 @@ class _Run:
                 Result(p.name, p.description, Verdict.UNKNOWN, cut, method=method) for p in props
             )
             return Checked(setup, tuple(unknown), 0, 0, "none")
-        setup = with_remarks(setup, inquiry.system.definition, options.property_files)
+        setup = with_warnings(setup, inquiry.system.definition, options.property_files)
         if options.scheduler:
             from protocol_model.analyses.check import spread
 
             found = spread.gather(self.pool, is_steady, inquiry)
         else:
-            found = portfolio.gather(inquiry, can_pass=not setup.unmodelled)
+            found = portfolio.gather(inquiry, can_pass=not setup.gaps)
         results = Judgement(setup, inquiry.system, found, options.engine).results()
         if options.engine is Engine.AUTO and options.cross_check and not is_steady:
             for prop, word in confirmations(inquiry, found).items():

@@ -48,7 +48,7 @@ def refuse_unused(variants: Sequence[Variant], definition: Definition) -> None:
             raise BadInput(cause, *event.origin)
 
 
-def remarks(
+def warnings(
     variants: Sequence[Variant], definition: Definition, property_files: Sequence[Path]
 ) -> Iterator[str]:
     for variant in variants:

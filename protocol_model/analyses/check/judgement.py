@@ -56,13 +56,11 @@ class Judgement:
     def _result(
         self, prop: Property, verdict: Verdict, how: str, method: Method, trace: Trace | None = None
     ) -> Result:
-        doubts = self.setup.unmodelled + (
-            () if isinstance(prop, Safety) else self.setup.withholding
-        )
-        if verdict in (Verdict.HOLDS, Verdict.VACUOUS) and doubts:
+        gaps = self.setup.gaps + (() if isinstance(prop, Safety) else self.setup.progress_gaps)
+        if verdict in (Verdict.HOLDS, Verdict.VACUOUS) and gaps:
             verdict, how = Verdict.UNKNOWN, "No violation found, but that is no pass."
         if verdict is Verdict.UNKNOWN:
-            how = " ".join([how, *doubts])
+            how = " ".join([how, *gaps])
         scoped = f"{scope.describe(self.setup)}. {how}"
         return Result(prop.name, prop.description, verdict, scoped, trace, method=method)
 

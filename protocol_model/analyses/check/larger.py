@@ -55,8 +55,8 @@ def with_larger(first: Checked, setup: Setup, inquiry: Inquiry) -> Checked:
             sizes = scope.partitionable_sizes(setup.pool)
             proved = f"Induction proves it for any number of slots and jobs{sizes}."
             results[prop.name] = replace(own, scope=f"{own.scope} {proved}")
-    remarks = (f"Random runs of a larger pool, with {size}, were tried too.",) * has_tried
-    noted = replace(first.setup, remarks=(*first.setup.remarks, *remarks))
+    warnings = (f"Random runs of a larger pool, with {size}, were tried too.",) * has_tried
+    noted = replace(first.setup, warnings=(*first.setup.warnings, *warnings))
     return replace(first, setup=noted, results=tuple(results.values()), setups=setups)
 
 

@@ -55,6 +55,6 @@ def definition_of(
     return replace(definition, properties=props)
 
 
-def with_remarks(setup: Setup, definition: Definition, files: Sequence[Path]) -> Setup:
-    more = extension.remarks(setup.variants, definition, files)
-    return replace(setup, remarks=tuple(dict.fromkeys([*setup.remarks, *more])))
+def with_warnings(setup: Setup, definition: Definition, files: Sequence[Path]) -> Setup:
+    more = extension.warnings(setup.variants, definition, files)
+    return replace(setup, warnings=tuple(dict.fromkeys([*setup.warnings, *more])))

@@ -56,10 +56,10 @@ class Setup:
     variant_files: tuple[Path, ...] = ()
     properties: tuple[str, ...] = ()
     """Those that the scenario is about; if none, all."""
-    remarks: tuple[str, ...] = ()
-    unmodelled: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    gaps: tuple[str, ...] = ()
     """Sentences on what keeps any verdict from being "holds"."""
-    withholding: tuple[str, ...] = ()
+    progress_gaps: tuple[str, ...] = ()
     """Those on what does so for all but safety."""
     site: "Site | None" = field(default=None, compare=False, repr=False)
     jobs: "tuple[JobSpec, ...]" = ()
@@ -78,7 +78,7 @@ def set_up(options: PoolOptions) -> Setup:
         pool = replace(pool, slots=pool.slots * (options.slots or 1))
         if options.tree:
             pool = replace(pool, tree=True, updates=Updates.REORDERED)
-        setup = Setup(_overridden(pool, options), remarks=(*filter(None, [pool.release.warning]),))
+        setup = Setup(_overridden(pool, options), warnings=(*filter(None, [pool.release.warning]),))
     pool = with_defaults(setup.pool)
     if pool.in_flight == 1 and pool.updates is Updates.REORDERED and pool.collectors == 1:
         raise BadInput("updates can be reordered only with --in-flight 2 or more")
@@ -170,16 +170,16 @@ def _from_site(options: PoolOptions) -> Setup:
     pool = from_site.pool_from(site, base, specs, options.slots or 1, table.cpus, options.tree)
     pool = _overridden(pool, options)
     pool, on_limits = schedds.with_schedds(site, pool, has_own_jobs=bool(table.job))
-    remarks = [
+    warnings = [
         *from_site.smaller_than_site(site, pool),
         *on_limits,
         *from_site.warnings(site, pool),
     ]
     if site.has_files and options.in_flight is None and _is_too_large_for_delays(pool):
         pool = replace(pool, in_flight=1)
-        remarks.append("In so large a pool, the bound used is 1 update on each (--in-flight).")
+        warnings.append("In so large a pool, the bound used is 1 update on each (--in-flight).")
     if not specs[0].is_known:
-        remarks.append("The submitters stand for any two users of one group and one of another.")
+        warnings.append("The submitters stand for any two users of one group and one of another.")
     of_safety, of_progress = (
         gaps_with_jobs(site, specs, each) for each in (Question.SAFETY, Question.PROGRESS)
     )
@@ -189,9 +189,9 @@ def _from_site(options: PoolOptions) -> Setup:
         pool,
         properties=table.properties,
         release_bugs=table.release_bugs,
-        remarks=tuple(remarks),
-        unmodelled=of_safety,
-        withholding=(
+        warnings=tuple(warnings),
+        gaps=of_safety,
+        progress_gaps=(
             *(gap for gap in of_progress if gap not in of_safety),
             *from_site.cut_may_refuse(site, pool),
         ),

@@ -17,7 +17,7 @@ MOST_EXCEPTIONS = 5
 
 
 def with_schedds(site: Site, pool: Pool, *, has_own_jobs: bool) -> tuple[Pool, list[str]]:
-    """The pool with the site's limits and job policies, and remarks on what was made smaller.
+    """The pool with the site's limits and job policies, and warnings on what was made smaller.
 
     Where schedds differ, or the machine decides a knob, it gets the value that lets more happen.
     """

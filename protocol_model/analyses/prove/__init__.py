@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from protocol_model.analyses import scope
-from protocol_model.analyses.check import Checked, definition_of, select_properties, with_remarks
+from protocol_model.analyses.check import Checked, definition_of, select_properties, with_warnings
 from protocol_model.analyses.pools import PoolOptions, Setup, set_up
 from protocol_model.analyses.prove.instances import check_given_pool, check_growing_pools
 from protocol_model.analyses.results import Method, Result, Verdict
@@ -48,7 +48,7 @@ class Certificate:
 class Proved:
     setup: Setup
     results: tuple[Result, ...]
-    remarks: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
     certificates: Mapping[str, Certificate] = field(default_factory=dict)
     """By the name of each property that holds or is vacuous."""
     setups: Mapping[str, Setup] = field(default_factory=dict)
@@ -74,7 +74,7 @@ def prove(
     except deadline.OutOfTime:
         cut = f"{describe(setup)}. Cut by {TIME_LIMIT} while the model was being built."
         return Proved(setup, tuple(_result(prop, Verdict.UNKNOWN, cut) for prop in props))
-    setup = with_remarks(setup, definition, options.property_files)
+    setup = with_warnings(setup, definition, options.property_files)
     store = LemmaStore(options.lemma_folder, definition)
     prover = Prover(
         definition,
@@ -99,12 +99,12 @@ def prove(
     judge = _Judge(setup, definition)
     results = tuple(judge.result(c, attempts[c], checks.get(c.name)) for c in props)
     false = [name for name, hint in hints.items() if prover.has_seen(hint)]
-    # A remark on the bound of --slots is not about a proof.
-    remarks = [remark for remark in setup.remarks if "--slots" not in remark]
+    # A warning on the bound of --slots is not about a proof.
+    warnings = [warning for warning in setup.warnings if "--slots" not in warning]
     return Proved(
         setup,
         results,
-        (*remarks, *(f"The lemma {name} is false, and was not used." for name in false)),
+        (*warnings, *(f"The lemma {name} is false, and was not used." for name in false)),
         {
             prop.name: judge.certificate(attempt.outcome)
             for (prop, attempt), result in zip(attempts.items(), results, strict=True)
@@ -126,7 +126,7 @@ def _of_any_size(options: PoolOptions) -> Setup:
         for name, maximum in setup.pool.concurrency_limits.items()
         if maximum > most
     )
-    return replace(setup, unmodelled=(*setup.unmodelled, *uncounted))
+    return replace(setup, gaps=(*setup.gaps, *uncounted))
 
 
 def _result(prop: Safety, verdict: Verdict, scoped: str) -> Result:
@@ -229,8 +229,8 @@ class _Judge:
                     f"No proof: a random run violates it with {members}, each of any kind, "
                     "but no trace was found in a pool that the options can describe."
                 )
-        if self.setup.unmodelled:
-            gaps = " ".join(self.setup.unmodelled)
+        if self.setup.gaps:
+            gaps = " ".join(self.setup.gaps)
             return Verdict.UNKNOWN, f"Proved of the model, but that is no pass. {gaps}"
         if attempt.vacuous:
             return Verdict.VACUOUS, f"Proved never to occur: {prop.matters_when.description}"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from protocol_model.analyses.check import definition_of, select_properties, with_remarks
+from protocol_model.analyses.check import definition_of, select_properties, with_warnings
 from protocol_model.analyses.pools import PoolOptions, Setup, set_up
 from protocol_model.analyses.simulate.session import Session, Simulated
 from protocol_model.analyses.simulate.situations import safety_named, situations_named
@@ -61,7 +61,7 @@ def start(pool: PoolOptions | Setup | None, options: SimulateOptions) -> Session
         props += [each for each in safety_named(options.until) if each not in props]
         until = Safety("until", " Or: ".join(s.description for s in sought), sought, sought[0])
     definition = definition_of(setup, [*props, *filter(None, [until])], options.property_files)
-    setup = with_remarks(setup, definition, options.property_files)
+    setup = with_warnings(setup, definition, options.property_files)
     return Session(setup, System(definition), props, until)
 
 
