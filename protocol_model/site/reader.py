@@ -10,6 +10,7 @@ from protocol_model.inputs.config import Config, read_config
 from protocol_model.inputs.scenario import Scenario, load_scenario
 from protocol_model.site.daemon import Daemon
 from protocol_model.site.description import AccessPoint, Machine, Site
+from protocol_model.site.mistaken import refuse_submit_files
 from protocol_model.site.options import SiteOptions
 
 
@@ -49,6 +50,8 @@ def read_site(
     hosts = [manager, access, *(each for *_, each in points)]
     asked = options.release or given.release
     configs = _read_all([common, *hosts], (asked and chosen_release(asked)) or None)
+    for config in configs.values():
+        refuse_submit_files(config)
 
     def daemons(subsystem: str, home: _Host) -> tuple[Daemon, ...]:
         return tuple(_at_home(configs[home], subsystem))

@@ -97,6 +97,18 @@ def test_audit(verdict, config, job, release, expected):
             "JOB_DEFAULT_LEASE_DURATION = 99",
             Question.RUNTIME,
         ),
+        ("MAX_CLAIM_ALIVES_MISSED = 14316558", "MAX_CLAIM_ALIVES_MISSED = 999", Question.RUNTIME),
+        ("ALIVE_INTERVAL = 715827883", "ALIVE_INTERVAL = 86400", Question.RUNTIME),
+        ("NO_JOB_NETWORKING = true", "NO_JOB_NETWORKING = false", Question.ALLOCATION),
+        ("ENABLE_URL_TRANSFERS = false", "ENABLE_URL_TRANSFERS = true", Question.ALLOCATION),
+        ("SECURE_JOB_ATTRS = OsUser, Rank", "SECURE_JOB_ATTRS = OsUser, x509A", Question.RUNTIME),
+        ("PERIODIC_EXPR_INTERVAL = 0", "PERIODIC_EXPR_INTERVAL = 1", Question.PROGRESS),
+        ("DOCKER_EXTRA_ARGUMENTS = --memory=9m", "DOCKER_EXTRA_ARGUMENTS = -t", Question.RUNTIME),
+        (
+            "NEGOTIATOR_NUM_THREADS = 2; CONSUMPTION_POLICY = true",
+            "NEGOTIATOR_NUM_THREADS = 2",
+            Question.ALLOCATION,
+        ),
         ("B = $(STARTD); DAEMON_LIST = B; B_ARGS = -r 1", "PREEN_ARGS = -r", Question.RUNTIME),
         (
             "SCHEDD_USER_DEFAULT_PROPERTIES = MaxJobsRunning = 2",
@@ -141,11 +153,19 @@ def test_a_startd_that_the_central_manager_lists_again_has_that_config(site):
         ('config = ["pool.conf"]\n[[phase]]\nsubmit = "a.sub"', "scenario"),
         ("01/01/27 03:00:00 slot1: Changing state: Owner -> Unclaimed", "log"),
         ("Not defined: START", "error"),
+        ("executable = x\nlog = x.log\nrank = Mips\ninput_file = a\nMY.Start = 1", "submit file"),
     ],
 )
 def test_other_files_are_no_config(site, text, what):
     with pytest.raises(BadInput, match=what):
         site(text)
+
+
+@pytest.mark.parametrize(
+    "text", ["Executable = x\nSTARTD.PREEMPT = false", "Priority = 1\nRANK = 1"]
+)
+def test_a_config_may_name_a_macro_like_a_submit_command(site, text):
+    assert site(text).has_files
 
 
 def test_a_summary_states_its_release(site):

@@ -36,6 +36,21 @@ def has_few_claims(site: Site, daemon: Daemon, knob: str) -> bool:
     return any(not each.type.cpus or (daemon.number(knob, 0) or 0) < each.type.cpus for each in own)
 
 
+def has_consumption_policy(site: Site, daemon: Daemon, knob: str) -> bool:
+    """a slot has a consumption policy"""
+    return any(slot.has_consumption_policy is not False for slot in site.slots)
+
+
+def overflows_the_lease(site: Site, daemon: Daemon, knob: str) -> bool:
+    """MAX_CLAIM_ALIVES_MISSED times ALIVE_INTERVAL is too large for 32 bits"""
+    try:
+        missed = (each.startd.number("MAX_CLAIM_ALIVES_MISSED", 6) or 0 for each in site.machines)
+        intervals = (each.number("ALIVE_INTERVAL", 300) or 0 for each in site.schedds)
+        return max(missed) * max(intervals) >= 2**31
+    except BadInput:
+        return True
+
+
 def hibernates(site: Site, daemon: Daemon, knob: str) -> bool:
     """HIBERNATE_CHECK_INTERVAL is not 0"""
     interval = "HIBERNATE_CHECK_INTERVAL"
@@ -127,6 +142,8 @@ CONDITIONS: dict[str, Condition] = {
         partitionable,
         merges_slots,
         has_few_claims,
+        has_consumption_policy,
+        overflows_the_lease,
         hibernates,
         relays,
         advertised,
