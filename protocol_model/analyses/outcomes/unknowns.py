@@ -9,6 +9,7 @@ from protocol_model.analyses.outcomes.jobs import COUNTS_DEVICES, Queued
 from protocol_model.inputs.classad.decide import truth
 from protocol_model.inputs.classad.syntax import spell
 from protocol_model.site.attributes import OF_A_JOB, OF_A_SLOT
+from protocol_model.site.daemon import Daemon
 from protocol_model.site.description import Site
 from protocol_model.site.jobs import SMALL_FILES, Job
 from protocol_model.site.slots import SlotKind
@@ -39,11 +40,14 @@ _GIVE_A_VALUE = "give it a value with STARTD_ATTRS"
 
 def stand_ins(kind: SlotKind) -> dict[str, str]:
     """What a slot's ad is taken to have, unless the config says otherwise."""
-    return dict.fromkeys(ABILITIES, "true") | {
+    found = dict.fromkeys(ABILITIES, "true") | {
         "hasfiletransferpluginmethods": spell(_SCHEMES),
         "condorversion": spell(f"$CondorVersion: {kind.startd.release} $"),
         "kflops": "1000",
     }
+    if not Daemon(kind.startd.config, "STARTER", "STARTER").flag("ENABLE_URL_TRANSFERS", True):
+        del found["hasfiletransferpluginmethods"], found["hasjobtransferplugins"]
+    return found
 
 
 def open_in_slots(site: Site, read: Collection[str], in_jobs: Collection[str]) -> dict[str, str]:
