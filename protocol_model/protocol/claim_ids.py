@@ -6,7 +6,7 @@ every copy is rewritten when roles change. Ids thus need no counter, and cycles 
 
 from collections.abc import Callable, Iterator, Mapping
 
-from protocol_model.protocol import ads, match_record, network, slot
+from protocol_model.protocol import ads, child_lists, match_record, network, slot
 from protocol_model.protocol.policy import is_kind, parent
 from protocol_model.protocol.vocabulary import Collector, Id, Job, Layout, Position
 from protocol_model.spec import Expr, Records, Truth, Value, each, ite, rule
@@ -25,6 +25,8 @@ def _rewrite_offers(s: Expr, new_roles: Mapping[Id, Id]) -> None:
         place.claim_id[index] = place.claim_id[index].translated(new_roles)
         place.second_id[index] = place.second_id[index].translated(new_roles)
         place.public_id[index] = place.public_id[index].translated(new_roles)
+    for lists, index in child_lists.copies(s):
+        lists.claim_id[index] = lists.claim_id[index].translated(new_roles)
     slot.notice[s] = slot.notice[s].translated(new_roles)
 
 
@@ -51,6 +53,8 @@ def destroy_current(s: Expr) -> None:
     network.release.reset(s)
     for place, index in _copies_of_ads(s):
         place.same_claim[index] = False
+    for lists, index in child_lists.copies(s):
+        lists.same_claim[index] = False
     for j in each(Job, where=lambda j: match_record.slot[j] == s):
         match_record.same_claim[j] = False
     _forget_leftovers(s)

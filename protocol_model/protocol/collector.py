@@ -6,7 +6,7 @@ in a tree passes each update on as it comes, which makes its two hops one link.
 """
 
 from protocol_model.history import changes
-from protocol_model.protocol import ads, events, machine, policy
+from protocol_model.protocol import ads, child_lists, events, machine, policy
 from protocol_model.protocol.ads import Ad
 from protocol_model.protocol.policy import pool
 from protocol_model.protocol.pool import Updates
@@ -92,7 +92,11 @@ def _arrive(s: Expr, c: Expr, ad: Ad) -> None:
     if pool().updates is Updates.ORDERED:
         for p in each(Position):
             ads.delayed.lose(s, c, p)
+            for d in child_lists.children_of(s):
+                child_lists.delayed.reset(d, c, p)
     store(s, c, ad)
+    for d in child_lists.children_of(s):
+        child_lists.stored[d, c] = advertising.entry_of(d)
 
 
 @action(Slot, Collector, Position, by=STARTD)
@@ -105,11 +109,15 @@ def update_is_delayed(s: Expr, c: Expr, p: Expr) -> None:
     tell(f"An update of {s}, saying {ad.state}, leaves for {c}{_route()} and is held up.")
     events.update_delayed(s, c)
     ads.delayed.send((s, c, p), ad, machine.of(s), c, f"update: {s} {ad.state}")
+    for d in child_lists.children_of(s):
+        child_lists.delayed[d, c, p] = advertising.entry_of(d)
 
 
 def _close_gap(s: Expr, c: Expr, p: Expr) -> None:
     for later in each(Position, where=lambda later: later >= p):
         ads.delayed.copy((s, c, later + 1), (s, c, later))
+        for d in child_lists.children_of(s):
+            child_lists.delayed[d, c, later] = child_lists.delayed[d, c, later + 1]
 
 
 @action(Slot, Collector, Position, by=COLLECTOR)
@@ -117,6 +125,8 @@ def delayed_update_arrives(s: Expr, c: Expr, p: Expr) -> None:
     """The collector stores an update that was held up. (collector_engine.cpp: updateClassAd)"""
     require(pool().updates is Updates.REORDERED or p == 1)
     ad = ads.delayed.receive(s, c, p)
+    for d in child_lists.children_of(s):
+        child_lists.stored[d, c] = child_lists.delayed[d, c, p]
     _close_gap(s, c, p)
     tell(f"The delayed update of {s}, saying {ad.state}, reaches {c} and replaces the ads there.")
     events.delayed_update_ends(s, c, p, True)
@@ -139,3 +149,5 @@ def ad_expires(s: Expr, c: Expr) -> None:
     require(not machine.is_reachable(s))
     tell(f"{c} has heard nothing of {s} for CLASSAD_LIFETIME, and drops its ads.")
     ads.stored[s, c] = Ad()
+    for d in child_lists.children_of(s):
+        child_lists.stored.reset(d, c)

@@ -8,6 +8,7 @@ from protocol_model.history import changes
 from protocol_model.protocol import (
     accountant,
     ads,
+    child_lists,
     concurrency_limits,
     consumption,
     events,
@@ -66,6 +67,8 @@ def first_query(c: Expr) -> None:
         only_finitely_often()  # A share or a quota stood in the way.
     for s in each(Slot):
         fetched[s] = Ad()
+    for d in child_lists.all_children():
+        child_lists.fetched.reset(d)
     for j in each(Job):
         requested[j] = False
     accountant.forget_counts()
@@ -104,6 +107,8 @@ def fetch_private_ads(c: Expr) -> None:
         ad = ads.stored[s, c]
         _answer(c, ad, f"private ads: {s} {ad.claim_id} id")
         fetched[s] = join(fetched[s], ad)
+    for d in child_lists.all_children():
+        child_lists.fetched.claim_id[d] = child_lists.stored.claim_id[d, c]
 
 
 @rule
@@ -117,6 +122,9 @@ def fetch_public_ads(c: Expr) -> None:
         ad = ads.stored[s, c]
         _answer(c, ad, f"public ads: {s} {ad.state}")
         fetched[s] = join(project(ad), fetched[s])
+    for d in child_lists.all_children():
+        given = child_lists.fetched.claim_id[d]
+        child_lists.fetched[d] = child_lists.stored[d, c]._replace(claim_id=given)
     accountant.settle_accounts(c)
 
 
@@ -174,8 +182,11 @@ def is_candidate(s: Expr) -> Truth:
     """Slots that no match may preempt leave the cycle. (trimStartdAds_PreemptionLogic)"""
     if not pool().considers_preemption:
         return fetched.available[s] and fetched.state[s] != State.CLAIMED
+    # pslotMultiMatch finds a dynamic slot's ad in a map that was made before the trimming.
     return fetched.available[s] and (
-        pool().considers_early_preemption or not fetched.retirement_left[s]
+        pool().considers_early_preemption
+        or victims.is_left_to_parent(s)
+        or not fetched.retirement_left[s]
     )
 
 
@@ -293,3 +304,5 @@ def _inform_startd(s: Expr) -> None:
 def remove_from_cycle(s: Expr) -> None:
     """A slot is matched once in a cycle."""
     fetched[s] = Ad()
+    for d in child_lists.children_of(s):
+        child_lists.fetched.reset(d)

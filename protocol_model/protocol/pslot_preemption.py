@@ -6,6 +6,7 @@ enough changes nothing, and is left out.
 
 from protocol_model.protocol import accountant, match_record, negotiator, policy, schedd, victims
 from protocol_model.protocol.ads import Ad, fetched
+from protocol_model.protocol.child_lists import fetched as listed
 from protocol_model.protocol.match_record import Victim
 from protocol_model.protocol.vocabulary import NEGOTIATOR, Approval, CycleStep, Job, Rank, Slot
 from protocol_model.spec import (
@@ -61,10 +62,10 @@ def victim_is_picked(s: Expr, j: Expr, d: Expr) -> None:
         return victims.is_in_walk(child, s) and victims.may_yield(child, job, rank)
 
     require(holds(lambda: yields(d)))
-    require(not exists(Slot, lambda other: yields(other) and fetched.rank[other] < fetched.rank[d]))
-    approval = Approval.RANK if fetched.rank[d] < rank else Approval.PRIORITY
+    require(not exists(Slot, lambda other: yields(other) and listed.rank[other] < listed.rank[d]))
+    approval = Approval.RANK if listed.rank[d] < rank else Approval.PRIORITY
     tell(f"The negotiator picks {d}, as {approval.value}.")
-    room, needed = fetched.cpus[s] + fetched.cpus[d], policy.request_cpus[job]
+    room, needed = fetched.cpus[s] + listed.cpus[d], policy.request_cpus[job]
     fetched.cpus[s] = ite(room < needed, room, needed)
     name_victim(s, j, d, approval)
     if room >= needed:
@@ -79,10 +80,11 @@ def name_victim(s: Expr, j: Expr, d: Expr, approval: Approval) -> None:
     """The match names each dynamic slot whose resources were counted, and no other."""
     match_record.victims[j, d] = as_victim(d, approval)
     fetched[d] = Ad()
+    listed.reset(d)
 
 
 def as_victim(d: Expr, approval: Approval) -> Victim:
-    ad = fetched[d]
+    ad = listed[d]
     return Victim(
         approval=approval, claim_id=ad.claim_id, ad_rank=ad.rank, same_claim=ad.same_claim
     )

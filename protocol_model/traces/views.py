@@ -3,7 +3,15 @@
 from collections.abc import Iterator
 
 from protocol_model.analyses.results import Belief
-from protocol_model.protocol import ads, concurrency_limits, match_record, negotiator, policy, slot
+from protocol_model.protocol import (
+    ads,
+    child_lists,
+    concurrency_limits,
+    match_record,
+    negotiator,
+    policy,
+    slot,
+)
 from protocol_model.protocol.vocabulary import (
     COLLECTOR,
     NEGOTIATOR,
@@ -23,6 +31,11 @@ from protocol_model.spec.types import Declaration, Sort
 from protocol_model.spec.users_code import is_users
 
 _SPOKEN_FOR = ("slot.", "match.", "collector.", "delayed.", "negotiator.", "job.status")
+_CHILD_LISTS = {
+    ads.delayed: child_lists.delayed,
+    ads.stored: child_lists.stored,
+    ads.fetched: child_lists.fetched,
+}
 _DAEMONS: dict[str, tuple[Sort, *tuple[Declaration, ...]]] = {
     SCHEDD: (Schedd, policy.schedd),
     STARTD: (Startd, policy.startd),
@@ -113,10 +126,19 @@ class View:
             text += f", holding {self(place.limits, *index)}"
         if get(place.cpus, *index):
             text += f", Cpus {self(place.cpus, *index)}"
+        text += self._children(place, *index)
         if not get(place.available, *index):
             text += ", unavailable"
         awaited = place is ads.fetched and self.state.get(negotiator.phase)
         return text if awaited and not get(place.claim_id, *index) else f"{text}, with {claim_id}"
+
+    def _children(self, place: Records[ads.Ad], s: int, *link: int) -> str:
+        lists, get = _CHILD_LISTS[place], self.state.get
+        return "".join(
+            f", listing {name}{self._ranked(lists.rank, d, *link)}"
+            for d, name in self.members(Slot)
+            if get(policy.parent, d) == s and get(lists.preemptible, d, *link)
+        )
 
     def _job(self, j: int) -> str:
         status, where = self(match_record.job_status, j), self(match_record.slot, j)

@@ -1,5 +1,5 @@
 from protocol_model.protocol import match_record, policy, pslot_preemption, victims
-from protocol_model.protocol.ads import fetched
+from protocol_model.protocol.child_lists import fetched as listed
 from protocol_model.protocol.vocabulary import Approval, Slot
 from protocol_model.spec import Expr, Truth, choose, each, exists, tell
 from protocol_model.spec.bug import Bug
@@ -19,7 +19,7 @@ def name_the_skipped_too(s: Expr, j: Expr, d: Expr, approval: Approval) -> None:
     def is_spared(other: Expr) -> Truth:
         return (
             victims.is_in_walk(other, s)
-            and fetched.rank[other] <= fetched.rank[d]
+            and listed.rank[other] <= listed.rank[d]
             and not victims.may_yield(other, policy.autocluster[j], pslot_preemption.walks.rank[s])
         )
 

@@ -9,6 +9,7 @@ from protocol_model.protocol import (
     slot,
 )
 from protocol_model.protocol.ads import Ad
+from protocol_model.protocol.child_lists import Child
 from protocol_model.protocol.startd import retirement
 from protocol_model.protocol.vocabulary import Retirement, State
 from protocol_model.spec import Expr, Truth, holds, ite, rule
@@ -50,3 +51,14 @@ def ad_of(s: Expr) -> Ad:
     return concurrency_limits.publish(s, consumption.publish(s, ad)).only_if(
         slot.state[s] != State.ABSENT
     )
+
+
+@rule
+def entry_of(d: Expr) -> Child:
+    """What its parent would list of a slot now. (Resource.cpp: publishDynamicChildSummaries)"""
+    preemptible = holds(
+        lambda: slot.state[d] == State.CLAIMED and retirement.left(d) == Retirement.OVER
+    )
+    entry = Child(preemptible=True, rank=slot.current_rank[d], cpus=slot.cpus[d], same_claim=True)
+    entry = entry.only_if(preemptible)._replace(claim_id=claim_ids.advertised(d))
+    return entry.only_if(slot.state[d] != State.ABSENT)

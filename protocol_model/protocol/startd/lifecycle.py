@@ -1,6 +1,6 @@
 """A slot's start, the timer that evaluates its policy, and benchmarks."""
 
-from protocol_model.protocol import ads, events, machine, policy, slot
+from protocol_model.protocol import ads, child_lists, events, machine, policy, slot
 from protocol_model.protocol.pool import Feature
 from protocol_model.protocol.startd import advertising, policy_rows, state_machine
 from protocol_model.protocol.vocabulary import STARTD, Activity, Collector, Layout, Slot, State
@@ -29,6 +29,8 @@ def slot_starts(s: Expr) -> None:
     for c in each(Collector):
         send(machine.of(s), c, f"update: {s} {ad.state}")
         ads.stored[s, c] = ad
+        for d in child_lists.children_of(s):
+            child_lists.stored.reset(d, c)
 
 
 @action(Slot, by=STARTD, fair=Fairness.WEAK)

@@ -1,6 +1,6 @@
 """Ticket 5094: ALLOW_PSLOT_PREEMPTION took no notice of NEGOTIATOR_CONSIDER_PREEMPTION."""
 
-from protocol_model.protocol import negotiator, policy, slot, victims
+from protocol_model.protocol import policy, slot, victims
 from protocol_model.protocol.ads import fetched
 from protocol_model.protocol.vocabulary import Layout
 from protocol_model.spec import Variant
@@ -12,8 +12,3 @@ variant = Variant("room-is-made-with-preemption-off", "Dynamic slots are preempt
 def whatever_the_knob(s, job):
     is_offered = policy.is_kind(s, Layout.PARTITIONABLE) and fetched.available[s]
     return is_offered and not slot.fits(s, job, fetched.cpus[s])
-
-
-@variant.replaces(negotiator.is_candidate)
-def parent_lists_its_children(s):
-    return policy.is_kind(s, Layout.DYNAMIC) or negotiator.is_candidate.original(s)
