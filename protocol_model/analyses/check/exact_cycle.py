@@ -4,7 +4,6 @@ from dataclasses import fields, replace
 from typing import TYPE_CHECKING
 
 from protocol_model.analyses.pools import PoolOptions
-from protocol_model.analyses.results import Method
 from protocol_model.inputs.scenario import load_scenario
 from protocol_model.site.options import SiteOptions
 
@@ -35,4 +34,4 @@ def by_exact_cycle(pool: PoolOptions, options: "CheckOptions") -> "Prediction | 
     limits = Limits.given(options.max_states, options.timeout)
     prediction = review(Request(scenario, pool, pool.bugs), limits).prediction
     asked = (r for r in prediction.results if r.property in (options.properties or [r.property]))
-    return replace(prediction, results=tuple(replace(r, method=Method.ENUMERATION) for r in asked))
+    return replace(prediction, results=tuple(asked))

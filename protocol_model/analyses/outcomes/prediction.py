@@ -22,7 +22,7 @@ from protocol_model.analyses.outcomes.search import Budget, Search, is_whole, se
 from protocol_model.analyses.outcomes.tables import Outcome, tabulate
 from protocol_model.analyses.outcomes.traces import failure, replay, tell, violation
 from protocol_model.analyses.outcomes.unknowns import SOON
-from protocol_model.analyses.results import Result, Verdict
+from protocol_model.analyses.results import Method, Result, Verdict
 from protocol_model.errors import CheckerFault
 from protocol_model.wording import counted
 
@@ -191,7 +191,8 @@ def _distinct(settled: Sequence[View]) -> tuple[Outcome, ...]:
 def _judge(
     found: Search, checked: QuotaProperty, scope: str, budget: Budget
 ) -> tuple[Result, Blame | None]:
-    graph, result = found.graph, Result(checked.name, checked.description, Verdict.UNKNOWN, scope)
+    graph, method = found.graph, Method.ENUMERATION
+    result = Result(checked.name, checked.description, Verdict.UNKNOWN, scope, method=method)
     if (
         graph
         and (run := violation(graph, checked))
