@@ -1,11 +1,18 @@
 """Nothing that names a program, a path or a host gets from the input to a daemon."""
 
+import re
+import tomllib
+from pathlib import Path
+
 import pytest
 
 from protocol_model.analyses.reproduce import admission, reproduce
 from protocol_model.analyses.reproduce.results import CannotStage
 from protocol_model.errors import BadInput
 from protocol_model.inputs.config import read_config
+from protocol_model.site.account.table import table
+
+from .conftest import RUNS
 
 NOT_POLICY = [
     "STARTER", "SHADOW", "USER_JOB_WRAPPER", "STARTD_CRON_JOBLIST", "COLLECTOR_HOST",
@@ -56,17 +63,76 @@ def test_a_value_cannot_expand_or_begin_another_line(text):
 
 
 def test_a_job_keeps_only_what_is_matched_on():
-    ad = {"cmd": '"mine"', "precmd": '"mine"', "iwd": '"/"', "urgency": "1", "requestcpus": "2"}
-    assert admission.job_attributes(ad) == {"urgency": "1", "requestcpus": "2"}
+    ad = {"urgency": "1", "requestcpus": "2", "rank": 'A == "a" ? Memory / 2 : B == "b"'}
+    assert admission.job_attributes(ad | {"user": '"bob@mine"', "imagesize": "1"}) == ad
+
+
+@pytest.mark.parametrize(
+    "name", ["cmd", "precmd", "iwd", "requestedchroot", "shell", "collectorhost", "failurefiles"]
+)
+def test_a_job_has_no_attribute_that_names_a_place(name):
     with pytest.raises(CannotStage):
-        admission.job_attributes({"mine": '"/opt/mine"'})
+        admission.job_attributes({name: '"mine"'})
+
+
+@pytest.mark.parametrize("text", ["/opt/mine", "a, ../mine", '"/opt/mine"', '"<127.0.0.1:1>"'])
+def test_no_value_holds_a_place(text):
+    for name in ("mine", "requestmine"):
+        with pytest.raises(CannotStage):
+            admission.job_attributes({name: text})
+    with pytest.raises(CannotStage):
+        admission.admitted(read_config([], [f"MACHINE_RESOURCE_mine={text}"]), "STARTD")
+
+
+def test_modelling_a_knob_does_not_admit_it_unseen():
+    names = {name.upper() for row in table("knobs").rows for name in row.names}
+    examples = {name: name.replace("*", "X").replace("#", "1") for name in names}
+    always, plain = (
+        {name for name in names if admission.is_policy(examples[name], text)} for text in "x1"
+    )
+    reviewed = tomllib.loads(Path(__file__).with_name("admitted.toml").read_text())
+    assert always == set(reviewed["with_any_value"].split())
+    assert plain - always == set(reviewed["as_a_number_or_switch"].split())
+
+
+def test_a_slots_attribute_cannot_replace_a_macro_of_the_private_pool():
+    files = reproduce(RUNS / "two-collectors/run.trace.json", prepare_only=True).files
+    configs = "".join(text for name, text in files.items() if name.endswith(".conf"))
+    macros = {"SBIN", "BIN", *re.findall(r"\$\((\w+)\)", configs)}
+    settings = [*(f"{name}=mine" for name in macros), f"STARTD_ATTRS={' '.join(macros)}"]
+    assert admission.admitted(read_config([], settings), "STARTD") == {"STARTD_ATTRS": ""}
+
+
+@pytest.mark.parametrize(
+    ("config", "submit", "cause"),
+    [
+        ("STARTD_ATTRS = HasDir\nHasDir = true", "requirements = HasDir", "slots' HASDIR"),
+        ('START = TARGET.JobBatchName =?= "a"', "batch_name = a", "jobs' jobbatchname"),
+        ("", 'requirements = Owner == "bob"', "owner"),
+    ],
+)
+def test_what_is_read_is_never_left_out_in_silence(tmp_path, config, submit, cause):
+    result = reproduce(scenario(tmp_path, config, submit), prepare_only=True)
+    assert (result.is_prepared, result.reproduced) == (False, None)
+    assert cause in result.judgement.reason
+
+
+@pytest.mark.parametrize("name", ["pool", "hasdisk"])
+def test_a_trace_publishes_a_slots_attribute_or_is_refused(tmp_path, name):
+    text = (RUNS / "quota-overshoot/run.trace.json").read_text()
+    (path := tmp_path / "sent.json").write_text(
+        text.replace('"start":', f'"{name}": "7", "start":')
+    )
+    files = reproduce(path, prepare_only=True).files
+    assert "HASDISK = 7" in files["startd.conf"] if name == "hasdisk" else not files
 
 
 def test_a_scenario_runs_our_job_under_its_own_policy(tmp_path):
-    config = "LOG = /opt/mine\nRANK = TARGET.Urgency"
+    config = "LOG = /opt/mine\nRANK = TARGET.Urgency\nCONSUMPTION_CPUS = 2"
     folder = scenario(tmp_path, config, "+Urgency = 2\nlog = /opt/mine.log")
     files = reproduce(folder, settings=["RANK=2 * $(RANK)"], prepare_only=True).files
     assert "RANK = 2 * TARGET.Urgency" in files["startd.conf"]
+    assert "CONSUMPTION_CPUS = 2" in files["startd.conf"]
     assert "MY.urgency = 2" in files["phase1-schedd.sub"]
     assert not any("mine" in text for text in files.values())
     assert files["startd.conf"].endswith("include : private.conf\n")

@@ -101,6 +101,7 @@ def test_a_slot_that_moves_before_the_failure_leaves_the_trace():
 def test_following_every_step_is_not_enough():
     assert verdict(RANK, logs(RANK), prop="ads-are-honest").reproduced is None
     assert verdict(SHORT, logs(SHORT), changed={"RANK"}).reproduced is None
+    assert verdict(SHORT, logs(SHORT), changed={"NEGOTIATOR_JOB_CONSTRAINT"}).reproduced is None
 
 
 def test_the_plan_holds_the_request_while_the_claim_moves_on():
@@ -124,7 +125,23 @@ def test_a_step_that_cannot_be_brought_about_is_named():
 def test_a_property_of_quotas_is_judged_on_the_real_queue(name):
     stored, trace = replayed(name).stored, replayed(name).trace
     assert against_trace(stored, trace, cycles(name)).reproduced
-    assert against_trace(stored, trace, cycles(name)[:1]).reproduced is False
+    at_rest = [replace(cycles(name)[0], served=[])] * 4
+    assert against_trace(stored, trace, at_rest).reproduced is False
+    assert against_trace(stored, trace, cycles(name), {"MAX_JOBS_RUNNING"}).reproduced is None
+
+
+def test_a_run_that_is_too_short_refutes_no_endless_preemption():
+    run = replayed(name := "endless-preemption")
+    assert against_trace(run.stored, run.trace, cycles(name)[:1]).reproduced is None
+
+
+@pytest.mark.parametrize("settles", [True, False, None])
+def test_a_queue_that_fills_slowly_is_no_endless_preemption(recordings, settles):
+    prediction = replace(outcomes(load_scenario(recordings / "modern/pslots-1")), settles=settles)
+    filling = [Cycle(1, [("startd", True, [1, 1], 0)] * n, [0]) for n in range(1, 13)]
+    assert against_prediction(prediction, filling).reproduced is None
+    looping = against_prediction(prediction, filling[:2] * 6).reproduced
+    assert looping is (None if settles is None else not settles)
 
 
 def test_a_scenario_must_settle_as_predicted(recordings):

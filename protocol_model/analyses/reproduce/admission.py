@@ -5,7 +5,7 @@ under a bare name with no macro left in it.
 """
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from protocol_model.analyses.reproduce.daemons.layout import Layout
@@ -23,14 +23,26 @@ _REACHES_OUT = re.compile(
 )
 """The analyses read these too, but they name programs and hosts, or act on the machine."""
 _TUNING = re.compile(r"(?i)(NEGOTIATOR|COLLECTOR_FORWARD|MATCH|CLAIM|REQUEST_CLAIM)_.*")
-_CURES = ("HAD_USE_PRIMARY",)
-"""These change no verdict, since the model covers each of their values, but they do change runs."""
-_NAMES_A_PLACE = re.compile(r"(?i).*(addr|sinful|cmd|path|plugin|hook|url|dir$|file$|log$).*")
-_HOLDS_A_PLACE = re.compile(r'"[^"]*(/|<\[?\w+[.:])[^"]*"')
+_ALSO = re.compile(r"(?i)HAD_USE_PRIMARY|CONSUMPTION_\w+")
+"""They change runs, though the account has them as covered, or as acting through another knob."""
+_NAMES_A_PLACE = re.compile(
+    r"(?i).*(addr|sinful|cmd|path|plugin|hook|url|chroot|remaps|destination).*"
+    r"|.*(dir|files?|log|host(name)?|shell)|machine"
+)
+_STRING = re.compile(r'"(?:\\.|[^"\\])*"?')
+_PLACE_IN_STRING = re.compile(r"/|<\[?\w+[.:]")
+_BARE_PATH = re.compile(r"(^|,) *[.~]*/")
+_THE_POOLS_MACROS = re.compile(r"(?i)NAME|POOL|ACCOUNT|S?BIN|PORT_.*")
+"""A slot's attribute is a macro too, and these give the private pool its folder and addresses."""
 _MATCHED_ON = re.compile(
-    r"(?i)accountinggroup|acctgroup(user)?|rank|requirements|request\w+|concurrencylimits(expr)?"
+    r"(?i)accountinggroup|acctgroup(user)?|rank|requirements|request(?!ed)\w+|concurrencylimits(expr)?"
     r"|(pre|post)?jobprio[12]?|niceuser|maxjobretirementtime|jobmaxvacatetime|wantclaiming"
 )
+_LEFT_TO_HTCONDOR = re.compile(
+    r"(?i)user|filesystemdomain|jobuniverse|jobstatus|(image|executable|residentset)size|\w+usage"
+    r"|transferinputsizemb|num(job|shadow)starts|jobruncount"
+)
+"""Our job has these as any new job has."""
 
 
 def is_policy(knob: str, text: str) -> bool:
@@ -43,11 +55,14 @@ def is_policy(knob: str, text: str) -> bool:
     if is_prefixed or _REACHES_OUT.fullmatch(general):
         return False
     is_tuning = bool(_TUNING.fullmatch(general) and _PLAIN.fullmatch(text))
-    return general.upper() in _CURES or any(row.modelled or is_tuning for row in rows)
+    return bool(_ALSO.fullmatch(general)) or any(row.modelled or is_tuning for row in rows)
 
 
-def admitted(config: Config, subsystem: str) -> dict[str, str]:
-    """The knobs of matchmaking and policy that a daemon sees, with a startd's own attributes."""
+def admitted(config: Config, subsystem: str, read: Collection[str] = ()) -> dict[str, str]:
+    """The knobs of matchmaking and policy that a daemon sees, with a startd's own attributes.
+
+    `read` has the slots' attributes, in lower case, without which the pool would be another.
+    """
     texts = {name.upper(): config.get(name, subsystem) or "" for name in config.names(subsystem)}
     lists = [name for name in texts if re.fullmatch(r"(\w+_)?STARTD_(ATTRS|EXPRS)", name)]
     published = {item.upper() for name in lists for item in config.items(name, subsystem)}
@@ -56,6 +71,8 @@ def admitted(config: Config, subsystem: str) -> dict[str, str]:
         attribute = re.sub(r"^SLOT(_TYPE_)?\d+_", "", name)
         if is_policy(name, text) or (attribute in published and _is_sites_own(attribute, text)):
             knobs[name] = checked(name, text)
+        elif attribute in published and attribute.lower() in read:
+            demand_slot_attribute(attribute, text)
     for name in knobs.keys() & lists:
         items = config.items(name, subsystem)
         knobs[name] = " ".join(i for i in items if is_policy(i, "") or _is_sites_own(i, ""))
@@ -89,22 +106,28 @@ def knobs_set_by(settings: Sequence[str]) -> set[str]:
 
 
 def job_attributes(ad: Mapping[str, str]) -> dict[str, str]:
-    """What the negotiator matches on, and the user's own. HTCondor's others are left to it."""
+    """`ad` has what some expression reads. To leave any of it out would stage other jobs."""
     known = table("job_attributes")
     kept = {}
     for name, text in ad.items():
-        if _MATCHED_ON.fullmatch(name):
+        is_users_own = not known.rows_for(name) and not _NAMES_A_PLACE.fullmatch(name)
+        if is_users_own or _MATCHED_ON.fullmatch(name):
             kept[name] = checked(name, text)
-        elif not known.rows_for(name):
-            if _names_a_place(name, text):
-                raise CannotStage(f"the jobs' attribute {name} may name a program, path or host")
-            kept[name] = checked(name, text)
+        elif not _LEFT_TO_HTCONDOR.fullmatch(name):
+            raise CannotStage(f"the jobs' {name} is read, and a private pool's jobs cannot have it")
     return kept
+
+
+def demand_slot_attribute(name: str, text: str) -> None:
+    if not is_policy(name, text) and not _is_sites_own(name, text):
+        raise CannotStage(f"the slots' {name} is read, and a private pool's slots cannot have it")
 
 
 def checked(name: str, text: str) -> str:
     if not _NAME.fullmatch(name) or not _ONE_LINE.fullmatch(text.strip()):
         raise CannotStage(f"{name!r} has a name or value that HTCondor would expand or split")
+    if _holds_a_place(text):
+        raise CannotStage(f"the value of {name} may name a program, path or host")
     return text.strip()
 
 
@@ -116,8 +139,9 @@ def checked_users(names: Iterable[str]) -> None:
 
 def _is_sites_own(attribute: str, text: str) -> bool:
     is_a_knob = is_known(attribute) or is_known(f"STARTD_{attribute}")
-    return not is_a_knob and "." not in attribute and not _names_a_place(attribute, text)
+    is_taken = is_a_knob or "." in attribute or _THE_POOLS_MACROS.fullmatch(attribute)
+    return not (is_taken or _NAMES_A_PLACE.fullmatch(attribute) or _holds_a_place(text))
 
 
-def _names_a_place(name: str, text: str) -> bool:
-    return bool(_NAMES_A_PLACE.fullmatch(name) or _HOLDS_A_PLACE.search(text))
+def _holds_a_place(text: str) -> bool:
+    return bool(_BARE_PATH.search(text)) or any(map(_PLACE_IN_STRING.search, _STRING.findall(text)))

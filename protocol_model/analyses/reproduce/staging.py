@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from fnmatch import fnmatch
 
 from protocol_model.analyses.reproduce.daemons.layout import Layout
 from protocol_model.analyses.reproduce.daemons.pool import PrivatePool
@@ -11,6 +12,17 @@ from protocol_model.history.release import Release
 Report = Callable[[str], None]
 Performance = Callable[[PrivatePool, Collection[str], Report], tuple[Judgement, Mapping[str, str]]]
 """Given the knobs that --set has changed, it plays one run. It gives the verdict and the logs."""
+
+WHO_MAY_RUN = (
+    "START IS_OWNER ISOWNER *_LIMIT* MAX_JOBS_* *_CONSTRAINT APPEND_REQ* SYSTEM_PERIODIC_*"
+    " NUM_* SLOT* MEMORY DISK MACHINE_RESOURCE_* MODIFY_REQUEST_* GROUP_* DAEMON*SHUTDOWN*"
+)
+"""With one of these set, a job that waits may be meant to."""
+
+
+def first_among(changed: Collection[str], patterns: str) -> str | None:
+    """A knob that one of the patterns fits, with or without a prefix."""
+    return min((k for k in changed for p in patterns.split() if fnmatch(k, f"*{p}")), default=None)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 
 from protocol_model.allocation.knobs import Knobs as NegotiatorKnobs
 from protocol_model.allocation.pool import Batch, Pool, Slot, SlotType
@@ -26,22 +27,25 @@ BATCH = "JobBatchNumber"
 _STEADY_PRIORITIES = {"PRIORITY_HALFLIFE": "1e15"}
 """The model takes real priorities to stay as they are."""
 _READS_THE_OWNER = re.compile(r'(?i)\b(Owner|User)\b|Remote(Owner|User)\s*(=\?=|==|=!=|!=)\s*"|@\w')
+_HOLD_NAMES = ("GROUP_NAMES", "STARTD_", "accountinggroup", "acctgroup", "concurrencylimits")
 _KNOB_OF = {"start": "START", "rank": "RANK", "slotweight": "SLOT_WEIGHT", "preempt": "PREEMPT"}
 _KNOB_OF |= {
     name.lower(): name for name in ("MAXJOBRETIREMENTTIME", "MachineMaxVacateTime", "SUSPEND")
 }
 _THE_STARTDS_OWN = re.compile(
     "requirements|withinresourcelimits|kflops|mips|slot(type)?id|want_hold|name|machine|arch|opsys.*"
-    "|(total|detected|modifyrequest|has).*|disk|.*domain|condor.*|isowner"
+    "|(total|detected|modifyrequest).*|disk|.*domain|condor.*|isowner|hasfiletransfer"
 )
 
 
 def of_site(site: Site, pool: Pool) -> real.Layout:
     """The knobs are the config's own, so the daemons also judge how the model reads them."""
     startds: list[Knobs] = []
+    read = {name for kind in pool.kinds for name in kind.ad}
     for machine in site.machines:
         _at_most(MOST_STARTDS, len(startds) + machine.count, "machines")
-        startds += [admission.admitted(machine.startd.config, machine.startd.name)] * machine.count
+        knobs = admission.admitted(machine.startd.config, machine.startd.name, read)
+        startds += [knobs] * machine.count
     negotiator, schedd = (
         admission.admitted(d.config, d.name) for d in (site.negotiators[0], site.schedds[0])
     )
@@ -77,8 +81,11 @@ def _layout(pool: Pool, negotiator: Knobs, schedd: Knobs, startds: Sequence[Knob
     _at_most(MOST_JOBS, sum(each.submitted[-1] for each in pool.batches), "jobs")
     _at_most(MOST_CPUS, sum(n * (s.cpus if s.type else 1) for s, n in pool.slots), "slots")
     admission.checked_users(each.name for each in pool.submitters)
-    for knob, text in (item for knobs in (negotiator, *startds) for item in knobs.items()):
-        if not knob.startswith(("GROUP_NAMES", "STARTD_")) and _READS_THE_OWNER.search(text):
+    ads = (admission.job_attributes(each.ad) for each in pool.batches)
+    for knob, text in (
+        item for knobs in chain([negotiator], startds, ads) for item in knobs.items()
+    ):
+        if not knob.startswith(_HOLD_NAMES) and _READS_THE_OWNER.search(text):
             raise CannotStage(f"{knob} reads a job's owner or domain; a private pool has only one")
     reports = {"COLLECTOR_HOST": address(COLLECTOR)}
     daemons = [
@@ -167,6 +174,8 @@ def _startd(pool: Pool, slot: Slot, count: int) -> dict[str, str]:
     own = {
         n: t for n, t in kind.ad.items() if n not in _KNOB_OF and not _THE_STARTDS_OWN.fullmatch(n)
     }
+    for name, text in own.items():
+        admission.demand_slot_attribute(name, text)
     return {
         **own,
         "STARTD_ATTRS": " ".join(own),

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from itertools import groupby
+from itertools import combinations, groupby
 
 from protocol_model.allocation.bugs import rules_of
 from protocol_model.allocation.candidates import Candidates
@@ -18,21 +18,12 @@ from protocol_model.analyses.reproduce.queue.play import (
     has_settled,
 )
 from protocol_model.analyses.reproduce.results import Judgement
+from protocol_model.analyses.reproduce.staging import WHO_MAY_RUN, first_among
 from protocol_model.analyses.reproduce.steps.layout import numbered
 from protocol_model.analyses.results import Trace
 from protocol_model.traces.file import AllocationTrace
 
-_READ_BY_PROPERTIES = (
-    "GROUP_QUOTA",
-    "GROUP_NAMES",
-    "GROUP_ACCEPT",
-    "GROUP_AUTOREGROUP",
-    "START",
-    "RANK",
-    "SLOT",
-    "NUM_",
-    "MEMORY",
-)
+_READ_BY_PROPERTIES = f"{WHO_MAY_RUN} RANK PREEMPTION_REQUIREMENTS NEGOTIATOR_CONSIDER_PREEMPTION"
 
 
 def running(pool: Pool, cycle: Cycle) -> dict[str, int]:
@@ -44,8 +35,15 @@ def against_prediction(prediction: Prediction, cycles: Sequence[Cycle]) -> Judge
     phases = [list(each) for _, each in groupby(cycles, lambda cycle: cycle.phase)]
     real = running(prediction.pool, cycles[-1])
     evidence: tuple[str, ...] = (f"real: {_told(real)}",)
-    if not all(map(has_settled, phases)):
+    if unsettled := [each for each in phases if not has_settled(each)]:
+        if not any(map(_goes_round, unsettled)):
+            reason = (
+                f"After {MOST_CYCLES} cycles the queue had neither settled nor repeated itself."
+            )
+            return Judgement(None, reason, evidence=evidence)
         reason = f"Jobs were still being preempted after {MOST_CYCLES} cycles"
+        if prediction.settles is None:
+            return Judgement(None, f"{reason}; the model leaves that open.", evidence=evidence)
         if prediction.settles is False:
             return Judgement(True, f"{reason}, as the model says can happen.", evidence=evidence)
         return Judgement(
@@ -94,18 +92,28 @@ def against_trace(
         if left_at
         else "The daemons took every step"
     )
+    if not fails and checked.lasting and not has_settled(cycles):
+        reason = f"{followed}, but the queue had not settled, so {stored.property} is undecided."
+        return Judgement(None, reason, left_at, evidence, True)
     if not fails:
         return Judgement(
             False, f"{followed}, and {stored.property} did not fail.", left_at, evidence, True
         )
-    if read := sorted(knob for knob in changed if knob.startswith(_READ_BY_PROPERTIES)):
+    if knob := first_among(changed, _READ_BY_PROPERTIES):
         reason = (
-            f"{followed}, but whether {stored.property} fails depends on {read[0]}, which was set."
+            f"{followed}, but whether {stored.property} fails depends on {knob}, which was set."
         )
         return Judgement(None, reason, left_at, evidence)
     anyway = " all the same" * bool(left_at)
     return Judgement(
         True, f"{followed}. {stored.property} fails{anyway}: {fails.text}.", left_at, evidence
+    )
+
+
+def _goes_round(cycles: Sequence[Cycle]) -> bool:
+    """A queue that only fills slowly never comes back to where it was."""
+    return any(
+        later.served and later.slots == earlier.slots for earlier, later in combinations(cycles, 2)
     )
 
 

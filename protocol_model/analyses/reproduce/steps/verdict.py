@@ -3,17 +3,16 @@
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from fnmatch import fnmatch
 from typing import NamedTuple
 
 from protocol_model.analyses.reproduce.daemons.layout import NEGOTIATOR
 from protocol_model.analyses.reproduce.daemons.pool import log_name
 from protocol_model.analyses.reproduce.results import Judgement
+from protocol_model.analyses.reproduce.staging import WHO_MAY_RUN, first_among
 from protocol_model.analyses.reproduce.steps import signs
 from protocol_model.analyses.reproduce.steps.plan import SECONDS_PER_TURN, TURNS, Plan
 
 _LIMITS = "*_LIMIT* MAX_JOBS_RUNNING"
-_WILLING = f"START IS_OWNER {_LIMITS}"
 _PREEMPTION = "RANK PREEMPTION_REQUIREMENTS NEGOTIATOR_CONSIDER_PREEMPTION"
 _SHOWN_BY_LOGS = {
     "no-preempting-secret-on-unclaimed": "",
@@ -31,11 +30,11 @@ _SHOWN_BY_LOGS = {
     "preemption-stays-in-group": _PREEMPTION,
     "retirement-is-honoured": "MAXJOBRETIREMENTTIME MACHINEMAXVACATETIME",
     "every-cause-honours-retirement": "MAXJOBRETIREMENTTIME MACHINEMAXVACATETIME",
-    "no-idle-slot-beside-a-waiting-job": _WILLING,
-    "progress-needs-no-slow-timer": _WILLING,
-    "no-job-loses-every-race": _WILLING,
-    "rank-wins": f"{_WILLING} RANK NEGOTIATOR_CONSIDER_PREEMPTION",
-    "rank-wins-despite-retirement": f"{_WILLING} RANK NEGOTIATOR_CONSIDER_PREEMPTION",
+    "no-idle-slot-beside-a-waiting-job": WHO_MAY_RUN,
+    "progress-needs-no-slow-timer": WHO_MAY_RUN,
+    "no-job-loses-every-race": WHO_MAY_RUN,
+    "rank-wins": f"{WHO_MAY_RUN} RANK NEGOTIATOR_CONSIDER_PREEMPTION",
+    "rank-wins-despite-retirement": f"{WHO_MAY_RUN} RANK NEGOTIATOR_CONSIDER_PREEMPTION",
 }
 """The properties whose failure follows from the signs of the steps, and from these knobs. The
 others read what no log has, such as an ad or a claim id."""
@@ -103,10 +102,9 @@ def judge(
             None,
             f"Nothing in the logs is against the trace, but they cannot show that {prop} fails.",
         )
-    patterns = _SHOWN_BY_LOGS[prop].split()
-    if read := sorted(k for k in changed for each in patterns if fnmatch(k, f"*{each}")):
+    if knob := first_among(changed, _SHOWN_BY_LOGS[prop]):
         return Judgement(
-            None, f"{followed}, but whether {prop} fails depends on {read[0]}, which was set."
+            None, f"{followed}, but whether {prop} fails depends on {knob}, which was set."
         )
     ending = (
         plan.moves[-1:]
