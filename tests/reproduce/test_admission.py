@@ -142,3 +142,12 @@ def test_a_policy_that_reads_the_owner_cannot_be_staged(tmp_path):
     result = reproduce(scenario(tmp_path, 'START = Owner != "bob"'), prepare_only=True)
     assert (result.is_prepared, result.reproduced) == (False, None)
     assert "START reads a job's owner" in result.judgement.reason
+
+
+def test_a_traces_disk_is_no_custom_resource():
+    """The startd would refuse to start."""
+    committed = RUNS.parents[2] / "counterexamples/quota-overshoot/quota-respected.trace.json"
+    config = reproduce(committed, prepare_only=True).files["startd.conf"]
+    assert f"\nDISK = {10 * 2**34}\n" in config
+    assert "MACHINE_RESOURCE_DISK" not in config
+    assert "SLOT_TYPE_1 = cpus=1, memory=4096\n" in config

@@ -170,7 +170,9 @@ def _startd(pool: Pool, slot: Slot, count: int) -> dict[str, str]:
     if kind.has_consumption_policy:
         raise CannotStage("a trace does not keep a consumption policy's knobs: give its scenario")
     sizes: Mapping[str, int] = dict(zip(pool.resources, slot.size, strict=True))
-    totals = {"cpus": "NUM_CPUS", "memory": "MEMORY"}
+    totals = {"cpus": "NUM_CPUS", "memory": "MEMORY", "disk": "DISK"}
+    # Older startds take no amount of disk in a slot type, and equal slots share it equally anyway.
+    amounts = (f"{name}={size}" for name, size in sizes.items() if name != "disk")
     own = {
         n: t for n, t in kind.ad.items() if n not in _KNOB_OF and not _THE_STARTDS_OWN.fullmatch(n)
     }
@@ -181,7 +183,7 @@ def _startd(pool: Pool, slot: Slot, count: int) -> dict[str, str]:
         "STARTD_ATTRS": " ".join(own),
         **{knob: kind.ad[name] for name, knob in _KNOB_OF.items() if name in kind.ad},
         **{totals.get(n, f"MACHINE_RESOURCE_{n}"): str(size * count) for n, size in sizes.items()},
-        "SLOT_TYPE_1": ", ".join(f"{name}={size}" for name, size in sizes.items()),
+        "SLOT_TYPE_1": ", ".join(amounts),
         "NUM_SLOTS_TYPE_1": str(count),
         "SLOT_TYPE_1_PARTITIONABLE": spell(slot.type is SlotType.PARTITIONABLE),
     }
