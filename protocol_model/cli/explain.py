@@ -1,6 +1,7 @@
 """check-protocol explain"""
 
 import gc
+import os
 import re
 import sys
 from pathlib import Path
@@ -72,7 +73,8 @@ def command(
     columns = *Progress.get_default_columns(), DownloadColumn()
     bar = Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal)
     with without_garbage_collection(), bar:
-        task = bar.add_task("Reading", total=sum(p.stat().st_size for p in logs if p.is_file()))
+        files = filter(os.path.isfile, logs)  # Path.is_file raises on a locked folder.
+        task = bar.add_task("Reading", total=sum(path.stat().st_size for path in files))
         whole = explain(
             logs,
             release,

@@ -72,7 +72,8 @@ def test_another_schedds_job_tells_of_no_clock(explained):
     ours = EXECUTES + event(4, 41, "Job was evicted.")
     theirs = ours.replace("2.20", "2.21").replace("08:01", "08:31").replace("08:41", "09:11")
     found = explained(ours, theirs)
-    assert (len(found.evictions), found.warnings) == (2, [])
+    assert len(found.evictions) == 2
+    assert not any("clock" in warning for warning in found.warnings)
 
 
 @pytest.mark.parametrize(

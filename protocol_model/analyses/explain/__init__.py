@@ -9,7 +9,15 @@ from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from protocol_model.analyses.explain import attribution, causes, findings, sources, stories, users
+from protocol_model.analyses.explain import (
+    attribution,
+    causes,
+    findings,
+    namesakes,
+    sources,
+    stories,
+    users,
+)
 from protocol_model.analyses.explain.accounts import Account
 from protocol_model.analyses.explain.automaton import Automaton
 from protocol_model.analyses.explain.clocks import Clocks
@@ -56,7 +64,7 @@ def explain(
     described = SiteOptions(release=asked, configs=configs, settings=settings, ep=ep, cm=cm, ap=ap)
     site = _site(described)
     with ExitStack() as opened, without_garbage_collection():
-        logs = sources.open_all(paths, opened, progress)
+        logs, unreadable = sources.open_all(paths, opened, progress)
         versions = frozenset(v for v, known in VERSIONS.items() if asked in (None, known))
         versions = versions or frozenset({chosen_release(asked).version})
         chains = sources.chains(logs)
@@ -71,7 +79,7 @@ def explain(
         accounts = sources.accounts(chains, bool(startds))
         clocks, matches = Clocks(), Matches(startds, host)
         matches.read([log for log in logs if log.kind in sources.OF_MATCHES and startds], clocks)
-        unread = sources.finish(logs, startds, accounts)
+        unread = sources.finish(logs, startds, accounts, unreadable)
         of_startds = [_account(startd, matches, host) for startd in startds]
         sources.drop_repeats(of_startds)
         accounts += of_startds
@@ -81,6 +89,7 @@ def explain(
         runs = _runs(accounts, matches, clocks, attribution.rules_of(site))
         evictions = [run for run in runs if run.why]
         jobs = stories.stories_of(runs, accounts)
+        unmixed = [story for story in jobs if not story.is_mixed]
         misfit_count = sum(startd.misfit_count for startd in startds)
         releases = [_release_of(version) for version in fitting]
         return Explanation(
@@ -93,9 +102,9 @@ def explain(
             unexplained=[misfit for startd in startds for misfit in startd.misfits],
             unexplained_count=misfit_count,
             findings=[
-                *findings.restart_loops(jobs),
+                *findings.restart_loops(unmixed),
                 *findings.mutual_evictions(evictions),
-                *findings.failing_jobs(evictions, jobs),
+                *findings.failing_jobs(evictions, unmixed),
                 *(f for startd in startds for f in findings.refusal_loops(startd, matches)),
                 *(f for startd in startds for f in findings.never_requested(startd, matches)),
             ],
@@ -105,9 +114,14 @@ def explain(
             },
             unread_lines=sum(each.count for each in unread),
             unread=[line for each in unread for line in each.examples],
-            unread_may_hide=any(each.hiding for each in unread),
+            unread_may_hide=bool(unreadable) or any(each.hiding for each in unread),
             warnings=[
+                *(
+                    f"{error}. It was not used, and may tell of an eviction."
+                    for error in unreadable
+                ),
                 *sources.warnings(logs, bool(startds)),
+                *namesakes.warnings(jobs),
                 *clocks.warnings.values(),
                 *dict.fromkeys(filter(None, (each.warning for each in releases))),
             ],

@@ -30,6 +30,8 @@ class Account:
     statuses: dict[str, tuple[float, str, str | None]] = field(default_factory=dict)
     """When a job was last held, released or removed, which of them, and the reason."""
     users: dict[str, str] = field(default_factory=dict)
+    shared: set[str | None] = field(default_factory=set)
+    """Ids that jobs of several schedds had at the same time."""
     undated: list[Run] = field(default_factory=list)
     """Runs of which it is only known that they lie between `began` and `ended`."""
 

@@ -89,9 +89,9 @@ VANISHED = Why(
     "the StartLog would confirm that.",
 )
 UNSIGNALLED = Why(
-    FAILURE,
-    Weight.GUESS,
-    "The starter could not be signalled, which also happens if its job has just ended. "
+    UNKNOWN,
+    Weight.HINT,
+    "The starter could not be signalled: it had failed, or its job had just ended. "
     f"{_EVENT_LOG} would tell.",
 )
 RESTARTED = Why(

@@ -153,6 +153,8 @@ class SlotHistory:
             pid = self.activation.partition(b", Starter ")[2].strip()
             if (died := failed.pop(pid or next(iter(failed)), None)) and self.start:
                 self.recent.extend((died, self.recent.pop()))
+                if self.episode and self.episode.why is causes.UNSIGNALLED:
+                    self.episode.evicted = False  # Now the cause is known.
                 self.evict(number, line, _FAILED)
 
     def lose_starter(self, number: int, line: bytes) -> None:
@@ -229,7 +231,11 @@ class SlotHistory:
         startd, episode, quiet = self.startd, self.episode, None
         if episode:
             episode.ended = startd.clock(line) if startd.compares else episode.seconds
-            self.close_episode("ended before its retirement did")
+            if episode.why is causes.UNSIGNALLED and self.is_done:  # Its starter did report.
+                episode.evicted, episode.evicted_at = False, None
+                self.close_episode("may have ended by itself")
+            else:
+                self.close_episode("ended before its retirement did")
         elif self.start and startd.compares:
             quiet = self.run_until(line, outcome=EXITED)
             quiet.ended, startd.quiet_runs[quiet] = quiet.seconds, None

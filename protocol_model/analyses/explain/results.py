@@ -64,6 +64,8 @@ class Run:
     claimed_at: float | None = None
     requested_at: float | None = None
     """When the startd accepted the request that preempts the job, by its own clock."""
+    schedd: bytes | None = None
+    """The address in its job's submit event."""
 
     @property
     def cause(self) -> str | None:
@@ -95,6 +97,8 @@ class Story:
     status: str | None = None
     """Where the logs leave the job: running, requeued, held, removed or completed."""
     reason: str | None = None
+    is_mixed: bool = False
+    """Whether the runs may be those of several schedds' jobs with this id."""
 
 
 @dataclass(frozen=True)

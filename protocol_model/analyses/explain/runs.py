@@ -5,8 +5,9 @@ from dataclasses import replace
 from functools import lru_cache
 
 from protocol_model.analyses.explain import causes
-from protocol_model.analyses.explain.accounts import READERS, Account, place_of
+from protocol_model.analyses.explain.accounts import Account, place_of
 from protocol_model.analyses.explain.causes import COMPLETED, HELD, REMOVED, REQUEUED, Weight, Why
+from protocol_model.analyses.explain.namesakes import Namesakes
 from protocol_model.analyses.explain.results import EVICTED, EXITED, LOST, RUNNING, Run
 from protocol_model.inputs.logs.files import Log
 from protocol_model.inputs.logs.lines import SKEW, Clock, Line, as_text, elapsed
@@ -39,23 +40,32 @@ class Witness:
         self.troubles: dict[str | None, tuple[Report, Line]] = {}
         self.awaits_eviction: set[str | None] = set()
         """Jobs whose run has ended, and may yet get an eviction event or its shadow's exit."""
+        self.namesakes = Namesakes(self)
 
     def read(self, log: Log) -> None:
         self.file, self.clock = log.name, log.clock
-        for report in READERS[log.kind](log):
+        for report in self.namesakes.sorted_out(log):
             _HANDLERS[report.event](self, report)
         self.account.ends = log.clock(log.last_line)
 
     def finish(self) -> Account:
         for job, (report, line) in list(self.troubles.items()):
-            if report.place or report.line.rstrip().endswith(b"evicted"):  # Cut before the exit.
+            # The log is cut before the run's end. Only a shadow's trouble may yet pass.
+            if not self.of_shadow or report.place or report.line.rstrip().endswith(b"evicted"):
                 del self.troubles[job]
-                self.file, why = line.file, causes.why_of(0, report.reason)
+                self.file, why = line.file, causes.why_of(report.code, report.reason)
                 self._end(self._open(job) or self._unseen(report), report, why, None)
         if self.withdrawn:
             self.account.runs = [run for run in self.account.runs if run not in self.withdrawn]
         self.account.runs += (run for run in self.latest.values() if not run.why)
         return self.account
+
+    def set_aside(self, job: str | None) -> None:
+        """What follows is of another job with this id."""
+        if (run := self.latest.pop(job, None)) and not run.why:
+            self.account.runs.append(run)
+        self.account.statuses.pop(job or "", None)
+        self._forget(job)
 
     def _open(self, job: str | None) -> Run | None:
         run = self.latest.get(job)
@@ -71,7 +81,8 @@ class Witness:
         elif self.troubles or self.disconnected or self.suspended:
             self._forget(job)
         user = _text(report.user) if report.user else None
-        self.latest[job] = Run(job, user, machine, slot, now, stamp, now, stamp, None, [], RUNNING)
+        run = Run(job, user, machine, slot, now, stamp, now, stamp, None, [], RUNNING)
+        self.latest[job], run.schedd = run, self.namesakes.schedds.get(job)
 
     def _replace(self, before: Run, report: Report) -> None:
         job = before.job
@@ -101,7 +112,7 @@ class Witness:
         run = Run(
             report.job, _text(report.user), machine, slot, None, None, now, stamp, None, [], RUNNING
         )
-        self.latest[report.job] = run
+        self.latest[report.job], run.schedd = run, self.namesakes.schedds.get(report.job)
         return run
 
     def _close(self, run: Run, report: Report) -> None:
@@ -261,12 +272,15 @@ class Witness:
         self.disconnected.discard(report.job)
         run = self.latest.get(report.job)
         if run and run.cause == causes.FAILURE and self.of_schedd:  # It outlived its shadow.
-            since, stamp = run.began or run.seconds, run.started_at or run.time
-            self.latest[run.job] = replace(
-                run, seconds=since, time=stamp, why=None, lines=[], outcome=RUNNING, ended=None,
-                evicted=False, evicted_at=None, ran=None, fate=None, reason=None,
-            )  # fmt: skip
-            self.withdrawn.add(run)
+            self.reopen(run)
+
+    def reopen(self, run: Run) -> None:
+        since, stamp = run.began or run.seconds, run.started_at or run.time
+        self.latest[run.job] = replace(
+            run, seconds=since, time=stamp, why=None, lines=[], outcome=RUNNING, ended=None,
+            evicted=False, evicted_at=None, ran=None, fate=None, reason=None,
+        )  # fmt: skip
+        self.withdrawn.add(run)
 
     def assigned(self, report: Report) -> None:
         if report.job:

@@ -1,5 +1,6 @@
 """Opens the files, puts rotated logs back together, and says what could not be used."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -11,7 +12,7 @@ from protocol_model.analyses.explain.results import Run
 from protocol_model.analyses.explain.runs import Witness
 from protocol_model.analyses.explain.startd import Startd
 from protocol_model.errors import BadInput
-from protocol_model.inputs.logs.files import Log, Unread, logs_in, skim
+from protocol_model.inputs.logs.files import Log, Unread, Unreadable, logs_in, skim
 from protocol_model.inputs.logs.lines import Clock, has_year, is_same_host, local
 from protocol_model.inputs.logs.parts import Kind
 
@@ -30,23 +31,26 @@ Chains = dict[Kind, list[list[Log]]]
 
 def open_all(
     paths: Sequence[Path], opened: ExitStack, progress: Callable[[int], None]
-) -> list[Log]:
+) -> tuple[list[Log], list[Unreadable]]:
     """Oldest first. Dates without a year are placed near those of a log that has one."""
     if not paths:
         raise BadInput(f"no log is given: expected {_EXPECTED}")
-    logs = [
-        log for path in {p.resolve(): p for p in paths}.values() for log in logs_in(path, opened)
-    ]
+    logs, unreadable = [], []
+    for path in {os.path.realpath(p): p for p in paths}.values():
+        try:
+            logs += logs_in(path, opened)
+        except Unreadable as error:
+            unreadable.append(error)
     firsts = [log.first_line for log in logs if log.first_line and log.kind not in UNUSED]
     dated = next(filter(has_year, firsts), None)
     near = Clock()(dated) if dated else _date_of_ads(logs)
     near = near or (Clock()(firsts[0]) if firsts else 0)
     for log in logs:
         log.clock, log.progress = Clock(near), progress
-    return sorted(
-        logs,
-        key=lambda log: (log.clock(log.first_line) if log.first_line else 0, not log.looks_older),
+    logs.sort(
+        key=lambda log: (log.clock(log.first_line) if log.first_line else 0, not log.looks_older)
     )
+    return logs, unreadable
 
 
 def _date_of_ads(logs: Sequence[Log]) -> int:
@@ -126,9 +130,16 @@ def _is_repeat(run: Run, other: Run) -> bool:
     return run.machine is not None and run.machine == other.machine
 
 
-def finish(logs: Sequence[Log], startds: Sequence[Startd], read: Sequence[Account]) -> list[Unread]:
+def finish(
+    logs: Sequence[Log],
+    startds: Sequence[Startd],
+    read: Sequence[Account],
+    unreadable: Sequence[Unreadable],
+) -> list[Unread]:
     """What could not be read. There must be something that could."""
     if not (startds or read):
+        if unreadable:
+            raise unreadable[0]
         if any(log.kind is Kind.NEGOTIATOR for log in logs):
             raise BadInput(f"tells only of matches. Give {_EXPECTED} too", logs[0].name)
         if not logs[0].size:

@@ -8,6 +8,7 @@ from protocol_model.analyses.explain import causes
 from protocol_model.analyses.explain.accounts import Account
 from protocol_model.analyses.explain.causes import COMPLETED, HELD, REMOVED, REQUEUED, Weight
 from protocol_model.analyses.explain.clocks import Clocks
+from protocol_model.analyses.explain.namesakes import mark_mixed, reused_ids
 from protocol_model.analyses.explain.results import (
     EVICTED,
     LOST,
@@ -42,6 +43,8 @@ def joined(accounts: Sequence[Account], clocks: Clocks) -> list[Run]:
     known = _Known()
     for account in first, *others:
         runs = [run for run in account.runs if run.outcome is not UNRETIRED]
+        if first.shared:  # The next start under such an id does not show that a run was lost.
+            runs = [r for r in runs if not (r.why is causes.VANISHED and r.job in first.shared)]
         if account.kind is not first.kind or first.kind not in (Kind.START, Kind.STARTER):
             moments = (
                 moment
@@ -86,7 +89,7 @@ class _Known:
 
     def may_have(self, run: Run) -> bool:
         """Another schedd's job with the same id is on other machines, and tells of no clock."""
-        return any(is_same_host(run.machine, o.machine) for o in self.by_job.get(run.job, ()))
+        return any(_may_be_one(run, other) for other in self.by_job.get(run.job, ()))
 
     def take(self, runs: Sequence[Run], log_ends: float) -> None:
         """The closest pairs are joined first, and no run is joined twice."""
@@ -156,13 +159,17 @@ class _Known:
                 self.by_job[job].append(run)
 
 
+def _may_be_one(one: Run, other: Run) -> bool:
+    if one.schedd and other.schedd and one.schedd != other.schedd:
+        return False
+    return is_same_host(one.machine, other.machine)
+
+
 def _distance(one: Run, until: float, other: Run, other_until: float) -> float | None:
     """None unless they may be the same run."""
     if one.startd and other.startd:
         return None
-    if (one.slot and other.slot and one.slot != other.slot) or not is_same_host(
-        one.machine, other.machine
-    ):
+    if (one.slot and other.slot and one.slot != other.slot) or not _may_be_one(one, other):
         return None
     begins, other_begins = one.began or one.seconds, other.began or other.seconds
     apart = max(begins - other_until, other_begins - until)
@@ -204,7 +211,7 @@ def _join(run: Run, other: Run) -> None:
 _DETAILS = (
     "job", "user", "machine", "slot", "began", "started_at", "ended", "retired_at", "fate", "code",
     "reason", "is_saved", "gainer", "startd", "was_stopped", "claimed_at", "requested_at",
-    "order",
+    "order", "schedd",
 )  # fmt: skip
 
 
@@ -215,7 +222,7 @@ def _authority(run: Run) -> tuple[bool, int]:
 
 def settle(run: Run) -> None:
     """What follows only from two logs together."""
-    if run.fate == COMPLETED and run.evicted and run.startd:
+    if run.fate == COMPLETED and (run.evicted or run.why is causes.UNSIGNALLED) and run.startd:
         run.evicted, run.evicted_at = False, None
         run.outcome = "was told to leave, but ran to its end"
         run.why = run.why if run.retired_at or run.cause not in _NO_ORDER else None
@@ -234,18 +241,30 @@ def stories_of(runs: Sequence[Run], accounts: Sequence[Account]) -> list[Story]:
     quiet = {run.job for run in runs if not run.why} - stopped
     quiet.difference_update(run.job for run in runs if quiet and run.why)
     stories: dict[object, Story] = {}
+    reused = reused_ids(runs, accounts)
     for run in runs:
         if not run.job or run.job in quiet or run.outcome is UNRETIRED:
             continue
-        story = stories.setdefault(run.job, fresh := Story(run.job, run.user, [run]))
+        key = (run.job, run.schedd) if run.job in reused else run.job
+        story = stories.setdefault(key, fresh := Story(run.job, run.user, [run]))
         if story.user != run.user:  # Another schedd's job with the same id.
-            story = stories.setdefault(run.victim, fresh)
+            story = stories.setdefault((key, run.user), fresh)
         if story is not fresh:
             story.runs.append(run)
         story.status = run.fate or (_GOES_ON if run.outcome in _UNENDED else None)
         lost = run.lost_in_all or run.ran
         if lost and not run.is_saved and (run.evicted or run.is_cut_short):
             story.time_lost = round(story.time_lost + lost, 3) if story.time_lost else lost
+    mark_mixed(stories.values(), reused)
+    if reused:  # A status is known only by the id.
+        stories = {
+            key: story
+            for key, story in stories.items()
+            if story.job not in reused or any(run.why for run in story.runs)
+        }
+        for story in stories.values():
+            if story.job in reused:
+                statuses.pop(story.job, None)
     stories |= {j: Story(j, None, []) for j in statuses if j and j in stopped and j not in stories}
     for story in stories.values() if statuses else ():
         last, latest = story.runs[-1] if story.runs else None, statuses.get(story.job)

@@ -6,17 +6,19 @@ The tests hold this one to it.
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import orjson
 
-from protocol_model.inputs.logs.lines import SYSLOG
+from protocol_model.inputs.logs.lines import SYSLOG, daemon_at
 from protocol_model.inputs.logs.reports import Event, Report
 
 if TYPE_CHECKING:
     from protocol_model.inputs.logs.files import Log
 
 _EVENTS = {
+    0: Event.SUBMITTED,
     1: Event.EXECUTES,
     2: Event.EXCEPTION,
     4: Event.EVICTED,
@@ -38,7 +40,7 @@ _DAY = rb"(?:\d\d/\d\d(?:/\d\d(?:\d\d)?)?|\d{4}-\d\d-\d\d)"
 _STAMP = _DAY + rb"[ T]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)?"
 HEADER = rb"\d{3} \(-?\d+\.-?\d+\.-?\d+\) (" + _STAMP + rb" )"
 _WANTED = re.compile(
-    rb"\n((00[124579]|01[0-3]|02[1-48]) \(0*(\d+)\.0*(\d+)\.\d+\) ((?=" + _STAMP + rb" ).*))"
+    rb"\n((00[0124579]|01[0-3]|02[1-48]) \(0*(\d+)\.0*(\d+)\.\d+\) ((?=" + _STAMP + rb" ).*))"
     rb"(?:\n\s*SlotName: (\S+))?"
 )  # fmt: skip
 _ODD = re.compile(
@@ -78,6 +80,8 @@ def classic(log: "Log") -> Iterator[Report]:
                 address = stamped.partition(b"host: ")[2]
                 place = slot + b" " + address if slot else address
                 yield Report(event, job, number, line, stamped, place)
+            elif event is Event.SUBMITTED:
+                yield Report(event, job, number, line, stamped, _schedd(stamped.partition(b"<")[2]))
             elif event is Event.TERMINATED:
                 yield Report(event, job, number, line, stamped)
             else:
@@ -85,6 +89,11 @@ def classic(log: "Log") -> Iterator[Report]:
                 body = chunk[ends : last if last >= 0 else ends + _LONGEST_EVENT]
                 if report := _with_body(event, job, number, line, stamped, body):
                     yield report
+
+
+@lru_cache(maxsize=1000)
+def _schedd(address: bytes) -> bytes:
+    return daemon_at(address.strip(b"< "))
 
 
 def _with_body(
@@ -133,7 +142,7 @@ _REASONS = "Reason", "HoldReason", "Message", "ErrorMsg"
 _ATTRIBUTES = (
     *_REASONS, "Cluster", "Proc", "EventTime", "ReasonCode", "HoldReasonCode", "SlotName",
     "ExecuteHost", "TerminatedAndRequeued", "Checkpointed", "CriticalError", "AccountingGroup",
-    "User", "Owner", "MyType",
+    "User", "Owner", "MyType", "SubmitHost",
 )  # fmt: skip
 _XML_ATTRIBUTE = re.compile(rf' n="({"|".join(_ATTRIBUTES)})">\s*<(?:b v="(?=t)|[is]>)([^<]*)')
 _TYPE = re.compile(rb'"EventTypeNumber"(?:: ?|>\s*<i>)(\d{1,4})')
@@ -178,6 +187,8 @@ def _from_ad(event: Event, ad: Mapping[str, Any], number: int) -> Report | None:
     if event is Event.EXECUTES:
         place = f"{get('SlotName', '')} {get('ExecuteHost', '')}"
         return Report(event, job, number, line, stamped, _plain(place))
+    if event is Event.SUBMITTED:
+        return Report(event, job, number, line, stamped, _schedd(_plain(get("SubmitHost", ""))))
     if event is Event.ASSIGNED:
         user = get("AccountingGroup") or get("User") or get("Owner")
         return Report(event, job, number, line, stamped, user=_plain(user)) if user else None

@@ -37,6 +37,10 @@ _MAY_HIDE = re.compile(
 )
 
 
+class Unreadable(BadInput):
+    """A file that is there, but cannot be read."""
+
+
 @dataclass
 class Unread:
     """The lines of a file that could not be read."""
@@ -148,7 +152,7 @@ def logs_in(path: Path, opened: ExitStack) -> list[Log]:
                     passed = file.read(min(left, BATCH_BYTES))
                     lines += passed.count(b"\n")
                     if not passed:
-                        raise BadInput("was cut short while it was read; try again", path)
+                        raise Unreadable("was cut short while it was read; try again", path)
                 logs.append(Log(part, opener, unread, lines))
     return logs
 
@@ -168,7 +172,8 @@ def _reading(path: Path | str) -> Iterator[None]:
         yield
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
-        raise BadInput(f"cannot be read: {cause}", path) from None
+        is_missing = isinstance(error, FileNotFoundError | NotADirectoryError)
+        raise (BadInput if is_missing else Unreadable)(f"cannot be read: {cause}", path) from None
 
 
 def _opener(path: Path, opened: ExitStack) -> Opener:

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 
 class Event(Enum):
+    SUBMITTED = auto()
+    """The place is the schedd's address."""
     ASSIGNED = auto()
     """It names the job's submitter, and nothing more."""
     EXECUTES = auto()
@@ -48,3 +50,5 @@ class Report(NamedTuple):
     """A vacate or hold code."""
     reason: bytes = b""
     user: bytes = b""
+    shadow: bytes = b""
+    """Its pid, in a ShadowLog."""

@@ -122,11 +122,11 @@ def sched_log(log: "Log") -> Iterator[Report]:
 
 def shadow_log(log: "Log") -> Iterator[Report]:
     for batch in log.batches(_MEANINGS[1]):
-        for number, line, (event, job, _, place, code_at, reason, _) in batch:
+        for number, line, (event, job_at, pid, place, code_at, reason, _) in batch:
             assert event
-            code = int(line[code_at] or 0)
+            job, code = line[job_at].decode(), int(line[code_at] or 0)
             yield Report(
-                event, line[job].decode(), number, line, line, line[place], code, line[reason]
+                event, job, number, line, line, line[place], code, line[reason], b"", line[pid]
             )
 
 
