@@ -5,6 +5,7 @@ import pytest
 from benchmarks.spin_runner import run_spin
 from protocol_model.engines import compiled
 from protocol_model.engines.promela import promela
+from protocol_model.report.files import SIGNATURE
 from protocol_model.spec import Instance, Model, Variable, action
 from protocol_model.spec.definition import define
 from protocol_model.spec.system import System
@@ -116,4 +117,4 @@ def test_a_liveness_property_is_refused(cli):
 def test_json_and_the_saved_file_hold_the_same_model(cli, tmp_path):
     answer = cli("export", "promela", *RACE, "--format", "json", "--out", tmp_path).json
     assert answer["properties"] == RACE[1:]
-    assert answer["model"] == (tmp_path / "model.pml").read_text()
+    assert (tmp_path / "model.pml").read_text() == f"{answer['model']}\n/* {SIGNATURE} */\n"

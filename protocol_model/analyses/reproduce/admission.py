@@ -19,7 +19,7 @@ _PLAIN = re.compile(r"(?i)true|false|-?[\d.]+(e\+?\d+)?")
 _ONE_LINE = re.compile(r"[^$\x00-\x1f\x7f]*(?<!\\)")
 _REACHES_OUT = re.compile(
     r"(?i)(?!GROUP_)(.*(HOST|DOMAIN|CRON|INVENTORY|HOOK|CGROUP|HIBERNATE|ENFORCE_DISK|TRANSFORM"
-    r"|RLIMIT|_WITH_TCP|_PREFIX|DEFRAG|UNIVERSE).*|(SYSTEM_|EXTENDED_)?SUBMIT_.*)"
+    r"|TRANSFERS|RLIMIT|_WITH_TCP|_PREFIX|DEFRAG|UNIVERSE).*|(SYSTEM_|EXTENDED_)?SUBMIT_.*)"
 )
 """The analyses read these too, but they name programs and hosts, or act on the machine."""
 _TUNING = re.compile(r"(?i)(NEGOTIATOR|COLLECTOR_FORWARD|MATCH|CLAIM|REQUEST_CLAIM)_.*")
