@@ -1,7 +1,6 @@
 """Judged by HTCondor's own parser: that of the htcondor package, and condor_config_val."""
 
 import json
-import os
 import random
 import re
 import shutil
@@ -119,7 +118,7 @@ def agree_with_the_package(paths, daemons=("STARTD",)):
 
 @pytest.fixture(scope="module")
 def config_val():
-    tool = shutil.which("condor_config_val", path=os.environ.get("POOL_TOOLS"))
+    tool = shutil.which("condor_config_val")
     if not tool:
         pytest.skip("HTCondor is not installed")
 
