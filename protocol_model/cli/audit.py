@@ -1,6 +1,5 @@
 """check-protocol audit"""
 
-import json
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +9,7 @@ from typer import Argument, Option
 
 from protocol_model.analyses.audit import audit, parse_duration
 from protocol_model.analyses.pools import PoolOptions
+from protocol_model.cli.delivery import print_json
 from protocol_model.cli.options import Format, FormatOption, SnapshotOption
 from protocol_model.cli.pool_options import takes_pool
 from protocol_model.errors import BadInput
@@ -63,7 +63,7 @@ def command(
         snapshots=snapshots or (),
     )
     if output is Format.JSON:
-        print(json.dumps(as_json(result, required), indent=2))
+        print_json(as_json(result, required))
     else:
         show(result, console(), required)
     raise typer.Exit(result.exit_status(required))

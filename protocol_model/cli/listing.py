@@ -1,6 +1,5 @@
 """check-protocol list"""
 
-import json
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,6 +7,7 @@ from protocol_model import protocol
 from protocol_model.allocation import bugs as allocation_bugs
 from protocol_model.allocation import rules as allocation_rules
 from protocol_model.analyses.simulate.situations import named_situations
+from protocol_model.cli.delivery import print_json
 from protocol_model.cli.options import Format, FormatOption
 from protocol_model.cli.pool_options import PropertiesOption
 from protocol_model.inputs.python_files import (
@@ -49,7 +49,7 @@ def command(property_files: PropertiesOption = None, output: FormatOption = Form
         ),
     }
     if output is Format.JSON:
-        print(json.dumps(sections, indent=2))
+        print_json(sections)
         return
     out = console()
     for title, entries in sections.items():

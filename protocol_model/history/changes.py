@@ -72,7 +72,6 @@ SECRETS_KEPT_APART = Change(
 VICTIMS_JUDGED_BY_THEIR_ADS = Change(
     (8, 7, 9), "ALLOW_PSLOT_PREEMPTION asks PREEMPTION_REQUIREMENTS of each dynamic slot."
 )
-NO_NULL_CLAIM = Change((10, 8, 0), "A job can no longer ask for a match without a claim id.")
 
 # Allocation
 FULL_GROUP_CAN_PREEMPT = Change(

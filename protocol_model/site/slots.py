@@ -1,7 +1,7 @@
 """A slot's ad, as the startd builds it from its config. (Resource.cpp: init_classad)"""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -261,12 +261,3 @@ class SlotKind:
 _ABSENT = Expression("", UNDEFINED)
 _KEPT = {name.lower() for name in (*POLICIES, *_OTHER_NAMES, "Disk", "TotalSlotDisk", "TotalDisk")}
 """The startd writes its own figures over whatever else changes as it runs."""
-
-
-def texts_with_job(
-    slot: SlotKind, texts: Mapping[str, str], job: Mapping[str, str]
-) -> dict[str, str]:
-    """`texts` of a slot's ad, once it has copied from the ad of its job. A copied attribute that
-    `job` does not give is left out, as not known."""
-    kept = {key: text for key, text in texts.items() if key not in slot.copied_from_job}
-    return kept | {key: job[key] for key in slot.copied_from_job if key in job}
