@@ -68,6 +68,9 @@ def refusal(path, attempt):
         ("slot.state[s] in (State.DRAINED, State.CLAIMED)", "violated"),
         ("slot.state[s] not in list(State)", "holds"),
         ("policy.pool().jobs is None", "holds"),
+        ("isinstance(slot.state[s], Expr) and not isinstance(policy.pool().jobs, tuple)", "holds"),
+        ("helper == by_match or (lambda f=helper: f is None)()", "holds"),
+        ("any(slot.state[s] == each for each in (State.DRAINED, State.CLAIMED))", "violated"),
     ],
 )
 def test_python_means_what_it_seems_to(write, condition, expected):
@@ -96,6 +99,22 @@ def test_python_means_what_it_seems_to(write, condition, expected):
         ("not slot.has_claim", "Call it"),
         ("slot.has_claim and slot.has_starter[s]", "Call it"),
         ("not policy.IS_OWNER", "Call it"),
+        ("slot.has_claim == True", "Call it"),
+        ("False != negotiator.is_candidate", "Call it"),
+        ("policy.IS_OWNER is True", "Call it"),
+        ("slot.has_claim is None", "Call it"),
+        ("slot.has_claim in (State.CLAIMED, State.OWNER)", "Call it"),
+        ("not always", "Call it"),
+        ("all(slot.has_claim for _ in [s])", "Call it"),
+        ("bool(slot.has_claim)", "Call it"),
+        ("isinstance(slot.state[s], State)", "no Python class"),
+        ("type(slot.has_starter[s]) is bool", "no Python class"),
+        ("not (slot.has_claim(s), slot.has_starter[s])", "Join conditions"),
+        ("[slot.has_claim(s)] and False", "Join conditions"),
+        ("False if (lambda: (slot.has_starter[s],))() else True", "Join conditions"),
+        ("(slot.has_starter[s],) == True", "Join conditions"),
+        ("any(True for t in [s] if (slot.has_starter[t], False))", "Join conditions"),
+        ("not (slot.has_starter[t] for t in [s])", "a generator is always true"),
         ("sum(1 for j in each(Job)) > 1", "forall, exists or total"),
         ("len(list(each(Job))) > 1", "forall, exists or total"),
         ("exists(Job, lambda j: print(end=''))", "Is a return missing"),
@@ -170,6 +189,13 @@ MISTAKES = {
         seen = Variable("seen", bool)
         @variant.replaces(schedd.hear_refusal)
         def new(j): seen.val = True  # here""",
+    "has no Python class": """
+        @variant.replaces(negotiator.is_candidate)
+        def new(s):
+            match slot.state[s]:  # here
+                case State():
+                    return True
+            return False""",
     "has no effect": """
         @variant.replaces(schedd.hear_refusal)
         def new(j): match_record.stage[j] == Stage.NONE  # here""",
