@@ -1,7 +1,7 @@
 """Judges whether a run, made step by step by the interpreter, really breaks a property."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from protocol_model.engines.graph.python_code import compile_moves
@@ -91,13 +91,13 @@ def _starves(prop: Liveness, run: Run, subjects: Index) -> bool:
 def _is_fair_cycle(states: Sequence[State], firings: Sequence[Firing], prop: Liveness) -> bool:
     if states[0].values != states[-1].values or any(each.path.effects.rare for each in firings):
         return False
-    due = [set(_due(state)) for state in states]
+    due = [due_in(state) for state in states]
     met = {obligation(each.action, each.arguments) for each in filter(_counts, firings)}
     unmet = set().union(*due) - met
     return not any(
         each[0].fairness is Fairness.STRONG or all(each in here for here in due)
         for each in unmet
-        if each[0].fairness is not Fairness.NONE and not each[0].may_stop(prop.without)
+        if not each[0].may_stop(prop.without)
     )
 
 
@@ -105,12 +105,35 @@ def _counts(firing: Firing) -> bool:
     return not firing.path.effects.rare and firing.after.values != firing.before.values
 
 
-def _due(state: State) -> Iterator[Obligation]:
-    """The actions that change the state, however their free choices are answered."""
+def due_in(state: State) -> set[Obligation]:
+    """`Obligations.due`, for one state: the fair actions that change it, however their free
+    choices are answered, and those that only wait for urgent steps to end."""
     weights: dict[Obligation, float] = defaultdict(float)
     for firing in filter(_counts, state.all_firings()):
-        weights[firing.action, firing.arguments] += 0.5 ** len(firing.path.answers)
-    return (obligation(*step) for step, weight in weights.items() if weight >= 1)
+        if firing.action.fairness is not Fairness.NONE:
+            weights[firing.action, firing.arguments] += 0.5 ** len(firing.path.answers)
+    due = {obligation(*step) for step, weight in weights.items() if weight >= 1}
+    if any(action.urgent for action, _ in due) and not _comes_back(state):
+        indices = state.definition.instance.indices
+        due |= {
+            obligation(action, arguments)
+            for action in state.definition.paths
+            if action.waits_out_urgent_steps
+            for arguments in indices(each.type for each in action.params)
+        }
+    return due
+
+
+def _comes_back(start: State) -> bool:
+    """Whether urgent steps alone can lead back to it."""
+    reached, pending = [], [start]
+    for state in pending:
+        for firing in state.all_firings():
+            values = firing.after.values
+            if firing.action.urgent and values != state.values and values not in reached:
+                reached.append(values)
+                pending.append(firing.after)
+    return start.values in reached
 
 
 def _is_stuck(system: System, prop: NeverStuck, run: Run, subjects: Index) -> bool:

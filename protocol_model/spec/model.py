@@ -157,6 +157,11 @@ class Action(Rule[..., None], Declared):
         self.urgent = urgent
         self.slow = slow
 
+    @property
+    def waits_out_urgent_steps(self) -> bool:
+        """It stays possible, as far as fairness goes, while urgent steps that must end go on."""
+        return self.fairness is Fairness.WEAK and not self.urgent
+
     def may_stop(self, without: Collection[str]) -> bool:
         """Whether a property that does without these actors cannot count on this action."""
         return self.actor in without or (self.slow and SLOW_TIMERS in without)

@@ -139,8 +139,10 @@ def random_parts(seed):
     return model, instance, properties
 
 
-def random_system(seed):
-    return System(define(*random_parts(seed)))
+def random_system(seed, urgent=False):
+    model, *rest = random_parts(seed)
+    model.actions[0].urgent = bool(urgent)
+    return System(define(model, *rest))
 
 
 seeds = st.integers(0, 2**32)

@@ -104,6 +104,15 @@ def test_urgent_steps_excuse_a_weakly_fair_action_only_if_they_never_end(ends, s
         inside.value = True
 
     assert bool(decide([begin, go_on, enter])) == starves
+    system = System(define(Model([begin, go_on, enter]), Instance({}), [gets_in]))
+    first = state = State.first(system.definition)
+    firings = []
+    for _ in range(4 if ends else 3):
+        firings.append(next(each for each in state.all_firings() if each.action is not enter))
+        state = firings[-1].after
+    without_entering = replay.Run(first, firings, loop=0 if ends else 1)
+    assert firings[without_entering.loop].before == state
+    assert bool(replay.failure(system, gets_in, without_entering)) == starves
 
 
 def test_stuck_is_told_apart_from_finished_and_from_slow():
@@ -166,7 +175,7 @@ def has_fair_cycle(part, recurs):
         inner = part.subgraph(nodes)
         firings = [firing for _, _, firing in inner.edges(data="firing") if replay._counts(firing)]
         met = {replay.obligation(each.action, each.arguments) for each in firings}
-        unmet = {node: set(replay._due(part.nodes[node]["state"])) - met for node in nodes}
+        unmet = {node: replay.due_in(part.nodes[node]["state"]) - met for node in nodes}
         doomed = {n for n in nodes if any(a.fairness is Fairness.STRONG for a, _ in unmet[n])}
         if doomed:
             if has_fair_cycle(inner.subgraph(nodes - doomed), recurs):
@@ -203,7 +212,7 @@ def naively_starves(whole, claim, subjects):
 @settings(max_examples=50)
 @given(seeds)
 def test_random_models_agree_with_a_search_written_with_networkx(seed):
-    system = random_system(seed)
+    system = random_system(seed, urgent=seed % 2)
     found = graph.search(system, Limits(max_states=100), keep_graph=True)
     if found.cut:
         return
