@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from protocol_model.allocation.groups import Group
 from protocol_model.allocation.pool import Slot, SlotType
 from protocol_model.allocation.rules import MatchKind
 from protocol_model.allocation.wording import describe_slots, figure
@@ -11,6 +10,7 @@ from protocol_model.analyses.outcomes.graph import Edge
 from protocol_model.analyses.outcomes.overview import ROUNDING, Overview
 from protocol_model.analyses.outcomes.properties import Blame, Breach, QuotaProperty
 from protocol_model.analyses.outcomes.reasons import is_fragmented, reasons_for
+from protocol_model.site.groups import Group
 
 OVERSUBSCRIPTION = "NEGOTIATOR_ALLOW_QUOTA_OVERSUBSCRIPTION"
 

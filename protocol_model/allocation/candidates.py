@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, TypeVar
 
 from protocol_model.allocation.ads import Injected
 from protocol_model.allocation.expressions import Question
-from protocol_model.allocation.groups import ROOT
 from protocol_model.allocation.knobs import RANKS
 from protocol_model.allocation.policy import Policy
 from protocol_model.allocation.pool import NOBODY, Ad, Slot, Slots, as_slots
@@ -16,6 +15,7 @@ from protocol_model.allocation.ties import single
 from protocol_model.history import changes
 from protocol_model.inputs.classad.syntax import spell
 from protocol_model.site import derived
+from protocol_model.site.groups import ROOT
 
 T = TypeVar("T")
 

@@ -5,7 +5,6 @@ from collections.abc import Hashable, Iterator, Mapping
 from functools import partial
 from typing import NamedTuple
 
-from protocol_model.allocation.groups import Group
 from protocol_model.allocation.pool import Memory
 from protocol_model.allocation.progress import Match, Progress, matches_in
 from protocol_model.allocation.rounds import Round
@@ -13,6 +12,7 @@ from protocol_model.allocation.spins import negotiate_with_group
 from protocol_model.allocation.ties import Ties
 from protocol_model.allocation.view import NO_PROGRESS, Negotiating, View
 from protocol_model.history import changes
+from protocol_model.site.groups import Group
 
 
 class Negotiated(NamedTuple):

@@ -6,32 +6,15 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from protocol_model.allocation.pool import Ad, Pool
-from protocol_model.inputs.classad.concrete import PURE_FUNCTIONS, library
+from protocol_model.inputs.classad.concrete import library
 from protocol_model.inputs.classad.decide import decide
-from protocol_model.inputs.classad.parser import parse
-from protocol_model.inputs.classad.syntax import Call, Reference, walk
+from protocol_model.site.expression import Reads, reads
 
 Value = bool | int | float | str | None
 """None stands for undefined, error, a list or an ad."""
 
 _OUR_FUNCTIONS = frozenset({"c_int", "c_float"})
 """They stand in derived tests, and HTCondor's library does not know them."""
-
-
-class Reads(NamedTuple):
-    attributes: dict[str, str]
-    """Those that an expression may read, directly or not: lower case -> as spelt."""
-    functions: dict[str, str]
-
-    @property
-    def impure(self) -> list[str]:
-        """Its calls of functions that read more than their arguments, such as the clock."""
-        names = self.functions.keys() - PURE_FUNCTIONS - _OUR_FUNCTIONS - {"ifthenelse"}
-        return [f"{self.functions[name]}()" for name in sorted(names)]
-
-    @property
-    def is_constant(self) -> bool:
-        return not self.attributes and not self.impure
 
 
 class Definitions:
@@ -46,19 +29,7 @@ class Definitions:
 
     def reads(self, expression: str) -> Reads:
         if expression not in self._reads:
-            found = self._reads[expression] = Reads({}, {})
-            pending = [expression]
-            for node in (
-                node for text in pending if not text.isdecimal() for node in walk(parse(text))
-            ):
-                if (
-                    isinstance(node, Reference)
-                    and (name := node.name.lower()) not in found.attributes
-                ):
-                    found.attributes[name] = node.name
-                    pending += self.texts.get(name, ())
-                elif isinstance(node, Call):
-                    found.functions[node.function.lower()] = node.function
+            self._reads[expression] = reads([expression], lambda key: self.texts.get(key, ()))
         return self._reads[expression]
 
     def read_by(self, *expressions: str | None) -> set[str]:
@@ -100,18 +71,18 @@ class Evaluator:
 
     def gap(self, question: Question, slot: Ad, job: Ad) -> str | None:
         """What the value depends on, if the two ads do not decide it."""
-        reads, pool = self.definitions.reads(question.text), self.pool
+        read, pool = self.definitions.reads(question.text), self.pool
         sides = [(slot, pool.open_in_slots), (job, pool.open_in_jobs)]
-        cures = {n: side[n] for n in reads.attributes for _, side in sides if n in side}
-        if not cures and not reads.impure:
+        cures = {n: side[n] for n in read.attributes for _, side in sides if n in side}
+        if not cures and not read.impure:
             return None
         key = self._key(question, slot, job)
         if key not in self._open:
             known = [
-                {name: ad.get(name, "undefined") for name in reads.attributes if name not in side}
+                {name: ad.get(name, "undefined") for name in read.attributes if name not in side}
                 for ad, side in sides[:: -1 if question.of_job else 1]
             ]
-            names = ", ".join([*map(reads.attributes.__getitem__, cures), *reads.impure])
+            names = ", ".join([*map(read.attributes.__getitem__, cures), *read.impure])
             gap = "; ".join([f"depends on {names}", *dict.fromkeys(filter(None, cures.values()))])
             self._open[key] = gap if decide(question.text, *known) is None else None
         return self._open[key]
@@ -121,16 +92,15 @@ class Evaluator:
         return question, *map(slot.get, names), *map(job.get, names)
 
 
-def evaluate(expression: str, reads: Reads, my: Ad, target: Ad) -> Value:
-    if _OUR_FUNCTIONS & reads.functions.keys():
-        ads = (
-            {name: ad.get(name, "undefined") for name in reads.attributes} for ad in (my, target)
-        )
+def evaluate(expression: str, read: Reads, my: Ad, target: Ad) -> Value:
+    if _OUR_FUNCTIONS & read.functions.keys():
+        ads = ({name: ad.get(name, "undefined") for name in read.attributes} for ad in (my, target))
         decided = decide(expression, *ads)
         return decided if isinstance(decided, int | float | str) else None
 
     def lines(ad: Ad) -> tuple[str, ...]:
-        return tuple(f"{name} = {ad[name]}" for name in reads.attributes if name in ad)
+        names = ad if read.may_be_any else read.attributes
+        return tuple(f"{name} = {ad[name]}" for name in names if name in ad)
 
     asking = _parsed((*lines(my), f"_asked_ = {expression}"))
     value = library().ExprTree("MY._asked_").eval(asking, _parsed((*lines(target), "_asked_ = 0")))
@@ -145,5 +115,5 @@ def _parsed(lines: tuple[str, ...]) -> object:
 
 def number_in(ad: Ad, expression: str) -> float | None:
     """For an expression that has one ad to look at."""
-    value = evaluate(expression, Definitions([ad]).reads(expression), ad, {})
+    value = evaluate(expression, reads([expression], ad), ad, {})
     return float(value) if isinstance(value, int | float) and math.isfinite(value) else None

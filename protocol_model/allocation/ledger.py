@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from protocol_model.allocation.groups import Group
 from protocol_model.allocation.policy import Policy
 from protocol_model.allocation.pool import NOBODY, Slot, Submitter
+from protocol_model.site.groups import Group
 
 
 class Ledger:

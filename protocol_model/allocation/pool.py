@@ -9,8 +9,8 @@ from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple
 
-from protocol_model.allocation.groups import Group
 from protocol_model.allocation.knobs import Knobs
+from protocol_model.site.groups import Group
 
 Ad = Mapping[str, str]
 """Attribute, in lower case, -> expression text."""
@@ -196,8 +196,8 @@ class Pool:
     """What is taken to be so, where the input does not say."""
     warnings: tuple[str, ...] = ()
     """What looks like a mistake in the input, though HTCondor accepts it."""
-    max_jobs_running: int | None = None
-    """The least MAX_JOBS_RUNNING that a schedd has the jobs to pass."""
+    max_jobs_running: Mapping[str, int | None] = field(default_factory=dict)
+    """By schedd."""
 
     @property
     def first(self) -> State:

@@ -9,9 +9,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from protocol_model.allocation.groups import Group
 from protocol_model.history import changes
 from protocol_model.history.release import Release
+from protocol_model.site.groups import Group
 
 
 class Quota(NamedTuple):

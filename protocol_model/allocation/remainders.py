@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterator, Mapping
 
-from protocol_model.allocation.groups import Group
 from protocol_model.allocation.quotas import Account, Claimant
 from protocol_model.allocation.ties import Choose
+from protocol_model.site.groups import Group
 
 
 class Remainders:

@@ -5,7 +5,6 @@ from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
 
 from protocol_model.allocation.expressions import Question
-from protocol_model.allocation.groups import Group
 from protocol_model.allocation.order import Order, in_one_order
 from protocol_model.allocation.progress import Count, Counts, Progress, distinct, matches_in
 from protocol_model.allocation.quotas import Quota, allocate, open_accounts, total
@@ -16,6 +15,7 @@ from protocol_model.allocation.ties import Choose, Ties, single, tiers
 from protocol_model.allocation.view import Negotiating, View
 from protocol_model.history import changes
 from protocol_model.inputs.classad.syntax import spell
+from protocol_model.site.groups import Group
 
 NOT_A_NUMBER = -(2**31)
 """What 0/0 becomes when HTCondor converts it to an int on x86."""

@@ -5,10 +5,10 @@ from enum import IntEnum
 from functools import partial
 from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
-from protocol_model.allocation.groups import Group
 from protocol_model.allocation.ties import single
 from protocol_model.history import changes
 from protocol_model.history.release import Release
+from protocol_model.site.groups import Group
 from protocol_model.spec.model import Model, Rule, Variant, rule
 
 P = ParamSpec("P")

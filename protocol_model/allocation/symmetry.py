@@ -10,7 +10,6 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 from protocol_model.allocation.candidates import Candidates
-from protocol_model.allocation.groups import ROOT, Group
 from protocol_model.allocation.knobs import SUBMITTER_CONSTRAINT
 from protocol_model.allocation.policy import ASKED, MATCHING
 from protocol_model.allocation.pool import NOBODY, Pool, Slot, Submitter
@@ -18,6 +17,7 @@ from protocol_model.allocation.progress import Count, Progress
 from protocol_model.allocation.view import NO_PROGRESS, View
 from protocol_model.inputs.classad.parser import parse
 from protocol_model.inputs.classad.syntax import UNDEFINED, Chain, Literal, Node, Reference, walk
+from protocol_model.site.groups import ROOT, Group
 
 T = TypeVar("T")
 

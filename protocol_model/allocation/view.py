@@ -8,7 +8,6 @@ from typing import NamedTuple
 from protocol_model.allocation import ads
 from protocol_model.allocation.ads import Injected
 from protocol_model.allocation.candidates import Candidate, Candidates, Refusal
-from protocol_model.allocation.groups import ROOT, Group
 from protocol_model.allocation.knobs import (
     POOLSIZE_CONSTRAINT,
     SLOT_CONSTRAINT,
@@ -22,6 +21,7 @@ from protocol_model.allocation.rules import MatchKind
 from protocol_model.history import changes
 from protocol_model.inputs.classad.decide import truth
 from protocol_model.inputs.classad.syntax import spell
+from protocol_model.site.groups import ROOT, Group
 
 NO_PROGRESS = Progress()
 _NOTHING_INJECTED = Injected()

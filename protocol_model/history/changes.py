@@ -12,6 +12,13 @@ DRAIN_START = Change((8, 7, 8), "A drain can have a START expression of its own.
 DEFRAG_SPARES_STATIC_SLOTS = Change(
     (8, 9, 12), "condor_defrag picks only partitionable slots, whatever its requirements say."
 )
+REQUEST_CPUS_IS_NEEDED = Change((8, 9, 3), "By default a job without RequestCpus fits no slot.")
+REQUEST_ATTRS_KNOB_IS_REVERSED = Change(
+    (8, 9, 5), "STARTD_JOB_HAS_REQUEST_ATTRS lets such a job fit when true, and not when false."
+)
+STATIC_SLOT_CHECKS_FIT = Change(
+    (24, 7, 0), "A static slot's Requirements have WithinResourceLimits too."
+)
 RETIREMENT_END_RECHECKS_PREEMPT = Change((8, 7, 10), "PREEMPT is asked again when retirement ends.")
 STARTD_IGNORES_JOB_REQUIREMENTS = Change(
     (9, 8, 0), "The startd no longer checks the job's Requirements."

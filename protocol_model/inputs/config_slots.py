@@ -98,7 +98,7 @@ class Divider:
             found["gpus"] = "GPUs", None
         for knob in self.config.names(self.startd):
             named = re.fullmatch(r"(?i)MACHINE_RESOURCE_(INVENTORY_)?(?!NAMES$)(\w+)", knob)
-            if named and self._text(knob):
+            if named and (self._is_open(knob) or self._text(knob)):
                 found[named[2].lower()] = named[2], None if named[1] else self._amount(knob)
         allowed = [each.lower() for each in self._items("MACHINE_RESOURCE_NAMES")]
         return dict(each for key, each in sorted(found.items()) if key in (allowed or [key]))
@@ -148,7 +148,7 @@ class Divider:
         named = {number: f"NUM_SLOTS_TYPE_{number}" for number in self._named_types()}
         if used := {number: knob for number, knob in named.items() if self._count(knob) != 0}:
             return {**used}
-        if self._text("NUM_SLOTS"):
+        if self._is_open("NUM_SLOTS") or self._text("NUM_SLOTS"):
             return {0: "NUM_SLOTS"}
         return {0: None if self._is_partitionable(0) else "NUM_CPUS"}
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from protocol_model.allocation.groups import ROOT
 from protocol_model.analyses.outcomes import Outcome, Prediction
 from protocol_model.analyses.outcomes.properties import Blame
 from protocol_model.analyses.outcomes.ranges import Span, Spans
 from protocol_model.analyses.outcomes.tables import UserRow
+from protocol_model.site.groups import ROOT
 from protocol_model.wording import counted
 
 

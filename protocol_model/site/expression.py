@@ -1,16 +1,26 @@
 """A ClassAd expression of a site's, with the place that it comes from."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import NamedTuple
 
 from protocol_model.errors import BadInput
+from protocol_model.inputs.ads.ad import is_literal
+from protocol_model.inputs.classad.concrete import PURE_FUNCTIONS
 from protocol_model.inputs.classad.parser import ExpressionTooLarge, parse
-from protocol_model.inputs.classad.syntax import Call, references, unparse, walk
+from protocol_model.inputs.classad.syntax import (
+    Call,
+    Reference,
+    Selection,
+    unparse,
+    walk,
+)
 from protocol_model.inputs.config import Origin
 from protocol_model.inputs.config.origin import refusal
 
 UNDEFINED = "undefined"
+_ADS = ("my", "target", "self", "other", "parent", "toplevel", "root")
 
 
 @dataclass(frozen=True)
@@ -77,22 +87,63 @@ def certain(ad: Ad, names: Iterable[str] | None = None) -> dict[str, str]:
     return {key: ad[key].text for key in keys if not ad[key].doubt}
 
 
-def mentioned(texts: Iterable[str], *ads: Mapping[str, str]) -> set[str] | None:
-    """The attributes that these may look up, also through others, in lower case. None if that
-    may be any, as with eval()."""
-    found: set[str] = set()
-    pending = list(texts)
-    while pending:
-        if (names := _named_in(pending.pop())) is None:
-            return None
-        pending += [ad[key] for key in names - found for ad in ads if key in ad]
-        found |= names
+class Reads(NamedTuple):
+    """What some expressions may look up and call: from lower case to the first spelling."""
+
+    attributes: dict[str, str]
+    functions: dict[str, str]
+    whole_ads: dict[str, str]
+    """Those that are used as values, as in TARGET["Memory"]."""
+
+    @property
+    def may_be_any(self) -> bool:
+        """Whether they may look up an attribute without naming it."""
+        return bool(self.whole_ads) or any(name.startswith("eval") for name in self.functions)
+
+    def may_read(self, key: str) -> bool:
+        return key in self.attributes or self.may_be_any
+
+    @property
+    def impure(self) -> list[str]:
+        """What they depend on besides the attributes that they name, such as the clock."""
+        names = self.functions.keys() - PURE_FUNCTIONS - {"ifthenelse"}
+        calls = (f"{self.functions[name]}()" for name in sorted(names))
+        return [*calls, *(f"the whole of {name}" for name in self.whole_ads.values())]
+
+    @property
+    def is_constant(self) -> bool:
+        return not self.attributes and not self.impure
+
+
+AdSource = Mapping[str, str] | Callable[[str], Iterable[str]]
+"""One ad, or a function that gives each text that an attribute has in many."""
+
+
+def reads(texts: Iterable[str], *sources: AdSource) -> Reads:
+    """What these read, directly or through the attributes of the sources."""
+    found, pending = Reads({}, {}, {}), list(texts)
+    for named in map(_named_in, pending):
+        for key in [key for key in named.attributes if key not in found.attributes]:
+            pending += dict.fromkeys(text for source in sources for text in _texts(source, key))
+        for known, more in zip(found, named, strict=True):
+            known |= {key: name for key, name in more.items() if key not in known}
     return found
 
 
+def _texts(source: AdSource, key: str) -> Iterable[str]:
+    return source(key) if callable(source) else [source[key]] if key in source else []
+
+
 @lru_cache(maxsize=4096)
-def _named_in(text: str) -> frozenset[str] | None:
-    tree = parse(text)
-    if any(isinstance(n, Call) and n.function.lower().startswith("eval") for n in walk(tree)):
-        return None
-    return frozenset(reference.name.lower() for reference in references(tree))
+def _named_in(text: str) -> Reads:
+    found, nodes = Reads({}, {}, {}), [] if is_literal(text) else list(walk(parse(text)))
+    selected_from = {id(node.record) for node in nodes if isinstance(node, Selection)}
+    for node in nodes:
+        match node:
+            case Call(function):
+                found.functions.setdefault(function.lower(), function)
+            case Reference(name) | Selection(_, name):
+                found.attributes.setdefault(name.lower(), name)
+                if name.lower() in _ADS and id(node) not in selected_from:
+                    found.whole_ads[name.lower()] = name
+    return found

@@ -13,7 +13,7 @@ from protocol_model.history import changes
 from protocol_model.history.release import Release
 from protocol_model.inputs.config import Origin
 from protocol_model.site.daemon import Daemon
-from protocol_model.site.description import AccessPoint, Machine
+from protocol_model.site.description import AccessPoint, Machine, Site
 from protocol_model.site.expression import Expression, composed
 from protocol_model.site.slots import SlotKind
 
@@ -79,16 +79,42 @@ SCHEDULE_KNOBS = ("DEFRAG_DRAINING_SCHEDULE", "DEFRAG_SCHEDULE")
 """condor_defrag reads the first. Its manual names the second."""
 
 
+def system_policy(daemon: Daemon, verb: str) -> list[Expression]:
+    """SYSTEM_PERIODIC_HOLD or its like, and those that its _NAMES list. (user_job_policy.cpp)"""
+    base = f"SYSTEM_PERIODIC_{verb.upper()}"
+    tags = (tag for tag in daemon.items(f"{base}_NAMES") if tag.upper() != "NAMES")
+    knobs = filter(daemon.may_be_given, (*(f"{base}_{tag}" for tag in tags), base))
+    return list(map(daemon.expression, knobs))
+
+
 def system_periodic(access_point: AccessPoint) -> list[Limit]:
-    """The schedd and the shadow both evaluate these in the job's ad. (user_job_policy.cpp)"""
-    found = []
-    for daemon in (access_point.schedd, access_point.shadow):
-        for verb, fate in _PERIODIC.items():
-            base = f"SYSTEM_PERIODIC_{verb.upper()}"
-            tags = (tag for tag in daemon.items(f"{base}_NAMES") if tag.upper() != "NAMES")
-            knobs = filter(daemon.may_be_given, (*(f"{base}_{tag}" for tag in tags), base))
-            found += [Limit(daemon.expression(knob), fate) for knob in knobs]
+    """The schedd and the shadow both evaluate these in the job's ad."""
+    found = (
+        Limit(each, fate)
+        for daemon in (access_point.schedd, access_point.shadow)
+        for verb, fate in _PERIODIC.items()
+        for each in system_policy(daemon, verb)
+    )
     return list(dict.fromkeys(found))
+
+
+def system_releases(site: Site) -> dict[str, str]:
+    """By their knobs, the tests by which the schedds may release a held job. One that the config
+    does not decide is true."""
+    tests = {}
+    for schedd in site.schedds:
+        if schedd.depends_on(names := "SYSTEM_PERIODIC_RELEASE_NAMES"):
+            tests[names] = "true"
+        for each in system_policy(schedd, "release"):
+            if each.doubt or each.text.lower() not in ("false", "0"):
+                tests[each.knob] = "true" if each.doubt else each.text
+    return tests
+
+
+def graceful_timeout(startd: Daemon) -> int:
+    """The startd and its master each have one. One that the config leaves open counts as 0."""
+    daemons = (startd, Daemon(startd.config, "MASTER", "MASTER"))
+    return min(each.integer("SHUTDOWN_GRACEFUL_TIMEOUT", 1800) or 0 for each in daemons)
 
 
 def of_the_starter(machine: Machine) -> Iterator[Limit]:

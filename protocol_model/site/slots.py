@@ -18,6 +18,12 @@ BY_CRON = ("a job in STARTD_CRON_JOBLIST",)
 LATCHES = ("STARTD_LATCH_EXPRS", "SYSTEM_STARTD_LATCH_EXPRS")
 """For each name in these, the ad also has NameValue and NameTime."""
 
+CHANGED_BY_THE_CUT = {
+    *("cpus", "memory", "disk", "gpus"),
+    *("partitionableslot", "dynamicslot", "slottype"),
+}
+"""What a dynamic slot has otherwise than its parent."""
+
 POLICIES = {
     "START": "true",
     "RANK": "0.0",
@@ -234,9 +240,11 @@ class SlotKind:
         startd, start = self.startd, self.knob("START")
         weight = startd.first_given(self.knob("SLOT_WEIGHT"), self.knob("SlotWeight"))
         limits = self.knob("WithinResourceLimits")
+        checks_fit = self.type.partitionable or startd.release.has(changes.STATIC_SLOT_CHECKS_FIT)
+        fits = " && WithinResourceLimits" if checks_fit else ""
         found = {
             "start": startd.expression(start, "true" if start == "START" else "error"),
-            "requirements": Expression("Requirements", "START && WithinResourceLimits"),
+            "requirements": Expression("Requirements", f"START{fits}"),
             "withinresourcelimits": startd.expression(limits, self._within_resource_limits()),
             "slotweight": startd.expression(weight, "Cpus"),
         }
@@ -250,12 +258,20 @@ class SlotKind:
         """(ResAttributes.cpp: withinLimitsExpression, consumptionLimitsExpression)"""
         if self.has_consumption_policy:
             return " && ".join(f"MY.Consumption{name} <= MY.{name}" for name in self.resources)
-        return " && ".join(
-            f"MY.{name} > 0 && TARGET.Request{name} <= MY.{name}"
-            if name in _STANDARD
-            else f"(TARGET.Request{name} =?= undefined || TARGET.Request{name} <= MY.{name})"
-            for name in self.resources
-        )
+        tests = []
+        for name in self.resources:
+            fits = f"TARGET.Request{name} <= MY.{name}"
+            if name not in _STANDARD or (name == "Cpus" and self._one_cpu_by_default()):
+                fits = f"(TARGET.Request{name} =?= undefined || {fits})"
+            tests.append(f"MY.{name} > 0 && {fits}" if name in _STANDARD else fits)
+        return " && ".join(tests)
+
+    def _one_cpu_by_default(self) -> bool:
+        has = self.startd.release.has
+        if not has(changes.REQUEST_CPUS_IS_NEEDED):
+            return True
+        when = has(changes.REQUEST_ATTRS_KNOB_IS_REVERSED)
+        return self.startd.flag("STARTD_JOB_HAS_REQUEST_ATTRS", not when) is when
 
 
 _ABSENT = Expression("", UNDEFINED)

@@ -5,7 +5,6 @@ from typing import Any, Self
 
 from pydantic import model_validator
 
-from protocol_model.allocation.groups import Group
 from protocol_model.allocation.knobs import RANKS, Knobs
 from protocol_model.allocation.pool import (
     NOBODY,
@@ -20,6 +19,7 @@ from protocol_model.allocation.pool import (
 from protocol_model.errors import BadInput
 from protocol_model.history.release import Release
 from protocol_model.inputs.documents import Record, demand
+from protocol_model.site.groups import Group
 
 
 class _Group(Record):

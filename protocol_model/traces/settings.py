@@ -73,12 +73,12 @@ def _is_modelled(knob: str, daemon: "Daemon") -> bool:
 
 def _attributes(machine: "Machine", texts: list[str]) -> Iterator[str]:
     """The knobs that give the slots an attribute which some policy or job reads."""
-    from protocol_model.site.expression import mentioned
+    from protocol_model.site.expression import reads
     from protocol_model.site.slots import POLICIES
 
     for slot in machine.slots:
         ad = {key: each.text for key, each in slot.ad.items() if not each.fault}
         policies = [ad[key] for key in map(str.lower, (*POLICIES, "IsOwner")) if key in ad]
-        read = mentioned([*texts, *policies], ad)
-        given = (each for key, each in slot.ad.items() if read is None or key in read)
+        read = reads([*texts, *policies], ad)
+        given = (each for key, each in slot.ad.items() if read.may_read(key))
         yield from (each.knob for each in given if machine.startd.is_set(each.knob))

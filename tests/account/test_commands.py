@@ -8,6 +8,7 @@ import pytest
 from protocol_model.analyses.pools import PoolOptions, set_up
 from protocol_model.inputs.config import Config
 from protocol_model.site.account import Question, gaps, table
+from protocol_model.site.account.table import knob_rows
 
 POOL = """\
 NUM_CPUS = 2
@@ -44,7 +45,7 @@ _OF_A_KNOWN_JOB = """APPEND_RANK APPEND_RANK_VANILLA APPEND_REQUIREMENTS APPEND_
     SUBMIT_DEFAULT_SHOULD_TRANSFER_FILES"""
 COVERED = {
     Question.SAFETY: f"{_OF_A_KNOWN_JOB} POLLING_INTERVAL SHUTDOWN_GRACEFUL_TIMEOUT",
-    Question.RUNTIME: f"{_OF_A_KNOWN_JOB} MUST_MODIFY_REQUEST_EXPRS",
+    Question.RUNTIME: f"{_OF_A_KNOWN_JOB} MUST_MODIFY_REQUEST_EXPRS GROUP_NAMES",
     Question.ALLOCATION: "",
 }
 """Not read here, because what they decide is left open for an unknown job."""
@@ -88,21 +89,26 @@ def test_a_gap_keeps_the_config_from_settling_a_cause(ask, recordings):
 
 
 @pytest.fixture
-def knobs_read(monkeypatch):
-    """Those whose value anything but the account asks for."""
-    read, get = set(), Config.get
-
-    def spy(config, knob, subsystem=None):
-        read.add(knob.upper())
-        return get(config, knob, subsystem)
-
-    monkeypatch.setattr(Config, "get", spy)
+def asked_for(monkeypatch):
+    """Gives the knobs for which anything but the account calls this method of a config."""
     monkeypatch.setattr(sys.modules[gaps.__module__], "_has_effect", lambda *_: False)
-    return read
+
+    def watch(method):
+        knobs, original = set(), getattr(Config, method)
+
+        def spy(config, knob, subsystem=None):
+            knobs.add(knob.upper())
+            return original(config, knob, subsystem)
+
+        monkeypatch.setattr(Config, method, spy)
+        return knobs
+
+    return watch
 
 
 @pytest.mark.parametrize("question", COVERED)
-def test_a_knob_that_is_marked_as_modelled_is_read(ask, knobs_read, question):
+def test_a_knob_that_is_marked_as_modelled_is_read_and_may_be_undecided(ask, asked_for, question):
+    knobs_read, doubted = asked_for("get"), asked_for("depends_on")
     for config in (POOL + REACHES_MORE, ONE_SLOT):
         if question is Question.SAFETY:
             Path("pool.conf").write_text(config)
@@ -114,3 +120,10 @@ def test_a_knob_that_is_marked_as_modelled_is_read(ask, knobs_read, question):
     marked = {knob.upper() for row in rows for knob in row.names if knob not in row.patterns}
     unread = marked - knobs_read - ONLY_FOR_OTHER_JOBS - set(COVERED[question].split())
     assert not unread, " ".join(sorted(unread))
+    trusted = [
+        knob
+        for knob in knobs_read - doubted - set(COVERED[question].split())
+        if any(question in row.modelled for row in knob_rows(knob))
+        and not any(question in row.left_out_of for row in knob_rows(knob))
+    ]
+    assert not trusted, " ".join(sorted(trusted))

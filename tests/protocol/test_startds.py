@@ -100,6 +100,7 @@ def test_a_handler_without_a_rule_for_a_state_is_caught(cases, state):
             ["STARTD.DAEMON_SHUTDOWN = KeyboardIdle < 60", "SHUTDOWN_GRACEFUL_TIMEOUT = 3000"],
             "holds",
         ),
+        (["MASTER.DAEMON_SHUTDOWN = true", "STARTD.SHUTDOWN_GRACEFUL_TIMEOUT = 3000"], "violated"),
         (["STARTD.DAEMON_SHUTDOWN_FAST = KeyboardIdle < 60"], "violated"),
     ],
 )

@@ -9,7 +9,7 @@ from protocol_model.analyses.audit import Cause, audit
 from protocol_model.analyses.check import CheckOptions, check
 from protocol_model.analyses.check.enumeration import Engine
 from protocol_model.analyses.outcomes import outcomes
-from protocol_model.analyses.pools import PoolOptions
+from protocol_model.analyses.pools import PoolOptions, set_up
 from protocol_model.analyses.results import Verdict
 from protocol_model.inputs.scenario import load_scenario
 from protocol_model.protocol import events, vocabulary
@@ -86,3 +86,12 @@ def test_on_a_random_config(tmp_path, seed):
         assert in_model
         assert not audited.guaranteed_runtime
     assert not (predicted.complete and Cause.PREEMPT_EXPRESSION in in_model)
+
+
+@pytest.mark.parametrize(("groups", "answer"), [("a, a.x, a.y", "NO"), ("b, a.x, a.y", "YES")])
+def test_a_group_whose_parent_is_not_listed_is_no_group(tmp_path, groups, answer):
+    jobs = (f'[[pool.job]]\nsubmitter = "{name}"\n' for name in ("a.x.alice", "a.y.bob"))
+    (tmp_path / "pool.toml").write_text("".join(jobs))
+    options = PoolOptions(scenario=tmp_path / "pool.toml", settings=[f"GROUP_NAMES = {groups}"])
+    (slots,) = set_up(options).pool.slot_classes
+    assert slots.treats["a.x.alice"].may_preempt["a.y.bob"].name == answer

@@ -44,10 +44,11 @@ def verdict(write):
 
 @pytest.fixture
 def predict(write):
-    def predict(config, *jobs):
+    def predict(config, *jobs, release=None):
         files = (write(f"{n}.sub", f"executable = x; {each}") for n, each in enumerate(jobs))
         path = write("pool.conf", STATIC + config)
-        return outcomes(Scenario("", path, configs=(path,), phases=tuple(map(Phase, files))))
+        phases = tuple(map(Phase, files))
+        return outcomes(Scenario("", path, configs=(path,), phases=phases), release)
 
     return predict
 
@@ -217,11 +218,44 @@ def test_check_does_not_pass_a_job_that_a_transform_changes(write, rule, job, is
         ("ENABLE_URL_TRANSFERS = false", "HasFileTransfer", 2),
         ("", "HasJobTransferPlugins", 2),
         ("", "Linpack > 1", 0),
+        ("STARTD_ATTRS = Site; Site = 1", "other.Site == 1", 2),
+        ("STARTD_ATTRS = Site; Site = 1", 'TARGET["Site"] == 1', None),
         ("", "HasReconnect && MaxJobRetirementTime == 0", 2),
     ],
 )
 def test_outcomes_know_what_a_startd_adds_to_its_ad(predict, config, requirements, running):
     found = predict(config, f"requirements = {requirements}; queue 2")
+    assert (found.outcomes[0].jobs["user"]["running"] if found.complete else None) == running
+
+
+FALLS_BACK = "STARTD_JOB_HAS_REQUEST_ATTRS = true"
+
+
+@pytest.mark.parametrize(
+    ("config", "job", "release", "running"),
+    [
+        ("", "request_cpus = undefined", None, 0),
+        (FALLS_BACK, "request_cpus = undefined", None, 2),
+        (somewhere(FALLS_BACK), "request_cpus = undefined", None, None),
+        ("NUM_SLOTS_TYPE_1 = 1; SLOT_TYPE_1_PARTITIONABLE = 1", "request_cpus=undefined", "8.8", 2),
+        ("NUM_SLOTS_TYPE_1 = 1; SLOT_TYPE_1_PARTITIONABLE = 1", "request_cpus=undefined", "9.0", 0),
+        ("", "request_cpus = 2; requirements = Cpus > 0", "25", 0),
+        ("", "request_cpus = 2; requirements = Cpus > 0", "24.0", 2),
+        ("A_LIMIT = $ENV(N:1)", "concurrency_limits = a", None, None),
+        ("A_LIMIT = $ENV(N:1)", "concurrency_limits = b", None, 2),
+        ("", "+_condor_RequestCpus = 2", None, None),
+        (somewhere("SLOT_TYPE_1_PARTITIONABLE = true"), "", None, None),
+        (somewhere("SYSTEM_PERIODIC_RELEASE = true"), "hold = true", None, None),
+        (
+            f"SYSTEM_PERIODIC_RELEASE = false; {somewhere('SYSTEM_PERIODIC_RELEASE = true')}",
+            "hold = true",
+            None,
+            None,
+        ),
+    ],
+)
+def test_which_jobs_fit_a_slot(predict, config, job, release, running):
+    found = predict(config, f"{job}; queue 2", release=release)
     assert (found.outcomes[0].jobs["user"]["running"] if found.complete else None) == running
 
 

@@ -137,6 +137,35 @@ def test_retirement_and_the_clock_are_those_of_the_snapshot(pool):
     assert "MAXJOBRETIREMENTTIME may run out" in copy.outcomes(old.format(5)).json["doubts"][0]
 
 
+@pytest.mark.parametrize(
+    ("published", "settings", "is_reached"),
+    [
+        (None, [], False),
+        (None, ["MAX_JOBS_RUNNING=1"], True),
+        (None, ["DETECTED_MEMORY=1"], True),
+        (1, [], True),
+        (1, ["MAX_JOBS_RUNNING=50"], False),
+        (50, ["MAX_JOBS_RUNNING=1"], True),
+    ],
+)
+def test_a_schedds_cap_is_that_of_its_ad_unless_it_is_changed(
+    pool, published, settings, is_reached
+):
+    copy = pool("idle-will-start")
+    if published:
+        ad = f'MyType = "Scheduler"\nName = "pool@node1.pool.example"\nMaxJobsRunning = {published}'
+        (copy.ads / "schedd.ads").write_text(f"{ad}\n\n")
+    found = copy.outcomes(*(f"--set={each}" for each in settings)).json
+    assert any("MAX_JOBS_RUNNING" in each for each in found["doubts"]) == is_reached
+
+
+def test_a_policy_that_may_read_any_attribute_may_release_a_job(pool):
+    copy = pool("idle-will-start")
+    held = {"JobStatus": 5, "HoldReasonCode": 3, "Again": "true"}
+    copy.edit("jobs", SECOND_JOB, held | {"PeriodicRelease": 'eval("Again")'})
+    assert "PeriodicRelease may release" in copy.outcomes().json["doubts"][0]
+
+
 def test_a_change_of_the_startds_policy_takes_the_place_of_the_ads(pool):
     copy = pool("idle-start-refuses")
     assert jobs(copy.outcomes("--set", "START=True"))["bob"] == (1, 0)

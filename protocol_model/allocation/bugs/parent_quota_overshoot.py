@@ -1,8 +1,8 @@
 """Ticket 3695, fixed by ba84daf6fb."""
 
 from protocol_model.allocation import rules
-from protocol_model.allocation.groups import Group
 from protocol_model.history.release import Release
+from protocol_model.site.groups import Group
 from protocol_model.spec.bug import Bug
 
 bug = Bug(

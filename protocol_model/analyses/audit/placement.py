@@ -8,13 +8,13 @@ from protocol_model.protocol.vocabulary import Layout
 from protocol_model.site import derived, limits
 from protocol_model.site.daemon import Daemon
 from protocol_model.site.description import AccessPoint, Machine, Site
-from protocol_model.site.expression import Ad, Expression, certain, mentioned
+from protocol_model.site.expression import Ad, Expression, certain, reads
 from protocol_model.site.jobs import Job
 from protocol_model.site.limits import Defrag, Limit
 from protocol_model.site.slots import POLICIES, SlotKind
 
 ANYTHING = "*"
-"""Among the attributes that an expression mentions, this says that it calls eval()."""
+"""Among the attributes that an expression mentions, this says that it may look up any other."""
 
 _READ_BY_THE_STARTD = "JobUniverse MaxJobRetirementTime JobMaxVacateTime KillSigTimeout"
 
@@ -101,9 +101,7 @@ class Placement:
 
     @cached_property
     def graceful_timeout(self) -> int:
-        """The startd and its master each have one. One that the config leaves open counts as 0."""
-        daemons = (self.machine.startd, self.machine.master)
-        return min(each.integer("SHUTDOWN_GRACEFUL_TIMEOUT", 1800) or 0 for each in daemons)
+        return limits.graceful_timeout(self.machine.startd)
 
     @cached_property
     def defrags(self) -> list[Defrag]:
@@ -146,8 +144,8 @@ class Placement:
         ad = self.slot.running_ad if ad is None else ad
         if (key := (expression, id(ad) if ad else 0)) not in self._mentions:
             texts = [] if expression.doubt else [expression.text]
-            found = mentioned(texts, certain(ad), self.job.running.ad, self.job_at_startd.ad)
-            names = {ANYTHING} if found is None else set(found)
+            found = reads(texts, certain(ad), self.job.running.ad, self.job_at_startd.ad)
+            names = {*found.attributes, *[ANYTHING] * found.may_be_any}
             names |= {"submitteruserprio"} if "submittorprio" in names else set()
             self._mentions[key] = frozenset(names)
         return self._mentions[key]

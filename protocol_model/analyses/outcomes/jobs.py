@@ -6,7 +6,7 @@ from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from protocol_model.allocation import ads
-from protocol_model.allocation.expressions import Definitions, number_in
+from protocol_model.allocation.expressions import number_in
 from protocol_model.allocation.pool import Ad, Batch, Submitter
 from protocol_model.errors import BadInput
 from protocol_model.history import changes
@@ -14,6 +14,7 @@ from protocol_model.inputs.classad.decide import decide
 from protocol_model.inputs.classad.syntax import spell
 from protocol_model.inputs.scenario import Phase
 from protocol_model.site.description import AccessPoint, Site
+from protocol_model.site.expression import reads
 from protocol_model.site.jobs import SMALL_FILES, Job, read_jobs
 
 ORDER = ("prejobprio1", "prejobprio2", "jobprio", "postjobprio1", "postjobprio2")
@@ -69,14 +70,12 @@ def _queued(job: Job, at: AccessPoint, phase: Phase, number: int) -> Queued:
 
 def _plain_requests(job: Job, ad: Ad) -> dict[str, str]:
     """The requests that follow from the job's ad alone, if its files are small."""
-    plain, definitions = {}, Definitions([ad])
+    plain = {}
     for name, text in ad.items():
         if name.startswith("request") and not text.isdecimal():
-            reads = definitions.reads(text)
-            is_own = (
-                reads.attributes.keys() <= {*ad, "memoryusage"} and "target" not in text.lower()
-            )
-            is_open = reads.impure or reads.attributes.keys() & job.open.keys() - SMALL_FILES.keys()
+            read = reads([text], ad)
+            is_own = read.attributes.keys() <= {*ad, "memoryusage"} and "target" not in text.lower()
+            is_open = read.impure or read.attributes.keys() & job.open.keys() - SMALL_FILES.keys()
             if is_own and not is_open and (amount := number_in(ad, text)) is not None:
                 plain[name] = spell(int(amount) if amount.is_integer() else amount)
     return plain

@@ -2,17 +2,21 @@
 
 import re
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 
 from protocol_model.allocation import knobs as names
-from protocol_model.allocation.groups import ROOT, Group
 from protocol_model.allocation.knobs import Knobs
+from protocol_model.allocation.pool import Batch
 from protocol_model.errors import BadInput
 from protocol_model.history import changes
+from protocol_model.inputs.ads import is_literal
+from protocol_model.site.account.table import plain
 from protocol_model.site.daemon import Daemon
 from protocol_model.site.description import Site
+from protocol_model.site.groups import Group, group_tree
 
-MAX_GROUP_DEPTH = 50
+_LIMIT = re.compile(rf"(.+)_LIMIT|{names.DEFAULT_LIMIT}(?:_.+)?")
 
 
 class Values:
@@ -24,60 +28,49 @@ class Values:
     def gap(self, knob: str, why: str) -> None:
         self.gaps.append(str(self.daemon.error(knob, why)))
 
-    def _decided(self, knob: str) -> str:
+    def decided(self, knob: str) -> str:
         if reasons := self.daemon.depends_on(knob):
             self.gap(knob, f"depends on {' and '.join(reasons)}")
         return knob
 
     def flag(self, knob: str, default: bool) -> bool:
-        return self.daemon.config.boolean(self._decided(knob), default, self.daemon.name)
+        return self.daemon.config.boolean(self.decided(knob), default, self.daemon.name)
 
     def number(self, knob: str, least: float, most: float = sys.float_info.max) -> float | None:
-        value = self.daemon.config.number(self._decided(knob), None, self.daemon.name)
+        value = self.daemon.config.number(self.decided(knob), None, self.daemon.name)
         if value is not None and not least <= value <= most:
             bound = f"at least {least:g}" if value < least else f"at most {most:g}"
             raise self.daemon.error(knob, f"must be {bound}")
         return value
 
     def items(self, knob: str) -> list[str]:
-        return self.daemon.config.items(self._decided(knob), self.daemon.name)
+        return self.daemon.config.items(self.decided(knob), self.daemon.name)
 
     def expression(self, knob: str) -> str | None:
-        is_given = self.daemon.text(self._decided(knob))
+        is_given = self.daemon.text(self.decided(knob))
         return self.daemon.expression(knob).valid().text if is_given else None
 
     def is_default(self, knob: str) -> bool:
         daemon = self.daemon
-        return not daemon.is_set(knob) or _plain(daemon.text(knob)) == _plain(
-            daemon.config.default(knob, daemon.name)
-        )
-
-
-def _plain(text: str | None) -> str:
-    return "".join((text or "").lower().split())
+        default = daemon.config.default(knob, daemon.name)
+        return not daemon.is_set(knob) or plain(daemon.text(knob) or "") == plain(default or "")
 
 
 def read_groups(negotiator: Values, warnings: list[str]) -> Group:
-    """hgq_construct_tree."""
+    """The tree, with its quotas."""
     surplus = negotiator.flag("GROUP_ACCEPT_SURPLUS", False)
     autoregroup = negotiator.flag("GROUP_AUTOREGROUP", False)
-    root, number = Group(autoregroup=autoregroup), negotiator.number
-    for name in sorted(negotiator.items("GROUP_NAMES"), key=str.lower):
-        if name.count(".") >= MAX_GROUP_DEPTH:
-            raise negotiator.daemon.error("GROUP_NAMES", f"nests more than {MAX_GROUP_DEPTH} deep")
-        parent, rest = root.descend(name.split("."))
-        if len(rest) != 1 or name == ROOT:
-            why = "a duplicate, or its parent is missing"
-            warnings.append(f"HTCondor ignores the group {name}: {why}")
-            continue
-        static = number(f"GROUP_QUOTA_{name}", 0, 2**31 - 1)
-        quota = number(f"GROUP_QUOTA_DYNAMIC_{name}", 0, 1) if static is None else static
-        group = Group(name, parent, quota or 0.0, static is not None)
-        group.accepts_surplus = negotiator.flag(f"GROUP_ACCEPT_SURPLUS_{name}", surplus)
-        group.autoregroup = negotiator.flag(f"GROUP_AUTOREGROUP_{name}", autoregroup)
-        root.autoregroup |= group.autoregroup
-        parent.children.append(group)
-    root.autoregroup &= bool(root.children)
+    negotiator.decided("GROUP_NAMES")
+    (root, ignored), number = group_tree(negotiator.daemon), negotiator.number
+    why = "a duplicate, or its parent is missing"
+    warnings += (f"HTCondor ignores the group {name}: {why}" for name in ignored)
+    for group in root.subtree()[1:]:
+        static = number(f"GROUP_QUOTA_{group.name}", 0, 2**31 - 1)
+        quota = number(f"GROUP_QUOTA_DYNAMIC_{group.name}", 0, 1) if static is None else static
+        group.configured, group.static = quota or 0.0, static is not None
+        group.accepts_surplus = negotiator.flag(f"GROUP_ACCEPT_SURPLUS_{group.name}", surplus)
+        group.autoregroup = negotiator.flag(f"GROUP_AUTOREGROUP_{group.name}", autoregroup)
+        root.autoregroup |= autoregroup or group.autoregroup
     return root
 
 
@@ -135,10 +128,18 @@ def _concurrency_limits(negotiator: Values) -> dict[str, float]:
     """Any knob that ends in _LIMIT may be one. Those that are no numbers are something else."""
     daemon, limits = negotiator.daemon, {}
     for knob in map(str.upper, daemon.knobs):
-        if re.fullmatch(rf".+_LIMIT|{names.DEFAULT_LIMIT}(_.+)?", knob):
+        if _LIMIT.fullmatch(knob):
             with suppress(BadInput):
                 limits[knob] = daemon.config.number(knob, None, daemon.name)
     return {knob: most for knob, most in limits.items() if most is not None}
+
+
+def note_undecided_limits(negotiator: Values, batches: Iterable[Batch]) -> None:
+    """A gap for each limit that a job may name, and that the config does not decide."""
+    for text in {each.ad.get("concurrencylimits", "").upper() for each in batches} - {""}:
+        for limit in filter(None, map(_LIMIT.fullmatch, map(str.upper, negotiator.daemon.knobs))):
+            if not is_literal(text) or (limit[1] or "") in text:
+                negotiator.decided(limit[0])
 
 
 def default_factor(negotiator: Values, submitter: str, group: Group) -> float:

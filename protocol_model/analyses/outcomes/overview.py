@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from protocol_model.allocation.candidates import Refusal
 from protocol_model.allocation.cycle import first_round
-from protocol_model.allocation.groups import Group
 from protocol_model.allocation.ledger import Ledger
 from protocol_model.allocation.pool import Slot, SlotType, Submitter
 from protocol_model.allocation.rounds import Round
 from protocol_model.allocation.rules import MatchKind
 from protocol_model.allocation.spins import fair_shares
 from protocol_model.allocation.view import NO_PROGRESS, Negotiating, View
+from protocol_model.site.groups import Group
 
 ROUNDING = 1e-6
 """A quota of 0.29 * 100 is 29 to an admin, although HTCondor truncates it to 28."""

@@ -10,14 +10,22 @@ from protocol_model.allocation.policy import ASKED, MATCHING
 from protocol_model.allocation.pool import Pool, Submitter
 from protocol_model.analyses.outcomes import defrag, schedd_limits, unknowns
 from protocol_model.analyses.outcomes.jobs import HELD, Queued, batch_jobs, read_queue
-from protocol_model.analyses.outcomes.knobs import Values, default_factor, read_groups, read_knobs
+from protocol_model.analyses.outcomes.knobs import (
+    Values,
+    default_factor,
+    note_undecided_limits,
+    read_groups,
+    read_knobs,
+)
 from protocol_model.analyses.outcomes.slots import EqualSlots, count_slots, read_slots
 from protocol_model.errors import BadInput
 from protocol_model.history import changes
 from protocol_model.inputs.scenario import Scenario
 from protocol_model.site import account
 from protocol_model.site.description import Site
+from protocol_model.site.expression import reads
 from protocol_model.site.jobs import SMALL_FILES
+from protocol_model.site.limits import system_releases
 from protocol_model.wording import counted
 
 LEAST_PRIORITY = 0.5
@@ -52,6 +60,7 @@ def read_pool(site: Site) -> Pool:
 
     phases = tuple(phase.submit.name for phase in scenario.phases)
     submitters, batches = batch_jobs(queue, reading.all | _ON_A_CLAIM, len(phases), submitter)
+    note_undecided_limits(negotiator, batches)
     jobs = [each.job for each in unlike]
     small = SMALL_FILES.keys() - reading.by_policy
     open_in_jobs, open_once_evicted = (
@@ -61,7 +70,7 @@ def read_pool(site: Site) -> Pool:
     for job in jobs:
         gaps += [*map(str, job.gaps(account.Question.ALLOCATION)), *unknowns.gaps_in_limits(job)]
     if len(queue) < len(everything):
-        releases = unknowns.system_releases(site)
+        releases = system_releases(site)
         gaps += (f"{knob} may release the jobs submitted on hold" for knob in releases)
     gaps += [*unknowns.gaps_in_sizes(site, unlike), *reading.gaps(site)]
     gaps += schedd_limits.refusals(site, scenario.phases, everything)
@@ -88,7 +97,9 @@ def read_pool(site: Site) -> Pool:
             *unknowns.assumptions(site, unlike, reading.of_jobs),
         ),
         warnings=tuple(warnings),
-        max_jobs_running=schedd_limits.most_running(site, queue),
+        max_jobs_running={
+            p.schedd: schedd_limits.most_running(site, p.schedd) for p in scenario.phases
+        },
     )
 
 
@@ -164,7 +175,7 @@ def gaps_in_reading(matching: Mapping[str, str], knobs: Knobs) -> Iterator[str]:
             f"START, RANK or a job's requirements or rank reads {matching[name]}, which only"
             " the negotiator's own expressions are given"
         )
-    for call in Definitions([]).reads(knobs.group_sort).impure:
+    for call in reads([knobs.group_sort]).impure:
         yield f"GROUP_SORT_EXPR calls {call}"
 
 

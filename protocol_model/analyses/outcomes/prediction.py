@@ -1,13 +1,11 @@
 """From a pool of values to its outcomes, their ranges and the verdicts."""
 
-from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from protocol_model.allocation import ads
 from protocol_model.allocation.bugs import rules_of
 from protocol_model.allocation.candidates import Candidates
-from protocol_model.allocation.groups import Group
 from protocol_model.allocation.policy import Policy
 from protocol_model.allocation.pool import Pool, Slot, Submitter
 from protocol_model.allocation.rules import Rules
@@ -18,12 +16,14 @@ from protocol_model.analyses.outcomes.graph import Graph
 from protocol_model.analyses.outcomes.overview import Overview
 from protocol_model.analyses.outcomes.properties import Blame, QuotaProperty
 from protocol_model.analyses.outcomes.ranges import Ranges, bounds, ranges_over
+from protocol_model.analyses.outcomes.schedd_limits import too_many_running
 from protocol_model.analyses.outcomes.search import Budget, Search, is_whole, search
 from protocol_model.analyses.outcomes.tables import Outcome, tabulate
 from protocol_model.analyses.outcomes.traces import failure, replay, tell, violation
 from protocol_model.analyses.outcomes.unknowns import SOON
 from protocol_model.analyses.results import Method, Result, Verdict
 from protocol_model.errors import CheckerFault
+from protocol_model.site.groups import Group
 from protocol_model.wording import counted
 
 TOO_MANY = "the outcomes are too many to list, since equal users or groups can change places"
@@ -109,7 +109,7 @@ def predict(
         gaps += graph.policy.evaluator.gaps.values()
         gaps += graph.candidates.open_ranks if varies else ()
     for graph in (*graphs, *(sample for each in searches for sample in each.samples)):
-        gaps += _too_many_running(graph)
+        gaps += too_many_running(pool, graph.edges)
     if pool.later and not (gaps or cut) and _more_may_run(pool.later, rules, ends, budget):
         gaps.append(STARTS_LATER)
     if gaps := list(dict.fromkeys(gaps)):
@@ -158,19 +158,6 @@ def _more_may_run(later: Pool, rules: Rules, ends: Sequence[View], budget: Budge
 def _evicted(graph: Graph) -> set[Slot]:
     matches = (match for edge in graph.all_edges() for match, _ in edge.matches)
     return {s for match in matches for s in (match.slot, *dict(match.victims)) if not s.is_free}
-
-
-def _too_many_running(graph: Graph) -> Iterator[str]:
-    pool, most = graph.policy.pool, graph.policy.pool.max_jobs_running
-    running: Counter[tuple[int, str]] = Counter()
-    for number, state in enumerate(graph.edges):
-        for slot, count in (each for each in state.slots if not each[0].is_free):
-            running[number, pool.batches[slot.holder].schedd] += count
-    if most is not None and max(running.values(), default=0) > most:
-        yield (
-            f"MAX_JOBS_RUNNING stops a schedd at {most:,} jobs, which is not modelled: "
-            "raise it with --set MAX_JOBS_RUNNING=N"
-        )
 
 
 def _idle_bug(pool: Pool, rules: Rules) -> Iterator[str]:

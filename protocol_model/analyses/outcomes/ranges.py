@@ -4,10 +4,10 @@ from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import product
 
-from protocol_model.allocation.groups import Group
 from protocol_model.allocation.pool import Slot, SlotType, Submitter
 from protocol_model.allocation.view import View
 from protocol_model.analyses.outcomes.overview import Overview
+from protocol_model.site.groups import Group
 
 Span = tuple[float, float]
 Spans = dict[str, Span]

@@ -8,13 +8,13 @@ from typing import NamedTuple
 from protocol_model.allocation import knobs
 from protocol_model.allocation.candidates import Refusal
 from protocol_model.allocation.expressions import Question
-from protocol_model.allocation.groups import Group
 from protocol_model.allocation.policy import ACCEPTS
 from protocol_model.allocation.pool import Slot, SlotType
 from protocol_model.allocation.rules import MatchKind
 from protocol_model.allocation.wording import figure
 from protocol_model.analyses.outcomes.overview import Overview
 from protocol_model.history import changes
+from protocol_model.site.groups import Group
 from protocol_model.wording import counted
 
 

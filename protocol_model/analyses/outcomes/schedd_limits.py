@@ -2,8 +2,9 @@
 default."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from protocol_model.allocation.pool import Pool, State
 from protocol_model.analyses.outcomes.jobs import Queued, access_point
 from protocol_model.inputs.config.stand_ins import CORES, MEMORY
 from protocol_model.inputs.scenario import Phase
@@ -30,13 +31,22 @@ def refusals(site: Site, phases: Sequence[Phase], queue: Sequence[Queued]) -> It
                 yield str(schedd.error(knob, cause))
 
 
-def most_running(site: Site, queue: Sequence[Queued]) -> int | None:
-    """The least MAX_JOBS_RUNNING that a schedd has the jobs to pass."""
-    counts = Counter[str]()
-    for each in queue:
-        counts[each.schedd] += each.count
-    caps = {name: _cap(access_point(site, name).schedd, "MAX_JOBS_RUNNING") for name in counts}
-    return min((c for name, c in caps.items() if c is not None and counts[name] > c), default=None)
+def most_running(site: Site, schedd: str) -> int | None:
+    return _cap(access_point(site, schedd).schedd, "MAX_JOBS_RUNNING")
+
+
+def too_many_running(pool: Pool, states: Iterable[State]) -> Iterator[str]:
+    for state in states:
+        running = Counter[str]()
+        for slot, count in (each for each in state.slots if not each[0].is_free):
+            running[pool.batches[slot.holder].schedd] += count
+        for schedd, jobs in running.items():
+            if (most := pool.max_jobs_running.get(schedd)) is not None and jobs > most:
+                yield (
+                    f"MAX_JOBS_RUNNING stops a schedd at {most:,} jobs, which is not modelled: "
+                    "raise it with --set MAX_JOBS_RUNNING=N"
+                )
+                return
 
 
 def _cap(schedd: Daemon, knob: str) -> int | None:

@@ -9,11 +9,11 @@ from dataclasses import dataclass, field, replace
 from random import Random
 
 from protocol_model.allocation.candidates import Candidates
-from protocol_model.allocation.groups import Group
 from protocol_model.allocation.pool import Submitter
 from protocol_model.allocation.symmetry import Symmetry
 from protocol_model.allocation.ties import LimitReached, Limits, Ties
 from protocol_model.analyses.outcomes.graph import Graph
+from protocol_model.site.groups import Group
 
 MAX_LISTED = 300
 """Outcomes that differ only in who is who are listed if there are at most about so many."""

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from protocol_model.allocation.groups import Group
 from protocol_model.allocation.pool import Submitter
 from protocol_model.analyses.outcomes.overview import Overview
 from protocol_model.analyses.outcomes.reasons import Reason, reasons_for
+from protocol_model.site.groups import Group
 
 
 @dataclass(frozen=True)

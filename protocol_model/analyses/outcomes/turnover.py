@@ -24,6 +24,7 @@ from protocol_model.analyses.outcomes.overview import Overview
 from protocol_model.analyses.outcomes.pool import LEAST_PRIORITY
 from protocol_model.analyses.outcomes.prediction import scope_of
 from protocol_model.analyses.outcomes.request import Request
+from protocol_model.analyses.outcomes.schedd_limits import too_many_running
 from protocol_model.analyses.results import Result, Verdict
 from protocol_model.wording import counted
 
@@ -66,7 +67,8 @@ def turnover(request: Request, limits: Limits, job_hours: float = 1.0, seed: int
     )
     pool = replace(run.pool, assumptions=run.pool.assumptions[1:])
     scope = scope_of(pool, request.rules, assumed)
-    gaps = tuple(dict.fromkeys([*run.gaps, *run.policy.evaluator.gaps.values()]))
+    capped = too_many_running(pool, (each.state for each in dict.fromkeys(run.history)))
+    gaps = tuple(dict.fromkeys([*run.gaps, *capped, *run.policy.evaluator.gaps.values()]))
     is_long_enough = hours >= GENERATIONS * job_hours / 2
 
     def result(name: str, description: str, failures: Iterator[str]) -> Result:

@@ -143,18 +143,6 @@ def _asks_much_memory(queued: Queued) -> bool:
     return not memory.isdecimal() or int(memory) > SURE_MEMORY_PER_CORE * cores
 
 
-def system_releases(site: Site) -> dict[str, str]:
-    """By their knobs, the expressions by which the schedds may release a held job."""
-    base = "SYSTEM_PERIODIC_RELEASE"
-    tests = {
-        knob: schedd.expression(knob, "false").valid().text
-        for schedd in site.schedds
-        for knob in (base, *(f"{base}_{tag}" for tag in schedd.items(f"{base}_NAMES")))
-        if schedd.may_be_given(knob)
-    }
-    return {knob: test for knob, test in tests.items() if test.lower() != "false"}
-
-
 def gaps_in_limits(job: Job) -> Iterator[str]:
     """A job's own limits, unless none of them can end or release it while the pool settles."""
     now, is_held = 2_000_000_000, job.ad.get("jobstatus") == "5"

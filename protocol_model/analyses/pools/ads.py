@@ -9,7 +9,7 @@ from protocol_model.inputs.classad.syntax import Scalar
 from protocol_model.protocol.vocabulary import Layout
 from protocol_model.site import derived
 from protocol_model.site.attributes import OF_A_JOB, OF_A_SLOT
-from protocol_model.site.expression import UNDEFINED, Expression, certain, mentioned
+from protocol_model.site.expression import UNDEFINED, Expression, certain, reads
 from protocol_model.site.slots import SlotKind
 
 Texts = Mapping[str, str]
@@ -39,9 +39,9 @@ class Ads:
 
     def _read_by(self, text: str) -> tuple[Texts, Texts]:
         """Without the rest, equal questions are decided once."""
-        keys = mentioned([text], self.my, self.target)
+        read = reads([text], self.my, self.target)
         my, target = (
-            ad if keys is None else {key: ad[key] for key in sorted(keys) if key in ad}
+            ad if read.may_be_any else {n: ad[n] for n in sorted(read.attributes) if n in ad}
             for ad in (self.my, self.target)
         )
         return my, target
@@ -76,7 +76,7 @@ class SlotAds:
 
     def alone(self, expression: Expression) -> Ads:
         """With no job as TARGET."""
-        keys = mentioned([_text(expression) or UNDEFINED], self._configured) or ()
+        keys = reads([_text(expression) or UNDEFINED], self._configured).attributes
         return self.meeting(dict.fromkeys(keys, UNDEFINED))
 
     def _lacking(self, job: Texts) -> dict[str, str]:

@@ -16,7 +16,8 @@ from protocol_model.protocol.vocabulary import Layout, Retirement
 from protocol_model.site.attributes import OF_A_SLOT, OF_ANY_DAEMON
 from protocol_model.site.daemon import Daemon
 from protocol_model.site.description import Machine, Site
-from protocol_model.site.expression import UNDEFINED, certain, mentioned
+from protocol_model.site.expression import UNDEFINED, certain, reads
+from protocol_model.site.slots import CHANGED_BY_THE_CUT
 
 DEFAULT_POOL_SETTINGS = (
     "NUM_CPUS = 1",
@@ -26,15 +27,6 @@ DEFAULT_POOL_SETTINGS = (
 )
 """The default pool as a config, which `--set` and scenarios without a config start from."""
 
-_CHANGED_BY_CUTTING = {
-    "cpus",
-    "memory",
-    "disk",
-    "gpus",
-    "partitionableslot",
-    "dynamicslot",
-    "slottype",
-}
 _TIMERS = re.compile(
     r"(?!SHUTDOWN_GRACEFUL_TIMEOUT)[^.]*(_INTERVAL|_DELAY|_TIMEOUT|CLASSAD_LIFETIME)"
 )
@@ -176,8 +168,8 @@ def cut_may_refuse(site: Site, pool: Pool) -> Iterator[str]:
         return
     for kind in (each for each in site.slots if each.type.partitionable):
         start = kind.ad["start"]
-        read = mentioned([start.text], {key: each.text for key, each in kind.ad.items()})
-        if read is None or not _CHANGED_BY_CUTTING.isdisjoint(read):
+        read = reads([start.text], {key: each.text for key, each in kind.ad.items()})
+        if any(map(read.may_read, CHANGED_BY_THE_CUT)):
             yield (
                 "START reads what a dynamic slot has of its own, so it may take a job and then "
                 "refuse the slot cut for it, in every cycle. A scenario with the job decides that."

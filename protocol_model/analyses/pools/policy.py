@@ -15,6 +15,7 @@ from protocol_model.protocol.vocabulary import Activity, Layout, Retirement
 from protocol_model.site import derived
 from protocol_model.site.daemon import Daemon
 from protocol_model.site.expression import UNDEFINED, composed
+from protocol_model.site.limits import graceful_timeout
 from protocol_model.site.slots import BY_UNIVERSE, SlotKind
 
 _WHILE_CLAIMED = ("PREEMPT", "WANT_SUSPEND", "SUSPEND", "CONTINUE")
@@ -162,9 +163,8 @@ class ClassPolicy:
 
     def _retires_before_shutdown_times_out(self, job: JobAds) -> bool:
         def is_in_time(slot: SlotAds, ads: Ads) -> bool:
-            timeout = slot.kind.startd.integer("SHUTDOWN_GRACEFUL_TIMEOUT", 1800)
-            left = derived.retirement_left(str(timeout))
-            return timeout is not None and ads.truth(derived.outlasts_vacate_time(left)) is False
+            left = derived.retirement_left(str(graceful_timeout(slot.kind.startd)))
+            return ads.truth(derived.outlasts_vacate_time(left)) is False
 
         is_protected = self._retirement(job) is Retirement.PROTECTED
         return is_protected and all(is_in_time(*each) for each in self._running(job))

@@ -8,9 +8,9 @@ from protocol_model.analyses.pools.switches import with_limit
 from protocol_model.protocol.pool import Feature, Pool
 from protocol_model.site import concurrency_limits
 from protocol_model.site.account.conditions import strikes_idle_jobs, strikes_running_jobs
-from protocol_model.site.account.table import plain
 from protocol_model.site.daemon import Daemon
 from protocol_model.site.description import Site
+from protocol_model.site.limits import system_releases
 
 MOST_EXCEPTIONS = 5
 """A larger MAX_SHADOW_EXCEPTIONS only repeats the same steps."""
@@ -87,9 +87,5 @@ def _periodic_policies(site: Site) -> Iterator[Feature]:
         yield Feature.CONDOR_RM
     if may_strike("VACATE"):
         yield Feature.CONDOR_VACATE_JOB
-    if any(
-        each.depends_on(knob) or plain(each.text(knob) or "0") not in ("false", "0")
-        for each in site.schedds
-        for knob in ("SYSTEM_PERIODIC_RELEASE", "SYSTEM_PERIODIC_RELEASE_NAMES")
-    ):
+    if system_releases(site):
         yield Feature.PERIODIC_RELEASE

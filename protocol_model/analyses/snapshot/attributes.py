@@ -5,7 +5,7 @@ import re
 from protocol_model.history.release import Release
 from protocol_model.site import derived
 from protocol_model.site.account import Question, table
-from protocol_model.site.expression import mentioned
+from protocol_model.site.expression import reads
 from protocol_model.site.options import SiteOptions
 from protocol_model.site.reader import read_site
 from protocol_model.site.slots import POLICIES
@@ -37,7 +37,7 @@ def of_slots_and_jobs(release: Release | None) -> set[str]:
     names = [name for row in bearing for name in row.names if name.isidentifier()]
     names += [*_OF_SLOTS.split(), *_OF_JOBS.split(), *POLICIES]
     cuts = derived.requests(read_site(SiteOptions(release=release)).slots[0])
-    names += mentioned(each.text for sized in cuts for each in sized.values()) or ()
+    names += reads(each.text for sized in cuts for each in sized.values()).attributes
     return set(map(str.lower, names)) | of_resources("Cpus Memory Disk")
 
 

@@ -7,18 +7,16 @@ import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import asdict
-from functools import cache
 from importlib import import_module
 from itertools import chain
 from typing import Any, TypeVar
 
 from protocol_model.analyses.snapshot import Collected, attributes
 from protocol_model.errors import BadInput
-from protocol_model.inputs.ads import is_literal
-from protocol_model.inputs.classad.parser import parse
-from protocol_model.inputs.classad.syntax import references, spell
+from protocol_model.inputs.classad.syntax import spell
 from protocol_model.site.account import Question
 from protocol_model.site.account.table import knob_rows
+from protocol_model.site.expression import reads
 from protocol_model.site.snapshot.files import MANIFEST, NEGOTIATOR_CONFIG, release_in
 from protocol_model.site.snapshot.secrets import SECRET, without_arguments
 
@@ -78,7 +76,7 @@ class Queries:
             for name, line in {item for ad in (*slots, *jobs) for item in ad.items()}:
                 text = line.partition("=")[2].strip()
                 more |= attributes.of_resources(text) if name == "machineresources" else set()
-                more |= set() if is_literal(text) else _references(text)
+                more |= _references(text)
             if more <= wanted:
                 break
             wanted |= more
@@ -152,10 +150,9 @@ def _bearing(knobs: Iterable[str]) -> Iterator[str]:
             yield knob
 
 
-@cache
 def _references(text: str) -> frozenset[str]:
     with suppress(BadInput):
-        return frozenset(each.name.lower() for each in references(parse(text)))
+        return frozenset(reads([text]).attributes)
     return frozenset()
 
 

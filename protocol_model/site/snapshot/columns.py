@@ -1,4 +1,4 @@
-"""Many ads, looked at one attribute at a time, and what their expressions may read."""
+"""Many ads, looked at one attribute at a time."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
@@ -7,7 +7,7 @@ from operator import itemgetter
 from protocol_model.errors import BadInput
 from protocol_model.inputs.ads import Ad, is_literal
 from protocol_model.inputs.classad.parser import parse
-from protocol_model.inputs.classad.syntax import references
+from protocol_model.site.expression import AdSource, reads
 
 Part = tuple[tuple[str, ...], tuple[str, ...]]
 """Some attributes of an ad: their names, and their texts. Equal parts are quick to count."""
@@ -29,6 +29,11 @@ class Columns:
                 found |= {ad.texts[place]: ad for ad in reversed(ads)}
         return found
 
+    def read_by(self, texts: Iterable[str], *more: AdSource) -> set[str]:
+        """The attributes that these may read, in these ads and through the other sources."""
+        found = reads(texts, self.expressions, *more)
+        return {*found.attributes, *(self.names if found.may_be_any else ())}
+
     def _expressions(self, name: str) -> list[str]:
         """Those of its texts that are more than a value."""
         found = {text: ad for text, ad in self.distinct(name).items() if not is_literal(text)}
@@ -38,18 +43,6 @@ class Columns:
             except BadInput as error:
                 raise ad.error(f"{name}: {error.cause}") from None
         return list(found)
-
-
-def read_through(texts: Iterable[str], *sources: Callable[[str], Iterable[str]]) -> set[str]:
-    """The attributes that these may read. Each source gives the texts that an attribute has."""
-    names: set[str] = set()
-    pending = list(texts)
-    for text in pending:
-        for name in () if is_literal(text) else references(parse(text)):
-            if (key := name.name.lower()) not in names:
-                names.add(key)
-                pending += dict.fromkeys(each for source in sources for each in source(key))
-    return names
 
 
 class Projection:

@@ -26,5 +26,5 @@ def _gaps(ads: Columns, rows: str, question: Question) -> Iterator[Gap]:
 
 def _has_effect(text: str, row: Row) -> bool:
     if row.at_least is not None and isinstance(value := value_of(text), int | float):
-        return value < row.at_least
+        return not row.is_large_enough(value)
     return text != "undefined" and not row.is_idle(text)

@@ -15,7 +15,7 @@ from protocol_model.site.description import Machine, Site
 from protocol_model.site.expression import Expression, certain
 from protocol_model.site.options import SiteOptions
 from protocol_model.site.slots import POLICIES, SlotKind
-from protocol_model.site.snapshot.columns import Columns, Projection, items_of, read_through
+from protocol_model.site.snapshot.columns import Columns, Projection, items_of
 from protocol_model.site.snapshot.files import Snapshot
 from protocol_model.site.snapshot.gaps import gaps_in_slots
 from protocol_model.site.snapshot.policies import (
@@ -100,10 +100,7 @@ def _policies(
     hosts = {ad.text("machine") for ad in whole}
     slots = whole + [ad for ad in snapshot.slots if ad.text("machine") not in hosts]
     given = [certain(kind.ad) for kind in site.slots]
-    columns = Columns(slots)
-    read = read_through(
-        _KNOBS, columns.expressions, lambda name: (ad[name] for ad in given if name in ad)
-    )
+    read = Columns(slots).read_by(_KNOBS, *given)
     own = read - {*OF_A_SLOT, *OF_A_JOB, *OF_ANY_DAEMON, *_KNOBS}
     lasting = {*_KNOBS, *_OF_THE_HARDWARE, *(name for ad in given for name in own if name in ad)}
     project = Projection(read & {*lasting, *own, *_OF_A_STATIC_SLOT})

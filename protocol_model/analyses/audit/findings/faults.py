@@ -20,6 +20,7 @@ from protocol_model.history import changes
 from protocol_model.inputs.classad.logic import negate
 from protocol_model.protocol.vocabulary import Activity, Approval
 from protocol_model.site.attributes import OF_A_SUBMITTER
+from protocol_model.site.groups import group_names
 
 _WHY_THE_RACE = {
     "COLLECTOR_HOST": "its two queries may reach different collectors",
@@ -148,7 +149,7 @@ def _of_rank(timelines: Timelines) -> Iterator[Finding]:
 def of_quotas(audit: Audit) -> Iterator[Finding]:
     fix = "See what a given load comes to with check-protocol outcomes."
     for negotiator in audit.site.negotiators:
-        groups, about = negotiator.items("GROUP_NAMES"), setting(negotiator, "GROUP_NAMES")
+        groups, about = group_names(negotiator), setting(negotiator, "GROUP_NAMES")
         if groups:
             message = (
                 "Two users can share the last slot of a group's quota, and take it above that."

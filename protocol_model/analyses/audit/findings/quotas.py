@@ -9,6 +9,7 @@ from protocol_model.analyses.audit.findings.common import finding, likely_meant,
 from protocol_model.analyses.audit.results import Finding, Severity
 from protocol_model.errors import BadInput
 from protocol_model.site.daemon import Daemon
+from protocol_model.site.groups import group_names
 
 _QUOTA = re.compile(r"(?i)GROUP_QUOTA_(?:DYNAMIC_)?(.+)")
 _NO_GROUPS = {"max_allocation_rounds", "round_robin_rate"}
@@ -17,7 +18,7 @@ _ROUNDING = 1.001
 
 def mistakes(audit: Audit) -> Iterator[Finding]:
     for negotiator in audit.site.negotiators:
-        groups = {name.lower(): name for name in negotiator.items("GROUP_NAMES")}
+        groups = {name.lower(): name for name in group_names(negotiator)}
         yield from _unlisted(negotiator, groups)
         yield from _without_quota(negotiator, groups)
         yield from _above_one(negotiator, groups)
@@ -27,7 +28,10 @@ def _unlisted(negotiator: Daemon, groups: dict[str, str]) -> Iterator[Finding]:
     for named in filter(None, map(_QUOTA.fullmatch, negotiator.knobs)):
         knob, group = named[0], named[1]
         if group.lower() not in groups.keys() | _NO_GROUPS and negotiator.text(knob):
-            meant = likely_meant(group.lower(), groups)
+            listed = {name.lower() for name in negotiator.items("GROUP_NAMES")}
+            while group.lower() in listed and "." in group:  # It is ignored for want of a parent.
+                group = group.rpartition(".")[0]
+            meant = likely_meant(group.lower(), groups) if group == named[1] else None
             message = f"{knob} has no effect: GROUP_NAMES does not list {group}."
             fix = f"Write {groups[meant]}." if meant else f"Add {group} to GROUP_NAMES."
             about = setting(negotiator, knob)

@@ -18,10 +18,10 @@ from protocol_model.protocol.vocabulary import Activity
 from protocol_model.site import derived
 from protocol_model.site.attributes import OF_A_CLAIM
 from protocol_model.site.expression import Expression
+from protocol_model.site.slots import CHANGED_BY_THE_CUT
 
 _LARGEST_INT = 2**31 - 1
 _RESOURCES = ("Cpus", "Memory", "Disk")
-_CHANGED_BY_THE_CUT = {"cpus", "memory", "disk", "slottype", "partitionableslot", "dynamicslot"}
 
 
 def layout(audit: Audit) -> Iterator[Finding]:
@@ -90,7 +90,7 @@ def dynamic_slot_refusals(audit: Audit) -> Iterator[Finding]:
         if (
             slot.type.partitionable
             and slot not in refusing
-            and _CHANGED_BY_THE_CUT & placement.mentions(start)
+            and CHANGED_BY_THE_CUT & placement.mentions(start)
             and (sizes := _refused_sizes(AdContext(placement))) is not None
         ):
             refusing.add(slot)
@@ -149,6 +149,6 @@ def _followed(reading: Reading) -> Condition:
     guesses = (
         each.when
         for each in reading.translation.approximations
-        if _CHANGED_BY_THE_CUT & {name.name.lower() for name in references(each.node)}
+        if CHANGED_BY_THE_CUT & {name.name.lower() for name in references(each.node)}
     )
     return all_of(not reading.assumptions, *map(negate, guesses))

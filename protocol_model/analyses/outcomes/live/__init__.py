@@ -5,17 +5,24 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
-from protocol_model.allocation.groups import ROOT
 from protocol_model.allocation.pool import Pool
-from protocol_model.analyses.outcomes.knobs import Values, read_groups, read_knobs
+from protocol_model.analyses.outcomes.knobs import (
+    Values,
+    note_undecided_limits,
+    read_groups,
+    read_knobs,
+)
 from protocol_model.analyses.outcomes.live import unknowns
 from protocol_model.analyses.outcomes.live.holds import releases
 from protocol_model.analyses.outcomes.live.jobs import Queue
 from protocol_model.analyses.outcomes.live.reading import Reading
 from protocol_model.analyses.outcomes.live.slots import Slots
 from protocol_model.analyses.outcomes.live.startds import Startds
+from protocol_model.analyses.outcomes.schedd_limits import most_running
 from protocol_model.analyses.outcomes.unknowns import SOON
+from protocol_model.inputs.config import SET_OPTION
 from protocol_model.site import account
+from protocol_model.site.groups import ROOT
 from protocol_model.site.options import SiteOptions
 from protocol_model.site.snapshot import Snapshot
 from protocol_model.site.snapshot.claims import Claims
@@ -73,6 +80,7 @@ class LivePool:
         knobs = read_knobs(site, negotiator, root)
         reading = Reading(claims, startds, knobs, site if self.long_run else None, now)
         queue = Queue(claims, reading, negotiator, root, site)
+        note_undecided_limits(negotiator, queue.batches)
         slots = Slots(claims, reading, startds, queue)
         has_later = reading.reads_clock and now == snapshot.now and not self.long_run
         names_groups = any(s.negotiators[0].is_set("GROUP_NAMES") for s in (site, self._rival))
@@ -94,12 +102,22 @@ class LivePool:
             keeps_children=reading.keeps_children,
             open_in_slots=in_slots,
             open_in_jobs=in_jobs,
-            max_jobs_running=unknowns.most_running(snapshot, queue, site, gaps),
+            max_jobs_running={name: self._most_running(name) for name in queue.schedds},
             gaps=tuple(dict.fromkeys(gaps)),
             assumptions=tuple(unknowns.assumptions(snapshot, site, self.options, queue, reading)),
             warnings=tuple(dict.fromkeys([*warnings, *unknowns.notes(claims, site)])),
         )
         return pool, queue
+
+    def _most_running(self, schedd: str) -> int | None:
+        """What the schedd's ad says, unless that is to change."""
+        given, before = (most_running(each, schedd) for each in (self.site, self._rival))
+        origin = self.site.schedds[0].origin("MAX_JOBS_RUNNING")
+        if given == before and not (origin and origin.file == SET_OPTION):
+            for ad in self.snapshot.schedds:
+                if ad.string("name") == schedd and "maxjobsrunning" in ad:
+                    return int(ad.number("maxjobsrunning"))
+        return given
 
 
 def _with_stored_config(options: SiteOptions, snapshot: Snapshot) -> SiteOptions:

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from protocol_model.allocation.expressions import number_in
 from protocol_model.analyses.outcomes.live.reading import at_time
-from protocol_model.analyses.outcomes.unknowns import SOON, system_releases
+from protocol_model.analyses.outcomes.unknowns import SOON
 from protocol_model.site.description import Site
+from protocol_model.site.limits import system_releases
 from protocol_model.site.snapshot import Snapshot
-from protocol_model.site.snapshot.columns import Columns, Part, Projection, items_of, read_through
+from protocol_model.site.snapshot.columns import Columns, Part, Projection, items_of
 from protocol_model.site.snapshot.queue import SeenJob, Status
 
 _BY_THE_USER, _SPOOLING = 1, 16
@@ -18,7 +19,7 @@ def releases(jobs: list[SeenJob], snapshot: Snapshot, site: Site) -> Iterator[tu
     """Each such job, with a sentence that says by what."""
     held = [job for job in jobs if job.status == Status.HELD]
     tests = {"PeriodicRelease": "PeriodicRelease", **system_releases(site)}
-    read = read_through(tests.values(), Columns(job.ad for job in held).expressions)
+    read = Columns(job.ad for job in held).read_by(tests.values())
     is_stored = snapshot.collected is None or read - {"currenttime"} <= snapshot.collected
     project, known = Projection(read), dict[Part, str | None]()
 

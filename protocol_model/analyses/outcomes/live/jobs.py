@@ -1,11 +1,9 @@
 """A snapshot's jobs, as submitters with batches of equal jobs."""
 
-from collections import Counter
 from functools import cache
 from itertools import groupby
 
 from protocol_model.allocation.ads import job_weight
-from protocol_model.allocation.groups import Group
 from protocol_model.allocation.pool import Batch, Submitter
 from protocol_model.analyses.outcomes.jobs import ORDER
 from protocol_model.analyses.outcomes.knobs import Values, default_factor
@@ -13,6 +11,7 @@ from protocol_model.analyses.outcomes.live.reading import Reading
 from protocol_model.analyses.outcomes.pool import LEAST_PRIORITY
 from protocol_model.inputs.ads import value_of
 from protocol_model.site.description import Site
+from protocol_model.site.groups import Group
 from protocol_model.site.snapshot.claims import Claims
 from protocol_model.site.snapshot.columns import Part, Projection, items_of
 from protocol_model.site.snapshot.queue import SeenJob, without_domain
@@ -60,8 +59,8 @@ class Queue:
         return [each.name for name, each in self.by_name.items() if name not in self._accounts]
 
     @property
-    def per_schedd(self) -> Counter[str]:
-        return Counter(job.schedd for job in self.jobs)
+    def schedds(self) -> set[str]:
+        return {each.schedd for each in self.batches}
 
     def _submitter(self, full_name: str, root: Group) -> Submitter:
         bare = without_domain(full_name)

@@ -13,8 +13,9 @@ from protocol_model.analyses.outcomes.pool import gaps_in_reading, read_in_the_l
 from protocol_model.inputs.ads import is_literal, value_of
 from protocol_model.inputs.classad.syntax import spell
 from protocol_model.site.description import Site
+from protocol_model.site.expression import reads
 from protocol_model.site.snapshot.claims import Claims
-from protocol_model.site.snapshot.columns import Columns, Part, Projection, items_of, read_through
+from protocol_model.site.snapshot.columns import Columns, Part, Projection, items_of
 from protocol_model.site.snapshot.queue import SeenJob, Status
 
 _CLOCK = re.compile(
@@ -89,10 +90,10 @@ class Reading:
         return stopped
 
     def _through(self, texts: Iterable[str], jobs: Columns) -> set[str]:
-        return read_through(texts, self._slot_texts, jobs.expressions)
+        return set(reads(texts, self._slot_texts, jobs.expressions).attributes)
 
     def _after_requests(self, texts: Iterable[str]) -> set[str]:
-        return read_through(texts, self._slot_texts, self._job_texts)
+        return set(reads(texts, self._slot_texts, self._job_texts).attributes)
 
     def _slot_texts(self, name: str) -> Iterator[str]:
         yield from (*self.slots.expressions(name), *self._startds.texts(name))
@@ -118,12 +119,11 @@ class Reading:
     def _amount(self, text: str, ad: dict[str, str]) -> str:
         if is_literal(text) or "target" in text.lower():
             return text
-        names = read_through([text], lambda name: filter(None, [ad.get(name)]))
-        own = {name: ad[name] for name in sorted(names) if name in ad}
+        read = reads([text], ad)
+        own = {name: ad[name] for name in sorted(read.attributes) if name in ad}
         if (key := (text, *own.items())) not in self._amounts:
-            is_own = not (names - own.keys() - {"memoryusage"}) & self.slots.names
-            is_pure = not Definitions([own]).reads(text).impure
-            amount = number_in(own, text) if is_own and is_pure else None
+            is_own = not (read.attributes.keys() - own.keys() - {"memoryusage"}) & self.slots.names
+            amount = number_in(own, text) if is_own and not read.impure else None
             whole = int(amount) if amount is not None and amount.is_integer() else amount
             self._amounts[key] = text if whole is None else spell(whole)
         return self._amounts[key]

@@ -5,8 +5,6 @@ from collections.abc import Iterable, Iterator
 
 from protocol_model.allocation.ads import CLOCK_CURE, CLOCKS, MODELLED
 from protocol_model.allocation.expressions import number_in
-from protocol_model.allocation.groups import ROOT
-from protocol_model.analyses.outcomes.knobs import Values
 from protocol_model.analyses.outcomes.live.jobs import Queue
 from protocol_model.analyses.outcomes.live.reading import Reading
 from protocol_model.analyses.outcomes.unknowns import SOON, gaps_in_limits
@@ -14,11 +12,12 @@ from protocol_model.inputs.ads import Ad
 from protocol_model.inputs.config import Origin
 from protocol_model.site.account import Question
 from protocol_model.site.description import Site
+from protocol_model.site.groups import ROOT
 from protocol_model.site.jobs import Job
 from protocol_model.site.options import SiteOptions
 from protocol_model.site.snapshot import Snapshot
 from protocol_model.site.snapshot.claims import Claims
-from protocol_model.site.snapshot.columns import Columns, Projection, items_of, read_through
+from protocol_model.site.snapshot.columns import Columns, Projection, items_of
 from protocol_model.site.snapshot.files import releases_of
 from protocol_model.site.snapshot.gaps import gaps_in_jobs, gaps_in_slots
 from protocol_model.site.snapshot.queue import Status
@@ -28,7 +27,6 @@ NO_SLOTS = "there are no slot ads, so nothing is known of the machines: add cond
 _EVERY_QUEUE = "add condor_q -global -allusers -long"
 _PERIODIC = ("PeriodicHold", "PeriodicRemove", "PeriodicVacate")
 _DATES = ("qdate", "enteredcurrentstatus")
-_DEFAULT_MOST_RUNNING = 10_000
 
 
 def groups_in(snapshot: Snapshot) -> list[Ad]:
@@ -100,7 +98,7 @@ def left_out(snapshot: Snapshot, queue: Queue, reading: Reading) -> Iterator[str
 def _periodic(waiting: Columns, reading: Reading) -> Iterator[str]:
     """An idle job's own limits, if they may act on it while it waits or soon after it starts."""
     names = [n for n in _PERIODIC if set(waiting.distinct(n.lower())) - {"false"}]
-    part = Projection(read_through(names, waiting.expressions))
+    part = Projection(waiting.read_by(names))
     unlike = {part(job.ad): job.ad for job in reversed(reading.waiting)} if names else {}
     fresh: dict[object, Job] = {}
     for each, ad in unlike.items():
@@ -125,17 +123,6 @@ def open_attributes(snapshot: Snapshot, reading: Reading) -> tuple[dict[str, str
     cut = (n for n in reading.all if n.startswith(("child", "available", "numdynamicslots")))
     changing = dict.fromkeys(reading.slots.names.intersection(cut), "it changes as slots are cut")
     return in_jobs | dict.fromkeys(clocks, CLOCK_CURE) | changing, in_jobs
-
-
-def most_running(snapshot: Snapshot, queue: Queue, site: Site, gaps: list[str]) -> int | None:
-    """The least MAX_JOBS_RUNNING that a schedd has the jobs to reach."""
-    schedd = Values(site.schedds[0], gaps)
-    knob = "MAX_JOBS_RUNNING"
-    given = None if schedd.is_default(knob) else schedd.number(knob, 0)
-    otherwise = _DEFAULT_MOST_RUNNING if given is None else given
-    limits = {ad.string("name"): ad.number("maxjobsrunning", otherwise) for ad in snapshot.schedds}
-    pairs = ((limits.get(name, otherwise), jobs) for name, jobs in queue.per_schedd.items())
-    return min((int(most) for most, jobs in pairs if jobs > most), default=None)
 
 
 def assumptions(

@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from protocol_model.site.daemon import Daemon
+
 ROOT = "<none>"
+MAX_DEPTH = 50
 
 
 @dataclass(eq=False)
@@ -50,3 +53,22 @@ class Group:
 
     def assigned_to(self, submitter: str) -> Group:
         return self.descend(submitter.split(".")[:-1])[0]
+
+
+def group_tree(negotiator: Daemon) -> tuple[Group, list[str]]:
+    """The root, without any quotas yet, and the names in GROUP_NAMES that HTCondor ignores: those
+    that are there twice, or whose parent is not."""
+    root, ignored = Group(), []
+    for name in sorted(negotiator.items("GROUP_NAMES"), key=str.lower):
+        if name.count(".") >= MAX_DEPTH:
+            raise negotiator.error("GROUP_NAMES", f"nests more than {MAX_DEPTH} deep")
+        parent, rest = root.descend(name.split("."))
+        if len(rest) == 1 and name != ROOT:
+            parent.children.append(Group(name, parent))
+        else:
+            ignored.append(name)
+    return root, ignored
+
+
+def group_names(negotiator: Daemon) -> list[str]:
+    return [each.name for each in group_tree(negotiator)[0].subtree()[1:]]
