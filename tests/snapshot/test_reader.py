@@ -1,9 +1,11 @@
 """The reader of ads, against HTCondor's own library."""
 
+import gzip
+
 import pytest
 
 from protocol_model.errors import BadInput
-from protocol_model.inputs.ads import ads_in
+from protocol_model.inputs.ads import ads_in, read_ads
 from protocol_model.inputs.classad.concrete import library
 
 LONG = r"""Cpus = 1
@@ -53,6 +55,14 @@ def test_both_forms_give_the_same_ads_in_chunks_of_any_size(size):
 )
 def test_a_file_as_people_save_it(saved):
     assert read(saved) == read(LONG)
+
+
+def test_a_file_may_be_gzipped_but_not_cut(tmp_path):
+    (path := tmp_path / "ads.gz").write_bytes(packed := gzip.compress(LONG.encode()))
+    assert list(read_ads(path)) == read(LONG)
+    path.write_bytes(packed[:-4])
+    with pytest.raises(BadInput, match=r"ads\.gz: Compressed file ended"):
+        list(read_ads(path))
 
 
 def test_attributes_that_are_not_asked_for_are_not_parsed():

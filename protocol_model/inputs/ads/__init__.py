@@ -11,6 +11,7 @@ from protocol_model.errors import BadInput
 from protocol_model.inputs.ads.ad import Ad, Attributes, is_literal, value_of
 from protocol_model.inputs.ads.json_form import json_ads
 from protocol_model.inputs.ads.long_form import long_ads
+from protocol_model.inputs.packed import READ_ERRORS, cause_of, unpacked
 
 __all__ = ["Ad", "ads_in", "is_literal", "read_ads", "value_of"]
 
@@ -40,6 +41,6 @@ def _decoded(chunks: Iterable[bytes]) -> Iterator[str]:
 def read_ads(path: Path, only: Collection[str] | None = None) -> Iterator[Ad]:
     try:
         with path.open("rb") as file:
-            yield from ads_in(iter(partial(file.read, _CHUNK), b""), path, only)
-    except OSError as error:
-        raise BadInput(error.strerror or str(error), path) from None
+            yield from ads_in(iter(partial(unpacked(file).read, _CHUNK), b""), path, only)
+    except READ_ERRORS as error:
+        raise BadInput(cause_of(error), path) from None
