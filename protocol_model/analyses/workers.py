@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
@@ -47,7 +48,7 @@ def _in_processes(
     workers: int, tasks: Sequence[Task], progress: Callable[[int], None]
 ) -> list[Any]:
     context, others = multiprocessing.get_context("spawn"), set(multiprocessing.active_children())
-    with ProcessPoolExecutor(workers, context, _follow_parent) as executor:
+    with exiting_on_sigterm(), ProcessPoolExecutor(workers, context, _follow_parent) as executor:
         try:
             futures = [executor.submit(task.work) for task in tasks]
             return _gather(futures, as_completed(futures), progress)
@@ -57,6 +58,20 @@ def _in_processes(
             if isinstance(error, BrokenProcessPool):
                 raise CheckerFault("a worker died; if memory ran out, lower --workers") from None
             raise
+
+
+@contextmanager
+def exiting_on_sigterm() -> Iterator[None]:
+    """So that what was started is cleaned up. A program's own handler stays."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGTERM) is not signal.SIG_DFL:
+        yield
+        return
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 def _follow_parent() -> None:

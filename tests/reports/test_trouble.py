@@ -92,11 +92,12 @@ def test_the_gates_workers_end_with_it(tmp_path):
     (tmp_path / "gate.toml").write_text(
         '[[check]]\nname = "large"\nslots = 4\nmatrix.jobs = [8, 9]\ntimeout = 60\n'
     )
-    gate = subprocess.Popen([*COMMAND, "gate", "--workers", "2"], cwd=tmp_path)
+    command = [*COMMAND, "gate", "--workers", "2"]
+    gate = subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE)
     while len(children := psutil.Process(gate.pid).children()) < 3 and gate.poll() is None:
         time.sleep(0.05)
     gate.send_signal(signal.SIGTERM)
-    gate.wait()
+    assert (b"leaked" in gate.communicate()[1], gate.returncode) == (False, 143)
     assert len(children) == 3  # with the tracker of their semaphores
 
     def is_running(child):
