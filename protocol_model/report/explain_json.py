@@ -3,10 +3,13 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from operator import attrgetter
 from typing import Any, TypeVar
 
-import orjson
+from msgspec import Struct, to_builtins
+from msgspec.json import encode
+from msgspec.structs import asdict
 
 from protocol_model.analyses.explain.results import Explanation, Misfit, Run, Story
 from protocol_model.inputs.logs.lines import Line, as_text, stamp_of
@@ -14,6 +17,54 @@ from protocol_model.report.explain import problem, warnings
 
 T = TypeVar("T")
 _PIECE = 100
+
+
+# A long log has millions of the objects below. As structs they take half the time of dicts.
+class _Line(Struct, gc=False):
+    file: str
+    line: int
+    text: str
+
+
+class _Entry(Struct, gc=False):
+    time: str
+    machine: str | None
+    slot: str | None
+    cause: str
+    evicted: bool
+    job: str | None
+    user: str | None
+    ran: float | None
+    retired_at: str | None
+    evicted_at: str | None
+    outcome: str
+    fate: str | None
+    code: int | None
+    reason: str | None
+    logged_cause: str
+    gainer: dict[str, str | None] | None
+    knob: str | None
+    notes: tuple[str, ...]
+    lines: list[_Line]
+
+
+class _Run(Struct, gc=False):
+    machine: str | None
+    slot: str | None
+    started_at: str | None
+    ran: float | None
+    cause: str | None
+    outcome: str
+    fate: str | None
+
+
+class _Story(Struct, gc=False):
+    job: str
+    user: str | None
+    time_lost: float
+    status: str | None
+    reason: str | None
+    runs: list[_Run]
 
 
 def as_json(explanation: Explanation) -> Iterator[str]:
@@ -31,18 +82,18 @@ def as_json(explanation: Explanation) -> Iterator[str]:
         "unread": _lines(explanation.unread),
         "unread_may_hide": explanation.unread_may_hide,
         "warnings": list(warnings(explanation)),
-        "summary": {"by_cause": by_cause, "by_slot": by_slot},
+        "summary": {"by_cause": dict(by_cause), "by_slot": dict(by_slot)},
         "knobs": {
             cause: {knob.name: knob.value for knob in explanation.knobs[cause]}
             for cause in by_cause
         },
     }
     knobs = {cause: of[0].name if of else None for cause, of in explanation.knobs.items()}
-    yield json.dumps(head)[:-1]
+    yield json.dumps(to_builtins(head))[:-1]
     yield from _list(
-        "findings", explanation.findings, lambda f: vars(f) | {"lines": _lines(f.lines)}
+        "findings", explanation.findings, lambda f: asdict(f) | {"lines": _lines(f.lines)}
     )
-    yield from _list("evictions", explanation.evictions, lambda run: _entry(run, knobs))
+    yield from _list("evictions", explanation.evictions, partial(_entry, knobs))
     yield from _list("jobs", explanation.jobs, _story)
     yield "}\n"
 
@@ -51,19 +102,19 @@ def _list(name: str, items: Sequence[T], fields: Callable[[T], object]) -> Itera
     yield f',\n"{name}": ['
     for place in range(0, len(items), _PIECE):
         piece = list(map(fields, items[place : place + _PIECE]))
-        encoded = orjson.dumps(piece)  # Five times as fast, but it escapes less.
+        encoded = encode(piece)  # Five times as fast, but it escapes less.
         yield ",\n" if place else "\n"
-        yield (encoded.decode() if encoded.isascii() else json.dumps(piece))[1:-1]
+        yield (encoded.decode() if encoded.isascii() else json.dumps(to_builtins(piece)))[1:-1]
     yield "]"
 
 
-def _lines(lines: Sequence[Line]) -> list[dict[str, Any]]:
-    return [{"file": file, "line": number, "text": as_text(raw)} for file, number, raw in lines]
+def _lines(lines: Sequence[Line]) -> list[_Line]:
+    return [_Line(line.file, line.number, as_text(line.raw)) for line in lines]
 
 
 def _misfit(misfit: Misfit) -> dict[str, Any]:
     return {
-        **_lines([misfit.line])[0],
+        **asdict(_lines([misfit.line])[0]),
         "time": stamp_of(misfit.line.raw),
         "slot": misfit.slot,
         "problem": problem(misfit),
@@ -72,49 +123,22 @@ def _misfit(misfit: Misfit) -> dict[str, Any]:
     }
 
 
-def _entry(run: Run, knobs: dict[str, str | None]) -> dict[str, Any]:
+def _entry(knobs: dict[str, str | None], run: Run) -> _Entry:
     assert run.why
-    gainer, cause = run.gainer, run.why.cause
-    return {
-        "time": run.time,
-        "machine": run.machine or run.startd,
-        "slot": run.slot,
-        "cause": cause,
-        "evicted": run.evicted,
-        "job": run.job,
-        "user": run.user,
-        "ran": run.ran,
-        "retired_at": run.retired_at,
-        "evicted_at": run.evicted_at,
-        "outcome": run.outcome,
-        "fate": run.fate,
-        "code": run.code,
-        "reason": run.reason,
-        "logged_cause": run.logged_cause or cause,
-        "gainer": gainer and {"job": gainer.job, "user": gainer.user},
-        "knob": knobs[cause],
-        "notes": run.notes,
-        "lines": _lines(run.lines),
-    }
+    machine, cause, gainer = run.machine or run.startd, run.why.cause, run.gainer
+    return _Entry(
+        run.time, machine, run.slot, cause, run.evicted, run.job, run.user, run.ran,
+        run.retired_at, run.evicted_at, run.outcome, run.fate, run.code, run.reason,
+        run.logged_cause or cause, gainer and {"job": gainer.job, "user": gainer.user},
+        knobs[cause], run.notes, _lines(run.lines),
+    )  # fmt: skip
 
 
-def _story(story: Story) -> dict[str, Any]:
-    return {
-        "job": story.job,
-        "user": story.user,
-        "time_lost": story.time_lost,
-        "status": story.status,
-        "reason": story.reason,
-        "runs": [
-            {
-                "machine": run.machine or run.startd,
-                "slot": run.slot,
-                "started_at": run.started_at,
-                "ran": run.ran,
-                "cause": run.why and run.why.cause,
-                "outcome": run.outcome,
-                "fate": run.fate,
-            }
-            for run in story.runs
-        ],
-    }
+def _run(run: Run) -> _Run:
+    machine, cause = run.machine or run.startd, run.why and run.why.cause
+    return _Run(machine, run.slot, run.started_at, run.ran, cause, run.outcome, run.fate)
+
+
+def _story(story: Story) -> _Story:
+    runs = [_run(run) for run in story.runs]
+    return _Story(story.job, story.user, story.time_lost, story.status, story.reason, runs)

@@ -1,11 +1,27 @@
 """Where the logs leave something open, the answer claims neither too much nor "none"."""
 
+import errno
 import gzip
+import io
+import json
+from pathlib import Path
 
 import pytest
 
 from protocol_model.analyses.explain import explain
-from tests.explain.scripts import PREEMPT, RUNS, entries, leave, log, stamp
+from tests.explain.scripts import (
+    CLAIM,
+    FREE,
+    KILL,
+    PREEMPT,
+    RUNS,
+    START,
+    entries,
+    hand_over,
+    leave,
+    log,
+    stamp,
+)
 from tests.explain.test_job_logs import EVICTED, EXECUTES, event
 
 
@@ -81,6 +97,56 @@ def test_one_id_on_two_slots_at_once_is_no_loop(explained):
     assert (len(found.evictions), found.findings) == (2, [])
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "loops"),
+    [
+        (("192.0.2.7",), ("192.0.2.7",), 1),
+        (("192.0.2.7",), ("192.0.2.8",), 0),
+        (("<192.0.2.7:51060>",), ("<192.0.2.7:44826>",), 1),
+        (("192.0.2.7", "a#7.0#1"), ("192.0.2.7", "b#7.0#1"), 0),
+        (("192.0.2.7", "a#7.0#1"), ("2001:db8::7", "a#7.0#1"), 1),
+    ],
+)
+def test_a_start_log_tells_namesakes_by_their_shadows(explained, first, second, loops):
+    def run(shadow, global_id=""):
+        named = f"""
+            Got activate_claim request from shadow ({shadow})
+            {"Remote global job ID is " + global_id if global_id else ""}"""
+        vacate = f"\n* received VACATE_CLAIM_FAST command\n{KILL}"
+        return CLAIM + named + START + vacate + leave("Killing")
+
+    found = explained(log("25.7.2", FREE, run(*first), run(*second)))
+    assert found.conforms
+    assert (len(found.jobs), len(found.findings), found.warnings) == (2 - loops, loops, [])
+
+
+def ad_event(minute, schedd):
+    head = event(28, minute, "Job ad information event triggered.")
+    return head.replace("...", f'GlobalJobId = "{schedd}#42.0#1"\n...')
+
+
+def test_global_ids_tell_namesakes_in_one_event_log(explained):
+    said = [
+        (submit(1), "a"), (submit(2), "b"), (start(1), "a"), (start(2, 21), "b"), (evict(5), "b"),
+        (evict(7), "a"), (start(8), "a"), (evict(9), "a"),
+    ]  # fmt: skip
+    found = explained("".join(text + ad_event(int(text[27:29]), name) for text, name in said))
+    assert [[run.ran for run in story.runs] for story in found.jobs] == [[180], [360, 60]]
+    assert ([finding.count for finding in found.findings], found.warnings) == ([2], [])
+
+
+@pytest.mark.parametrize(("second", "loops"), [("a", 1), ("b", 0)])
+def test_global_ids_tell_namesakes_in_histories(explained, second, loops):
+    def epoch(schedd, began):
+        ad = {"ClusterId": 1, "ProcId": 0, "JobStatus": 2, "GlobalJobId": f"{schedd}#1.0#1"}
+        ad |= {"JobCurrentStartDate": began, "EpochWriteDate": began + 60, "VacateReasonCode": 1013}
+        return "".join(f"{name} = {json.dumps(value)}\n" for name, value in ad.items()) + "\n"
+
+    ads = epoch("a", 1_800_000_000), epoch(second, 1_800_000_100)
+    for found in explained(*ads), explained("".join(ads)):
+        assert (len(found.jobs), len(found.findings)) == (2 - loops, loops)
+
+
 def test_a_shadow_log_that_two_schedds_share(explained):
     said = [
         (7, "Request to run on slot1@node1 <192.0.2.20:9618> was ACCEPTED"),
@@ -117,7 +183,7 @@ def test_a_file_that_cannot_be_read_costs_only_itself(cli, tmp_path):
     quiet, evicted, cut = tmp_path / "quiet.log", tmp_path / "job.log", tmp_path / "cut.gz"
     quiet.write_text(EXECUTES)
     evicted.write_text(EXECUTES + EVICTED)
-    cut.write_bytes(gzip.compress(EVICTED.encode())[:-20])
+    cut.write_bytes(gzip.compress(EVICTED.encode())[:20])
     for bad in cut, tmp_path:
         found = explain([bad, evicted])
         assert (len(found.evictions), found.is_complete) == (1, False)
@@ -125,3 +191,35 @@ def test_a_file_that_cannot_be_read_costs_only_itself(cli, tmp_path):
     run = cli("explain", quiet, cut)
     assert (run.status, "No job" in run.out) == (3, False)
     assert cli("explain", evicted, tmp_path / "missing").status == 2
+
+
+def test_a_cut_archive_is_read_as_far_as_it_goes(tmp_path):
+    (tmp_path / "log.gz").write_bytes(gzip.compress((EXECUTES + EVICTED).encode())[:-4])
+    found = explain([tmp_path / "log.gz"])
+    assert (len(found.evictions), found.unread_lines, found.is_complete) == (1, 1, False)
+
+
+@pytest.mark.parametrize("good_passes", [0, 1])
+def test_a_disk_error_costs_only_the_rest_of_its_file(tmp_path, monkeypatch, good_passes):
+    good, bad = tmp_path / "job.log", tmp_path / "StartLog"
+    good.write_text(EXECUTES + EVICTED)
+    bad.write_text(log("25.7.2", RUNS, *[PREEMPT + hand_over("alice@pool.example", "7.0")] * 700))
+    passes, usual = [], Path.open
+
+    class Failing(io.FileIO):
+        def readinto(self, buffer):
+            if self.tell() > 400_000 and len(passes) > 1 + good_passes:
+                raise OSError(errno.EIO, "Input/output error")
+            return super().readinto(buffer)
+
+    def opened(path, *arguments, **options):
+        if path != bad:
+            return usual(path, *arguments, **options)
+        passes.append(path)
+        return io.BufferedReader(Failing(path))
+
+    monkeypatch.setattr(Path, "open", opened)
+    found = explain([good, bad])
+    assert {run.job for run in found.evictions} == {"42.0", "7.0"}
+    assert (found.conforms, found.unread_lines, found.unread_may_hide) == (True, 1, True)
+    assert "StartLog cannot be read to its end: Input/output error" in found.warnings[0]

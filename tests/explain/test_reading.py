@@ -133,7 +133,7 @@ def test_two_machines_are_kept_apart(explained, loop):
         b"hello\n",
         b"12/31/26 21:05:07 ** $CondorVersion: 25.7.2 $\n12/31/26 21:05:07 Started process\n",
         b"\x00\xff" * 1000,
-        gzip.compress(log("25.7.2", RUNS).encode())[:-20],
+        gzip.compress(log("25.7.2", RUNS).encode())[:20],
         b"12/31/26 21:05:07 ---------- Started Negotiation Cycle ----------\n",
         b"12/31/26 21:05:07 Now in new log file /var/log/condor/StartLog\n",
         None,

@@ -104,6 +104,13 @@ def test_the_end_of_summer_time_is_no_joint(explained):
         ("StartLog", r"(?m)^01/01/27 (\S+) ", r"Jan  1 \1 node1 htcondor[12]: "),
         ("ShadowLog", r"(?m)^01/01/27 (\S+) ", r"2027-01-01T\1.000001+00:00 node1 htcondor: "),
         ("EventLog", "(?m)^(?=.)", "Jan  1 04:04:04 node1 condor[12]: "),
+        ("StartLog", "(?m)^(?=.)", "<30>1 2027-01-01T04:04:04.5Z node1 condor_startd 12 - - "),
+        (
+            "ShadowLog",
+            r"(?m)^01/01/27 (\S+) ",
+            r'<30>1 2027-01-01T\1Z node1 htcondor - - [a b="c"] ',
+        ),
+        ("EventLog", "(?m)^(?=.)", "<30>1 2027-01-01T04:04:04+01:00 node1 EventLog - - - "),
         ("EventLog", "(?m)^(?=.)", "> "),
         ("EventLog", "(?m)^(?=.)", "    "),
     ],

@@ -13,7 +13,8 @@ from protocol_model.analyses.explain import (
     attribution,
     causes,
     findings,
-    namesakes,
+    joining,
+    origins,
     sources,
     stories,
     users,
@@ -71,11 +72,10 @@ def explain(
         compares = len({log.kind for log in logs} - sources.UNUSED) > 1
         startds = []
         for chain in chains.pop(Kind.START, ()):
-            automaton = automaton_for(tuple(variants), timelines)
-            startds.append(startd := Startd(automaton, versions, release is None, compares))
-            for log in chain:
-                startd.read(log)
-            startd.finish()
+            while chain:
+                automaton = automaton_for(tuple(variants), timelines)
+                startds.append(startd := Startd(automaton, versions, release is None, compares))
+                chain = startd.read_until_a_gap(chain)
         accounts = sources.accounts(chains, bool(startds))
         clocks, matches = Clocks(), Matches(startds, host)
         matches.read([log for log in logs if log.kind in sources.OF_MATCHES and startds], clocks)
@@ -121,7 +121,7 @@ def explain(
                     for error in unreadable
                 ),
                 *sources.warnings(logs, bool(startds)),
-                *namesakes.warnings(jobs),
+                *origins.warnings(jobs),
                 *clocks.warnings.values(),
                 *dict.fromkeys(filter(None, (each.warning for each in releases))),
             ],
@@ -226,11 +226,11 @@ def _runs(
     """In order of time, each with all that the logs and the config say of it."""
     are_several = len(accounts) > 1 or bool(matches.records) or bool(accounts[0].users)
     names = users.submitters(accounts, matches) if are_several else {}
-    runs = stories.joined(accounts, clocks)
+    runs = joining.joined(accounts, clocks)
     runs.sort(key=attrgetter("seconds", "order") if are_several else attrgetter("seconds"))
     for run in runs:
         if run.startd and run.fate:
-            stories.settle(run)
+            joining.settle(run)
         if why := run.why:
             if why.cause in _PREEMPTIONS or why is causes.MADE_ROOM:
                 attribution.attribute(run, why, matches, rules)

@@ -4,13 +4,13 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from protocol_model.analyses.explain.results import Run
-from protocol_model.inputs.logs import event_log, run_logs
+from protocol_model.inputs.logs import event_ads, event_log, run_logs
 from protocol_model.inputs.logs.lines import as_text, host_at
 from protocol_model.inputs.logs.parts import Kind
 
 READERS = {
     Kind.EVENTS: event_log.classic,
-    Kind.EVENT_ADS: event_log.structured,
+    Kind.EVENT_ADS: event_ads.structured,
     Kind.SHADOW: run_logs.shadow_log,
     Kind.SCHED: run_logs.sched_log,
     Kind.STARTER: run_logs.starter_log,

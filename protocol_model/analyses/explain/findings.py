@@ -2,9 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from itertools import chain, groupby
 from operator import attrgetter
+
+from msgspec.structs import replace
 
 from protocol_model.analyses.explain.causes import (
     FAILURE,
@@ -106,7 +107,7 @@ def _successor(run: Run, starting: Mapping[tuple[object, ...], list[Run]]) -> st
 
 def mutual_evictions(evictions: Sequence[Run]) -> Iterator[Finding]:
     by_pair: dict[tuple[str, ...], list[Run]] = defaultdict(list)
-    for each in evictions:
+    for each in filter(attrgetter("gainer"), evictions):
         loser, winner = each.user, each.gainer and each.gainer.user
         if each.evicted and loser and winner and loser != winner:
             by_pair[(loser, winner) if loser < winner else (winner, loser)].append(each)

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from protocol_model.analyses.explain import causes
@@ -13,11 +14,12 @@ from protocol_model.analyses.explain.results import (
     RETIRING,
     RUNNING,
     UNRETIRED,
+    Origin,
     Party,
     Run,
     Span,
 )
-from protocol_model.inputs.logs.lines import elapsed
+from protocol_model.inputs.logs.lines import as_text, elapsed, host_at
 from protocol_model.inputs.logs.start_log import job_in, owner_in, parent_of
 
 if TYPE_CHECKING:
@@ -35,13 +37,19 @@ _SOMEONE = Party()
 _FAILED = Why(causes.FAILURE, Weight.STARTD)
 
 
+@lru_cache(maxsize=1000)
+def _origin(shadow: bytes, global_id: bytes) -> Origin:
+    """Older releases log the shadow's whole address, whose port differs from run to run."""
+    return Origin(as_text(global_id), host=host_at(shadow) or as_text(shadow).rstrip(")"))
+
+
 class SlotHistory:
     """Lines are kept as they are, and parsed only if an eviction comes to need them."""
 
     __slots__ = (
-        "activation", "awaits_gainer", "claim", "ended", "episode", "is_done", "job", "name",
-        "node", "owner", "parent", "party", "quoted", "recent", "request", "spans", "start",
-        "startd", "suspended", "suspension", "was_stopped",
+        "activation", "awaits_gainer", "claim", "ended", "episode", "global_id", "is_done", "job",
+        "name", "node", "owner", "parent", "party", "quoted", "recent", "request", "shadow",
+        "spans", "start", "startd", "suspended", "suspension", "was_stopped",
     )  # fmt: skip
 
     def __init__(self, startd: "Startd", name: str, node: Node[tuple[Reaction, ...]]) -> None:
@@ -55,7 +63,7 @@ class SlotHistory:
 
     def forget(self) -> None:
         self.owner = self.job = self.claim = self.request = self.suspension = b""
-        self.start = self.activation = b""
+        self.start = self.activation = self.shadow = self.global_id = b""
         self.party: Party | None = None
         """The job and its owner, if they have been parsed."""
         self.quoted = 0
@@ -78,6 +86,7 @@ class SlotHistory:
         now, stamp = startd.clock.read(line)
         run = Run(job, user, None, self.name, began, since, now, stamp, why, [], outcome)
         run.startd = startd.name
+        run.origin = _origin(self.shadow.rpartition(b"(")[2], self.global_id)
         if startd.compares:
             run.was_stopped = self.was_stopped
             run.claimed_at = startd.clock(self.claim) if self.claim else None
@@ -112,8 +121,8 @@ class SlotHistory:
         elif episode.evicted:
             return
         else:
-            self._update(episode, number, self.startd.clock(line))
-            episode.evicted_at = self.startd.clock.stamp(line)
+            now, episode.evicted_at = self.startd.clock.read(line)
+            self._update(episode, number, now)
             if why.weight:
                 episode.ends_for(why)
         episode.evicted, episode.outcome = True, EVICTED
@@ -178,6 +187,14 @@ class SlotHistory:
         if self.awaits_gainer:
             self.party = self.awaits_gainer.gainer = Party(job_in(line), owner_in(self.owner))
             self.awaits_gainer = None
+
+    def note_shadow(self, number: int, line: bytes) -> None:
+        self.recent.pop()
+        if not self.start:
+            self.shadow, self.global_id = line, b""
+
+    def note_global_id(self, number: int, line: bytes) -> None:
+        self.global_id = self.recent.pop()[1].partition(b"job ID is ")[2]
 
     def name_job_late(self, number: int, line: bytes) -> None:
         self.recent.pop()
@@ -260,4 +277,4 @@ class SlotHistory:
 
     def draw(self, number: int, line: bytes, phase: str) -> None:
         job = job_in(self.job) if self.start else None
-        self.spans.append(Span(self.startd.clock(line), self.startd.clock.stamp(line), phase, job))
+        self.spans.append(Span(*self.startd.clock.read(line), phase, job))

@@ -6,32 +6,18 @@ and so does an ad of a startd's history, which says "completed" however the run 
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
 from functools import lru_cache
 
 from protocol_model.analyses.explain import causes
 from protocol_model.analyses.explain.accounts import Account, place_of
 from protocol_model.analyses.explain.causes import COMPLETED, HELD, REMOVED, REQUEUED, Weight, Why
-from protocol_model.analyses.explain.results import EVICTED, EXITED, RUNNING, Run
-from protocol_model.errors import BadInput
-from protocol_model.inputs.ads import Ad, ads_in
+from protocol_model.analyses.explain.results import EVICTED, EXITED, RUNNING, Origin, Run
 from protocol_model.inputs.logs.files import Log
+from protocol_model.inputs.logs.job_ads import JobAd, job_ads
 from protocol_model.inputs.logs.lines import Line, as_text, local, written
 
-_NAMES = """
-    ClusterId ProcId JobStatus User Owner AccountingGroup EnteredCurrentStatus JobStartDate
-    JobCurrentStartDate RemoteHost LastRemoteHost RemoteWallClockTime LastRemoteWallClockTime
-    NumJobStarts NumShadowStarts NumVacatesByReason NumVacatesByReasonPreExecution VacateReason
-    VacateReasonCode HoldReason HoldReasonCode LastHoldReason LastHoldReasonCode RemoveReason
-    RequeueReason NumJobCompletions LastVacateTime EpochWriteDate EpochAdType CommittedTime
-    JobState CompletionDate ExitReason
-""".split()  # noqa: SIM905
-_READ = frozenset(name.lower() for name in _NAMES)
-_READ_LINE = re.compile(rf"\n(?:{'|'.join(_NAMES)}) = .*".encode())
 _FATES = {1: REQUEUED, 3: REMOVED, 4: COMPLETED, 5: HELD}
-_MOST_RUNS = 100_000
 _LATEST = 2**33
-_BETWEEN_ADS = re.compile(rb"\n(?![A-Z])(?:[ \t]*|\*\*\*.*|-- .*|[\[\],])(?=\n)")
 _NOT_KEPT = Why(
     causes.UNKNOWN,
     Weight.NONE,
@@ -44,140 +30,92 @@ _COUNTED = "The job's ad only counts this run: it ended at some time before the 
 
 def account_of(log: Log, keeps_all: bool) -> Account:
     account = Account(log.name, log.kind)
-    for number, ad in _ads(log):
-        if ad.string("epochadtype") not in ("", "EPOCH"):
-            continue
-        job = f"{ad.text('clusterid')}.{ad.text('procid')}"
-        starts = int(min(ad.number("numjobstarts"), ad.number("numshadowstarts", _MOST_RUNS + 1)))
-        if not (re.fullmatch(r"\d+\.\d+", job) and "jobstatus" in ad and starts <= _MOST_RUNS):
-            log.unread.add(number, b"an ad without a job's id and status", hides=True)
-        elif starts and not _moment(ad, "jobcurrentstartdate"):
+    for number, ad in job_ads(log):
+        starts = min(ad.num_job_starts, ad.num_shadow_starts)
+        may_be_cut_short = ad.job_status != 4 or ad.num_vacates_by_reason or ad.job_state
+        if starts and not 0 < ad.job_current_start_date < _LATEST:
             log.unread.add(number, b"an ad of a job that ran, without the date", hides=True)
-        elif keeps_all or starts > 1 or _may_be_cut_short(ad):
+        elif keeps_all or starts > 1 or may_be_cut_short:
+            job = f"{ad.cluster_id}.{ad.proc_id}"
             _add(account, ad, job, starts, Line(log.name, number, f"the ad of job {job}".encode()))
     ended = {(run.job, run.began) for run in account.runs if run.why}  # It may have two epoch ads.
-    account.runs = [run for run in account.runs if run.why or (run.job, run.began) not in ended]
+    if ended:
+        account.runs = [r for r in account.runs if r.why or (r.job, r.began) not in ended]
     exits = [run for run in account.runs if run.outcome is EXITED and not run.fate]
-    newest: dict[str | None, float] = defaultdict(float)
+    newest: dict[tuple[str | None, Origin], float] = defaultdict(float)
     for run in account.runs if exits else ():
-        newest[run.job] = max(newest[run.job], run.began or 0)
+        newest[run.job, run.origin] = max(newest[run.job, run.origin], run.began or 0)
     for run in exits:
-        if newest[run.job] > (run.began or 0):
+        if newest[run.job, run.origin] > (run.began or 0):
             run.why, run.evicted, run.evicted_at = _RAN_AGAIN, True, run.time
             run.outcome, run.fate = EVICTED, REQUEUED
     return account
 
 
-def _may_be_cut_short(ad: Ad) -> bool:
-    return ad.text("jobstatus") != "4" or "numvacatesbyreason" in ad or "jobstate" in ad
+def _moment(epoch: float) -> int:
+    """0 if it is no date."""
+    return local(epoch) if 0 < epoch < _LATEST else 0
 
 
-def _is_of_a_startd(ad: Ad) -> bool:
-    is_over = "remotehost" in ad and _moment(ad, "completiondate") is not None
-    return is_over and (ad.text("jobstatus") == "3" or "jobstate" in ad)
+@lru_cache(maxsize=1000)
+def _submitter(owner: str, group: str) -> str | None:
+    domain = owner.partition("@")[2]
+    return as_text((f"{group}@{domain}" if group and domain else group or owner).encode()) or None
 
 
-def _ads(log: Log) -> Iterator[tuple[int, Ad]]:
-    """One that cannot be read does not cost the others."""
-    texts, number, text = _texts(log), 0, b""
-
-    def one_by_one() -> Iterator[bytes]:
-        nonlocal number, text
-        for number, text in texts:  # noqa: B007
-            lines = _READ_LINE.findall(text)  # Most others are unique, and slow to pass over.
-            is_as_printed = len(lines) > 3 and text.count(b"\n") <= text.count(b" = ")
-            yield (b"".join(lines) if is_as_printed else text) + b"\n\n"
-
-    while True:
-        try:
-            for ad in ads_in(one_by_one(), log.name, _READ):
-                yield number, ad
-            return
-        except BadInput as error:
-            if error.line is None:
-                raise
-            log.unread.add(number, f"an ad: {error.cause}".encode(), hides=True)
-
-
-def _texts(log: Log) -> Iterator[tuple[int, bytes]]:
-    for number, chunk in log.chunks(b"", b"***", b","):
-        if not chunk.isascii():  # Names that differ only in bytes that are not UTF-8 stay apart.
-            text = chunk.replace(b"\xef\xbb\xbf", b"").decode(errors="surrogateescape")
-            chunk = re.sub("[\udc80-\udcff]", lambda b: f"%{ord(b[0]) % 256:X}", text).encode()
-        for piece in _BETWEEN_ADS.split(b"\n" + chunk + b"\n"):
-            if len(piece) > 1:
-                yield number, piece
-            number += piece.count(b"\n") + 1
-
-
-def _moment(ad: Ad, *names: str) -> float | None:
-    for name in names:
-        if name in ad.places and 0 < (epoch := ad.number(name)) < _LATEST:
-            return local(epoch)
-    return None
-
-
-def _add(account: Account, ad: Ad, job: str, starts: int, line: Line) -> None:
-    owner = ad.string("user") or ad.string("owner")
-    group, domain = ad.string("accountinggroup"), owner.partition("@")[2]
-    user = as_text((f"{group}@{domain}" if group and domain else group or owner).encode()) or None
-    of_startd = _is_of_a_startd(ad)
-    is_one_run = of_startd or "epochwritedate" in ad
-    dated = "completiondate" if of_startd else "epochwritedate"
-    changed = _moment(ad, dated, "enteredcurrentstatus") or 0
+def _add(account: Account, ad: JobAd, job: str, starts: int, line: Line) -> None:
+    is_over = ad.remote_host and ad.completion_date > 0
+    of_startd = is_over and (ad.job_status == 3 or ad.job_state)
+    is_one_run = of_startd or ad.epoch_write_date
+    dated = ad.completion_date if of_startd else ad.epoch_write_date
+    changed = _moment(dated or ad.entered_current_status)
     account.ends = max(account.ends, changed)
-    fate = None if of_startd else _FATES.get(int(ad.number("jobstatus")))
+    fate = None if of_startd else _FATES.get(ad.job_status)
     if fate in (HELD, REMOVED):
-        reason = ad.string("holdreason" if fate == HELD else "removereason").encode()
+        reason = (ad.hold_reason if fate == HELD else ad.remove_reason).encode()
         if starts or fate == HELD or causes.why_of(0, reason).cause == causes.JOB_LIMIT:
             account.statuses[job] = changed, fate, as_text(reason) or None
-    if (began := _moment(ad, "jobcurrentstartdate")) is None:
+    if not (began := _moment(ad.job_current_start_date)):
         return
-    machine, slot = place_of((ad.string("remotehost") or ad.string("lastremotehost")).encode())
-    since = written(began)
+    machine, slot = place_of((ad.remote_host or ad.last_remote_host).encode())
+    user, since = _submitter(ad.user or ad.owner, ad.accounting_group), written(began)
     last = Run(job, user, machine, slot, began, since, began, since, None, [line], RUNNING)
-    if ad.number("vacatereasoncode") in causes.REFUSALS:
+    last.origin = Origin(ad.global_job_id)
+    if ad.vacate_reason_code in causes.REFUSALS:
         starts += 1  # The last shadow started no run.
     else:
         account.runs.append(last)
     if fate or is_one_run:
         _end(last, ad, fate, changed)
-    if of_startd and not last.why and ad.text("jobstatus") == "3":  # Its starter never reported.
+    if of_startd and not last.why and ad.job_status == 3:  # Its starter never reported.
         last.why, last.evicted, last.evicted_at = causes.UNTOLD, True, last.time
         last.outcome = EVICTED
-    elif of_startd and not last.why and "signal" in ad.string("exitreason"):
+    elif of_startd and not last.why and "signal" in ad.exit_reason:
         last.why, last.outcome = causes.UNTOLD, "died on a signal"  # Its own, or a hard kill.
-    if not is_one_run:
-        account.undated += _earlier(ad, last, starts)
+    if not is_one_run and starts > 1:
+        account.undated += _earlier(ad, last, starts - 1)
 
 
-def _end(run: Run, ad: Ad, fate: str | None, changed: float) -> None:
-    began = run.began or changed
-    length = ad.number("lastremotewallclocktime", -1) if fate else -1
-    vacated = _moment(ad, "lastvacatetime") or 0
-    run.ended = run.seconds = (
-        began + length
-        if 0 <= length < _LATEST
-        else vacated
-        if fate and vacated > began
-        else changed
-    )
-    run.time, run.ran, run.outcome = written(run.ended), max(0, run.ended - began), EXITED
-    code, reason = int(ad.number("vacatereasoncode")), ad.string("vacatereason")
-    is_prompt = changed - run.ended <= 2
+def _end(run: Run, ad: JobAd, fate: str | None, changed: float) -> None:
+    began, ended = run.began or changed, changed
+    if fate and 0 <= ad.last_remote_wall_clock_time < _LATEST:
+        ended = began + ad.last_remote_wall_clock_time
+    elif fate and (vacated := _moment(ad.last_vacate_time)) > began:
+        ended = vacated
+    run.ended = run.seconds = ended
+    run.time, run.ran, run.outcome = written(ended), max(0, ended - began), EXITED
     if fate == COMPLETED:
         run.fate = fate
         return
+    code, reason, is_prompt = ad.vacate_reason_code, ad.vacate_reason, changed - ended <= 2
     if not code or code == 1009:  # The shadow stopped the job, and says why elsewhere.
-        if held := int(
-            ad.number("holdreasoncode") or (fate and ad.number("lastholdreasoncode")) or 0
-        ):
+        if held := ad.hold_reason_code or (ad.last_hold_reason_code if fate else 0):
             if not fate or (fate == HELD and is_prompt) or (fate == REMOVED and not is_prompt):
-                code, reason = held, ad.string("holdreason") or ad.string("lastholdreason")
+                code, reason = held, ad.hold_reason or ad.last_hold_reason
         elif fate == REMOVED and is_prompt:
-            code, reason = causes.REMOVAL_CODE, ad.string("removereason")
+            code, reason = causes.REMOVAL_CODE, ad.remove_reason
         elif not code and fate == REQUEUED:
-            reason = ad.string("requeuereason")
+            reason = ad.requeue_reason
     if not (code or reason or fate):
         return
     run.why, run.code = causes.why_of(code, reason.encode()), code if 0 < code < _LATEST else None
@@ -189,55 +127,40 @@ def _end(run: Run, ad: Ad, fate: str | None, changed: float) -> None:
         run.why = _NOT_KEPT if fate == REMOVED and not is_prompt else run.why
 
 
-@lru_cache(maxsize=1000)
 def _counts(text: str) -> dict[str, int]:
     return {name.lower(): int(n) for name, n in re.findall(r"(\w+) = (\d{1,5})\b", text)}
 
 
-def _earlier(ad: Ad, last: Run, starts: int) -> list[Run]:
-    """With the causes that the ad counts, in no order."""
-    if starts < 2:
-        return []
-    early = _counts(ad.text("numvacatesbyreasonpreexecution"))
-    codes = [
+@lru_cache(maxsize=1000)
+def _codes(vacates: str, before_execution: str) -> tuple[int, ...]:
+    early = _counts(before_execution)
+    return tuple(
         code
-        for name, times in _counts(ad.text("numvacatesbyreason")).items()
+        for name, times in _counts(vacates).items()
         if (code := causes.CODE_NAMED.get(name, 0)) != 1009 and not name.startswith("activation")
         for _ in range(times - early.get(name, 0))
-    ]
+    )
+
+
+def _earlier(ad: JobAd, last: Run, count: int) -> list[Run]:
+    """With the causes that the ad counts, in no order."""
+    codes = list(_codes(ad.num_vacates_by_reason, ad.num_vacates_by_reason_pre_execution))
     if last.code in codes:
         codes.remove(last.code)
-    requeue = ad.string("requeuereason").encode()
-    requeued = int(ad.number("numjobcompletions")) - (last.fate == COMPLETED) if requeue else 0
-    began = _moment(ad, "jobstartdate") or last.began
-    lost = (
-        ad.number("remotewallclocktime")
-        - (last.ran or 0)
-        - (0 if last.fate == COMPLETED else ad.number("committedtime"))
-    )
-    runs, when = [], last.began or last.seconds
-    stamp = written(when)
-    for place in range(starts - 1):
+    is_completed = last.fate == COMPLETED
+    requeued = ad.num_job_completions - is_completed if ad.requeue_reason else 0
+    job, user, began = last.job, last.user, _moment(ad.job_start_date) or last.began
+    runs, when, stamp = [], last.began or last.seconds, last.started_at or last.time
+    for place in range(count):
         code = codes[place] if place < len(codes) else 0
         why = causes.why_of(code, b"") if code else _NOT_KEPT
         if len(codes) <= place < len(codes) + requeued:
             why = causes.DIED
-        run = Run(
-            last.job,
-            last.user,
-            None,
-            None,
-            began,
-            None,
-            when,
-            stamp,
-            why,
-            [*last.lines],
-            EVICTED,
-        )
+        run = Run(job, user, None, None, began, None, when, stamp, why, [*last.lines], EVICTED)
         run.ended, run.evicted, run.fate, run.code = when, True, REQUEUED, code or None
-        run.notes = () if why is _NOT_KEPT else (_COUNTED,)
+        run.notes, run.origin = () if why is _NOT_KEPT else (_COUNTED,), last.origin
         runs.append(run)
-    runs[0].lost_in_all = max(0, lost)
-    runs[0].ran = runs[0].lost_in_all if starts == 2 else None
+    saved = 0 if is_completed else ad.committed_time
+    runs[0].lost_in_all = max(0, ad.remote_wall_clock_time - (last.ran or 0) - saved)
+    runs[0].ran = runs[0].lost_in_all if count == 1 else None
     return runs

@@ -1,49 +1,79 @@
 """Tells apart the jobs of several schedds that have the same id in one log.
 
-Only the submit event names the schedd. While two such jobs are queued, the others fit both. In a
-ShadowLog, the shadow's pid tells whose each line is.
+Only the submit event names the schedd. While two such jobs are queued, the others fit both, unless
+each is followed by an ad with GlobalJobId. In a ShadowLog, the shadow's pid tells whose a line is.
 """
 
-from collections import Counter
-from collections.abc import Container, Iterable, Iterator, Sequence
-from itertools import pairwise
-from typing import TYPE_CHECKING
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator, Sequence
+from functools import cache
 
 from protocol_model.analyses.explain.accounts import READERS, Account
-from protocol_model.analyses.explain.causes import (
-    COMPLETED,
-    FAILURE,
-    LEASE_EXPIRED,
-    REMOVED,
-    VANISHED,
-)
-from protocol_model.analyses.explain.results import RUNNING, Run, Story
+from protocol_model.analyses.explain.causes import COMPLETED, REMOVED, VANISHED
+from protocol_model.analyses.explain.results import RUNNING, Origin, Run
+from protocol_model.analyses.explain.runs import Submission
+from protocol_model.analyses.explain.witness import HANDLERS, Witness
 from protocol_model.inputs.logs.files import Log
 from protocol_model.inputs.logs.lines import SKEW, Line
 from protocol_model.inputs.logs.parts import Kind
 from protocol_model.inputs.logs.reports import Event, Report
 
-if TYPE_CHECKING:
-    from protocol_model.analyses.explain.runs import Witness
-
 _Trouble = tuple[Report, Line] | None
+_EVENT_LOGS = Kind.EVENTS, Kind.EVENT_ADS
 _STOPS = Event.HELD, Event.REMOVED
 _EVICTIONS = Event.EVICTED, Event.CHECKPOINTED, Event.REQUEUED
 _ENDS = *_STOPS, *_EVICTIONS, Event.EXCEPTION, Event.LOST, Event.TERMINATED
-_MAY_BE_LOST = FAILURE, LEASE_EXPIRED
-_SLACK = 10
-"""Seconds by which two runs of one job may seem to overlap."""
+_INTERLEAVED = 100
+"""Events that other shadows may write between an event and its ad."""
 _OVERLAP = (
     "Jobs of several schedds ran under this id at once, and the event does not say whose it is."
 )
 
 
+def accounts_of(chain: Sequence[Log], keeps_all: bool) -> list[Account]:
+    """One, unless global ids show namesakes: then the nth has the nth job of each id."""
+    jobs: list[Namesakes] = [Namesakes(Witness(chain[0], keeps_all))]
+    global_ids: dict[str | None, list[str]] = defaultdict(list)
+    for log in chain:
+        reports = READERS[log.kind](log)
+        if log.kind not in _EVENT_LOGS or b"GlobalJobId" not in log.opening():
+            jobs[0].read(log, reports)
+            continue
+        for report in _with_global_ids(reports):
+            known = global_ids[report.job]
+            if report.global_id and report.global_id not in known:
+                known.append(report.global_id)
+            place = known.index(report.global_id) if report.global_id else max(len(known) - 1, 0)
+            if place == len(jobs):
+                jobs.append(Namesakes(Witness(log, keeps_all)))
+            jobs[place].read(log, iter([report]))
+    accounts = [each.witness.finish() for each in jobs]
+    for place, account in enumerate(accounts):
+        account.ends = chain[-1].clock(chain[-1].last_line)
+        for run in account.runs if global_ids else ():
+            if known := global_ids[run.job]:
+                run.origin = run.origin._replace(global_id=known[place])
+    return accounts
+
+
+def _with_global_ids(reports: Iterator[Report]) -> Iterator[Report]:
+    """Each event gets the id in the ad that follows it."""
+    waiting: deque[Report] = deque()
+    unnamed: dict[str | None, Report] = {}
+    for report in reports:
+        if report.event is not Event.ASSIGNED:
+            unnamed[report.job] = report
+        elif event := unnamed.pop(report.job, None):
+            event.global_id = report.global_id
+        waiting.append(report)
+        if len(waiting) > _INTERLEAVED:
+            yield waiting.popleft()
+    yield from waiting
+
+
 class Namesakes:
-    def __init__(self, witness: "Witness") -> None:
+    def __init__(self, witness: Witness) -> None:
         self.witness = witness
-        self.schedds: dict[str | None, bytes] = {}
-        """Of each job whose submit event was read, until it terminates or its id is shared."""
-        self._origins: dict[str | None, object] = {}
         self._others: Counter[str | None] = Counter()
         """How many runs of a shared id go on beside the witness's latest."""
         self._last_end: dict[str | None, Event] = {}
@@ -51,12 +81,15 @@ class Namesakes:
         self._silent: dict[tuple[str | None, bytes], tuple[Run | None, _Trouble, bool]] = {}
         """By job and pid, where a shadow stood when another spoke of that id."""
 
-    def sorted_out(self, log: Log) -> Iterator[Report]:
-        """The log's reports, with the witness made ready for each."""
-        reports = READERS[log.kind](log)
+    def read(self, log: Log, reports: Iterator[Report]) -> None:
+        witness = self.witness
+        witness.file, witness.clock = log.name, log.clock
         if log.kind is Kind.SHADOW:
-            return self._by_shadow(reports)
-        return self._events(log, reports) if log.kind in (Kind.EVENTS, Kind.EVENT_ADS) else reports
+            reports = self._by_shadow(reports)
+        elif log.kind in _EVENT_LOGS:
+            reports = self._events(log, reports)
+        for report in reports:
+            HANDLERS[report.event](witness, report)
 
     def _by_shadow(self, reports: Iterator[Report]) -> Iterator[Report]:
         shadows, exits = self._shadows, Event.SHADOW_EXITS
@@ -95,35 +128,32 @@ class Namesakes:
             witness.awaits_eviction.add(job)
 
     def _events(self, log: Log, reports: Iterator[Report]) -> Iterator[Report]:
-        origin = log.folder, log.stem, log.lines_before  # The same for a log and its rotations.
-        shared, submitted, terminated = (
-            self.witness.account.shared,
-            Event.SUBMITTED,
-            Event.TERMINATED,
-        )
+        source = log.folder, log.stem, log.lines_before
+        to_schedd = cache(lambda address: Submission(Origin(schedd=address), source))
+        shared, submissions = self.witness.account.shared, self.witness.submissions
+        submitted, terminated = Event.SUBMITTED, Event.TERMINATED
         for report in reports:
-            if report.event is submitted:
-                self._submit(report.job, report.place, origin)
-            elif report.job in shared:
-                yield from self._of_shared_id(report)
-            else:
+            if report.job in shared:
+                yield from () if report.event is submitted else self._of_shared_id(report)
+            elif report.event is not submitted:
                 yield report
-                if report.event is terminated and self.schedds.pop(report.job, b""):
-                    del self._origins[report.job]
+                if report.event is terminated:
+                    submissions.pop(report.job, None)
+            elif report.place:
+                self._submit(report.job, to_schedd(report.place))
 
-    def _submit(self, job: str | None, schedd: bytes, origin: object) -> None:
-        witness, known = self.witness, self.schedds.get(job)
-        if not schedd or known == schedd or job in witness.account.shared:
+    def _submit(self, job: str | None, new: Submission) -> None:
+        witness = self.witness
+        known, run = witness.submissions.get(job), witness.latest.get(job)
+        if known and known.origin == new.origin:
             return
-        run = witness.latest.get(job)
-        is_queued = known or (run and run.fate not in (COMPLETED, REMOVED))
-        if is_queued and self._origins.get(job, origin) == origin:
-            witness.account.shared.add(job)
-            self.schedds.pop(job, None)
+        if known.source == new.source if known else run and run.fate not in (COMPLETED, REMOVED):
+            witness.account.shared.add(job)  # Both are queued at once.
+            witness.submissions.pop(job, None)
             return
         if run:
             witness.set_aside(job)
-        self.schedds[job], self._origins[job] = schedd, origin
+        witness.submissions[job] = new
 
     def _of_shared_id(self, report: Report) -> Iterator[Report]:
         witness, job, event = self.witness, report.job, report.event
@@ -154,48 +184,3 @@ class Namesakes:
         if report.event in _STOPS:
             return last not in _STOPS and run.code in (None, report.code or run.code)
         return report.event in _EVICTIONS and report.job in self.witness.awaits_eviction
-
-
-def reused_ids(runs: Sequence[Run], accounts: Sequence[Account]) -> set[str | None]:
-    """Those that more than one schedd is known to have given out."""
-    reused = {job for account in accounts for job in account.shared}
-    if len({run.schedd for run in runs} - {None}) > 1:
-        first: dict[str | None, bytes] = {}
-        reused |= {
-            r.job for r in runs if r.schedd and first.setdefault(r.job, r.schedd) != r.schedd
-        }
-    return reused
-
-
-def mark_mixed(stories: Iterable[Story], reused: Container[str | None]) -> None:
-    """Once one id shows that there are several schedds, any other may hide two jobs too."""
-    unnamed = [s for s in stories if len(s.runs) > 1 and not any(run.schedd for run in s.runs)]
-    are_several = any(_overlap(story.runs) for story in unnamed)
-    for story in unnamed:
-        story.is_mixed = are_several or story.job in reused
-
-
-def _overlap(runs: Sequence[Run]) -> bool:
-    """Whether two went on at once. On a startd, a lost run may outlast the start of the next."""
-    spans = sorted(
-        (run.startd or "", run.began, run.seconds)
-        for run in runs
-        if run.began and run.started_at and not (run.startd and run.cause in _MAY_BE_LOST)
-    )
-    for (startd, _, until), (other, began, _) in pairwise(spans):
-        if startd == other and began < until - (0 if startd else _SLACK):
-            return True
-    # In one log, that reads as two starts and then two ends.
-    return any(
-        first.why is VANISHED and third.evicted and third.began is None
-        for first, third in zip(runs, runs[2:], strict=False)
-    )
-
-
-def warnings(stories: Sequence[Story]) -> Iterator[str]:
-    if mixed := list(dict.fromkeys(story.job for story in stories if story.is_mixed)):
-        yield (
-            "Jobs of several schedds seem to have the same id, and these logs do not tell them "
-            f"apart: {', '.join(mixed[:5])}{' and others' * (len(mixed) > 5)}. Their stories may "
-            "mix runs, and no restart loop is sought in them. Each job's own event log would tell."
-        )

@@ -12,6 +12,8 @@ from protocol_model.protocol.vocabulary import Activity, Cause, State
 _ON_FACT: dict[str | Fact, Reaction] = {
     Fact.OWNER: SlotHistory.note_owner,
     Fact.JOB: SlotHistory.note_job,
+    Fact.SHADOW: SlotHistory.note_shadow,
+    Fact.GLOBAL_ID: SlotHistory.note_global_id,
     Fact.JOB_REPORTS: SlotHistory.name_job_late,
     Fact.REQUEST: SlotHistory.note_request,
     Fact.REFUSAL: SlotHistory.note_unwillingness,

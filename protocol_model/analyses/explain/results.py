@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from protocol_model.analyses.explain.causes import COMPLETED, UNKNOWN, Why
 from protocol_model.inputs.logs.lines import Line
 
@@ -18,8 +20,29 @@ class Party(NamedTuple):
     user: str | None = None
 
 
-@dataclass(slots=True, eq=False)
-class Run:
+class Origin(NamedTuple):
+    """What tells a job from another schedd's with the same id, the surest first."""
+
+    global_id: str = ""
+    schedd: bytes = b""
+    """The address in its submit event."""
+    host: str = ""
+    """Its shadow's, as a startd saw it."""
+
+    def is_same(self, other: "Origin") -> bool | None:
+        """None if the logs do not tell."""
+        return next((a == b for a, b in zip(self, other, strict=True) if a and b), None)
+
+    def joined(self, other: "Origin") -> "Origin":
+        return Origin(
+            self.global_id or other.global_id, self.schedd or other.schedd, self.host or other.host
+        )
+
+
+NO_ORIGIN = Origin()
+
+
+class Run(Struct, eq=False, gc=False):
     """A job's stay on a slot. With a `why`, it ended early or was sent to Retiring."""
 
     job: str | None
@@ -64,8 +87,7 @@ class Run:
     claimed_at: float | None = None
     requested_at: float | None = None
     """When the startd accepted the request that preempts the job, by its own clock."""
-    schedd: bytes | None = None
-    """The address in its job's submit event."""
+    origin: Origin = NO_ORIGIN
 
     @property
     def cause(self) -> str | None:
@@ -85,8 +107,7 @@ class Run:
         return self.evicted or (self.why is not None and self.fate not in (None, COMPLETED))
 
 
-@dataclass(slots=True)
-class Story:
+class Story(Struct, gc=False):
     """All that the logs tell of a job that did not simply run to its end."""
 
     job: str
@@ -121,8 +142,7 @@ class Pattern(StrEnum):
     FAILING_JOB = "failing-job-evicts"
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(Struct, frozen=True, gc=False):
     code: Pattern
     message: str
     count: int

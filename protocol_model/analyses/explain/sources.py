@@ -5,11 +5,12 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from operator import attrgetter
 from pathlib import Path
 
 from protocol_model.analyses.explain.accounts import READERS, Account
+from protocol_model.analyses.explain.namesakes import accounts_of
 from protocol_model.analyses.explain.results import Run
-from protocol_model.analyses.explain.runs import Witness
 from protocol_model.analyses.explain.startd import Startd
 from protocol_model.errors import BadInput
 from protocol_model.inputs.logs.files import Log, Unread, Unreadable, logs_in, skim
@@ -54,7 +55,7 @@ def open_all(
 
 
 def _date_of_ads(logs: Sequence[Log]) -> int:
-    texts = (next(log.chunks())[1] for log in logs if log.kind is Kind.JOB_ADS)
+    texts = (log.opening() for log in logs if log.kind is Kind.JOB_ADS)
     found = next(filter(None, map(_START_DATE.search, texts)), None)
     return local(int(found[1])) if found else 0
 
@@ -95,11 +96,8 @@ def accounts(of_kind: Mapping[Kind, Sequence[Sequence[Log]]], has_startd: bool) 
             from protocol_model.analyses.explain.job_ads import account_of  # Few need its reader.
 
             found.append(account_of(chain[0], keeps_all))
-            continue
-        witness = Witness(chain[0], keeps_all)
-        for log in chain:
-            witness.read(log)
-        found.append(witness.finish())
+        else:
+            found += accounts_of(chain, keeps_all)
     return found
 
 
@@ -155,6 +153,10 @@ def finish(
     for log in logs:
         if not log.line_count:
             skim(log)
+    for log in {log.name: log for log in sorted(logs, key=attrgetter("lines_before"))}.values():
+        if failure := log.unread_in_file.failure:
+            rest = f"this and all later lines: {failure}".encode()
+            log.unread_in_file.add(log.lines_before + log.line_count + 1, rest, hides=True)
     return list({log.name: log.unread_in_file for log in logs}.values())
 
 
@@ -166,6 +168,9 @@ def kinds(logs: Sequence[Log]) -> dict[str, str]:
 
 
 def warnings(logs: Sequence[Log], has_startd: bool) -> Iterator[str]:
+    for name, failure in {log.name: log.unread_in_file.failure for log in logs}.items():
+        if failure:
+            yield f"{name} cannot be read to its end: {failure}. The rest may tell of an eviction."
     unused = UNUSED if has_startd else {*UNUSED, Kind.NEGOTIATOR}
     used = {log.name for log in logs if log.kind not in unused}
     for name, log in {log.name: log for log in logs if log.name not in used}.items():

@@ -81,12 +81,8 @@ class Startd:
         return Line(self.logs[number // _FILE].name, number % _FILE, raw)
 
     def lines_after(self, after: int, numbered: Iterable[Numbered]) -> list[Line]:
-        logs, new = self.logs, tuple.__new__  # Twice as fast as calling the class.
-        return [
-            new(Line, (logs[number // _FILE].name, number % _FILE, raw))
-            for number, raw in numbered
-            if number > after
-        ]
+        logs = self.logs
+        return [Line(logs[n // _FILE].name, n % _FILE, raw) for n, raw in numbered if n > after]
 
     @property
     def host(self) -> str | None:
@@ -97,7 +93,16 @@ class Startd:
     def hears_job_done(self) -> bool:
         return all(map(changes.DEACTIVATE_JOB_DONE.is_in, self._versions))
 
-    def read(self, log: Log) -> None:
+    def read_until_a_gap(self, logs: list[Log]) -> list[Log]:
+        """Returns the logs after one that could not be read to its end."""
+        for log in logs:
+            self._read(log)
+            if log.unread_in_file.failure:
+                break
+        self.finish()
+        return logs[len(self.logs) :]
+
+    def _read(self, log: Log) -> None:
         base = len(self.logs) * _FILE
         self.logs.append(log)
         self.clock = log.clock

@@ -1,273 +1,73 @@
-"""Joins what several logs say of a run into one, and a job's runs into its story."""
+"""Puts each job's runs together as its story."""
 
-from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
-from protocol_model.analyses.explain import causes
 from protocol_model.analyses.explain.accounts import Account
-from protocol_model.analyses.explain.causes import COMPLETED, HELD, REMOVED, REQUEUED, Weight
-from protocol_model.analyses.explain.clocks import Clocks
-from protocol_model.analyses.explain.namesakes import mark_mixed, reused_ids
+from protocol_model.analyses.explain.causes import REQUEUED
+from protocol_model.analyses.explain.origins import by_origin, mark_mixed
 from protocol_model.analyses.explain.results import (
-    EVICTED,
-    LOST,
     RETIRING,
     RUNNING,
     UNRETIRED,
     Run,
     Story,
 )
-from protocol_model.analyses.explain.runs import FOLLOWS
-from protocol_model.inputs.logs.lines import SKEW, elapsed, is_number, is_same_host
-from protocol_model.inputs.logs.parts import Kind
+from protocol_model.analyses.explain.witness import FOLLOWS
 
-ORDER = (
-    Kind.EVENTS, Kind.EVENT_ADS, Kind.SHADOW, Kind.SCHED, Kind.START, Kind.STARTER, Kind.JOB_ADS
-)  # fmt: skip
-"""The first account's clock is everyone's, and where accounts differ in a detail it is right."""
 _SLACK = 10
-"""Seconds by which two logs' spans of one run may miss each other, once their clocks agree."""
-_NEIGHBOURS = 4
-_ANY_SLOT = "*"
-"""What a run is compared with if its log does not name the slot."""
-_NO_ORDER = causes.UNKNOWN, causes.FAILURE
+"""Seconds by which two logs may differ on when a job was held or removed."""
 _GOES_ON, _UNENDED = "running", (RUNNING, RETIRING)
-
-
-def joined(accounts: Sequence[Account], clocks: Clocks) -> list[Run]:
-    """Every run once. It sets each account's `ahead`."""
-    first, *others = sorted(accounts, key=lambda account: ORDER.index(account.kind))
-    if not others or first.kind is others[-1].kind is Kind.START:
-        return [run for each in (first, *others) for run in (*each.undated, *each.runs)]
-    known = _Known()
-    for account in first, *others:
-        runs = [run for run in account.runs if run.outcome is not UNRETIRED]
-        if first.shared:  # The next start under such an id does not show that a run was lost.
-            runs = [r for r in runs if not (r.why is causes.VANISHED and r.job in first.shared)]
-        if account.kind is not first.kind or first.kind not in (Kind.START, Kind.STARTER):
-            moments = (
-                moment
-                for run in runs
-                if known.may_have(run)
-                for moment in _moments(run, (run.slot, None) if run.slot else (_ANY_SLOT,))
-            )
-            account.ahead = clocks.ahead(account.name, moments, first.name, known.moments) or 0
-        for run in (*account.runs, *account.undated) if account.ahead else ():
-            run.seconds -= account.ahead
-            run.began = run.began and run.began - account.ahead
-            run.ended = run.ended and run.ended - account.ahead
-        has_codes = account.kind in (Kind.EVENTS, Kind.EVENT_ADS, Kind.JOB_ADS)
-        for run in runs:
-            if (
-                run.why
-                and run.why.weight is Weight.ACCESS_POINT
-                and not (has_codes and run.evicted)
-            ):
-                run.why = run.why._replace(weight=Weight.INDIRECT)
-        known.take(runs, account.ends - account.ahead)
-        known.aside += (run for run in account.runs if run.outcome is UNRETIRED)
-        known.take_undated(account.undated)
-    return [*known.aside, *known.until]
-
-
-def _moments(run: Run, slots: Sequence[str | None]) -> Iterator[tuple[Hashable, float]]:
-    for side, seconds in enumerate((run.began, run.ended)):
-        if seconds is not None and run.job:
-            yield from (((run.job, slot, side), seconds) for slot in slots)
-
-
-class _Known:
-    def __init__(self) -> None:
-        self.until: dict[Run, float] = {}
-        """Each run's end, or the end of the log that leaves it running."""
-        self.aside: list[Run] = []
-        self.moments: dict[Hashable, list[float]] = defaultdict(list)
-        self.by_job: dict[str | None, list[Run]] = defaultdict(list)
-        self.by_slot: dict[str | None, list[Run]] = defaultdict(list)
-        self._sorted: set[int] = set()
-
-    def may_have(self, run: Run) -> bool:
-        """Another schedd's job with the same id is on other machines, and tells of no clock."""
-        return any(_may_be_one(run, other) for other in self.by_job.get(run.job, ()))
-
-    def take(self, runs: Sequence[Run], log_ends: float) -> None:
-        """The closest pairs are joined first, and no run is joined twice."""
-        self._sorted.clear()
-        pairs: list[tuple[float, int, Run, Run]] = []
-        for run in runs:
-            until = run.ended or log_ends
-            others = self._near(self.by_job[run.job] if run.job else self.by_slot[run.slot], until)
-            if run.job and self.by_job[None]:
-                others += (o for o in self._near(self.by_slot[run.slot], until) if not o.job)
-            for other in others:
-                if (distance := _distance(run, until, other, self.until[other])) is not None:
-                    pairs.append((distance, len(pairs), run, other))
-        paired: set[Run] = set()
-        for *_, run, other in sorted(pairs):
-            if run not in paired and other not in paired:
-                paired |= {run, other}
-                if not other.job and run.job:
-                    self.by_job[run.job].append(other)
-                if not other.slot and run.slot:
-                    self.by_slot[run.slot].append(other)
-                _join(other, run)
-                self.until[other] = other.ended or max(self.until[other], log_ends)
-        for run in runs:
-            if run not in paired:
-                self.until[run] = run.ended or log_ends
-                self.by_job[run.job].append(run)
-                self.by_slot[run.slot].append(run)
-                for key, seconds in _moments(run, (run.slot, _ANY_SLOT)):
-                    self.moments[key].append(seconds)
-
-    def _near(self, runs: list[Run], seconds: float) -> list[Run]:
-        if len(runs) <= 2 * _NEIGHBOURS:
-            return runs[:]
-        if id(runs) not in self._sorted:
-            self._sorted.add(id(runs))
-            runs.sort(key=self.until.__getitem__)
-        place = bisect_left(runs, seconds, key=self.until.__getitem__)
-        return runs[max(0, place - _NEIGHBOURS) : place + _NEIGHBOURS]
-
-    def take_undated(self, runs: Iterable[Run]) -> None:
-        """They add nothing where other logs have as many early ends in their span."""
-        by_job: dict[str | None, list[Run]] = defaultdict(list)
-        for run in runs:
-            by_job[run.job].append(run)
-        for job, vague in by_job.items():
-            began, ended = vague[0].began or 0, vague[0].ended or 0
-            told = [
-                run
-                for run in self.by_job[job]
-                if began - 1 <= self.until[run] and (run.began or run.seconds) < ended - 1
-            ]
-            left = defaultdict(list)
-            for run in vague:
-                left[run.cause].append(run)
-            spare = [run for run in told if not (left[run.cause] and left[run.cause].pop())]
-            rest = [run for same in left.values() for run in same]
-            rest.sort(key=lambda run: run.cause != causes.UNKNOWN)
-            if len(rest) == len(spare) and len({run.why for run in rest}) == 1:
-                for run, other in zip(spare, rest, strict=True):
-                    if run.why and other.why and other.why.weight > run.why.weight:
-                        run.why, run.code = other.why, other.code
-            lost = (vague[0].lost_in_all or 0) - sum(run.ran or 0 for run in told)
-            for run in rest[len(spare) :]:
-                run.lost_in_all, lost = max(0, lost), 0
-                self.until[run] = ended
-                self.by_job[job].append(run)
-
-
-def _may_be_one(one: Run, other: Run) -> bool:
-    if one.schedd and other.schedd and one.schedd != other.schedd:
-        return False
-    return is_same_host(one.machine, other.machine)
-
-
-def _distance(one: Run, until: float, other: Run, other_until: float) -> float | None:
-    """None unless they may be the same run."""
-    if one.startd and other.startd:
-        return None
-    if (one.slot and other.slot and one.slot != other.slot) or not _may_be_one(one, other):
-        return None
-    begins, other_begins = one.began or one.seconds, other.began or other.seconds
-    apart = max(begins - other_until, other_begins - until)
-    is_vague = one.began is None or other.began is None
-    if apart > (SKEW if is_vague else _SLACK):
-        return None
-    sides = (one.began, other.began), (one.ended, other.ended)
-    gaps = [abs(mine - theirs) for mine, theirs in sides if mine and theirs]
-    return max(apart, 0) * 10 + (sum(gaps) / len(gaps) if gaps else SKEW)
-
-
-def _join(run: Run, other: Run) -> None:
-    """A StartLog's entry keeps its times. Otherwise the earlier account's details stand."""
-    teller = max(run, other, key=_authority)
-    timer = max(run, other, key=lambda r: (bool(r.startd and r.why), bool(r.why), bool(r.ended)))
-    ender = timer if timer.evicted else teller if teller.is_cut_short else timer
-    is_both = causes.MADE_ROOM in (run.why, other.why) and teller.cause == causes.USER_PRIORITY
-    why = causes.PRIORITY_OR_RANK if is_both else teller.why
-    if why and not timer.evicted and teller is not timer:
-        timer.ends_for(why)
-    run.why, run.seconds, run.time = why, timer.seconds, timer.time
-    run.evicted_at = ender.evicted_at or run.evicted_at or other.evicted_at
-    run.ran = next((r.ran for r in (ender, run, other) if r.ran is not None), None)
-    run.evicted = run.evicted or other.evicted
-    run.outcome = EVICTED if run.evicted else ender.outcome
-    run.lines += other.lines
-    run.notes += tuple(note for note in other.notes if note not in run.notes)
-    if run.fate == REQUEUED and other.fate in (HELD, REMOVED):
-        run.fate = other.fate
-    if run.machine and other.machine and is_number(run.machine):
-        run.machine = other.machine
-    for detail in _DETAILS:
-        if not getattr(run, detail):
-            setattr(run, detail, getattr(other, detail))
-    if run.ran is None and run.began and run.ended and run.outcome is not LOST:
-        run.ran = elapsed(run.began, run.ended)
-
-
-_DETAILS = (
-    "job", "user", "machine", "slot", "began", "started_at", "ended", "retired_at", "fate", "code",
-    "reason", "is_saved", "gainer", "startd", "was_stopped", "claimed_at", "requested_at",
-    "order", "schedd",
-)  # fmt: skip
-
-
-def _authority(run: Run) -> tuple[bool, int]:
-    """A cause for retiring gives way to any for the end."""
-    return run.is_cut_short, run.why.weight if run.why else -1
-
-
-def settle(run: Run) -> None:
-    """What follows only from two logs together."""
-    if run.fate == COMPLETED and (run.evicted or run.why is causes.UNSIGNALLED) and run.startd:
-        run.evicted, run.evicted_at = False, None
-        run.outcome = "was told to leave, but ran to its end"
-        run.why = run.why if run.retired_at or run.cause not in _NO_ORDER else None
-    elif run.was_stopped and run.fate == REQUEUED and run.cause == causes.UNKNOWN:
-        run.why = causes.VACATED_BY_SCHEDD
 
 
 def stories_of(runs: Sequence[Run], accounts: Sequence[Account]) -> list[Story]:
     """For each job that has an entry, or was held or removed by a policy. `runs` are in order."""
-    statuses: dict[str | None, tuple[float, str, str | None]] = {}
+    statuses: dict[str, tuple[float, str, str | None]] = {}
     for account in accounts:
         for job, (seconds, status, reason) in account.statuses.items():
             if job not in statuses or seconds - account.ahead > statuses[job][0] + _SLACK:
                 statuses[job] = seconds - account.ahead, status, reason
     stopped = {job for job, (_, status, _) in statuses.items() if status != REQUEUED}
-    quiet = {run.job for run in runs if not run.why} - stopped
-    quiet.difference_update(run.job for run in runs if quiet and run.why)
-    stories: dict[object, Story] = {}
-    reused = reused_ids(runs, accounts)
+    by_id: dict[str, list[Run]] = {}
     for run in runs:
-        if not run.job or run.job in quiet or run.outcome is UNRETIRED:
-            continue
-        key = (run.job, run.schedd) if run.job in reused else run.job
-        story = stories.setdefault(key, fresh := Story(run.job, run.user, [run]))
-        if story.user != run.user:  # Another schedd's job with the same id.
-            story = stories.setdefault((key, run.user), fresh)
-        if story is not fresh:
-            story.runs.append(run)
-        story.status = run.fate or (_GOES_ON if run.outcome in _UNENDED else None)
-        lost = run.lost_in_all or run.ran
-        if lost and not run.is_saved and (run.evicted or run.is_cut_short):
-            story.time_lost = round(story.time_lost + lost, 3) if story.time_lost else lost
-    mark_mixed(stories.values(), reused)
-    if reused:  # A status is known only by the id.
-        stories = {
-            key: story
-            for key, story in stories.items()
-            if story.job not in reused or any(run.why for run in story.runs)
-        }
-        for story in stories.values():
-            if story.job in reused:
-                statuses.pop(story.job, None)
-    stories |= {j: Story(j, None, []) for j in statuses if j and j in stopped and j not in stories}
-    for story in stories.values() if statuses else ():
+        if run.job and run.outcome is not UNRETIRED:
+            by_id.setdefault(run.job, []).append(run)
+    retired = {run.job for run in runs if run.outcome is UNRETIRED}
+    shared = {job for account in accounts for job in account.shared if job}
+    stories, split = [], set()
+    for job, same in by_id.items():
+        if len(same) == 1:
+            if same[0].why or job in stopped or job in retired:
+                stories.append(_story(job, same))
+        elif len(jobs := by_origin(same)) > 1 or job in shared:
+            split.add(job)
+            told = (each for own in jobs for each in _by_user(own))
+            stories += (_story(job, own) for own in told if any(run.why for run in own))
+        elif job in stopped or job in retired or any(run.why for run in same):
+            stories += (_story(job, own) for own in _by_user(same))
+    mark_mixed(stories, shared, split)
+    for job in split | shared:  # A status is known only by the id.
+        statuses.pop(job, None)
+    stories += (Story(j, None, []) for j in statuses if j in stopped and j not in by_id)
+    for story in stories if statuses else ():
         last, latest = story.runs[-1] if story.runs else None, statuses.get(story.job)
         if latest and (not last or latest[0] > (last.began or last.seconds - FOLLOWS)):
             _, story.status, story.reason = latest
-    return list(stories.values())
+    return stories
+
+
+def _by_user(runs: list[Run]) -> Iterable[list[Run]]:
+    """Another user's job with the same id is another schedd's."""
+    jobs: dict[str | None, list[Run]] = {}
+    for run in runs:
+        jobs.setdefault(run.user, []).append(run)
+    return jobs.values()
+
+
+def _story(job: str, runs: list[Run]) -> Story:
+    total: float = 0
+    for run in runs:
+        lost = run.lost_in_all or run.ran
+        if lost and not run.is_saved and (run.evicted or run.is_cut_short):
+            total = round(total + lost, 3) if total else lost
+    status = run.fate or (_GOES_ON if run.outcome in _UNENDED else None)
+    return Story(job, run.user, runs, total, status)

@@ -25,9 +25,12 @@ def submitters(accounts: Sequence[Account], matches: Matches) -> dict[str, str]:
                 domains.add(run.user.partition("@")[2])
             elif run.job and run.user:
                 named[run.job].add(run.user)
+    elsewhere = set(named)
     for account in accounts:
-        for job, user in account.users.items():
-            named[job] = named[job] or {user}
+        for job in account.users.keys() - elsewhere:
+            named[job].add(account.users[job])
+        for run in account.runs if account.users else ():
+            run.user = run.user or account.users.get(run.job or "")
     for job in list(named):
         named[job.partition(".")[0]] |= named[job]
     whole = {

@@ -1,32 +1,30 @@
 """Opens a file, and hands out the lines of each log in it in batches."""
 
-import gzip
 import os
 import re
-import shutil
 import tempfile
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
-from io import BytesIO
-from itertools import compress, count
+from io import BufferedIOBase, BytesIO
+from itertools import chain, compress, count
 from pathlib import Path
 from typing import IO, TypeVar
 
 from protocol_model.errors import BadInput
 from protocol_model.inputs.logs.lines import DIGITS_TO_ZERO, PREFIX, Clock, Line, Meanings
 from protocol_model.inputs.logs.parts import Kind, Part, parts_of
+from protocol_model.inputs.packed import READ_ERRORS, cause_of, unpacked
 
 T = TypeVar("T")
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
-BATCH_BYTES = 1 << 18
+BATCH_BYTES = 1 << 16
+_LONGEST_EXCERPT = 1 << 18
 MOST_UNREAD = 20
 _LONGEST_RECORD = 5000
 """Lines of an event or an ad."""
-_GZIP = b"\x1f\x8b"
 _ROTATED = re.compile(r"\.(old|\d+(T\d+)?)(\.gz)?$")
 _MAIL_WIDTH = 68
 _WRAPPABLE = re.compile(rb"State change:|Changing (?!.*-> \w)|Matched \d|Remote owner is$")
@@ -51,6 +49,8 @@ class Unread:
     """How many of them may tell of an eviction."""
     first: dict[bool, list[Line]] = field(default_factory=lambda: {True: [], False: []})
     """A few that may, and a few that may not."""
+    failure: str | None = None
+    """Why the file could not be read to its end."""
 
     @property
     def examples(self) -> list[Line]:
@@ -66,6 +66,14 @@ class Unread:
             self.count, self.hiding = self.count + 1, self.hiding + hides
             if len(self.first[hides]) < MOST_UNREAD:
                 self.first[hides].append(Line(self.file, number, raw))
+
+    @contextmanager
+    def on_failure(self) -> Iterator[None]:
+        """What was read until then still counts."""
+        try:
+            yield
+        except READ_ERRORS as error:
+            self.failure = cause_of(error)
 
 
 class Log:
@@ -92,6 +100,13 @@ class Log:
         """Than a log that starts in the same second."""
         return b"**" in self.first_line or bool(_ROTATED.search(self.name))
 
+    def opening(self) -> bytes:
+        """A first look, which does not count as reading it."""
+        with self.unread_in_file.on_failure(), self._opener() as file:
+            file.seek(self._part.begins)
+            return file.read(min(self.size, _LONGEST_EXCERPT))
+        return b""
+
     def chunks(self, *closers: bytes) -> Iterator[tuple[int, bytes]]:
         """Text, with its first line's number. It ends after a line that is one of `closers`."""
         for chunk in self._read(closers):
@@ -104,6 +119,7 @@ class Log:
         self, meanings: Meanings[T], base: int = 0
     ) -> Iterator[Iterator[tuple[int, bytes, T]]]:
         """The number (plus `base`), text and meaning of each line that has a meaning."""
+        latest = self.first_line
         for chunk in self._read(()):
             lines, shapes = _lines(chunk), _lines(chunk.translate(DIGITS_TO_ZERO))
             found = list(map(meanings.__getitem__, shapes))
@@ -116,14 +132,15 @@ class Log:
             self.line_count += len(lines)
             self.says_anything = self.says_anything or any(found)
             yield compress(zip(count(base + first), lines, found), found)  # type: ignore[arg-type]
-            if stamped := next(filter(PREFIX.match, reversed(lines)), None):
-                self.clock(stamped)
+            self.clock(latest := next(filter(PREFIX.match, reversed(lines)), latest))
+        if self.unread_in_file.failure:
+            self.last_line = latest
 
     def _read(self, closers: tuple[bytes, ...]) -> Iterator[bytes]:
         if self.line_count:  # What it cannot read, and its progress, are known from the first time.
             self.line_count, self.unread, self.progress = 0, Unread(self.name), lambda _: None
         left = self.size
-        with _reading(self.name), self._opener() as file:
+        with self.unread_in_file.on_failure(), self._opener() as file:
             file.seek(self._part.begins)
             while chunk := file.read(min(left, BATCH_BYTES)):
                 pieces, left = [chunk], left - len(chunk)
@@ -135,25 +152,29 @@ class Log:
                         break
                 self.progress(sum(map(len, pieces)))
                 yield b"".join(pieces)
+            if left:
+                raise EOFError("it was cut short while it was read")
 
 
 def logs_in(path: Path, opened: ExitStack) -> list[Log]:
     """At least one, though it may be of no kind that we know."""
     unread = Unread(os.fsencode(path).decode(errors="backslashreplace"))
     logs, lines = [], 0
-    with _reading(path):
-        opener = _opener(path, opened)
+    try:
+        opener = _opener(path, opened, unread)
         with opener() as file:
-            file.seek(0)
-            parts = parts_of(file)
+            parts = parts_of(_windows(file, unread))
             file.seek(0)
             for part in parts:
-                while left := part.begins - file.tell():
-                    passed = file.read(min(left, BATCH_BYTES))
+                while passed := file.read(min(part.begins - file.tell(), BATCH_BYTES)):
                     lines += passed.count(b"\n")
-                    if not passed:
-                        raise Unreadable("was cut short while it was read; try again", path)
                 logs.append(Log(part, opener, unread, lines))
+    except (FileNotFoundError, NotADirectoryError) as error:
+        raise BadInput(f"cannot be read: {cause_of(error)}", path) from None
+    except READ_ERRORS as error:
+        unread.failure = cause_of(error)
+    if unread.failure and all(log.kind is Kind.UNKNOWN for log in logs):
+        raise Unreadable(f"cannot be read: {unread.failure}", path)
     return logs
 
 
@@ -166,30 +187,32 @@ def skim(log: Log) -> None:
                 log.unread.add(number, line, stamp_is_read=is_report or bool(PREFIX.match(line)))
 
 
-@contextmanager
-def _reading(path: Path | str) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, EOFError, zlib.error) as error:
-        cause = getattr(error, "strerror", None) or error
-        is_missing = isinstance(error, FileNotFoundError | NotADirectoryError)
-        raise (BadInput if is_missing else Unreadable)(f"cannot be read: {cause}", path) from None
+def _windows(file: IO[bytes], unread: Unread) -> Iterator[bytes]:
+    file.seek(0)
+    with unread.on_failure():
+        while window := file.read(BATCH_BYTES) + file.readline(BATCH_BYTES):
+            yield window
 
 
-def _opener(path: Path, opened: ExitStack) -> Opener:
+def _opener(path: Path, opened: ExitStack, unread: Unread) -> Opener:
     """A pipe or a compressed file is copied, since a file is read at least twice."""
     with path.open("rb") as raw:
-        is_packed = raw.peek(2).startswith(_GZIP)
-        file = gzip.open(raw) if is_packed else raw  # noqa: SIM115
-        start = file.read(BATCH_BYTES)
-        if len(start) < BATCH_BYTES:
+        file = unpacked(raw)
+        blocks, start = _blocks(file, unread), b""
+        while len(start) < _LONGEST_EXCERPT and (block := next(blocks, b"")):
+            start += block
+        if len(start) < _LONGEST_EXCERPT:
             return partial(BytesIO, _unwrapped(start))
-        if raw.seekable() and not is_packed:
+        if raw.seekable() and file is raw:
             return lambda: path.open("rb")
         copy = opened.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        copy.write(start)
-        shutil.copyfileobj(file, copy)
+        copy.writelines(chain([start], blocks))
     return lambda: nullcontext(copy)
+
+
+def _blocks(file: BufferedIOBase, unread: Unread) -> Iterator[bytes]:
+    with unread.on_failure():
+        yield from iter(partial(file.read1, BATCH_BYTES), b"")
 
 
 def _lines(chunk: bytes) -> list[bytes]:

@@ -5,7 +5,9 @@ import re
 import time
 from collections.abc import Callable
 from functools import lru_cache
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
+
+from msgspec import Struct
 
 T = TypeVar("T")
 
@@ -14,11 +16,18 @@ _DATE = rb"\d{1,2}/\d{1,2}(?:/\d\d(?:\d\d)?)?|\d{4}[-/]\d\d[-/]\d\d|(?:%s) +\d{1
     b"|".join(_MONTHS)
 )
 _ZONE = rb"(?:Z|[+-]\d\d:?\d\d)?"
-_SENDER = rb"[\w.-]+ (?:[\w./-]+\[\d+\]|[\w./-]*condor[\w.-]*):"
-SYSLOG = rb"(?:" + _DATE + rb")[ T]\d\d:\d\d:\d\d(?:\.\d+)?" + _ZONE + b" " + _SENDER
+_PRIORITY = rb"(?:<\d{1,3}>(?:\d )?)?"
+_CONDOR = rb"[\w./-]*condor[\w.-]*"
+_SENDER = (
+    rb"[\w.-]+ (?:[\w./-]+\[\d+\]:|" + _CONDOR + rb":|"
+    rb"(?:" + _CONDOR + rb"|\w+Log|-) (?:\d+|-) \S+ (?:-|(?:\[[^\]]*\])+))"  # RFC 5424
+)  # fmt: skip
+_SYSLOG_TIME = _PRIORITY + rb"(?:" + _DATE + rb")[ T]\d\d:\d\d:\d\d(?:\.\d+)?" + _ZONE + b" "
+SYSLOG = _SYSLOG_TIME + _SENDER
 """What syslog puts before a line: its own time, the host and the program."""
+SYSLOG_HOST = re.compile(_SYSLOG_TIME + rb"(?=" + _SENDER + rb")(\S+)")
 PREFIX = re.compile(
-    rb"(?:\xef\xbb\xbf)?[>\s]*(?:" + SYSLOG + rb" +)?"
+    rb"(?:\xef\xbb\xbf)?[>\s]*(?:" + SYSLOG + rb" +(?:\xef\xbb\xbf)?)?" + _PRIORITY +
     rb"\(?(?P<stamp>(?:(?P<date>" + _DATE + rb")[ T]+(?P<hour>\d{1,2}):(?P<rest>\d\d:\d\d)"
     rb"|(?P<epoch>\d{9,10}))(?P<fraction>\.\d+)?)" + _ZONE + rb"\)?\s+(?:" + _SENDER + rb" +)?"
     rb"(?:\((?:[a-z]+:[^()\s]*|D_[^()\s]*)\)\s+)*"
@@ -36,6 +45,7 @@ _SECRET = re.compile(
     r"|(?:(#)|(?<=;\]))[0-9a-fA-F]{16,}|(?<![\w/=:.-])[0-9a-fA-F]{24,}"  # A key, wrapped.
 )
 _HEX_TO_ZERO = bytes.maketrans(b"123456789abcdefABCDEF", b"0" * 21)
+_KEY = b"0" * 24
 _LONGEST_QUOTE = 500
 _YEAR = 365 * 86400
 _SOME_YEAR = 2001
@@ -47,12 +57,12 @@ _SECONDS = {b"%02d:%02d" % divmod(seconds, 60): seconds for seconds in range(360
 def as_text(raw: bytes) -> str:
     """The only way from a log to the output. A claim id keeps just its public part."""
     text = raw.decode("utf-8", "backslashreplace")
-    if "#" in text or "%" in text or ";" in text or b"0" * 24 in raw.translate(_HEX_TO_ZERO):
+    if "#" in text or "%" in text or ";" in text or raw.translate(_HEX_TO_ZERO).find(_KEY) >= 0:
         text = _SECRET.sub(r"\1\2\3\4...", text)
     return text.strip()[:_LONGEST_QUOTE]
 
 
-class Line(NamedTuple):
+class Line(Struct, frozen=True, gc=False):
     file: str
     number: int
     raw: bytes
@@ -134,28 +144,18 @@ class Clock:
         self._has_fraction = False
 
     def __call__(self, line: bytes) -> float:
-        place = self._minutes_at
-        try:
-            seconds = self._hours[line[:place]] + _SECONDS[line[place : place + 5]]
-            if self._has_fraction:
-                return seconds + float(line[place + 5 : self._ends_at])
-        except (KeyError, ValueError):
-            return self._parse(line)
-        return seconds
-
-    def stamp(self, line: bytes) -> str:
-        """The timestamp as the log has it."""
-        if line[: self._minutes_at] in self._hours:
-            return line[self._stamp_at : self._ends_at].decode("latin-1")
-        return stamp_of(line)
+        return self.read(line)[0]
 
     def read(self, line: bytes) -> tuple[float, str]:
-        """Both at once, for speed."""
+        """The seconds, and the timestamp as the log has it."""
         place = self._minutes_at
-        if self._has_fraction or not (hour := self._hours.get(line[:place])):
-            return self(line), self.stamp(line)
-        seconds = hour + _SECONDS.get(line[place : place + 5], 0)
-        return seconds, line[self._stamp_at : self._ends_at].decode("latin-1")
+        try:
+            seconds: float = self._hours[line[:place]] + _SECONDS[line[place : place + 5]]
+            if self._has_fraction:
+                seconds += float(line[place + 5 : self._ends_at])
+            return seconds, line[self._stamp_at : self._ends_at].decode()
+        except (KeyError, ValueError):
+            return self._parse(line), stamp_of(line)
 
     def _parse(self, line: bytes) -> float:
         prefix = _prefix(line)

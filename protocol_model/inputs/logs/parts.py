@@ -2,10 +2,10 @@
 
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 from protocol_model.inputs.logs import start_log
 from protocol_model.inputs.logs.event_log import HEADER
@@ -14,6 +14,7 @@ from protocol_model.inputs.logs.lines import (
     DIGITS_TO_ZERO,
     SKEW,
     SYSLOG,
+    SYSLOG_HOST,
     Clock,
     Meanings,
     as_text,
@@ -48,7 +49,6 @@ class Part:
     host: str | None = None
 
 
-_WINDOW = 1 << 16
 _SCANNED_IN_FULL = 1 << 18
 """Past this, a window is taken to hold no joint if its last lines go on from those before it."""
 _NONE = rb"(?!)"
@@ -84,7 +84,6 @@ _OPENS_AD = re.compile(rb"(?:\xef\xbb\xbf)?(?:<c>|\{|\[\s*$)")
 _ATTRIBUTE = re.compile(rb"(?:\xef\xbb\xbf)?\s*[\w.]+ *= ")
 _JOB_AD = re.compile(rb'(?i)(?:\xef\xbb\xbf)?(?:[\[{].*?|\s*)"?JobStatus"?\s*[=:] ?(\d)')
 _SOCKET = re.compile(rb"DaemonCore: [Cc]ommand [Ss]ocket at (" + ADDRESS + rb")")
-_SYSLOG = re.compile(SYSLOG)
 _LINES = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _GLUED = re.compile(rb"(?<=[^\s(>'\"=])\d\d/\d\d/\d\d \d\d:\d\d:\d\d ")
 
@@ -98,9 +97,10 @@ def _daemon_of(shape: bytes, start: int) -> Kind:
 _DAEMON_OF = Meanings(_daemon_of)
 
 
-def parts_of(file: IO[bytes]) -> list[Part]:
+def parts_of(windows: Iterable[bytes]) -> list[Part]:
+    """Each window is some 64 KB of whole lines."""
     divider, offset = _Divider(), 0
-    while window := file.read(_WINDOW) + file.readline(_WINDOW):
+    for window in windows:
         if offset < _SCANNED_IN_FULL or not divider.skips(window):
             for place, line, is_glued in _lines(window):
                 divider.read(line, offset + place, is_glued)
@@ -169,7 +169,7 @@ class _Divider:
             begins = window.rfind(b"\n", 0, ends - 1) + 1
             kind, stamped = _read(window[begins:ends])
             last, ends = last or stamped, begins
-        if kind not in (part.kind, Kind.UNKNOWN) or _SYSLOG.match(last):
+        if kind not in (part.kind, Kind.UNKNOWN) or SYSLOG_HOST.match(last):
             return False
         if last:
             if not part.first or (now := self.clock(last)) < self.now - 2:
@@ -181,7 +181,7 @@ class _Divider:
 
     def read(self, line: bytes, offset: int, is_glued: bool) -> None:
         kind, stamped = _read(line)
-        if kind is Kind.UNKNOWN and self.parts[-1].kind is Kind.EVENTS and _SYSLOG.match(line):
+        if kind is Kind.UNKNOWN and self.parts[-1].kind is Kind.EVENTS and SYSLOG_HOST.match(line):
             return
         if _OPENS_AD.match(line) or (self.ad_begins is None and _ATTRIBUTE.match(line)):
             self.ad_begins = offset
@@ -212,7 +212,7 @@ class _Divider:
             if is_glued or _format(kind) is not _format(part.kind) or self._goes_back(now, stamped):
                 joint = here
             elif host and part.host and not is_same_host(host, part.host):
-                joint = here if _SYSLOG.match(stamped) else self.banner
+                joint = here if SYSLOG_HOST.match(stamped) else self.banner
                 kind = kind if joint is here else part.kind
             elif Kind.UNKNOWN is not kind is not part.kind is not Kind.UNKNOWN:
                 joint = self.quietest if self.quietest.silence else here
@@ -244,7 +244,7 @@ class _Divider:
 
 
 def _host_in(line: bytes, kind: Kind) -> str | None:
-    if sender := _SYSLOG.match(line):
-        return as_text(sender[0].split()[-2])
+    if sender := SYSLOG_HOST.match(line):
+        return as_text(sender[1])
     socket = _SOCKET.search(line) if kind is Kind.START else None
     return host_at(socket[1]) if socket else None

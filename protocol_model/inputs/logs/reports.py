@@ -1,14 +1,15 @@
 """What a log says of a job's run, in the same terms whichever log it is."""
 
 from enum import Enum, auto
-from typing import NamedTuple
+
+from msgspec import Struct
 
 
 class Event(Enum):
     SUBMITTED = auto()
     """The place is the schedd's address."""
     ASSIGNED = auto()
-    """It names the job's submitter, and nothing more."""
+    """An excerpt of the job's ad, which names its submitter or gives its global id."""
     EXECUTES = auto()
     SUSPENDED = auto()
     CONTINUES = auto()
@@ -36,7 +37,7 @@ class Event(Enum):
     __hash__ = object.__hash__  # Enum's own is written in Python.
 
 
-class Report(NamedTuple):
+class Report(Struct, gc=False):
     event: Event
     job: str | None
     number: int
@@ -52,3 +53,4 @@ class Report(NamedTuple):
     user: bytes = b""
     shadow: bytes = b""
     """Its pid, in a ShadowLog."""
+    global_id: str = ""

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from protocol_model.inputs.logs.lines import ADDRESS, Meanings
 from protocol_model.inputs.logs.reports import Event, Report
@@ -16,17 +18,19 @@ _PID = rb"(?P<pid>\d+)"
 _NOWHERE = slice(0, 0)
 
 
-class _Meaning(NamedTuple):
+class _Meaning(Struct):
     """What a line reports, and where its fields are."""
 
     event: Event | None
     """None for a line that only tells whose the next lines are."""
-    job: slice
-    pid: slice
-    place: slice
-    code: slice
-    reason: slice
-    user: slice
+    goes_on: bool
+    """Whether the shadow stays, to run another job."""
+    job: slice = _NOWHERE
+    pid: slice = _NOWHERE
+    place: slice = _NOWHERE
+    code: slice = _NOWHERE
+    reason: slice = _NOWHERE
+    user: slice = _NOWHERE
 
 
 def _parser(
@@ -37,11 +41,8 @@ def _parser(
     def parse(shape: bytes, start: int) -> _Meaning | None:
         for event, sign in compiled:
             if found := sign.match(shape, start):
-                places = (
-                    slice(*found.span(name)) if found.groupdict().get(name) else _NOWHERE
-                    for name in _Meaning._fields[1:]
-                )
-                return _Meaning(event, *places)
+                spans = {n: slice(*found.span(n)) for n, text in found.groupdict().items() if text}
+                return _Meaning(event, b" reports job exit " in shape, **spans)
         return None
 
     return parse
@@ -103,18 +104,21 @@ def sched_log(log: "Log") -> Iterator[Report]:
     """Some lines name only the shadow, which may go on to run other jobs on its claim."""
     shadows: dict[bytes, Report] = {}
     for batch in log.batches(_MEANINGS[0]):
-        for number, line, (event, job_at, pid_at, place_at, code_at, reason, user_at) in batch:
-            pid, code = line[pid_at], 0 if code_at is _NOWHERE else int(line[code_at])
-            job, place, user = line[job_at].decode(), line[place_at], line[user_at]
-            if not place and (known := shadows.get(pid)):
-                job, place, user = job or known.job or "", known.place, known.user
-            assert event
-            report = Report(event, job, number, line, line, place, code, line[reason], user)
-            if event in _STARTS:
+        for number, line, at in batch:
+            assert at.event
+            pid, job = line[at.pid], line[at.job].decode()
+            report = Report(at.event, job, number, line, line)
+            if at.place is not _NOWHERE:
+                report.place, report.user = line[at.place], line[at.user]
+            elif known := shadows.get(pid):
+                report.job, report.place, report.user = job or known.job, known.place, known.user
+            if at.event in _STARTS:
                 shadows[pid] = report
-            elif b" reports " not in line:
-                shadows.pop(pid, None)
-            if job:
+            else:
+                report.code, report.reason = int(line[at.code] or 0), line[at.reason]
+                if not at.goes_on:
+                    shadows.pop(pid, None)
+            if report.job:
                 yield report
             else:  # The shadow started before the log does.
                 log.unread.add(number, line, hides=True)
@@ -122,11 +126,11 @@ def sched_log(log: "Log") -> Iterator[Report]:
 
 def shadow_log(log: "Log") -> Iterator[Report]:
     for batch in log.batches(_MEANINGS[1]):
-        for number, line, (event, job_at, pid, place, code_at, reason, _) in batch:
-            assert event
-            job, code = line[job_at].decode(), int(line[code_at] or 0)
+        for number, line, at in batch:
+            assert at.event
+            job, place, code = line[at.job].decode(), line[at.place], int(line[at.code] or 0)
             yield Report(
-                event, job, number, line, line, line[place], code, line[reason], b"", line[pid]
+                at.event, job, number, line, line, place, code, line[at.reason], b"", line[at.pid]
             )
 
 
@@ -136,20 +140,21 @@ def starter_log(log: "Log") -> Iterator[Report]:
     place = slot = named[1].encode() + b"@ " if named else b""
     job, main_pid, is_over, has_exited = None, b"", False, False
     for batch in log.batches(_MEANINGS[2]):
-        for number, line, (event, job_at, pid, address, code_at, reason, _) in batch:
+        for number, line, at in batch:
+            event, pid = at.event, line[at.pid]
             if event is None:
-                if line[address]:
-                    place, job, is_over = slot + line[address], None, False
+                if address := line[at.place]:
+                    place, job, is_over = slot + address, None, False
                 elif job and has_exited:  # It goes on from its own checkpoint.
-                    main_pid, is_over, has_exited = line[pid], False, False
+                    main_pid, is_over, has_exited = pid, False, False
                     yield Report(Event.EXECUTES, job, number, line, line, place)
-                main_pid = main_pid or line[pid]
+                main_pid = main_pid or pid
                 continue
             if event is Event.EXECUTES:
-                job, main_pid, is_over = line[job_at].decode(), b"", False
-            elif is_over or (event is Event.PROCESS_EXITS and main_pid not in (b"", line[pid])):
+                job, main_pid, is_over = line[at.job].decode(), b"", False
+            elif is_over or (event is Event.PROCESS_EXITS and main_pid not in (b"", pid)):
                 continue
             else:
                 is_over = event is not Event.SUSPENDED and event is not Event.CONTINUES
-            code, has_exited = int(line[code_at] or 0), event is Event.PROCESS_EXITS
-            yield Report(event, job, number, line, line, place, code, line[reason])
+            code, has_exited = int(line[at.code] or 0), event is Event.PROCESS_EXITS
+            yield Report(event, job, number, line, line, place, code, line[at.reason])

@@ -32,6 +32,8 @@ class Fact(Enum):
     REFUSAL = auto()
     OWNER = auto()
     JOB = auto()
+    SHADOW = auto()
+    GLOBAL_ID = auto()
     JOB_REPORTS = auto()
     STARTER_ENDS = auto()
     HIBERNATES = auto()
@@ -67,6 +69,8 @@ _ABOUT_A_SLOT = {
     r"|Preempting (preempting )?claim has correct|Got REQUEST_CLAIM|ClaimId from schedd .* doesn't",
     Fact.OWNER: r"Remote owner is \S",
     Fact.JOB: r"Remote job ID is \d+\.\d+",
+    Fact.SHADOW: r"Got activate_claim request from shadow \(\S+\)",
+    Fact.GLOBAL_ID: r"Remote global job ID is \S",
 }
 
 _COMPARED = re.compile(
