@@ -150,6 +150,12 @@ def test_lines_that_could_hide_an_eviction_are_never_none(cli, tmp_path, text):
     assert cli("explain", tmp_path / "log", "--format", "json").json["unread_lines"] > 0
 
 
+def test_a_host_that_is_not_utf_8_is_spelt_out(cli, tmp_path):
+    (tmp_path / "log").write_text(log("25.7.2", RUNS, PREEMPT).replace("DaemonCore", "Other"))
+    answer = cli("explain", tmp_path / "log", "--host", "n\udcff", "--format", "json").json
+    assert answer["evictions"][0]["machine"] == "n\\xff"
+
+
 def test_the_history_may_be_on_one_line(recorded, explained):
     text = (recorded / "whole-pools/crashes/history.json").read_text()
     assert answer(explained(json.dumps(json.loads(text)))) == answer(explained(text))

@@ -1,6 +1,7 @@
 """Says why each job's runs ended, from the logs at hand, and holds StartLogs to the model."""
 
 import gc
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -31,7 +32,7 @@ from protocol_model.analyses.explain.steps import Steps
 from protocol_model.analyses.explain.timelines import timelines_of
 from protocol_model.history import changes
 from protocol_model.history.release import LANDMARKS, Release, Version, chosen_release
-from protocol_model.inputs.logs.lines import is_same_host
+from protocol_model.inputs.logs.lines import as_text, is_same_host
 from protocol_model.inputs.logs.parts import Kind
 from protocol_model.inputs.logs.start_log import parent_of
 from protocol_model.site.options import SiteOptions
@@ -63,7 +64,7 @@ def explain(
     """`progress` is told of the bytes read. `host` names the machine, if its log does not."""
     asked = None if release is None else chosen_release(release)
     described = SiteOptions(release=asked, configs=configs, settings=settings, ep=ep, cm=cm, ap=ap)
-    site = _site(described)
+    site, host = _site(described), host and as_text(os.fsencode(host))
     with ExitStack() as opened, without_garbage_collection():
         logs, unreadable = sources.open_all(paths, opened, progress)
         versions = frozenset(v for v, known in VERSIONS.items() if asked in (None, known))
@@ -89,7 +90,8 @@ def explain(
         runs = _runs(accounts, matches, clocks, attribution.rules_of(site))
         evictions = [run for run in runs if run.why]
         jobs = stories.stories_of(runs, accounts)
-        unmixed = [story for story in jobs if not story.is_mixed]
+        restarted = [story for story in jobs if len(story.runs) > 1]
+        unmixed = [story for story in restarted if not story.is_mixed]
         misfit_count = sum(startd.misfit_count for startd in startds)
         releases = [_release_of(version) for version in fitting]
         return Explanation(
@@ -121,7 +123,7 @@ def explain(
                     for error in unreadable
                 ),
                 *sources.warnings(logs, bool(startds)),
-                *origins.warnings(jobs),
+                *origins.warnings(restarted),
                 *clocks.warnings.values(),
                 *dict.fromkeys(filter(None, (each.warning for each in releases))),
             ],

@@ -2,7 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, groupby
+from dataclasses import dataclass, field
+from itertools import chain
 from operator import attrgetter
 
 from msgspec.structs import replace
@@ -43,7 +44,7 @@ def _finding(
     jobs: Iterable[str | None],
     count: int = 0,
 ) -> Finding:
-    known = tuple(job for job in dict.fromkeys(jobs) if job)
+    known = tuple(dict.fromkeys(filter(None, jobs)))
     ends = tuple(dict.fromkeys((lines[0], lines[-1])))
     return Finding(code, message, count or len(lines), tuple(dict.fromkeys(slots)), known, ends)
 
@@ -56,7 +57,7 @@ def _about(code: Pattern, message: str, evictions: Sequence[Run]) -> Finding:
 
 def restart_loops(stories: Sequence[Story]) -> Iterator[Finding]:
     for story in stories:
-        if len(story.runs) > 1 and len(same := [run for run in story.runs if run.evicted]) > 1:
+        if len(same := [run for run in story.runs if run.evicted]) > 1:
             causes = ", ".join(dict.fromkeys(str(each.cause) for each in same))
             message = f"Job {story.job} was evicted, started again and evicted: {len(same)} times"
             yield _about(Pattern.RESTART_LOOP, f"{message} in all ({causes}).", same)
@@ -105,20 +106,39 @@ def _successor(run: Run, starting: Mapping[tuple[object, ...], list[Run]]) -> st
     return None
 
 
+@dataclass(slots=True)
+class _Feud:
+    """Two users' evictions of each other, summed up in one pass since there may be very many."""
+
+    first: Run
+    last: Run
+    turns: int = 1
+    jobs: list[str | None] = field(default_factory=list)
+    slots: list[str | None] = field(default_factory=list)
+
+
 def mutual_evictions(evictions: Sequence[Run]) -> Iterator[Finding]:
-    by_pair: dict[tuple[str, ...], list[Run]] = defaultdict(list)
-    for each in filter(attrgetter("gainer"), evictions):
-        loser, winner = each.user, each.gainer and each.gainer.user
-        if each.evicted and loser and winner and loser != winner:
-            by_pair[(loser, winner) if loser < winner else (winner, loser)].append(each)
-    for (one, other), same in by_pair.items():
-        if len(list(groupby(map(attrgetter("user"), same)))) >= TURNS_IN_A_LOOP:
+    feuds: dict[tuple[str, str], _Feud] = {}
+    for run in filter(attrgetter("gainer"), evictions):
+        loser, winner = run.user, run.gainer and run.gainer.user
+        if run.evicted and loser and winner and loser != winner:
+            pair = (loser, winner) if loser < winner else (winner, loser)
+            feud = feuds.get(pair) or feuds.setdefault(pair, _Feud(run, run))
+            if feud.turns < TURNS_IN_A_LOOP and feud.last.user != loser:
+                feud.turns += 1
+            feud.last = run
+            feud.jobs.append(run.job)
+            feud.slots.append(run.slot)
+    for (one, other), feud in feuds.items():
+        if feud.turns >= TURNS_IN_A_LOOP:
+            count, lines = len(feud.jobs), (feud.first.lines[-1], feud.last.lines[-1])
             message = (
-                f"{one} and {other} evict each other in turn: {len(same)} evictions. A margin in "
+                f"{one} and {other} evict each other in turn: {count} evictions. A margin in "
                 "PREEMPTION_REQUIREMENTS, such as RemoteUserPrio > SubmitterUserPrio * 1.2, "
                 "stops that for priority preemption."
             )
-            yield _about(Pattern.MUTUAL_EVICTION, message, same)
+            slots = filter(None, feud.slots)
+            yield _finding(Pattern.MUTUAL_EVICTION, message, lines, slots, feud.jobs, count)
 
 
 def refusal_loops(startd: Startd, matches: Matches) -> Iterator[Finding]:

@@ -111,14 +111,13 @@ class Startd:
         slots = self.slots
         for batch in log.batches(_MEANINGS if self.compares else _WITHOUT_REQUESTS, base):
             for number, line, meaning in batch:
-                says, where = meaning.says, meaning.slot
-                if where is None:
-                    self._about_the_startd(number, line, says)
+                if (where := meaning.slot) is None:
+                    self._about_the_startd(number, line, meaning.says)
                     continue
                 slot = slots.get(line[where]) or self._meet(line[where], line)
-                node, reactions = slot.node[says]  # As in `_tell`, but spared a call a line.
+                node, reactions = slot.node[meaning.says]  # As in `_tell`, less a call a line.
                 if node is None:
-                    node, reactions = self._pick_up(slot, number, line, says)
+                    node, reactions = self._pick_up(slot, number, line, meaning.says)
                 slot.node = node
                 slot.recent.append((number, line))
                 for reaction in reactions:

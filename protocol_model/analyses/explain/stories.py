@@ -28,21 +28,23 @@ def stories_of(runs: Sequence[Run], accounts: Sequence[Account]) -> list[Story]:
                 statuses[job] = seconds - account.ahead, status, reason
     stopped = {job for job, (_, status, _) in statuses.items() if status != REQUEUED}
     by_id: dict[str, list[Run]] = {}
+    notable = set(stopped)
     for run in runs:
-        if run.job and run.outcome is not UNRETIRED:
-            by_id.setdefault(run.job, []).append(run)
-    retired = {run.job for run in runs if run.outcome is UNRETIRED}
+        if run.job and run.outcome is UNRETIRED:
+            notable.add(run.job)
+        elif run.job and by_id.setdefault(run.job, same := [run]) is not same:
+            by_id[run.job].append(run)
     shared = {job for account in accounts for job in account.shared if job}
     stories, split = [], set()
     for job, same in by_id.items():
         if len(same) == 1:
-            if same[0].why or job in stopped or job in retired:
+            if same[0].why or job in notable:
                 stories.append(_story(job, same))
         elif len(jobs := by_origin(same)) > 1 or job in shared:
             split.add(job)
             told = (each for own in jobs for each in _by_user(own))
             stories += (_story(job, own) for own in told if any(run.why for run in own))
-        elif job in stopped or job in retired or any(run.why for run in same):
+        elif job in notable or any(run.why for run in same):
             stories += (_story(job, own) for own in _by_user(same))
     mark_mixed(stories, shared, split)
     for job in split | shared:  # A status is known only by the id.

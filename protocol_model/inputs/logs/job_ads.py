@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
 
@@ -69,6 +69,9 @@ def _one_of(names: Iterable[str]) -> str:
 
 _NAMES = {name.lower(): name for name in JobAd.__struct_encode_fields__}
 _WANTED = re.compile(rf"\n((?:{_one_of(_NAMES.values())}) = .*)")
+_from_json = msgspec.json.Decoder(
+    msgspec.defstruct("Wanted", [(n, Any, None) for n in _NAMES.values()], omit_defaults=True)
+).decode
 _BETWEEN_ADS = re.compile(r"\n(?![A-Z])(?:[ \t]*|\*\*\*.*|-- .*|[\[\],])(?=\n)")
 _COUNTS = re.compile(r"\[.*\]")
 _UNSURE = "?"
@@ -78,10 +81,13 @@ _Attribute = tuple[str, object]
 
 def job_ads(log: "Log") -> Iterator[tuple[int, JobAd]]:
     """Each with the number of its first line. One that cannot be read does not cost the others."""
-    printed = Memo(_attribute_in).__getitem__
+    read = Memo(_attribute_in).__getitem__
     for number, text in _texts(log):
         try:
-            for attributes in _as_printed(text, printed) or _in_any_form(text, log.name):
+            # Most attributes are of no use. In an ad as the tools print it, they cost little.
+            plain = _plain_json(text) if text.startswith("\n{") else _plain_long(text, read)
+            is_sure = len(plain) > 3 and _UNSURE not in plain
+            for attributes in [plain] if is_sure else _in_any_form(text, log.name):
                 if attributes.get("EpochAdType", "EPOCH") == "EPOCH":
                     yield number, msgspec.convert(attributes, JobAd, strict=False)
         except (BadInput, ValueError) as error:
@@ -89,11 +95,22 @@ def job_ads(log: "Log") -> Iterator[tuple[int, JobAd]]:
             log.unread.add(number, f"an ad: {cause}".encode(), hides=True)
 
 
-def _as_printed(text: str, read: Callable[[str], _Attribute]) -> list[dict[str, object]]:
-    """Most lines of an ad are of no use, and this passes over them at a fraction of the cost."""
-    attributes = dict(map(read, _WANTED.findall(text)))
-    is_plain = _UNSURE not in attributes and text.count("\n") <= text.count(" = ")
-    return [attributes] if is_plain and len(attributes) > 3 else []
+def _plain_json(text: str) -> dict[str, object]:
+    try:
+        given = msgspec.to_builtins(_from_json(text))
+    except (ValueError, RecursionError):
+        return {}
+    for name, value in given.items():
+        if isinstance(value, dict):
+            given[name] = "; ".join(f"{key} = {count}" for key, count in value.items())
+        elif isinstance(value, str) and (value.startswith("/Expr(") or "\n" in value):
+            return {}
+    return dict(given)
+
+
+def _plain_long(text: str, read: Callable[[str], _Attribute]) -> dict[str, object]:
+    is_whole = text.count("\n") <= text.count(" = ")
+    return dict(map(read, _WANTED.findall(text))) if is_whole else {}
 
 
 def _attribute_in(line: str) -> _Attribute:

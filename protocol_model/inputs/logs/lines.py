@@ -51,7 +51,7 @@ _YEAR = 365 * 86400
 _SOME_YEAR = 2001
 _MOST_SHAPES = 20_000
 _LONGEST_SHAPE = 1000
-_SECONDS = {b"%02d:%02d" % divmod(seconds, 60): seconds for seconds in range(3600)}
+_SECONDS = {f"{seconds // 60:02}:{seconds % 60:02}": seconds for seconds in range(3600)}
 
 
 def as_text(raw: bytes) -> str:
@@ -138,22 +138,21 @@ class Clock:
 
     def __init__(self, near: float = 0) -> None:
         self.latest = near or _midnight(_SOME_YEAR, 7, 1)
-        self._hours: dict[bytes, int] = {}
-        """By a line's text up to the minutes, so that few lines need the regular expression."""
-        self._stamp_at = self._minutes_at = self._ends_at = 0
-        self._has_fraction = False
+        self._hours: dict[str, int] = {}
+        """By a timestamp up to its minutes, so that few lines need the regular expression."""
+        self._layout = (0, 0, 0)
+        self._stamp = self._hour = self._rest = slice(0)
+        self._fraction: slice | None = None
 
     def __call__(self, line: bytes) -> float:
         return self.read(line)[0]
 
     def read(self, line: bytes) -> tuple[float, str]:
         """The seconds, and the timestamp as the log has it."""
-        place = self._minutes_at
         try:
-            seconds: float = self._hours[line[:place]] + _SECONDS[line[place : place + 5]]
-            if self._has_fraction:
-                seconds += float(line[place + 5 : self._ends_at])
-            return seconds, line[self._stamp_at : self._ends_at].decode()
+            stamp = line[self._stamp].decode()
+            seconds = self._hours[stamp[self._hour]] + _SECONDS[stamp[self._rest]]
+            return seconds + float(stamp[self._fraction]) if self._fraction else seconds, stamp
         except (KeyError, ValueError):
             return self._parse(line), stamp_of(line)
 
@@ -165,16 +164,21 @@ class Clock:
         else:
             begins = self._day(date) + int(hour) * 3600
             seconds = begins + int(rest[:2]) * 60 + int(rest[3:])
-            layout = prefix.start("stamp"), prefix.start("rest"), prefix.end("stamp")
-            is_new = layout != (self._stamp_at, self._minutes_at, self._ends_at)
-            is_new = is_new or len(self._hours) > _MOST_SHAPES
-            if is_new or abs(begins - next(iter(self._hours.values()))) > _YEAR / 4:
-                self._hours.clear()
-            self._stamp_at, self._minutes_at, self._ends_at = layout
-            self._hours[line[: self._minutes_at]], self._has_fraction = begins, bool(fraction)
+            self._remember(prefix, begins)
         if not 0 <= self.latest - seconds < _YEAR:
             self.latest = seconds
         return seconds + float(fraction) if fraction else seconds
+
+    def _remember(self, prefix: re.Match[bytes], hour_begins: int) -> None:
+        begins, ends = prefix.span("stamp")
+        layout, hours = (begins, cut := prefix.start("rest") - begins, ends), self._hours
+        is_new = layout != self._layout or len(hours) > _MOST_SHAPES
+        if is_new or abs(hour_begins - next(iter(hours.values()))) > _YEAR / 4:
+            hours.clear()
+            self._layout, self._stamp = layout, slice(begins, ends)
+            self._hour, self._rest = slice(cut), slice(cut, cut + 5)
+            self._fraction = slice(cut + 5, None) if prefix["fraction"] else None
+        hours[prefix["stamp"].decode()[:cut]] = hour_begins
 
     def _day(self, date: bytes) -> int:
         parts = _numbers(date)
