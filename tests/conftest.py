@@ -1,3 +1,4 @@
+import gc
 import gzip
 import json
 import os
@@ -15,6 +16,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 # A shell starts background jobs with Ctrl-C ignored, and some tests send it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+gc.set_threshold(100_000)
+
+
+def pytest_runtest_logfinish():
+    """A model's terms are kept for the whole run. Left to itself, the garbage collector would spend
+    a quarter of the tests' time on looking at them again."""
+    gc.collect()
+    gc.freeze()
 
 
 def missing(what):

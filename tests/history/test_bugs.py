@@ -53,9 +53,8 @@ def test_variants_build_on_the_bugs_that_replace_the_same_rule():
 
 def test_a_release_brings_its_bugs_and_its_traces_replay(cli, tmp_path):
     asked = ["--scenario", "preemptor-is-removed", "--property", "preemption-has-a-beneficiary"]
-    run = cli(
-        "check", *asked, "--release", "7.6", "--workers", "1", "--jobs", "2", "--out", tmp_path
-    )
+    search = ["--engine", "graph", "--jobs", "2"]
+    run = cli("check", *asked, "--release", "7.6", *search, "--out", tmp_path)
     assert run.status == 1 and "request-outlives-job" in run.out
     (trace,) = tmp_path.glob("*.trace.json")
     assert replay(trace).problem is None

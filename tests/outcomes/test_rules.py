@@ -178,7 +178,7 @@ def test_a_dynamic_slot_may_have_too_little_disk_for_its_preemptor(predict, disk
 
 
 def test_the_demand_of_idle_jobs_is_by_the_schedds_weight_whatever_the_machines(predict):
-    slow, others = Machines(1, settings=("SLOT_WEIGHT = Cpus * 0.5",)), Machines(3)
+    slow, others = Machines(1, settings=("SLOT_WEIGHT = Cpus * 0.5",)), Machines(1)
     knobs, jobs = static(4) | groups(a=0.5, b=0.5) | SURPLUS, {"a.u": 20, "b.u": 2}
     first, last = (
         running(predict(knobs, jobs, machines=m)) for m in [(slow, others), (others, slow)]

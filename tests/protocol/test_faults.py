@@ -129,11 +129,9 @@ def test_a_rank_match_meets_the_next_job_under_every_fix(fix):
 @pytest.mark.parametrize("name", MUTANTS)
 def test_a_mutant_rule_is_caught(name):
     pool = set_up(PoolOptions(scenario="preemptor-times-out")).pool
-    options = CheckOptions([name], cross_check=False)
-    verdicts = [
-        check(Setup(pool, each), options).results[0].verdict for each in ((), (MUTANTS[name],))
-    ]
-    assert verdicts == ["holds", "violated"]
+    caught = check(Setup(pool, (MUTANTS[name],)), CheckOptions([name], cross_check=False))
+    assert caught.results[0].verdict == "violated"
+    assert results(*MUTANTS, scenario="preemptor-times-out")[name].verdict == "holds"
 
 
 def test_a_negotiator_that_ignores_the_policy_is_caught():
