@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, TypeVar
 
 from protocol_model.errors import BadInput
 from protocol_model.history.release import Release, chosen_release
@@ -12,6 +13,8 @@ from protocol_model.site.daemon import Daemon
 from protocol_model.site.description import AccessPoint, Machine, Site
 from protocol_model.site.mistaken import refuse_submit_files
 from protocol_model.site.options import SiteOptions
+
+Given = TypeVar("Given", bound=SiteOptions)
 
 
 @dataclass(frozen=True)
@@ -87,6 +90,24 @@ def read_site(
         scenario,
         has_files,
     )
+
+
+def under_other_config(
+    options: Given, scenario: Scenario | None, configs: Sequence[Path]
+) -> tuple[Given, Scenario | None]:
+    """What --against asks for. `configs` take the place of the settings, and of the config that
+    all roles read or, without one, of the only role's."""
+    roles = [*["ep"] * len(options.ep), *(role for role in ("cm", "ap") if getattr(options, role))]
+    if options.configs or (scenario and scenario.configs) or not roles:
+        old = replace(options, configs=configs, settings=())
+        return old, scenario and replace(scenario, configs=())
+    if len(roles) > 1:
+        raise BadInput(
+            "--against takes the place of the config that is given without --ep, --cm or --ap: "
+            "give the one that changes that way"
+        )
+    of_role: dict[str, Any] = {roles[0]: [configs] if options.ep else configs}
+    return replace(options, settings=(), **of_role), scenario
 
 
 def _at_home(config: Config, subsystem: str) -> Iterator[Daemon]:

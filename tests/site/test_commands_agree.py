@@ -95,3 +95,20 @@ def test_a_group_whose_parent_is_not_listed_is_no_group(tmp_path, groups, answer
     options = PoolOptions(scenario=tmp_path / "pool.toml", settings=[f"GROUP_NAMES = {groups}"])
     (slots,) = set_up(options).pool.slot_classes
     assert slots.treats["a.x.alice"].may_preempt["a.y.bob"].name == answer
+
+
+def test_against_replaces_the_config_that_changes_wherever_it_is_given(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    files = {
+        "old.conf": "NUM_CPUS = 2",
+        "new.conf": "NUM_CPUS = 4\nPREEMPT = KeyboardIdle < 60",
+        "job.sub": "executable = x\nqueue 9",
+        "queue.toml": '[[phase]]\nsubmit = "job.sub"',
+        "pool.toml": 'config = "new.conf"',
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    against = ["--against", "old.conf", "--format", "json"]
+    predicted = cli("outcomes", "queue.toml", "--ep", "new.conf", *against).json["against"]
+    assert predicted["users"]["user"]["change"] == [2, 2]
+    assert cli("audit", "--scenario", "pool.toml", *against).json["against"]["same"] is False

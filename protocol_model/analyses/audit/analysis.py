@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from protocol_model.analyses.audit.audits import Audit
 from protocol_model.analyses.audit.comparison import differences
@@ -18,8 +17,9 @@ from protocol_model.analyses.audit.suggestions import suggestions
 from protocol_model.analyses.pools import MAX_BOUNDS, PoolOptions, load_variants
 from protocol_model.errors import BadInput
 from protocol_model.inputs.python_files import blaming
+from protocol_model.inputs.scenario import Scenario
 from protocol_model.site.description import Site
-from protocol_model.site.reader import read_site
+from protocol_model.site.reader import read_site, under_other_config
 from protocol_model.site.slots import POLICIES
 from protocol_model.site.snapshot import Snapshot, read_snapshot
 from protocol_model.site.snapshot.machines import site_of_slots
@@ -65,7 +65,8 @@ def audit(
         audits = request.audits(pool)
         result = audits.result()
         if against:
-            old = request.audits(_old(pool, against)).asked
+            other = under_other_config(pool, audits.asked.site.scenario, against)
+            old = request.audits(*other).asked
             gaps = tuple(dict.fromkeys((*result.gaps, *gaps_of(old))))
             result = replace(result, differences=tuple(differences(audits.asked, old)), gaps=gaps)
         if suggest_for is not None:
@@ -79,20 +80,6 @@ def audit(
         return result
 
 
-def _old(pool: PoolOptions, against: Sequence[Path]) -> PoolOptions:
-    """`against` stands for the config that all roles read or, without one, for the only role's."""
-    given = [*["ep"] * len(pool.ep), *(role for role in ("cm", "ap") if getattr(pool, role))]
-    if pool.configs or not given:
-        return replace(pool, configs=against, settings=())
-    if len(given) > 1:
-        raise BadInput(
-            "--against takes the place of the config that is given without --ep, --cm or --ap: "
-            "give the one that changes that way"
-        )
-    old: dict[str, Any] = {given[0]: [against] if pool.ep else against}
-    return replace(pool, settings=(), **old)
-
-
 @dataclass(frozen=True)
 class _Request:
     submit: Path | None
@@ -100,9 +87,9 @@ class _Request:
     premises: Premises
     snapshot: Snapshot | None
 
-    def audits(self, pool: PoolOptions) -> "_Audits":
+    def audits(self, pool: PoolOptions, scenario: Scenario | None = None) -> "_Audits":
         assumed = self.premises.assumed
-        site = site_of_slots(self.snapshot, pool) if self.snapshot else read_site(pool)
+        site = site_of_slots(self.snapshot, pool) if self.snapshot else read_site(pool, scenario)
         subject = Subject(site, pool, self.submit, self.variants, assumed)
         plain = any_job = well_behaved = Audit(subject, Premises())
         if assumed:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from protocol_model.allocation.ties import Limits
-from protocol_model.analyses.outcomes.comparison import Comparison, compare, under_other_config
+from protocol_model.analyses.outcomes.comparison import Comparison, compare
 from protocol_model.analyses.outcomes.prediction import Prediction, predict
 from protocol_model.analyses.outcomes.request import Bugs, Request
 from protocol_model.analyses.outcomes.search import Budget
@@ -16,6 +16,7 @@ from protocol_model.history.release import Release, chosen_release
 from protocol_model.inputs.python_files import blaming
 from protocol_model.inputs.scenario import Scenario
 from protocol_model.site.options import SiteOptions
+from protocol_model.site.reader import under_other_config
 from protocol_model.site.snapshot import Snapshot
 
 __all__ = ["Limits", "Outcome", "Prediction", "Request", "Review", "outcomes", "review"]
@@ -53,8 +54,9 @@ def review(
     budget = Budget(limits)
     requests = [request]
     if against:
-        other = under_other_config(request, against)
-        requests = [request := replace(request, rival=other.options), other]
+        options, scenario = under_other_config(request.options, request.scenario, against)
+        other = replace(request, scenario=scenario, options=options, rival=request.options)
+        requests = [request := replace(request, rival=options), other]
     with blaming():
         prediction, *before = (
             predict(each.pool, each.rules, budget.part(1 / (len(requests) - n + suggestions)))

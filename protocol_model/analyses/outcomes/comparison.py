@@ -1,12 +1,9 @@
 """What a change of config gives to each group and user, and takes from them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
 
 from protocol_model.analyses.outcomes.prediction import Prediction
 from protocol_model.analyses.outcomes.ranges import Span
-from protocol_model.analyses.outcomes.request import Request
 
 
 @dataclass(frozen=True)
@@ -33,13 +30,6 @@ class Comparison:
     @property
     def is_exact(self) -> bool:
         return self.before.ranges.exact and not self.before.gaps
-
-
-def under_other_config(request: Request, configs: Sequence[Path]) -> Request:
-    """These take the place of the scenario's config, and of `--config` and `--set`."""
-    scenario = request.scenario and replace(request.scenario, configs=())
-    options = replace(request.options, configs=configs, settings=())
-    return replace(request, scenario=scenario, options=options, rival=request.options)
 
 
 def compare(before: Prediction, after: Prediction) -> Comparison:
