@@ -11,18 +11,13 @@ from protocol_model.analyses.outcomes.turnover import turnover as simulate
 from protocol_model.analyses.results import exit_status
 from protocol_model.cli.delivery import print_json, reports_first
 from protocol_model.cli.options import (
-    ApOption,
     BugOption,
-    CmOption,
-    ConfigOption,
-    EpOption,
     Format,
     FormatOption,
     OutOption,
-    ReleaseOption,
-    SetOption,
     SnapshotOption,
 )
+from protocol_model.cli.pool_options import takes_pool
 from protocol_model.cli.progress import working
 from protocol_model.errors import BadInput
 from protocol_model.inputs.python_files import blaming
@@ -37,7 +32,9 @@ from protocol_model.site.snapshot import read_snapshot
 LIMITS, MORE = "Limits of the search", "More questions"
 
 
+@takes_pool("scenario", kind=SiteOptions)
 def command(
+    options: SiteOptions,
     file: Annotated[
         str | None,
         typer.Argument(metavar="SCENARIO", help="A scenario file, or a built-in one's name."),
@@ -46,12 +43,6 @@ def command(
         str | None, typer.Option(metavar="NAME|FILE", help="The same as the argument.")
     ] = None,
     snapshots: SnapshotOption = None,
-    release: ReleaseOption = None,
-    configs: ConfigOption = None,
-    settings: SetOption = None,
-    ep: EpOption = None,
-    cm: CmOption = None,
-    ap: ApOption = None,
     bugs: BugOption = None,
     against: Annotated[
         list[Path] | None,
@@ -99,14 +90,6 @@ def command(
         raise BadInput(
             "--turnover is a simulation, and takes none of --against, --suggest and --out"
         )
-    options = SiteOptions(
-        release=release,
-        configs=configs or (),
-        settings=settings or (),
-        ep=ep or (),
-        cm=cm or (),
-        ap=ap or (),
-    )
     with working() as progress:
         snapshot = read_snapshot(snapshots, progress) if snapshots else None
     request = Request(load_scenario(name) if name else None, options, bugs or (), snapshot)

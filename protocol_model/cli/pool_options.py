@@ -21,6 +21,7 @@ from protocol_model.cli.options import (
     SetOption,
 )
 from protocol_model.protocol.pool import Feature, Fix, Updates
+from protocol_model.site.options import SiteOptions
 
 PropertyOption = Annotated[
     list[str] | None, Option("--property", metavar="NAME", help="Only this property. Repeatable.")
@@ -57,15 +58,17 @@ _OPTIONS = {
 }
 
 
-def takes_pool(*but: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def takes_pool(
+    *but: str, kind: type[SiteOptions] = PoolOptions
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Give a command the pool's options, but for those named, in place of its first parameter."""
-    names = [each.name for each in fields(PoolOptions) if each.name not in but]
+    names = [each.name for each in fields(kind) if each.name not in but]
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @wraps(command)
         def with_pool(**given: Any) -> None:
             values = {name: given.pop(name) for name in names}
-            command(PoolOptions(**{k: v for k, v in values.items() if v is not None}), **given)
+            command(kind(**{k: v for k, v in values.items() if v is not None}), **given)
 
         keyword = inspect.Parameter.KEYWORD_ONLY
         _, *own = inspect.signature(command).parameters.values()

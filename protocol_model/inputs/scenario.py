@@ -1,7 +1,6 @@
 """Scenario files: a pool's config, its users' priorities and the jobs that they submit, in TOML."""
 
 import re
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -106,16 +105,11 @@ def _parse(path: Path) -> "_Table":
         if path.stat().st_size > MAX_BYTES or not path.is_file():
             raise BadInput(f"expected a regular file of at most {MAX_BYTES:,} bytes", path)
         text = tidy(path.read_text(encoding="utf-8"))
-        return _Table(parse_toml(text), path, text)
+        return _Table(parse_toml(text, path), path, text)
     except OSError as error:
         raise BadInput(error.strerror or str(error), path) from None
     except UnicodeDecodeError:
         raise BadInput("the file is not UTF-8 text", path) from None
-    except RecursionError:
-        raise BadInput("values are nested too deeply", path) from None
-    except tomllib.TOMLDecodeError as error:
-        line = re.search(r"at line (\d+)", str(error))
-        raise BadInput(f"not TOML: {error}", path, int(line[1]) if line else None) from None
 
 
 _KINDS = {int: "a whole number", str: "a string", dict: "a table", list: "a list"}

@@ -4,14 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
-
 from protocol_model.analyses.explain.history import MOST_SPANS
 from protocol_model.analyses.explain.results import Explanation, Run, Timeline
 from protocol_model.inputs.logs.lines import written
 from protocol_model.report import explain as text
-from protocol_model.report.escaping import printable
+from protocol_model.report import page
 
 FILE_NAME = "index.html"
 MOST_DETAILS = 2000
@@ -81,14 +78,6 @@ class Axis(NamedTuple):
 
 
 def as_html(explanation: Explanation) -> str:
-    environment = Environment(
-        loader=PackageLoader("protocol_model.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=lambda value: value if isinstance(value, Markup) else printable(value),
-    )
     evictions = explanation.evictions[-MOST_DETAILS:]
     marked: dict[tuple[str | None, str | None], list[tuple[int, Run]]] = defaultdict(list)
     for number, run in enumerate(evictions):
@@ -98,7 +87,8 @@ def as_html(explanation: Explanation) -> str:
     most = min(MOST_SPANS, max(20, MOST_BARS // max(len(timelines), 1)))
     axis = _axis(timelines, evictions, most) if timelines else None
     rows = [_row(each, marked[_key(each)], axis, most) for each in timelines] if axis else []
-    return environment.get_template("timeline.html").render(
+    return page.part(
+        "timeline.html",
         explanation=explanation,
         evictions=evictions,
         axis=axis,

@@ -78,6 +78,7 @@ def test_names_that_differ_only_in_bytes_that_are_not_utf_8_stay_apart(pool):
         ("8.8", "nice_user = true", "niceuser", "true"),
         ("9.0", "nice_user = true", "acctgroup", '"nice-user"'),
         ("7.6", "", "requestcpus", "1"),
+        ("25", "if version = 25.7\n+A = 1\nendif", "a", "1"),
     ],
 )
 def test_releases_differ(pool, release, text, key, expected):

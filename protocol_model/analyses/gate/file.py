@@ -1,7 +1,6 @@
 """Gate files: entries, each a matrix of runs with the verdicts expected of them, in TOML."""
 
 import re
-import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -87,14 +86,9 @@ class Gate:
 def read_gate(path: Path) -> Gate:
     text = read_text(path)
     try:
-        top = _Top.model_validate(parse_toml(text))
-    except tomllib.TOMLDecodeError as error:
-        found = re.search(r"at line (\d+)", str(error))
-        raise BadInput(f"not TOML: {error}", path, int(found[1]) if found else None) from None
+        top = _Top.model_validate(parse_toml(text, path))
     except (RecursionError, ValidationError) as error:
         raise _fault(error, path, text, 1) from None
-    except ValueError as error:
-        raise BadInput(f"not TOML: {error}", path) from None
     if not top.check:
         raise BadInput("there is no [[check]], so the gate would pass whatever happened", path)
     entries: dict[str, Entry] = {}

@@ -17,7 +17,7 @@ MOST_SUGGESTIONS = 3
 SECONDS_FOR_MORE = 15
 """Once there is one."""
 
-_BETTER_USER = "RemoteUserPrio > SubmitterUserPrio * 1.2"
+BETTER_USER = "RemoteUserPrio > SubmitterUserPrio * 1.2"
 _UNDER_QUOTA = (
     "SubmitterGroupResourcesInUse < SubmitterGroupQuota"
     " && RemoteGroupResourcesInUse > RemoteGroupQuota"
@@ -120,7 +120,7 @@ def _changes(pool: Pool) -> Iterator[_Change]:
          "a partitionable slot gets one job in each cycle, and so fills slowly"),
         (any(not kind.has_consumption_policy for kind in pslots), "CONSUMPTION_POLICY", True,
          "the negotiator cuts partitionable slots itself, which takes longer"),
-        (preempts, policy, f"({test}) && {_BETTER_USER}",
+        (preempts, policy, f"({test}) && {BETTER_USER}",
          "only a user of clearly better priority preempts"),
         (preempts and groups, policy, f"({test}) && SubmitterGroup =?= RemoteGroup",
          "preemption stays within a group"),

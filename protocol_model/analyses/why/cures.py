@@ -9,6 +9,7 @@ from protocol_model.allocation.pool import SlotType
 from protocol_model.analyses.outcomes.overview import Overview
 from protocol_model.analyses.outcomes.reasons import Code
 from protocol_model.analyses.outcomes.search import Budget
+from protocol_model.analyses.outcomes.suggestions import BETTER_USER
 from protocol_model.analyses.outcomes.unknowns import ABILITIES
 from protocol_model.analyses.why.answer import Answer, Case, Cure, Reason
 from protocol_model.analyses.why.clauses import refusals
@@ -26,7 +27,6 @@ SECONDS = 20
 
 _NEEDED = {*ABILITIES, "hasfiletransferpluginmethods", "hasvm"}
 """Without its clause on one of these, a job would be matched and then fail."""
-_BETTER_USER = "RemoteUserPrio > SubmitterUserPrio * 1.2"
 
 
 @dataclass(frozen=True)
@@ -164,12 +164,12 @@ def _of_the_negotiator(case: Case, pool: Overview, reason: Reason) -> Iterator[_
         command = f"condor_userprio -setfactor {user} {factor}"
         yield _Change("priority", commands=(command,), of_account=given)
     if reason.code is not Code.FAIR_SHARE:
-        wanted = {"PREEMPTION_REQUIREMENTS": _BETTER_USER}
+        wanted = {"PREEMPTION_REQUIREMENTS": BETTER_USER}
         if not knobs.consider_preemption:
             wanted["NEGOTIATOR_CONSIDER_PREEMPTION"] = "True"
         if reason.code is Code.FRAGMENTED or reason.knob == "ALLOW_PSLOT_PREEMPTION":
             wanted["ALLOW_PSLOT_PREEMPTION"] = "True"
-        if knobs.expressions["PREEMPTION_REQUIREMENTS"] == _BETTER_USER:
+        if knobs.expressions["PREEMPTION_REQUIREMENTS"] == BETTER_USER:
             del wanted["PREEMPTION_REQUIREMENTS"]
         if reason.knob in ("MAXJOBRETIREMENTTIME", "RANK"):
             yield _set(reason.knob or "", 0)

@@ -53,14 +53,17 @@ def decide(condition: str, macros: Macros, release: Release) -> Truth:
     return Truth(truth.holds != text.startswith("!"), truth.depends_on | found.depends_on)
 
 
-def _decide(text: str, macros: Macros, release: Release) -> Truth:
-    if text in _WORDS:
-        return Truth(_WORDS[text])
-    if _NUMBER.fullmatch(text):
-        return Truth(float(text) != 0)
+def constant_truth(text: str, release: Release) -> bool | None:
+    """Of a word, a number or a test of `version`, in lower case."""
     if version := _VERSION.fullmatch(text):
         wanted = tuple(map(int, version[2].split(".")))
-        return Truth(_COMPARISONS[version[1]](release.version[: len(wanted)], wanted))
+        return bool(_COMPARISONS[version[1]](release.version[: len(wanted)], wanted))
+    return float(text) != 0 if _NUMBER.fullmatch(text) else _WORDS.get(text)
+
+
+def _decide(text: str, macros: Macros, release: Release) -> Truth:
+    if (holds := constant_truth(text, release)) is not None:
+        return Truth(holds)
     if not (defined := _DEFINED.fullmatch(text)):
         raise BadMacro("is a test, and HTCondor cannot decide this condition")
     category, template, name = defined.groups("")
@@ -68,4 +71,4 @@ def _decide(text: str, macros: Macros, release: Release) -> Truth:
         return Truth(templates.exists(category, template, release))
     if entry := macros.lookup(name):
         return Truth(bool(entry.raw), entry.depends_on)
-    return Truth(name in _WORDS or bool(_NUMBER.fullmatch(name)))
+    return Truth(constant_truth(name, release) is not None)

@@ -1,12 +1,12 @@
 """The syntax that submit files and transforms share: assignments, `if`, and other lines."""
 
-import operator
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from protocol_model.history.release import Release
+from protocol_model.inputs.config.conditions import constant_truth
 from protocol_model.inputs.config.text import statements
 from protocol_model.inputs.submit.functions import UNKNOWN
 from protocol_model.inputs.submit.macros import Line, Macros, key_of
@@ -16,16 +16,6 @@ TRUE, FALSE = "true", "false"
 
 _ASSIGNMENT = re.compile(r"(\+?[A-Za-z_][\w.]*)\s*(@?)=(.*)")
 _BRANCH = re.compile(r"(?i)(if|elif|else|endif)(?:\s+(?![=\s])(.*))?")
-_VERSION = re.compile(r"(?i)version\s*([<>=!]=|[<>])\s*v?(\d{1,4}(?:\.\d{1,4}){1,2})")
-_WORDS = {"true": TRUE, "yes": TRUE, "t": TRUE, "false": FALSE, "no": FALSE, "f": FALSE, "": FALSE}
-_COMPARISONS = {
-    "<": operator.lt,
-    "<=": operator.le,
-    "==": operator.eq,
-    "!=": operator.ne,
-    ">=": operator.ge,
-    ">": operator.gt,
-}
 
 
 class Statement(NamedTuple):
@@ -96,21 +86,15 @@ def condition(line: Line, macros: Macros, release: Release, unknown: Callable[[s
     (config.cpp: Evaluate_config_if)"""
     text = macros.expand(line).strip()
     bare = text.removeprefix("!").strip()
-    if version := _VERSION.fullmatch(bare):
-        wanted = tuple(map(int, version[2].split(".")))
-        result = str(_COMPARISONS[version[1]](release.version[: len(wanted)], wanted)).lower()
+    if (holds := constant_truth(bare.lower(), release)) is not None:
+        result = TRUE if holds else FALSE
     elif UNKNOWN in bare:
         result = unknown(bare)
     elif defined := re.fullmatch(r"(?i)defined(?:\s+([\w.+-]+))?", bare):
         name = defined[1] or ""
-        value = name if _truth(name) else macros.text(key_of(name))
+        is_constant = constant_truth(name.lower(), release) is not None
+        value = name if is_constant else macros.text(key_of(name))
         result = unknown(bare) if value == UNKNOWN else TRUE if value else FALSE
-    elif not (result := _truth(bare)):
+    else:
         raise line.fault("`if` takes true, false, a number, `defined NAME` or a test of `version`")
     return negated(result) if text.startswith("!") else result
-
-
-def _truth(word: str) -> str:
-    if re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)", word):
-        return TRUE if float(word) else FALSE
-    return _WORDS.get(word.lower(), "")
