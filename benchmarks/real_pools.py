@@ -2,8 +2,8 @@
 
     python benchmarks/real_pools.py --scenarios 200 --runs 50 [--condor DIR] [--out DIR]
 
-A scenario has random slots, groups, quotas, priorities and jobs. A run is one that `simulate` makes
-in a small built-in pool. With --out, each one that differs is kept, with its logs.
+A scenario has random slots, ranks, groups, quotas, limits, priorities and jobs. A run is one that
+`simulate` makes in a small built-in pool. With --out, each one that differs is kept.
 """
 
 import argparse
@@ -12,6 +12,7 @@ import shutil
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from itertools import chain, zip_longest
@@ -29,37 +30,58 @@ STEPS = 25
 VERDICTS = {True: "agree", False: "differ", None: "no verdict"}
 PREEMPTION = ("False", "False", "RemoteUserPrio > SubmitterUserPrio * 1.2")
 TREES = ((), ("a", "b"), ("a", "b", "c"), ("a", "a.x", "a.y", "b"))
+NOW_AND_THEN = (
+    ("RANK", "TARGET.Tier", 0.3),
+    ("START", "SlotID == 1 || TARGET.Tier > 0", 0.15),
+    ("GROUP_AUTOREGROUP", True, 0.15),
+    ("ALLOW_PSLOT_PREEMPTION", True, 0.15),
+    ("CLAIM_PARTITIONABLE_LEFTOVERS", False, 0.15),
+)
 
 
 def write_scenario(folder: Path, seed: int) -> Path:
     chance = random.Random(seed)
     cpus, is_static, groups = chance.randint(3, 8), chance.random() < 0.5, chance.choice(TREES)
-    knobs: dict[str, object] = {
-        "NUM_CPUS": cpus,
-        "MEMORY": cpus * 1024,
-        "PREEMPTION_REQUIREMENTS": chance.choice(PREEMPTION),
-        "GROUP_NAMES": ", ".join(groups),
-        "GROUP_ACCEPT_SURPLUS": chance.random() < 0.5,
-        **{f"GROUP_QUOTA_DYNAMIC_{name}": chance.randint(2, 6) / 10 for name in groups},
-    }
     slots = f"use FEATURE : {'StaticSlots' if is_static else 'PartitionableSlot'}\n"
-    (folder / "condor_config").write_text(slots + "".join(f"{k} = {v}\n" for k, v in knobs.items()))
+    knobs = (f"{knob} = {value}\n" for knob, value in random_knobs(chance, cpus, groups).items())
+    (folder / "condor_config").write_text(slots + "".join(knobs))
     prefixes = [f"{name}." for name in groups] or [""]
     users = [f"{chance.choice(prefixes)}u{n}" for n in range(chance.randint(2, 4))]
     lines = ['config = "condor_config"', "[priority_factors]"]
     lines += [f'"{user}" = {chance.randrange(100, 10_000)}' for user in users]
+    if chance.random() < 0.2:
+        bound = chance.choice(("ceilings", "floors"))
+        lines += [f"[{bound}]", f'"{chance.choice(users)}" = {chance.randint(1, 3)}']
     cut = chance.randint(1, len(users))
     for number, submitters in enumerate(filter(None, (users[:cut], users[cut:]))):
         jobs = (
-            f'+AccountingGroup = "{user}"\n'
+            f'+AccountingGroup = "{user}"\n+Tier = {chance.randint(0, 2)}\n'
+            f"concurrency_limits = {chance.choice(('', '', 'licence'))}\n"
             f"request_cpus = {1 if is_static else chance.randint(1, 3)}\n"
-            f"request_memory = 512\nqueue {chance.randint(1, 5)}\n"
+            f"request_memory = {512 if is_static else chance.choice((512, 512, 2048))}\n"
+            f"queue {chance.randint(1, 5)}\n"
             for user in submitters
         )
         (folder / f"{number}.sub").write_text("executable = /bin/sleep\n" + "".join(jobs))
         lines += ["[[phase]]", f'submit = "{number}.sub"']
     (path := folder / "scenario.toml").write_text("\n".join(lines) + "\n")
     return path
+
+
+def random_knobs(chance: random.Random, cpus: int, groups: Sequence[str]) -> dict[str, object]:
+    knobs: dict[str, object] = {
+        "NUM_CPUS": cpus,
+        "MEMORY": cpus * 1024,
+        "PREEMPTION_REQUIREMENTS": chance.choice(PREEMPTION),
+        "GROUP_NAMES": ", ".join(groups),
+        "GROUP_ACCEPT_SURPLUS": chance.random() < 0.5,
+        "LICENCE_LIMIT": chance.randint(1, 6),
+    }
+    if chance.random() < 0.3:
+        knobs |= {f"GROUP_QUOTA_{name}": chance.randint(1, cpus - 1) for name in groups}
+    else:
+        knobs |= {f"GROUP_QUOTA_DYNAMIC_{name}": chance.randint(2, 6) / 10 for name in groups}
+    return knobs | {knob: value for knob, value, odds in NOW_AND_THEN if chance.random() < odds}
 
 
 @cache
