@@ -56,6 +56,14 @@ def test_only_policy_is_admitted_even_if_the_rest_is_published():
     assert knobs == {"FLOOR": "3", "RANK": "3600", "STARTD_ATTRS": "Floor"}
 
 
+@pytest.mark.parametrize(
+    "knob", ["SLOT1_USER", "SLOT1_CPU_AFFINITY", "SLOT_TYPE_1_BACKFILL", "STARTER_USE_SHARED_PORT"]
+)
+def test_publishing_an_attribute_does_not_admit_a_knob_that_is_built_from_it(knob):
+    published = f"STARTD_ATTRS={re.sub('SLOT(_TYPE_)?1_', '', knob)}"
+    assert knob not in admission.admitted(read_config([], [f"{knob}=1", published]), "STARTD")
+
+
 @pytest.mark.parametrize("text", ["1\nSTARTER = mine", "$(LOG)", "$$(Name)", "1 \\"])
 def test_a_value_cannot_expand_or_begin_another_line(text):
     with pytest.raises(CannotStage):
@@ -68,7 +76,7 @@ def test_a_job_keeps_only_what_is_matched_on():
 
 
 @pytest.mark.parametrize(
-    "name", ["cmd", "precmd", "iwd", "requestedchroot", "shell", "collectorhost", "failurefiles"]
+    "name", ["cmd", "precmd", "iwd", "requestedchroot", "shell", "collectorhost", "useparrot"]
 )
 def test_a_job_has_no_attribute_that_names_a_place(name):
     with pytest.raises(CannotStage):

@@ -19,21 +19,26 @@ _PLAIN = re.compile(r"(?i)true|false|-?[\d.]+(e\+?\d+)?")
 _ONE_LINE = re.compile(r"[^$\x00-\x1f\x7f]*(?<!\\)")
 _REACHES_OUT = re.compile(
     r"(?i)(?!GROUP_)(.*(HOST|DOMAIN|CRON|INVENTORY|HOOK|CGROUP|HIBERNATE|ENFORCE_DISK|TRANSFORM"
-    r"|TRANSFERS|RLIMIT|_WITH_TCP|_PREFIX|DEFRAG|UNIVERSE).*|(SYSTEM_|EXTENDED_)?SUBMIT_.*)"
+    r"|TRANSFERS|RLIMIT|_WITH_TCP|_PREFIX|DEFRAG|UNIVERSE|THREADS|USER_MAP).*"
+    r"|(SYSTEM_|EXTENDED_)?SUBMIT_.*)"
 )
 """The analyses read these too, but they name programs and hosts, or act on the machine."""
 _TUNING = re.compile(r"(?i)(NEGOTIATOR|COLLECTOR_FORWARD|MATCH|CLAIM|REQUEST_CLAIM)_.*")
 _ALSO = re.compile(r"(?i)HAD_USE_PRIMARY|CONSUMPTION_\w+")
 """They change runs, though the account has them as covered, or as acting through another knob."""
 _NAMES_A_PLACE = re.compile(
-    r"(?i).*(addr|sinful|cmd|path|plugin|hook|url|chroot|remaps|destination).*"
-    r"|.*(dir|files?|log|host(name)?|shell)|machine"
+    r"(?i).*(addr|sinful|cmd|path|plugin|hook|url|chroot|remaps|destination|keyword|parrot).*"
+    r"|.*(dir|files?|log|host(name)?|shell)|machine|transferintermediate"
 )
 _STRING = re.compile(r'"(?:\\.|[^"\\])*"?')
 _PLACE_IN_STRING = re.compile(r"/|<\[?\w+[.:]")
 _BARE_PATH = re.compile(r"(^|,) *[.~]*/")
-_THE_POOLS_MACROS = re.compile(r"(?i)NAME|POOL|ACCOUNT|S?BIN|PORT_.*")
-"""A slot's attribute is a macro too, and these give the private pool its folder and addresses."""
+_TAKEN_MACROS = re.compile(
+    r"(?i)NAME|POOL|ACCOUNT|S?BIN|PORT_.*|USER|CPU_AFFINITY|NAME_PREFIX|BACKFILL|.*\..*"
+    r"|(DC)?(STARTD|STARTER|SHADOW|SCHEDD|NEGOTIATOR|COLLECTOR|TOOL|SUBMIT)_.*"
+)
+"""A slot's attribute is a macro too. These give the private pool its folder and addresses, or are
+knobs after a slot's prefix, as SLOT1_USER is, or are built from a daemon's name."""
 _MATCHED_ON = re.compile(
     r"(?i)accountinggroup|acctgroup(user)?|rank|requirements|request(?!ed)\w+|concurrencylimits(expr)?"
     r"|(pre|post)?jobprio[12]?|niceuser|maxjobretirementtime|jobmaxvacatetime|wantclaiming"
@@ -139,7 +144,7 @@ def checked_users(names: Iterable[str]) -> None:
 
 def _is_sites_own(attribute: str, text: str) -> bool:
     is_a_knob = is_known(attribute) or is_known(f"STARTD_{attribute}")
-    is_taken = is_a_knob or "." in attribute or _THE_POOLS_MACROS.fullmatch(attribute)
+    is_taken = is_a_knob or _TAKEN_MACROS.fullmatch(attribute)
     return not (is_taken or _NAMES_A_PLACE.fullmatch(attribute) or _holds_a_place(text))
 
 
