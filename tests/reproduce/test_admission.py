@@ -141,7 +141,7 @@ def test_a_scenario_runs_our_job_under_its_own_policy(tmp_path):
     files = reproduce(folder, settings=["RANK=2 * $(RANK)"], prepare_only=True).files
     assert "RANK = 2 * TARGET.Urgency" in files["startd.conf"]
     assert "CONSUMPTION_CPUS = 2" in files["startd.conf"]
-    assert "MY.urgency = 2" in files["phase1-schedd.sub"]
+    assert "MY.urgency = 2" in files["phase1-batch0.sub"]
     assert not any("mine" in text for text in files.values())
     assert files["startd.conf"].endswith("include : private.conf\n")
 

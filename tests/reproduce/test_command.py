@@ -14,7 +14,7 @@ def test_prepare_only_writes_a_folder_and_can_do_so_again(cli, tmp_path):
         run = cli("reproduce", trace, "--prepare-only", "--out", out, "--format", "json")
         assert (run.status, run.json["reproduced"]) == (0, None)
     assert "GROUP_QUOTA_A = 5" in (out / "negotiator.conf").read_text()
-    assert "queue 4" in (out / "phase1-schedd.sub").read_text()
+    assert "queue 4" in (out / "phase1-batch0.sub").read_text()
     assert "let the negotiator run for 1 cycle" in (out / "index.md").read_text()
 
 

@@ -73,14 +73,14 @@ def replay(
     stored = read_trace(path)
     try:
         if isinstance(stored, ProtocolTrace):
-            return _in_protocol(stored, property_files, bugs, fix)
+            return replay_protocol(stored, property_files, bugs, fix)
         return _in_allocation(stored, bugs)
     except BadInput as error:
         raise BadInput(error.cause, error.file or path, error.line) from None
 
 
-def _in_protocol(
-    stored: ProtocolTrace, files: Sequence[Path], bugs: Sequence[str], fix: Fix | None
+def replay_protocol(
+    stored: ProtocolTrace, files: Sequence[Path], bugs: Sequence[str], fix: Fix | None = None
 ) -> Replay:
     given, variant_files = load_variants(bugs)
     # A name in a trace is only ever looked up: it must not make us run a file.

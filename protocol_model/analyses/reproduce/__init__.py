@@ -1,18 +1,19 @@
 """`reproduce`: plays a trace or a scenario on real daemons, in a private pool."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from protocol_model.analyses.replay import replay
+from protocol_model.analyses.replay import replay, replay_protocol
 from protocol_model.analyses.reproduce import admission
+from protocol_model.analyses.reproduce.daemons.health import Spoiled
 from protocol_model.analyses.reproduce.daemons.installation import Installation
-from protocol_model.analyses.reproduce.daemons.pool import Stalled, private_pool
+from protocol_model.analyses.reproduce.daemons.pool import PrivatePool, Stalled, private_pool
 from protocol_model.analyses.reproduce.queue.staging import stage_cycles, stage_scenario
 from protocol_model.analyses.reproduce.results import CannotStage, Judgement, Reproduction
 from protocol_model.analyses.reproduce.staging import Needs, Report, Staging
-from protocol_model.analyses.reproduce.steps.staging import stage_steps
+from protocol_model.analyses.reproduce.steps.staging import goes_alike, stage_steps
 from protocol_model.errors import BadInput
 from protocol_model.history.release import Release
 from protocol_model.inputs.scenario import load_scenario
@@ -57,8 +58,9 @@ def reproduce(
         result = _play(result, staging, installation, changed, tries, progress)
     except CannotStage as cause:
         return replace(result, judgement=Judgement(None, f"It cannot be staged: {cause}."))
-    if result.reproduced is False and not needs.is_series_of(version or ""):
-        reason = f"{result.judgement.reason} That refutes nothing, as it needs {unmet}."
+    if result.reproduced is False and unmet:
+        # No version number tells whether a build has a patch.
+        reason = f"{result.judgement.reason} That refutes nothing, unless this is {unmet}."
         return replace(result, judgement=replace(result.judgement, reproduced=None, reason=reason))
     return result
 
@@ -77,7 +79,9 @@ def _read(
         return Needs(release, tuple(patches)), partial(stage_cycles, stored, replayed.trace)
     if stored.pool.fix is not Fix.shipped_in(release):
         patches.append(f"the fix “{stored.pool.fix}”")
-    return Needs(release, tuple(patches)), partial(stage_steps, stored, replayed.trace)
+    again = partial(replay_protocol, files=property_files, bugs=bugs)
+    needs = Needs(release, tuple(patches), partial(goes_alike, stored, replayed.trace, again))
+    return needs, partial(stage_steps, stored, replayed.trace, again)
 
 
 def _play(
@@ -92,13 +96,7 @@ def _play(
     earlier: list[Judgement] = []
     for run in range(1, tries + 1):
         with private_pool(installation, staging.layout) as pool:
-            try:
-                judgement, logs = staging.perform(pool, changed, partial(_tell, progress, run))
-            except Stalled as what:
-                reason = f"The pool stalled, waiting for {what}."
-                judgement, logs = Judgement(None, reason, may_be_chance=True), pool.logs()
-            except CannotStage as cause:
-                judgement, logs = Judgement(None, f"It cannot be staged: {cause}."), pool.logs()
+            judgement, logs = _once(staging, pool, changed, partial(_tell, progress, run))
         if not judgement.may_be_chance or (judgement.reproduced is False and judgement in earlier):
             break
         earlier.append(judgement)
@@ -109,6 +107,24 @@ def _play(
     return replace(
         result, judgement=judgement, runs=run, notes=notes, files={**result.files, **logs}
     )
+
+
+def _once(
+    staging: Staging, pool: PrivatePool, changed: Collection[str], report: Report
+) -> tuple[Judgement, Mapping[str, str]]:
+    """A dead daemon voids even a run that seems to agree: it may be why a job waits."""
+    try:
+        try:
+            judgement, logs = staging.perform(pool, changed, report)
+        except Stalled as what:
+            reason = f"The pool stalled, waiting for {what}."
+            judgement, logs = Judgement(None, reason, may_be_chance=True), pool.logs()
+        pool.demand_alive()
+        if not judgement.reproduced:
+            pool.demand_no_mishap()
+    except Spoiled as cause:
+        return Judgement(None, f"The run was spoiled: {cause}."), pool.logs()
+    return judgement, logs
 
 
 def _tell(progress: Report, run: int, text: str) -> None:

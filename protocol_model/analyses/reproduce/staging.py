@@ -39,12 +39,15 @@ class Needs:
 
     release: Release
     patches: tuple[str, ...] = ()
+    goes_alike_in: Callable[[Release], bool] = lambda _: True
+    """Asked of another version in the same series, such as 25.11 for 25.7."""
 
     def unmet_by(self, version: str) -> str | None:
-        if not self.patches and self.is_series_of(version):
+        found = Release(tuple(map(int, version.split("."))))
+        is_series = found.version[0] == self.release.version[0]
+        if not self.patches and (
+            found == self.release or (is_series and self.goes_alike_in(found))
+        ):
             return None
         patched = f" with {' and '.join(self.patches)}" * bool(self.patches)
         return f"HTCondor {self.release}{patched}"
-
-    def is_series_of(self, version: str) -> bool:
-        return str(self.release.version[0]) == version.partition(".")[0]

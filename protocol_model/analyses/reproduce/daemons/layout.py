@@ -45,6 +45,8 @@ class Daemon:
     """Those of matchmaking and policy."""
     wiring: Knobs = field(default_factory=dict)
     """Those that the plan relies on, such as addresses. They never come from the input."""
+    may_end: bool = False
+    """The plan has it shut down or abort."""
 
 
 @dataclass(frozen=True)

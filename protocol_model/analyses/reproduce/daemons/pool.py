@@ -16,6 +16,7 @@ from typing import Any, TextIO, TypeVar
 
 import psutil
 
+from protocol_model.analyses.reproduce.daemons import health
 from protocol_model.analyses.reproduce.daemons.installation import Installation
 from protocol_model.analyses.reproduce.daemons.layout import (
     CHOICES,
@@ -25,7 +26,6 @@ from protocol_model.analyses.reproduce.daemons.layout import (
     Layout,
 )
 from protocol_model.analyses.reproduce.daemons.relay import Relay
-from protocol_model.analyses.reproduce.results import CannotStage
 from protocol_model.errors import BadInput
 
 Found = TypeVar("Found")
@@ -43,11 +43,7 @@ _CLAIM_SECRET = re.compile(r"(#\d+#\d+#)(\[[^\]]*\])?[0-9a-fA-F]{8,}")
 
 
 class Stalled(Exception):
-    """The message says what was waited for."""
-
-
-class BadLuck(Stalled):
-    """A tool failed, or chance decided against the trace. That refutes nothing."""
+    """The message says what was waited for. That refutes nothing, and may be chance."""
 
 
 class PrivatePool:
@@ -65,6 +61,7 @@ class PrivatePool:
             )
         )
         self.processes: dict[str, psutil.Process] = {}
+        self._standstill = 0.0
         self.ports = {each.name: self._bind().getsockname()[1] for each in layout.daemons}
         self.choices: dict[str, TextIO] = {}
         self.relays: dict[str, Relay] = {}
@@ -87,11 +84,11 @@ class PrivatePool:
             if isinstance(answer, str):
                 raise BadInput(f"cannot run {argv[0]} as {self.account.pw_name}: {answer}")
             self.processes[name] = psutil.Process(answer)
-        self.until(
-            lambda: all("DaemonCore: command socket" in self.log(name) for name in names),
-            "the daemons to start",
-            while_alive=True,
-        )
+        for name in names:
+            try:
+                self.until(lambda: "DaemonCore: command socket" in self.log(name), name)  # noqa: B023
+            except Stalled:
+                raise health.Spoiled(f"the {name} did not start in {PATIENCE} s") from None
 
     def run(self, daemon: str, tool: str, *arguments: str) -> str:
         """A tool's output. It reads that daemon's config, and so speaks to that daemon."""
@@ -101,9 +98,9 @@ class PrivatePool:
                 **how, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=PATIENCE
             )
         except subprocess.TimeoutExpired:
-            raise BadLuck(f"{tool} to end") from None
+            raise Stalled(f"{tool} to end") from None
         if done.returncode:
-            raise BadLuck(f"{tool}, which says: {self._scrubbed(done.stderr or done.stdout)}")
+            raise Stalled(f"{tool}, which says: {self._scrubbed(done.stderr or done.stdout)}")
         return str(done.stdout)
 
     def ads(self, daemon: str, tool: str, attributes: str, *options: str) -> list[dict[str, Any]]:
@@ -132,18 +129,28 @@ class PrivatePool:
         *,
         every: float = 0.1,
         patience: float = PATIENCE,
-        while_alive: bool = False,
     ) -> Found:
         end = time.monotonic() + patience
         while not (found := test()):
-            for name, process in self.processes.items() if while_alive else ():
-                if process.status() == psutil.STATUS_ZOMBIE:
-                    last = self._scrubbed(self.log(name)).splitlines()[-3:]
-                    raise CannotStage(f"the {name} has ended: {' '.join(last) or 'it left no log'}")
-            if time.monotonic() > end:
+            self.demand_alive()
+            if (now := time.monotonic()) > end:
                 raise Stalled(what)
             time.sleep(every)
+            self._standstill = max(self._standstill, time.monotonic() - now)
         return found
+
+    def demand_alive(self) -> None:
+        for each in self.layout.daemons:
+            if (process := self.processes.get(each.name)) and not health.is_running(process):
+                log = self._scrubbed(self.log(each.name))
+                health.demand_alive(each.name, process, log, each.may_end)
+
+    def demand_no_mishap(self) -> None:
+        """Before a run is held against the model."""
+        if self._standstill > health.LONGEST_STANDSTILL:
+            raise health.Spoiled(f"the machine stood still for {self._standstill:.0f} s")
+        for name in self.processes:
+            health.demand_no_mishap(name, self._scrubbed(self.log(name)))
 
     def log(self, daemon: str) -> str:
         """Its whole lines so far."""

@@ -23,6 +23,7 @@ class Command(IntEnum):
     QUERY_ANY_ADS = 48
     QUERY_MULTIPLE_ADS = 53
     QUERY_MULTIPLE_PVT_ADS = 54
+    NEGOTIATE = 416
     MATCH_INFO = 440
     REQUEST_CLAIM = 442
     RELEASE_CLAIM = 443
@@ -48,6 +49,7 @@ class Call:
     received: int = 0
     is_held: bool = False
     is_answered: bool = False
+    is_held_once_answered: bool = False
     has_ended: bool = False
     """The client has no more to send."""
     is_over: bool = False
@@ -70,7 +72,7 @@ class Call:
                 self.end()
 
     def release(self) -> None:
-        self.is_held = False
+        self.is_held = self.is_held_once_answered = False
         self.pass_on()
 
     def end(self) -> None:
@@ -83,6 +85,7 @@ class Call:
         with suppress(OSError):
             while data := server.recv(1 << 16):
                 self.is_answered = True
+                self.is_held |= self.is_held_once_answered
                 self.client.sendall(data)
         self.end()
 
@@ -92,6 +95,10 @@ class Relay:
         self.calls: list[Call] = []
         self.holds: frozenset[int] = frozenset()
         """The commands whose calls wait to be released."""
+        self.spares: set[tuple[int, bytes]] = set()
+        """A call with one of these commands and sessions does not wait."""
+        self.interrupts: int | None = None
+        """A call with this command is held as soon as it has had an answer."""
         self.is_paused = False
         """Whether everything waits, on old connections too."""
         self._listener, self._port = listener, port
@@ -101,6 +108,20 @@ class Relay:
     def held(self, *commands: int) -> list[Call]:
         waiting = (each for each in self.calls if each.is_held and not each.is_over)
         return [each for each in waiting if each.command in commands]
+
+    def spare(self, command: int, session: bytes) -> None:
+        self.spares.add((command, session))
+        for call in self.held(command):
+            if call.session == session:
+                call.release()
+
+    def interrupt(self, command: int | None) -> None:
+        """From its next answer on, each call with this command is held. None lets them go on."""
+        for call in list(self.calls):
+            if call.command == self.interrupts:
+                call.release()
+            call.is_held_once_answered = call.command == command
+        self.interrupts = command
 
     def resume(self) -> None:
         self.is_paused = False
@@ -130,7 +151,9 @@ class Relay:
                 call.command = int(command[1])
             if session := re.search(rb"(?<![A-Za-z])Sid = ([^\0]*)", data):
                 call.session = session[1]
-            call.is_held = call.command in self.holds
+            is_spared = (call.command, call.session) in self.spares
+            call.is_held = call.command in self.holds and not is_spared
+            call.is_held_once_answered = call.command == self.interrupts
             self.calls.append(call)
             while data:
                 with call.lock:

@@ -69,10 +69,17 @@ def schedd_of(pool: Pool, batch: Batch) -> str:
     return numbered("schedd", len(names))[names.index(batch.schedd)]
 
 
-def submissions(pool: Pool, phase: int) -> dict[str, str]:
-    """The submit files of a phase, counted from 1, each with its schedd."""
-    added = (each for each in pool.batches if each.submitted[phase] > each.submitted[phase - 1])
-    return {f"phase{phase}-{(name := schedd_of(pool, each))}.sub": name for each in added}
+def submissions(pool: Pool, phase: int) -> dict[str, int]:
+    """The submit files of a phase, counted from 1, each with its batch.
+
+    Batches cannot share a file: there an attribute can become undefined but not absent, and a
+    startd tells the two apart.
+    """
+    return {
+        f"phase{phase}-batch{number}.sub": number
+        for number, batch in enumerate(pool.batches)
+        if batch.submitted[phase] > batch.submitted[phase - 1]
+    }
 
 
 def _layout(pool: Pool, negotiator: Knobs, schedd: Knobs, startds: Sequence[Knobs]) -> real.Layout:
@@ -103,27 +110,22 @@ def _layout(pool: Pool, negotiator: Knobs, schedd: Knobs, startds: Sequence[Knob
         ),
     ]
     jobs = {
-        file: "\n".join(_jobs(pool, phase, name))
+        file: _submit_file(pool, phase, number)
         for phase in range(1, len(pool.phases) + 1)
-        for file, name in submissions(pool, phase).items()
+        for file, number in submissions(pool, phase).items()
     }
     return real.Layout(tuple(daemons), (Link(queries(COLLECTOR), COLLECTOR),), jobs)
 
 
-def _jobs(pool: Pool, phase: int, schedd: str) -> Iterator[str]:
-    """A submit file's attributes last from one queue line to the next, so each is set or unset."""
-    ads = [admission.job_attributes(each.ad) for each in pool.batches]
-    earlier: dict[str, str] = {}
-    for number, (batch, ad) in enumerate(zip(pool.batches, ads, strict=True)):
-        count = batch.submitted[phase] - batch.submitted[phase - 1]
-        if count > 0 and schedd_of(pool, batch) == schedd:
-            own = {
-                "accountinggroup": spell(batch.submitter.name),
-                "jobprio": str(-batch.submitter.batches.index(number)),
-                BATCH: str(number),
-            }
-            earlier = dict.fromkeys(earlier, "undefined") | {"requestdisk": "1024"} | ad | own
-            yield real.submit_file(earlier, count)
+def _submit_file(pool: Pool, phase: int, number: int) -> str:
+    batch = pool.batches[number]
+    own = {
+        "accountinggroup": spell(batch.submitter.name),
+        "jobprio": str(-batch.submitter.batches.index(number)),
+        BATCH: str(number),
+    }
+    attributes = {"requestdisk": "1024"} | admission.job_attributes(batch.ad) | own
+    return real.submit_file(attributes, batch.submitted[phase] - batch.submitted[phase - 1])
 
 
 def _negotiator(knobs: NegotiatorKnobs) -> dict[str, str]:

@@ -5,13 +5,12 @@ import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 from protocol_model.allocation.pool import NOBODY, Pool
 from protocol_model.analyses.reproduce.daemons.layout import DOMAIN, NEGOTIATOR
 from protocol_model.analyses.reproduce.daemons.pool import PrivatePool
 from protocol_model.analyses.reproduce.daemons.relay import PRIVATE_QUERY
-from protocol_model.analyses.reproduce.queue.layout import BATCH, COLLECTOR, submissions
+from protocol_model.analyses.reproduce.queue.layout import BATCH, COLLECTOR, schedd_of, submissions
 from protocol_model.analyses.reproduce.staging import Report
 from protocol_model.analyses.reproduce.steps import messages
 from protocol_model.analyses.reproduce.steps.stage import Stage
@@ -49,15 +48,15 @@ def play(
     report: Report,
 ) -> list[Cycle]:
     """`lengths` has the number of cycles in each phase; None to go on until the queue settles."""
-    stage = Stage(pool, partial(pool.until, while_alive=True))
+    stage = Stage(pool, pool.until)
     pool.start(COLLECTOR)
     pool.start(NEGOTIATOR, "schedd", "startd")
     pool.set_priorities(priorities)
     stage.hold_negotiator(PRIVATE_QUERY)
     watcher, cycles = _Watcher(model, pool), list[Cycle]()
     for phase, length in enumerate(lengths, 1):
-        for file, schedd in submissions(model, phase).items():
-            pool.run(schedd, "condor_submit", file)
+        for file, number in submissions(model, phase).items():
+            pool.run(schedd_of(model, model.batches[number]), "condor_submit", file)
         watcher.at_rest(phase)
         first = len(cycles)
         while len(cycles) - first < (MOST_CYCLES if length is None else length):
@@ -102,9 +101,7 @@ class _Watcher:
             looks.append(self._look())
             return len(looks) > 1 and looks[-1] is not None and looks[-1] == looks[-2]
 
-        self.pool.until(
-            agree, "the matches to take effect", every=0.3, patience=180, while_alive=True
-        )
+        self.pool.until(agree, "the matches to take effect", every=0.3, patience=180)
         slots, claims = self._seen
         served = sorted(
             {

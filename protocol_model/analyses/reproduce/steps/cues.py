@@ -1,6 +1,7 @@
 """The cues that act on a job or a daemon."""
 
 import os
+import re
 import signal
 import time
 from collections.abc import Mapping
@@ -76,7 +77,7 @@ class TellJob(Cue):
             os.close(pipe)
             return True
 
-        stage.wait(is_told, f"job {self.job} to run")
+        stage.expect(is_told, f"job {self.job} to run")
 
 
 @dataclass(frozen=True)
@@ -132,6 +133,26 @@ class Signal(Cue):
 
     def play(self, stage: Stage) -> None:
         stage.pool.processes[self.daemon].send_signal(self.number)
+
+
+@dataclass(frozen=True)
+class Expect(Cue):
+    """Something that a daemon logs, and that is no sign as it does not come once for each step."""
+
+    daemon: str
+    what: str
+    pattern: str
+    count: int = 1
+    """How often the log has it by now."""
+
+    def __str__(self) -> str:
+        return f"Wait for {self.what}."
+
+    def play(self, stage: Stage) -> None:
+        def is_logged() -> bool:
+            return len(re.findall(self.pattern, stage.pool.log(self.daemon))) >= self.count
+
+        stage.expect(is_logged, self.what)
 
 
 @dataclass(frozen=True)

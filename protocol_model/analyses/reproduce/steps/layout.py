@@ -1,19 +1,26 @@
 """The real pool for a trace of the protocol."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from protocol_model.analyses.reproduce import admission
 from protocol_model.analyses.reproduce.daemons import layout as real
 from protocol_model.analyses.reproduce.daemons.layout import NEGOTIATOR, Daemon, Link, address
 from protocol_model.analyses.reproduce.results import CannotStage
 from protocol_model.analyses.reproduce.steps import policy
-from protocol_model.analyses.results import Step
+from protocol_model.analyses.results import Step, Trace
 from protocol_model.inputs.classad.syntax import spell
 from protocol_model.protocol.pool import Answer, JobClass, Pool
 
 MOST_DAEMONS = 16
 LATE = "_late"
+PASSES_MATCH_ON = "match-goes-to-another-job"
+_END_A_STARTD = {"condor-off", "condor-off-fast", "daemon-shuts-itself-down"}
 _SHORT_TIMER = "20"
+_TIMERS = {
+    "graceful-shutdown-times-out": "SHUTDOWN_GRACEFUL_TIMEOUT",
+    "request-times-out": "REQUEST_CLAIM_TIMEOUT",
+}
 _SLOWER = {"POLLING_INTERVAL": "6", "UPDATE_INTERVAL": "6"}
 """A poll cannot be held back, and must seldom come between a command and its cancellation."""
 _FOLLOWS_CHOICES = {
@@ -54,10 +61,20 @@ def submit_file_of(pool: Pool, job: JobClass) -> str:
     return f"class{pool.job_classes.index(job) + 1}.sub"
 
 
+def keeps_claims(steps: Sequence[Step]) -> bool:
+    return any(step.action == "keep-claim-idle" for step in steps)
+
+
+def ends_with_count(pool: Pool, steps: Sequence[Step]) -> bool:
+    """Whether the accountant counts concurrency limits in the last step."""
+    return bool(pool.concurrency_limits and steps) and steps[-1].action == "second-query"
+
+
 def layout_of(
-    pool: Pool, steps: Sequence[Step], first: Mapping[str, Mapping[str, bool]], late_lanes: int
+    pool: Pool, trace: Trace, first: Mapping[str, Mapping[str, bool]], late_lanes: int
 ) -> real.Layout:
     """`first` has, for each startd, the choices that are made as it starts."""
+    steps, actions = trace.steps, {step.action for step in trace.steps}
     admission.checked_users([*pool.submitters, *pool.concurrency_limits])
     startds, collectors = (
         numbered("startd", len(pool.machines)),
@@ -73,13 +90,21 @@ def layout_of(
     asks = {"COLLECTOR_HOST": address(*map(queries, collectors))}
     if len(collectors) > 1:
         asks["NEGOTIATOR_INTERVAL"] = "3"  # By then it has forgiven a collector that we refused.
+    if ends_with_count(pool, steps):
+        asks["NEGOTIATOR_DEBUG"] = "D_MATCH D_ACCOUNTANT"
     daemons = [
         *_collectors(pool, collectors),
         Daemon(NEGOTIATOR, NEGOTIATOR, common | choosing, asks),
     ]
     links = [Link(queries(each), each) for each in collectors]
     for number, name in enumerate(numbered("schedd", pool.schedds)):
-        daemons.append(real.schedd(name, number, common, collectors))
+        schedd = real.schedd(name, number, common, collectors)
+        if PASSES_MATCH_ON in actions:
+            fronted = {**schedd.wiring, "SCHEDD.TCP_FORWARDING_HOST": real.OTHER_LOOPBACK}
+            schedd = replace(schedd, wiring=fronted)
+            links.append(Link(front(name), name, is_front=True))
+        daemons.append(schedd)
+    ends = actions & _END_A_STARTD or any('ERROR "' in line for s in steps for line in s.log)
     for name, machine in machines.items():
         lanes = [
             Link(updates(name, each, lane), first_hop(pool, each))
@@ -90,14 +115,15 @@ def layout_of(
             "COLLECTOR_HOST": address(*(each.name for each in lanes)),
             "STARTD.TCP_FORWARDING_HOST": real.OTHER_LOOPBACK,
             **_FOLLOWS_CHOICES,
-            **(_SLOWER if any(s.action.endswith("-cancel") for s in steps) else {}),
+            **(_SLOWER if "condor-drain-cancel" in actions else {}),
         }
-        daemons.append(Daemon(name, "startd", common | machine.knobs(), wiring))
+        daemons.append(Daemon(name, "startd", common | machine.knobs(), wiring, bool(ends)))
         links += [*lanes, Link(front(name), name, is_front=True)]
     if len(daemons) > MOST_DAEMONS:
         raise CannotStage(f"it needs more than {MOST_DAEMONS} daemons")
     jobs = {
-        submit_file_of(pool, job): _submit_file(pool, job, machines) for job in pool.job_classes
+        submit_file_of(pool, job): _submit_file(pool, job, machines, keeps_claims(steps))
+        for job in pool.job_classes
     }
     return real.Layout(tuple(daemons), tuple(links), jobs)
 
@@ -130,9 +156,7 @@ def _common_knobs(pool: Pool, steps: Sequence[Step]) -> dict[str, str]:
         knobs["MAX_JOBS_RUNNING"] = str(pool.max_jobs_running)
     if pool.informs_startd:
         knobs["MATCH_TIMEOUT"] = _SHORT_TIMER
-    if any(step.action == "graceful-shutdown-times-out" for step in steps):
-        knobs["SHUTDOWN_GRACEFUL_TIMEOUT"] = _SHORT_TIMER
-    return knobs
+    return knobs | {_TIMERS[step.action]: _SHORT_TIMER for step in steps if step.action in _TIMERS}
 
 
 def _worklife(pool: Pool, steps: Sequence[Step]) -> str:
@@ -147,7 +171,9 @@ def _worklife(pool: Pool, steps: Sequence[Step]) -> str:
     return "0" if True in answers else "-1"
 
 
-def _submit_file(pool: Pool, job: JobClass, machines: Mapping[str, policy.MachinePolicy]) -> str:
+def _submit_file(
+    pool: Pool, job: JobClass, machines: Mapping[str, policy.MachinePolicy], keeps_claim: bool
+) -> str:
     accepts = policy.by_machine({name: each.accepted_by(job) for name, each in machines.items()})
     attributes = {
         "JobClass": str(pool.job_classes.index(job) + 1),
@@ -158,6 +184,9 @@ def _submit_file(pool: Pool, job: JobClass, machines: Mapping[str, policy.Machin
         "RequestDisk": "1024",
         "Requirements": f"TARGET.Cpus >= RequestCpus && {accepts}",
     }
+    if keeps_claim:
+        attributes["KeepClaimIdle"] = "86400"
+        attributes["Requirements"] += " && TARGET.Name == PreferredSlot"
     if job.fails:
         attributes["OnExitRemove"] = "ExitCode =?= 0"
     if job.limits:

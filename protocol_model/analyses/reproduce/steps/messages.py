@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 
 from protocol_model.analyses.reproduce.daemons.layout import DOMAIN, NEGOTIATOR
-from protocol_model.analyses.reproduce.daemons.pool import BadLuck, Stalled
+from protocol_model.analyses.reproduce.daemons.pool import Stalled
 from protocol_model.analyses.reproduce.daemons.relay import (
     Call,
     Command,
@@ -13,11 +13,11 @@ from protocol_model.analyses.reproduce.steps.layout import front
 from protocol_model.analyses.reproduce.steps.stage import (
     BETWEEN_TOOLS,
     CYCLE_BEGINS,
+    MOST_CYCLES,
     Cue,
+    Missed,
     Stage,
 )
-
-_MOST_CYCLES = 24
 
 
 @dataclass(frozen=True)
@@ -100,19 +100,27 @@ class Query(Cue):
     collectors: tuple[frozenset[str], ...]
     """For each of the queries in a row, those whose ads will do."""
     begins_cycle: bool
+    stops_at: str | None = None
+    """A schedd, whose matches are held back once it has asked for them."""
 
     def __str__(self) -> str:
         asked = ", and then ".join(" or ".join(sorted(each)) for each in self.collectors)
-        return f"Let the negotiator query {asked}."
+        stop = f" Hold it up once {self.stops_at} has asked for matches." * bool(self.stops_at)
+        return f"Let the negotiator query {asked}.{stop}"
 
     def play(self, stage: Stage) -> None:
-        for _ in range(_MOST_CYCLES):
+        if schedd := stage.pool.relays.get(front(self.stops_at or "")):
+            schedd.interrupt(Command.NEGOTIATE)
+        for _ in range(MOST_CYCLES):
             if all(self._is_let_through(stage, each) for each in self.collectors):
-                stage.next_query()  # The negotiator is done with its answers when it asks again.
+                if schedd:
+                    stage.wait(lambda: schedd.held(Command.NEGOTIATE), "the schedd's requests")
+                else:
+                    stage.next_query()  # It is done with its answers when it asks again.
                 return
             if not self.begins_cycle:
-                raise BadLuck("the negotiator to pick the trace's collector")
-        raise Stalled(f"the negotiator to pick the trace's collectors, in {_MOST_CYCLES} cycles")
+                raise Stalled("the negotiator to pick the trace's collector")
+        raise Missed(f"the negotiator to pick the trace's collectors, in {MOST_CYCLES} cycles")
 
     def _is_let_through(self, stage: Stage, wanted: frozenset[str]) -> bool:
         collector, call = stage.next_query()
@@ -125,63 +133,12 @@ class Query(Cue):
 
 
 @dataclass(frozen=True)
-class Hold(Cue):
-    """Gives a name to the oldest call that has none, so that calls can overtake each other."""
-
-    name: str
-    startd: str
-    command: Command
+class EndCycle(Cue):
+    schedd: str
 
     def __str__(self) -> str:
-        return f"Hold back the {self.command.name} for {self.name}."
+        return f"Let the negotiator's matches reach {self.schedd}."
 
     def play(self, stage: Stage) -> None:
-        def unnamed() -> list[Call]:
-            held = stage.pool.relays[front(self.startd)].held(self.command)
-            return [call for call in held if call not in stage.calls.values()]
-
-        stage.wait(unnamed, f"the {self.command.name} for {self.name}")
-        if older := stage.calls.get(key := f"{self.command} {self.name}"):
-            older.end()  # The trace has lost it.
-        stage.calls[key] = unnamed()[0]
-
-
-@dataclass(frozen=True)
-class Deliver(Hold):
-    is_answered: bool = False
-
-    def __str__(self) -> str:
-        return f"Let the {self.command.name} for {self.name} reach {self.startd}."
-
-    def play(self, stage: Stage) -> None:
-        if (key := f"{self.command} {self.name}") not in stage.calls:
-            super().play(stage)
-        call = stage.calls.pop(key)
-        stage.sessions[self.name] = call.session
-        call.release()
-        for _ in range(_MOST_CYCLES if self.command is Command.MATCH_INFO else 0):
-            if call.has_ended:
-                break
-            stage.fail_cycle()  # The negotiator attends to this call only between cycles.
-        if self.is_answered:
-            stage.wait(lambda: call.is_answered or call.is_over, f"{self.startd} to answer")
-
-
-@dataclass(frozen=True)
-class Activate(Cue):
-    job: str
-    startd: str
-    on_claim_of: str
-
-    def __str__(self) -> str:
-        return f"Let the ACTIVATE_CLAIM for {self.job} reach {self.startd}."
-
-    def play(self, stage: Stage) -> None:
-        session = stage.sessions[self.job] = stage.sessions[self.on_claim_of]
-
-        def calls() -> list[Call]:
-            held = stage.pool.relays[front(self.startd)].held(Command.ACTIVATE_CLAIM)
-            return [call for call in held if call.session == session]
-
-        stage.wait(calls, f"the ACTIVATE_CLAIM for {self.job}")
-        calls()[0].release()
+        stage.pool.relays[front(self.schedd)].interrupt(None)
+        stage.next_query()

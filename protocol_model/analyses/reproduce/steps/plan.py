@@ -3,22 +3,24 @@
 Each action of the model has one translation. Nothing here knows of any fault.
 """
 
-import re
 import signal
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from protocol_model.analyses.reproduce.daemons.layout import CLUSTERS_PER_SCHEDD, Layout
+from protocol_model.analyses.reproduce.daemons.layout import Layout
 from protocol_model.analyses.reproduce.daemons.relay import Command
 from protocol_model.analyses.reproduce.results import CannotStage
-from protocol_model.analyses.reproduce.steps import cues, layout, messages, policy, signs
-from protocol_model.analyses.reproduce.steps.reading import Reading, makes_match, place_of
+from protocol_model.analyses.reproduce.steps import claims, cues, layout, messages, signs
+from protocol_model.analyses.reproduce.steps.choices import Choices
+from protocol_model.analyses.reproduce.steps.cycles import Cycles
+from protocol_model.analyses.reproduce.steps.jobs import Jobs
+from protocol_model.analyses.reproduce.steps.reading import Reading, makes_match, place_of, taker
 from protocol_model.analyses.reproduce.steps.signs import Sign
 from protocol_model.analyses.reproduce.steps.stage import Cue
 from protocol_model.analyses.results import Step, Trace
 from protocol_model.protocol.pool import Pool, Updates
-from protocol_model.protocol.vocabulary import Approval
+from protocol_model.protocol.vocabulary import Approval, Stage
 
 TURNS, SECONDS_PER_TURN = 4, 10
 MOST_STEPS = 200
@@ -27,7 +29,8 @@ _BY_ITSELF = {
     "slot-starts", "slot-obeys-order", "policy-is-polled", "final-draining-starts",
     "daemon-shuts-itself-down", "graceful-shutdown-times-out", "match-times-out", "startd-exits",
     "slot-vanishes", "release-claim", "walk-begins", "victim-is-picked", "victim-is-killed",
-    "room-is-made", "slot-is-vacated",
+    "room-is-made", "slot-is-vacated", "first-query", "second-query", "request-times-out",
+    "keep-claim-idle", "stop-keeping-claim",
 }  # fmt: skip
 _STARTD_TOOLS = {
     "condor-drain": "condor_drain -graceful ADDRESS",
@@ -58,6 +61,10 @@ class Move:
     is_exact: bool = True
     """False if its cues let more happen than the step has."""
 
+    @property
+    def expected(self) -> list[cues.Expect]:
+        return [each for each in self.before if isinstance(each, cues.Expect)]
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -79,33 +86,44 @@ def plan_of(pool: Pool, trace: Trace) -> Plan:
         raise CannotStage("it ends in a state where nothing happens, which no log can show")
     if len(trace.steps) > MOST_STEPS:
         raise CannotStage(f"it has more than {MOST_STEPS} steps")
+    if layout.keeps_claims(trace.steps):
+        _demand_one_slot_for_each_job(trace)
     planner = _Planner(Reading(pool, trace))
     moves = tuple(map(planner.move, range(len(planner.run.steps))))
-    real = layout.layout_of(pool, trace.steps, planner.first_choices, planner.late_lanes)
+    real = layout.layout_of(pool, trace, planner.choices.first, planner.late_lanes)
     return Plan(real, moves, trace, planner.run.factors())
+
+
+def _demand_one_slot_for_each_job(trace: Trace) -> None:
+    """A real schedd would give a kept claim to any idle job, so each job is bound to its slot."""
+    takes = (each for each in trace.steps if makes_match(each) or each.action == "reuse-claim")
+    places = {(taker(each), each.arguments["s"]) for each in takes}
+    releases = any(each.action == "release-claim" for each in trace.steps)
+    if trace.loop is not None or releases or len(places) > len(dict(places)):
+        raise CannotStage("a claim is kept idle, and it loops, releases a claim or moves a job")
+
+
+def _sends(step: Step, sender: str, receiver: str, text: str) -> bool:
+    return any((m.sender, m.receiver, m.text) == (sender, receiver, text) for m in step.messages)
 
 
 class _Planner:
     def __init__(self, run: Reading) -> None:
         self.run, self.pool = run.repeated(TURNS), run.pool
-        self.queued: dict[str, str] = {}
-        """The real job that stands for each of the model's. The others are yet to be submitted."""
-        self.running: dict[str, str] = {}
-        """The real job on each slot."""
-        self.submitted: Counter[str] = Counter()
-        self.first_choices: dict[str, dict[str, bool]] = defaultdict(dict)
+        self.jobs, self.choices = Jobs(self.run), Choices(self.run)
+        self.cycles = Cycles(self.run, self.jobs)
         self.delayed: dict[tuple[str, str], list[str]] = defaultdict(list)
-        self.lasting: dict[tuple[str, str], bool] = {}
-        self.parked: set[str] = set()
+        self.hung_up: dict[str, str] = {}
+        """For each slot, the last job whose request timed out there."""
         self.late_lanes = 0
 
     def move(self, at: int) -> Move:
         step, run = self.run.steps[at], self.run
         before = [*self._begin_loop(at)] if at == run.loop else []
-        chosen, undone = self._choices(at)
-        before += [*chosen, *self._cues(at, step)]
+        chosen, undone = self.choices.cues(at, is_shown=step.action in _BY_ITSELF)
+        before += [*chosen, *self.cycles.cues(at), *self._cues(at, step), *self._answers(at, step)]
         shown = tuple(self._signs(at, step))
-        after = [*self._after(step), *undone]
+        after = [*self._after(at, step), *undone]
         if run.ends_a_turn(at):
             after.append(cues.Turn(SECONDS_PER_TURN))
         return Move(
@@ -116,31 +134,27 @@ class _Planner:
         given = step.arguments
         startd = given.get("m") or place_of(given.get("s", ""))[0]
         match step.action:
-            case "first-query" | "second-query":
-                yield from self._query(at, step)
             case _ if makes_match(step):
-                yield from self._after_match(at, step, startd)
-            case "request-arrives" | "request-cuts-dynamic-slot":
-                yield messages.Deliver(
-                    given["j"], startd, Command.REQUEST_CLAIM, not self.run.has_signs(at)
-                )
-            case "request-names-victims":
-                yield messages.Deliver(given["j"], startd, Command.REQUEST_CLAIM)
+                yield from self._match(at, step, startd)
+            case "request-arrives" | "request-cuts-dynamic-slot" | "request-names-victims":
+                yield claims.Deliver(given["j"], startd, Command.REQUEST_CLAIM)
             case "match-notice-arrives":
-                yield messages.Deliver(given["s"], startd, Command.MATCH_INFO)
+                yield claims.Deliver(given["s"], startd, Command.MATCH_INFO)
             case "activate" | "reuse-claim":
-                job = given.get("next_job", given["j"])
-                yield from self._submit(at, job)
-                yield messages.Activate(job, startd, given["j"])
+                yield from self.jobs.submit(at, taker(step))
+                yield claims.Deliver(taker(step), startd, Command.ACTIVATE_CLAIM, given["j"])
             case "release-arrives":
-                yield messages.Deliver(given["s"], startd, Command.RELEASE_CLAIM)
+                yield claims.Deliver(given["s"], startd, Command.RELEASE_CLAIM)
+            case "hang-up-is-noticed" if given["s"] in self.hung_up:
+                yield claims.HangUp(self.hung_up.pop(given["s"]), is_held=False)
             case "job-completes":
-                yield from self._complete(at, given["s"], given["j"])
+                matched = self.cycles.matched(self.run.last("second-query", at))
+                yield from self.jobs.complete(at, given["s"], given["j"], matched)
             case "failed-job-is-requeued":
-                yield cues.TellJob(self.running[given["s"]], "fail")
+                yield cues.TellJob(self.jobs.running[given["s"]], "fail")
             case "stopped-job-exits":
                 if not self.run.is_killed(at):
-                    yield cues.TellJob(self.running[given["s"]], "stop")
+                    yield cues.TellJob(self.jobs.running[given["s"]], "stop")
             case "update-arrives-promptly":
                 if not self.run.flows(at, startd, given["c"]):
                     yield self._update(startd, given["c"])
@@ -151,100 +165,67 @@ class _Planner:
                 admits_jobs = any(answer and "START" in asked for asked, answer in step.choices)
                 yield cues.Tool(startd, (tool, *("-start", "true") * admits_jobs, *options))
             case action if action in _JOB_TOOLS:
-                yield from self._submit(at, given["j"])
-                yield cues.Tool(
-                    self.run.schedd_of(given["j"]), (_JOB_TOOLS[action], self.queued[given["j"]])
-                )
+                yield from self.jobs.submit(at, given["j"])
+                yield self.jobs.tool(_JOB_TOOLS[action], given["j"])
             case action if action in _SIGNALS:
                 yield cues.Signal(startd, _SIGNALS[action])
             case action if action not in _BY_ITSELF:
                 raise CannotStage(f"step {self.run.number(at)}, {action}, cannot be brought about")
 
-    def _after(self, step: Step) -> Iterator[Cue]:
+    def _after(self, at: int, step: Step) -> Iterator[Cue]:
         given = step.arguments
+        for job, (stage, slot) in self.run.records_ended(at).items():
+            startd, schedd = place_of(slot)[0], self.run.schedd_of(job)
+            if stage is not Stage.RUNNING and _sends(step, startd, schedd, "RELEASE_CLAIM"):
+                yield claims.EndClaim(job, startd)
         if step.action == "slot-starts":
             startd = place_of(given["s"])[0]
             if step is self.run.last_start(startd):
                 yield from (self._update(startd, each) for each in self.run.collectors)
         elif step.action in ("activate", "reuse-claim") and any("> Busy" in x for x in step.log):
-            self.running[given["s"]] = self.queued[given.get("next_job", given["j"])]
-            yield cues.TellJob(self.running[given["s"]], "")
+            self.jobs.running[given["s"]] = self.jobs.queued[taker(step)]
+            yield cues.TellJob(self.jobs.running[given["s"]], "")
 
     def _signs(self, at: int, step: Step) -> Iterator[Sign]:
         given = step.arguments
         startd, slot = place_of(given.get("s", ""))
         if makes_match(step):
             approval = self.run.approval(at) or Approval.FREE_SLOT
-            yield signs.match(startd, slot, self.queued[given["j"]], approval)
+            yield signs.match(startd, slot, self.jobs.queued[given["j"]], approval)
         for sign in self.run.signs(at):
             if step.action in ("activate", "reuse-claim") and sign.text == "Idle -> Busy":
-                yield signs.job_starts(startd, slot, self.queued[given.get("next_job", given["j"])])
+                yield signs.job_starts(startd, slot, self.jobs.queued[taker(step)])
             yield sign
 
-    def _query(self, at: int, step: Step) -> Iterator[Cue]:
-        """Jobs are submitted as late as they can be, so that no others get the trace's matches."""
-        run, is_first = self.run, step.action == "first-query"
-        first = at if is_first else run.last("first-query", at)
-        second = run.next("second-query", first)
-        if not run.cycle_matters(first) or (not is_first and second == first + 1):
-            return
-        row = [at, second] if is_first and second == at + 1 else [at]
-        if second in row:
-            yield from self._park(at, run.wanted_in_cycle(second))
-            for job in run.wanted_in_cycle(second):
-                yield from self._submit(at, job)
-                submitter, schedd = run.class_of(job).submitter, run.schedd_of(job)
-                yield from (
-                    cues.AwaitDemand(submitter, schedd, c) for c in sorted(run.will_do(second))
-                )
-        yield messages.Query(tuple(map(run.will_do, row)), is_first)
-
-    def _after_match(self, at: int, step: Step, startd: str) -> Iterator[Cue]:
-        self.run.demand_timely_match(at)
+    def _match(self, at: int, step: Step, startd: str) -> Iterator[Cue]:
+        if step.action == layout.PASSES_MATCH_ON:
+            yield from self.jobs.submit(at, taker(step))
+            yield messages.EndCycle(self.run.schedd_of(taker(step)))
         if any("REQUEST_CLAIM" in each.text for each in step.messages):
-            yield messages.Hold(step.arguments["j"], startd, Command.REQUEST_CLAIM)
+            yield claims.Hold(taker(step), startd, Command.REQUEST_CLAIM)
         if self.pool.informs_startd:
-            yield messages.Hold(step.arguments["s"], startd, Command.MATCH_INFO)
+            yield claims.Hold(step.arguments["s"], startd, Command.MATCH_INFO)
 
-    def _complete(self, at: int, slot: str, job: str) -> Iterator[Cue]:
-        """The job that is to reuse the claim must be in the queue before this one ends."""
-        self.queued.pop(job)
-        heirs = [
-            self.run.heir(at),
-            job if self.run.is_in_loop(at) and self.pool.endless_jobs else None,
-        ]
-        matched = self.run.wanted_in_cycle(self.run.last("second-query", at))
-        yield from self._park(at, [*heirs, *matched])
-        for each in filter(None, heirs):
-            yield from self._submit(at, each)
-        yield cues.TellJob(self.running[slot], "complete")
-
-    def _park(self, at: int, wanted: Collection[str | None]) -> Iterator[Cue]:
-        """Before the loop, an idle job that the trace passes over is put on hold."""
-        for job in () if self.run.is_in_loop(at) else self.queued:
-            if job not in wanted and job not in self.parked and self.run.is_idle(at, job):
-                self.parked.add(job)
-                yield cues.Tool(self.run.schedd_of(job), ("condor_hold", self.queued[job]))
-
-    def _submit(self, at: int, job: str) -> Iterator[Cue]:
-        if job in self.parked:
-            self.parked.remove(job)
-            yield cues.Tool(self.run.schedd_of(job), ("condor_release", self.queued[job]))
-        if job not in self.queued:
-            schedd = self.run.schedd_of(job)
-            self.submitted[schedd] += 1
-            first = layout.numbered("schedd", self.pool.schedds).index(schedd) * CLUSTERS_PER_SCHEDD
-            self.queued[job] = f"{first + self.submitted[schedd]}.0"
-            file = layout.submit_file_of(self.pool, self.run.class_of(job))
-            slot = layout.real_name(self.run.next_slot(at, job))
-            yield cues.Submit(self.queued[job], schedd, file, slot)
+    def _answers(self, at: int, step: Step) -> Iterator[Cue]:
+        """What follows for a schedd that loses a match record."""
+        for job, (stage, slot) in self.run.records_ended(at).items():
+            schedd, startd = self.run.schedd_of(job), place_of(slot)[0]
+            if _sends(step, startd, schedd, "NOT_OK"):
+                yield self.jobs.refusal(job)
+            elif step.action == "release-claim":
+                yield claims.Hold(slot, startd, Command.RELEASE_CLAIM, job)
+            elif step.action == "request-times-out":
+                if stage is not Stage.WAITING:
+                    raise CannotStage("a request must time out that no slot has pending")
+                self.hung_up[slot] = job
+                yield from (claims.HangUp(job, is_held=True), self.jobs.timeout(job))
 
     def _begin_loop(self, at: int) -> Iterator[Cue]:
         """Nothing may starve only because we hold it back: every job is queued, and a link on
         which the loop needs no update stays open."""
         run = self.run
         for job in run.queued_in_loop():
-            yield from self._submit(at, job)
+            yield from self.jobs.submit(at, job)
         for startd in layout.numbered("startd", len(self.pool.machines)):
             for collector in run.collectors:
                 if run.flows(at, startd, collector):
@@ -268,28 +249,3 @@ class _Planner:
         link = on_the_way.pop(int(step.arguments["p"]) - 1)
         if step.action == "delayed-update-arrives":
             yield messages.DeliverUpdate(link, collector)
-
-    def _choices(self, at: int) -> tuple[list[Cue], list[Cue]]:
-        """The cues that give this step's answers, and those that take them back."""
-        step, chosen, undone = self.run.steps[at], [], []
-        usual = policy.AT_REST | policy.LASTING
-        for knob, slot, answer in self.run.choices(at):
-            startd, name = place_of(slot)
-            attribute = policy.chosen(knob, int(re.sub(r"\D", "", name)))
-            if step.action == "slot-starts":
-                self.first_choices[startd][attribute] = answer
-            elif answer != self.lasting.get((startd, attribute), usual[knob]):
-                chosen.append((startd, attribute, answer))
-                undone += [] if knob in policy.LASTING else [(startd, attribute, not answer)]
-            if knob in policy.LASTING:
-                self.lasting[startd, attribute] = answer
-        ends_startd = step.action == "daemon-shuts-itself-down"
-        is_shown = step.action in _BY_ITSELF
-        return _choose(chosen, not is_shown), [] if ends_startd else _choose(undone, True)
-
-
-def _choose(answers: list[tuple[str, str, bool]], is_confirmed: bool) -> list[Cue]:
-    by_startd: dict[str, dict[str, bool]] = defaultdict(dict)
-    for startd, attribute, answer in answers:
-        by_startd[startd][attribute] = answer
-    return [cues.Choose(startd, each, is_confirmed) for startd, each in by_startd.items()]

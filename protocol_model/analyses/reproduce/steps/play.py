@@ -1,10 +1,10 @@
 """Carries out a plan on a private pool."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 
 from protocol_model.analyses.reproduce.daemons.layout import NEGOTIATOR
-from protocol_model.analyses.reproduce.daemons.pool import BadLuck, PrivatePool, Stalled
+from protocol_model.analyses.reproduce.daemons.pool import PrivatePool, Stalled
 from protocol_model.analyses.reproduce.daemons.relay import (
     PRIVATE_QUERY,
     PUBLIC_QUERY,
@@ -13,8 +13,8 @@ from protocol_model.analyses.reproduce.daemons.relay import (
 )
 from protocol_model.analyses.reproduce.steps import layout, messages
 from protocol_model.analyses.reproduce.steps.plan import Plan
-from protocol_model.analyses.reproduce.steps.stage import Stage
-from protocol_model.analyses.reproduce.steps.verdict import Progress, compare
+from protocol_model.analyses.reproduce.steps.stage import Missed, Stage
+from protocol_model.analyses.reproduce.steps.verdict import Comparison, Progress, compare
 
 _PATIENCE = 45
 """Seconds for which a step may fail to come."""
@@ -28,8 +28,12 @@ class _Left(Exception):
 def play(plan: Plan, pool: PrivatePool, report: Callable[[str], None]) -> Progress:
     watched = [NEGOTIATOR, *plan.layout.named("startd")]
 
+    @lru_cache(maxsize=1)
+    def compared(*logs: str) -> Comparison:
+        return compare(plan, dict(zip(watched, logs, strict=True)))
+
     def shown() -> int:
-        comparison = compare(plan, {name: pool.log(name) for name in watched})
+        comparison = compared(*map(pool.log, watched))
         if comparison.stray:
             raise _Left
         return comparison.shown
@@ -47,20 +51,22 @@ def play(plan: Plan, pool: PrivatePool, report: Callable[[str], None]) -> Progre
             for cue in move.before:
                 cue.play(stage)
             lines = "; ".join(map(str, move.signs))
-            wait(lambda: shown() > done, f"the logs to show “{lines}”")  # noqa: B023
+            stage.expect(lambda: shown() > done, f"the logs to show “{lines}”")  # noqa: B023
             is_last = done + 1 == len(plan.moves) and plan.trace.loop is None
             for cue in () if is_last else move.after:
                 cue.play(stage)
             done += 1
     except Stalled as stalled:
-        return Progress(done, str(stalled), isinstance(stalled, BadLuck))
+        return Progress(done, str(stalled), not isinstance(stalled, Missed))
     except _Left:
         pass
     return Progress(done)
 
 
 def _begin(plan: Plan, pool: PrivatePool) -> None:
-    releases = any(step.action in ("release-claim", "release-arrives") for step in plan.trace.steps)
+    # To hold back a release that a loop has no step for could starve a job.
+    actions = {step.action for step in plan.trace.steps}
+    releases = plan.trace.loop is None or actions & {"release-claim", "release-arrives"}
     for startd in plan.layout.named("startd"):
         pool.relays[layout.front(startd)].holds = _HELD | (
             {Command.RELEASE_CLAIM} if releases else set()

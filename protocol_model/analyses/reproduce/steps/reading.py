@@ -1,7 +1,7 @@
 """What a plan needs to know of a trace, around each of its steps."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
@@ -11,14 +11,20 @@ from protocol_model.analyses.results import Step, Trace
 from protocol_model.protocol import policy as tables
 from protocol_model.protocol.instance import instance_of
 from protocol_model.protocol.pool import JobClass, Pool
-from protocol_model.protocol.vocabulary import Approval
+from protocol_model.protocol.vocabulary import Approval, Stage
 
 _FIXED_ANSWERS = {"Requirements": True, "PREEMPTION_REQUIREMENTS": True, "RANK": False}
 """The real pool gives these, whenever it is asked."""
+_USE_A_CLAIM = ("activate", "reuse-claim", "release-claim", "keep-claim-idle")
 
 
 def makes_match(step: Step) -> bool:
     return any(line.startswith("NegotiatorLog: Matched") for line in step.log)
+
+
+def taker(step: Step) -> str:
+    """The job that gets this step's match or claim."""
+    return step.arguments.get("next_job", step.arguments["j"])
 
 
 def place_of(slot: str) -> tuple[str, str]:
@@ -46,6 +52,10 @@ class Reading:
     @property
     def collectors(self) -> list[str]:
         return layout.numbered("collector", self.pool.collectors)
+
+    @property
+    def jobs(self) -> list[str]:
+        return [f"{number}.0 ({name})" for number, name in enumerate(self.pool.jobs, 1)]
 
     def is_in_loop(self, at: int) -> bool:
         return self.loop is not None and at >= self.loop
@@ -77,43 +87,13 @@ class Reading:
         number = instance_of(self.pool).entries(tables.schedd)[(_job_number(job),)]
         return layout.numbered("schedd", self.pool.schedds)[number - 1]
 
-    def matches_in_cycle(self, second: int) -> list[Step]:
-        cycle = takewhile(lambda step: step.action != "first-query", self.steps[second:])
-        return [step for step in cycle if makes_match(step)]
-
-    def cycle_matters(self, first: int) -> bool:
-        """One that makes no match leaves no mark, unless it is in the loop."""
-        second = self.next("second-query", first)
-        return self.is_in_loop(second) or bool(self.matches_in_cycle(second))
-
-    def wanted_in_cycle(self, second: int) -> list[str]:
-        """The jobs that it matches and, in the loop, those that it leaves waiting."""
-        matched = [step.arguments["j"] for step in self.matches_in_cycle(second)]
-        waiting = (job for job in self.queued_in_loop() if self.is_idle(second, job))
-        return list(dict.fromkeys([*matched, *(waiting if self.is_in_loop(second) else ())]))
-
     def queued_in_loop(self) -> list[str]:
-        jobs = [f"{number}.0 ({name})" for number, name in enumerate(self.pool.jobs, 1)]
-        state = self._state(self.loop or 0)
-        return [job for job in jobs if state.get(f"job.status[{job}]", "queued") == "queued"]
-
-    def demand_timely_match(self, at: int) -> None:
-        """A real match follows its cycle's queries at once, so nothing since may bear on it."""
-        second, job = self.last("second-query", at), self.steps[at].arguments["j"]
-        releases = (each for each in self.steps[second:at] if each.action == "release-claim")
-        if self.steps[at].action == "match-goes-to-another-job":
-            what = "a job must get a claim"
-        elif not self.is_idle(second, job):
-            what = "a job must become idle"
-        elif any(self.schedd_of(each.arguments["j"]) == self.schedd_of(job) for each in releases):
-            what = "a schedd must give up a claim"
-        else:
-            return
-        raise CannotStage(f"{what} in the midst of a negotiation cycle")
+        state = self.state(self.loop or 0)
+        return [job for job in self.jobs if state.get(f"job.status[{job}]", "queued") == "queued"]
 
     def next_slot(self, at: int, job: str) -> str:
-        matches = (step.arguments for step in self.steps[at:] if makes_match(step))
-        return next((each["s"] for each in matches if each["j"] == job), "slot1")
+        takes = (s for s in self.steps[at:] if makes_match(s) or s.action == "reuse-claim")
+        return next((each.arguments["s"] for each in takes if taker(each) == job), "slot1")
 
     def heir(self, at: int) -> str | None:
         """The job that reuses the claim after this step's job."""
@@ -121,16 +101,14 @@ class Reading:
         ours = (
             s for s in self.steps[at + 1 :] if s.arguments.get("s") == slot and "j" in s.arguments
         )
-        later = next(
-            (s for s in ours if s.action in ("reuse-claim", "release-claim", "activate")), None
-        )
+        later = next((s for s in ours if s.action in _USE_A_CLAIM), None)
         return later.arguments.get("next_job") if later else None
 
     def will_do(self, at: int) -> frozenset[str]:
         """The collectors that hold the same ads as the one that this step queries."""
 
         def held_by(collector: str) -> list[object]:
-            cells = self._state(at).items()
+            cells = self.state(at).items()
             return [
                 v for k, v in cells if k.startswith("collector.") and k.endswith(f"{collector}]")
             ]
@@ -163,13 +141,22 @@ class Reading:
         )
 
     def is_idle(self, at: int, job: str) -> bool:
-        state = self._state(at)
+        state = self.state(at)
         is_queued = state.get(f"job.status[{job}]", "queued") == "queued"
         return is_queued and state[f"match.stage[{job}]"] == "none"
 
+    def records_ended(self, at: int) -> dict[str, tuple[Stage, str]]:
+        """The jobs that lose their match record in this step, with its stage and its slot."""
+        before, after = self.state(at), self.trace.states[self.number(at)]
+        return {
+            job: (Stage(before[f"match.stage[{job}]"]), str(before[f"match.slot[{job}]"]))
+            for job in self.jobs
+            if before[f"match.stage[{job}]"] != "none" == after[f"match.stage[{job}]"]
+        }
+
     def is_killed(self, at: int) -> bool:
         slot = self.steps[at].arguments["s"]
-        return self._state(at)[f"slot.activity[{slot}]"] == "Killing"
+        return self.state(at)[f"slot.activity[{slot}]"] == "Killing"
 
     def signs(self, at: int) -> Iterator[signs.Sign]:
         given = self.steps[at].arguments
@@ -177,9 +164,6 @@ class Reading:
         for line in self.steps[at].log:
             if line.startswith("StartLog"):
                 yield from signs.of_startd(startd, re.sub(r"@startd\d*", "", line))
-
-    def has_signs(self, at: int) -> bool:
-        return any(self.signs(at))
 
     def choices(self, at: int) -> Iterator[tuple[str, str, bool]]:
         """Knob, slot and answer. A startd gives an order to all its slots at once, so their
@@ -206,8 +190,9 @@ class Reading:
         users = dict.fromkeys(self.class_of(job).submitter for job in jobs)
         return {user: max(1, 100 // 10**place) for place, user in enumerate(users)}
 
-    def _state(self, at: int) -> dict[str, bool | int | str]:
-        return dict(self.trace.states[self.number(at) - 1])
+    def state(self, at: int) -> Mapping[str, bool | int | str]:
+        """Before the step."""
+        return self.trace.states[self.number(at) - 1]
 
 
 def _job_number(job: str) -> int:

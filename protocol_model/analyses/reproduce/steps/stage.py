@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from protocol_model.analyses.reproduce.daemons.layout import NEGOTIATOR
-from protocol_model.analyses.reproduce.daemons.pool import PrivatePool
+from protocol_model.analyses.reproduce.daemons.pool import PrivatePool, Stalled
 from protocol_model.analyses.reproduce.daemons.relay import (
     PRIVATE_QUERY,
     PUBLIC_QUERY,
@@ -18,6 +18,12 @@ QUERIES = PRIVATE_QUERY | PUBLIC_QUERY
 BETWEEN_TOOLS = 0.5
 """Seconds between two runs of a tool that is asked until it gives some answer."""
 CYCLE_BEGINS = "Started Negotiation Cycle"
+MOST_CYCLES = 24
+"""How many are made to fail, at most, before one does what the trace needs."""
+
+
+class Missed(Stalled):
+    """The daemons did not take a step of the trace."""
 
 
 @dataclass
@@ -28,12 +34,21 @@ class Stage:
     wait: Callable[[Callable[[], object], str], object]
     """It gives up as soon as the logs leave the trace."""
     calls: dict[str, Call] = field(default_factory=dict)
+    requests: dict[str, Call] = field(default_factory=dict)
+    """For each job, its last request that was delivered."""
     sessions: dict[str, bytes] = field(default_factory=dict)
     """For each job, that of its claim."""
     answers: dict[str, dict[str, bool]] = field(default_factory=dict)
     """The free choices so far, by startd."""
     marks: dict[str, dict[Call, int]] = field(default_factory=dict)
     turn_began: float = 0.0
+
+    def expect(self, test: Callable[[], object], what: str) -> None:
+        """Wait for something that the model says must come."""
+        try:
+            self.wait(test, what)
+        except Stalled:
+            raise Missed(what) from None
 
     def hold_negotiator(self, first: frozenset[Command]) -> None:
         """From the first query of a cycle on, each of its queries waits."""

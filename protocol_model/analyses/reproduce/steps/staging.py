@@ -2,26 +2,34 @@
 
 import json
 import tempfile
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 
 from protocol_model.analyses.explain import explain
+from protocol_model.analyses.replay import Replay
 from protocol_model.analyses.reproduce.daemons.pool import PrivatePool
 from protocol_model.analyses.reproduce.results import Judgement
 from protocol_model.analyses.reproduce.staging import Report, Staging
 from protocol_model.analyses.reproduce.steps.plan import plan_of
 from protocol_model.analyses.reproduce.steps.play import play
-from protocol_model.analyses.reproduce.steps.verdict import judge
+from protocol_model.analyses.reproduce.steps.signs import Sign, of_startd
+from protocol_model.analyses.reproduce.steps.verdict import ON_FRESH_AD, ends_on_fresh_ad, judge
 from protocol_model.analyses.results import Trace
-from protocol_model.traces.file import ProtocolTrace
+from protocol_model.history.release import Release
+from protocol_model.traces.file import ProtocolTrace, StoredStep
 from protocol_model.wording import counted
 
 PROGRESS = "logs/ProgressLog"
 
 
-def stage_steps(stored: ProtocolTrace, trace: Trace) -> Staging:
-    plan = plan_of(stored.pool.restored(), trace)
+Replayer = Callable[[ProtocolTrace], Replay]
+
+
+def stage_steps(stored: ProtocolTrace, trace: Trace, replay: Replayer) -> Staging:
+    played = with_fresh_ad(stored, trace, replay)
+    plan = plan_of(stored.pool.restored(), played)
+    added = f"The steps after step {len(trace.steps)} repeat the request, on a fresh ad."
 
     def perform(
         pool: PrivatePool, changed: Collection[str], report: Report
@@ -31,7 +39,29 @@ def stage_steps(stored: ProtocolTrace, trace: Trace) -> Staging:
         judgement = judge(plan, stored.property, logs, progress, changed)
         return judgement if stored.bugs else through_explain(judgement, logs), logs
 
-    return Staging(plan.layout, tuple(plan.in_words()), perform)
+    return Staging(plan.layout, tuple(plan.in_words()), perform, (added,) * (played is not trace))
+
+
+def with_fresh_ad(stored: ProtocolTrace, trace: Trace, replay: Replayer) -> Trace:
+    """No log has an ad. But a match on a fresh one shows what it offers, and with which id."""
+    if stored.property != "ads-are-honest" or ends_on_fresh_ad(trace):
+        return trace
+    request = stored.steps[-1].arguments
+    given = {"update-arrives-promptly": {"s": request["s"]}, "first-query": {}, "second-query": {}}
+    more = (StoredStep(action=each, arguments=given.get(each, request)) for each in ON_FRESH_AD)
+    longer = replay(stored.model_copy(update={"steps": (*stored.steps, *more)}))
+    return trace if longer.problem else longer.trace
+
+
+def goes_alike(stored: ProtocolTrace, trace: Trace, replay: Replayer, release: Release) -> bool:
+    """Whether the model has that release take the same steps, with the same signs."""
+
+    def signs(each: Trace) -> list[Sign]:
+        return [sign for s in each.steps for line in s.log for sign in of_startd("", line)]
+
+    pool = stored.pool.model_copy(update={"release": release})
+    other = replay(stored.model_copy(update={"pool": pool}))
+    return not other.problem and signs(other.trace) == signs(trace)
 
 
 def through_explain(judgement: Judgement, logs: Mapping[str, str]) -> Judgement:
@@ -49,8 +79,9 @@ def through_explain(judgement: Judgement, logs: Mapping[str, str]) -> Judgement:
     if misfit := next((each for each in found.unexplained if not each.left_out), None):
         reason = f"The daemons took every step, but `explain` rejects their log: {misfit.problem}"
         return Judgement(None, reason)
-    causes = sorted({each.cause or "unknown" for each in found.evictions})
-    told = [f"{counted(len(found.evictions), 'eviction')} ({', '.join(causes)})"] * bool(causes)
+    evicted = [each for each in found.evictions if each.evicted]
+    causes = sorted({each.cause or "unknown" for each in evicted})
+    told = [f"{counted(len(evicted), 'eviction')} ({', '.join(causes)})"] * bool(causes)
     told += [each.message for each in found.findings]
     return replace(
         judgement, evidence=(*judgement.evidence, *(f"explain: {each}" for each in told))

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from protocol_model.analyses.reproduce.daemons.layout import NEGOTIATOR
@@ -11,7 +11,9 @@ from protocol_model.analyses.reproduce.results import Judgement
 from protocol_model.analyses.reproduce.staging import WHO_MAY_RUN, first_among
 from protocol_model.analyses.reproduce.steps import signs
 from protocol_model.analyses.reproduce.steps.plan import SECONDS_PER_TURN, TURNS, Plan
+from protocol_model.analyses.results import Trace
 
+ON_FRESH_AD = ("update-arrives-promptly", "first-query", "second-query", "match", "request-arrives")
 _LIMITS = "*_LIMIT* MAX_JOBS_RUNNING"
 _PREEMPTION = "RANK PREEMPTION_REQUIREMENTS NEGOTIATOR_CONSIDER_PREEMPTION"
 _SHOWN_BY_LOGS = {
@@ -25,6 +27,9 @@ _SHOWN_BY_LOGS = {
     "failing-job-stops-evicting": "",
     "limits-hold": _LIMITS,
     "limits-hold-despite-stale-ads": _LIMITS,
+    "accounts-are-true": "",
+    "ads-are-honest": WHO_MAY_RUN,
+    "claims-end-for-a-reason": _PREEMPTION,
     "waiting-states-end": "MATCH_TIMEOUT",
     "preemption-is-justified": _PREEMPTION,
     "preemption-stays-in-group": _PREEMPTION,
@@ -37,7 +42,7 @@ _SHOWN_BY_LOGS = {
     "rank-wins-despite-retirement": f"{WHO_MAY_RUN} RANK NEGOTIATOR_CONSIDER_PREEMPTION",
 }
 """The properties whose failure follows from the signs of the steps, and from these knobs. The
-others read what no log has, such as an ad or a claim id."""
+others read what no log has, such as a claim id."""
 
 
 @dataclass(frozen=True)
@@ -86,10 +91,11 @@ def judge(
     if stray:
         return _left(plan, stray[0], f"the logs have {stray[1]}")
     if (at := min(shown, progress.done)) < len(plan.moves):
-        left = _left(
-            plan, at, f"we waited in vain for {progress.awaited or 'its lines in the logs'}"
-        )
-        return replace(left, reproduced=None) if progress.is_bad_luck else left
+        why = f"we waited in vain for {progress.awaited or 'its lines in the logs'}"
+        if progress.is_bad_luck:
+            reason = f"The run was spoiled at step {plan.moves[at].number}: {why}."
+            return Judgement(None, reason, may_be_chance=True)
+        return _left(plan, at, why)
     followed = "The daemons took every step"
     if plan.trace.loop is not None:
         followed += (
@@ -97,7 +103,7 @@ def judge(
         )
     if not prop:
         return Judgement(True, f"{followed}.")
-    if prop not in _SHOWN_BY_LOGS or (plan.trace.loop is None and not plan.moves[-1].signs):
+    if not _is_shown(plan, prop):
         return Judgement(
             None,
             f"Nothing in the logs is against the trace, but they cannot show that {prop} fails.",
@@ -112,7 +118,30 @@ def judge(
         else plan.moves[plan.trace.loop : len(plan.trace.steps)]
     )
     evidence = tuple(str(sign) for move in ending for sign in move.signs)
+    evidence += tuple(f"seen: {each.what}" for move in ending for each in move.expected)
     return Judgement(True, f"{followed}. {prop} fails: {plan.trace.failure}", evidence=evidence)
+
+
+def _is_shown(plan: Plan, prop: str) -> bool:
+    if prop not in _SHOWN_BY_LOGS or plan.trace.loop is not None:
+        return prop in _SHOWN_BY_LOGS
+    last = plan.moves[-1]
+    match prop:
+        case "accounts-are-true":  # The log has the count of each limit, but not who is charged.
+            return bool(last.expected) and "of a limit" in plan.trace.failure
+        case "ads-are-honest":
+            return bool(last.expected) and ends_on_fresh_ad(plan.trace)
+        case "claims-end-for-a-reason":
+            return bool(last.expected)
+    return bool(last.signs)
+
+
+def ends_on_fresh_ad(trace: Trace) -> bool:
+    """Whether the last request is for a match on what the slot advertises at that very time."""
+    ending = trace.steps[-len(ON_FRESH_AD) :]
+    named = {pair for step in ending for pair in step.arguments.items()}
+    has_one_of_each = len(named) == len(dict(named))
+    return tuple(step.action for step in ending) == ON_FRESH_AD and has_one_of_each
 
 
 def _left(plan: Plan, at: int, why: str) -> Judgement:

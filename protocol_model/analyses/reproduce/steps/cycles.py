@@ -1,0 +1,111 @@
+"""When the real negotiator runs, so that it makes the trace's matches.
+
+A real match follows its cycle's queries at once. The model's may come later, when a job has become
+idle or its schedd has room again. Such a match gets a real cycle of its own, on the same ads.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from protocol_model.analyses.reproduce.daemons.layout import NEGOTIATOR
+from protocol_model.analyses.reproduce.results import CannotStage
+from protocol_model.analyses.reproduce.steps import cues, layout, messages
+from protocol_model.analyses.reproduce.steps.jobs import Jobs
+from protocol_model.analyses.reproduce.steps.reading import Reading, makes_match
+from protocol_model.analyses.reproduce.steps.stage import Cue
+from protocol_model.protocol.vocabulary import Stage
+
+_UPDATES = ("update-arrives-promptly", "delayed-update-arrives")
+
+
+class Cycles:
+    def __init__(self, run: Reading, jobs: Jobs) -> None:
+        self.run, self.jobs = run, jobs
+        self.made_at = {n: self._moment(n) for n, s in enumerate(run.steps) if makes_match(s)}
+        """For each match, the step at whose beginning the real negotiator makes it."""
+
+    def cues(self, at: int) -> Iterator[Cue]:
+        run, action = self.run, self.run.steps[at].action
+        if action in ("first-query", "second-query"):
+            yield from self._query(at, action == "first-query")
+        elif at in self.made_at.values():
+            second = run.last("second-query", at)
+            yield from self._negotiate(at, at, [run.last("first-query", at), second], second)
+
+    def matched(self, moment: int) -> list[str]:
+        made = (n for n, then in self.made_at.items() if then == moment)
+        return [self.run.steps[n].arguments["j"] for n in made]
+
+    def _query(self, at: int, is_first: bool) -> Iterator[Cue]:
+        """A cycle that makes no match leaves no mark, unless it is in the loop or comes last."""
+        run = self.run
+        first = at if is_first else run.last("first-query", at)
+        second = run.next("second-query", first)
+        is_counted = second == len(run.steps) - 1 and layout.ends_with_count(run.pool, run.steps)
+        if not (self.matched(second) or run.is_in_loop(second) or is_counted):
+            return
+        if is_first and second != at + 1:
+            yield messages.Query((run.will_do(at),), begins_cycle=True)
+        elif is_first or second != first + 1:
+            yield from self._negotiate(at, second, [at, second] if is_first else [at], second)
+        if is_counted and not is_first:
+            yield from self._counts()
+
+    def _negotiate(self, at: int, moment: int, row: Sequence[int], second: int) -> Iterator[Cue]:
+        """Jobs are submitted as late as they can be, so that no others get the trace's matches."""
+        run = self.run
+        waiting = (j for j in run.queued_in_loop() if run.is_in_loop(moment))
+        idle = (job for job in waiting if run.is_idle(moment, job))
+        wanted = list(dict.fromkeys([*self.matched(moment), *idle]))
+        yield from self.jobs.park(at, wanted)
+        for job in wanted:
+            yield from self.jobs.submit(at, job)
+            submitter, schedd = run.class_of(job).submitter, run.schedd_of(job)
+            yield from (cues.AwaitDemand(submitter, schedd, c) for c in sorted(run.will_do(second)))
+        yield messages.Query(tuple(map(run.will_do, row)), len(row) == 2, self._stop(moment))
+
+    def _stop(self, moment: int) -> str | None:
+        """The schedd that is to get its match only after the job that asked has gone."""
+        made = [self.run.steps[n] for n, then in self.made_at.items() if then == moment]
+        if all(each.action != layout.PASSES_MATCH_ON for each in made):
+            return None
+        if len(made) > 1:
+            raise CannotStage("a schedd must pass on one of several matches of a cycle")
+        return self.run.schedd_of(made[0].arguments["j"])
+
+    def _counts(self) -> Iterator[Cue]:
+        last_count = r"Current Limits --\n(?![\s\S]*Current Limits)"
+        for name in self.run.pool.concurrency_limits:
+            count = self.run.trace.states[-1][f"accountant.in_use[{name}]"]
+            line = rf"(?:.*Limit: .*\n)*?.*Limit: {name.lower()} = "
+            has_count = f"(?={line}{count}[.]0+\\n)" if count else f"(?!{line}[1-9])"
+            what = f"the accountant to count {count} of {name}"
+            yield cues.Expect(NEGOTIATOR, what, last_count + has_count)
+
+    def _moment(self, at: int) -> int:
+        run, job = self.run, self.run.steps[at].arguments["j"]
+        first, second = run.last("first-query", at), run.last("second-query", at)
+        if self._could_match(job, second, at):
+            return second
+        updates = [n for n in range(first, at) if run.steps[n].action in _UPDATES]
+        moment = min([*updates, at])
+        # Another cycle would count the limits afresh, and could exceed them by that alone.
+        if moment < second or run.pool.concurrency_limits or not self._could_match(job, moment, at):
+            raise CannotStage(f"the match of step {run.number(at)} must come late in its cycle")
+        return moment
+
+    def _could_match(self, job: str, moment: int, at: int) -> bool:
+        return self.run.is_idle(moment, job) and not any(
+            self._clears_the_way(n, at) for n in range(moment, at)
+        )
+
+    def _clears_the_way(self, n: int, match: int) -> bool:
+        """Before this step the schedd would use an old claim, be at its cap, or drop the match."""
+        run, step, wanted = self.run, self.run.steps[n], self.run.steps[match].arguments
+        if "j" not in step.arguments:
+            return False
+        job, is_capped = step.arguments["j"], run.pool.max_jobs_running is not None
+        return run.schedd_of(job) == run.schedd_of(wanted["j"]) and (
+            step.action == "release-claim"
+            or (step.action == "job-completes" and is_capped)
+            or run.records_ended(n).get(job) == (Stage.REQUESTED, wanted["s"])
+        )

@@ -1,0 +1,69 @@
+"""The real jobs that stand for the model's."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+
+from protocol_model.analyses.reproduce.daemons.layout import CLUSTERS_PER_SCHEDD
+from protocol_model.analyses.reproduce.steps import cues, layout
+from protocol_model.analyses.reproduce.steps.reading import Reading
+from protocol_model.analyses.reproduce.steps.stage import Cue
+
+
+class Jobs:
+    def __init__(self, run: Reading) -> None:
+        self.run = run
+        self.queued: dict[str, str] = {}
+        """The real job that stands for each of the model's. The others are yet to be submitted."""
+        self.running: dict[str, str] = {}
+        """The real job on each slot."""
+        self._submitted: Counter[str] = Counter()
+        self._logged: Counter[tuple[str, str]] = Counter()
+        self._parked: set[str] = set()
+
+    def submit(self, at: int, job: str) -> Iterator[Cue]:
+        run, schedd = self.run, self.run.schedd_of(job)
+        if job in self._parked:
+            self._parked.remove(job)
+            yield self.tool("condor_release", job)
+        if job not in self.queued:
+            self._submitted[schedd] += 1
+            first = layout.numbered("schedd", run.pool.schedds).index(schedd) * CLUSTERS_PER_SCHEDD
+            self.queued[job] = f"{first + self._submitted[schedd]}.0"
+            file = layout.submit_file_of(run.pool, run.class_of(job))
+            slot = layout.real_name(run.next_slot(at, job))
+            yield cues.Submit(self.queued[job], schedd, file, slot)
+
+    def park(self, at: int, wanted: Collection[str | None]) -> Iterator[Cue]:
+        """Before the loop, an idle job that the trace passes over is put on hold."""
+        for job in () if self.run.is_in_loop(at) else self.queued:
+            if job not in wanted and job not in self._parked and self.run.is_idle(at, job):
+                self._parked.add(job)
+                yield self.tool("condor_hold", job)
+
+    def complete(self, at: int, slot: str, job: str, matched: Collection[str]) -> Iterator[Cue]:
+        """The job that is to reuse the claim must be in the queue before this one ends."""
+        self.queued.pop(job)
+        is_endless = self.run.is_in_loop(at) and self.run.pool.endless_jobs
+        has_claim = job not in self.run.records_ended(at)
+        heirs = [self.run.heir(at), job if is_endless and has_claim else None]
+        yield from self.park(at, [*heirs, *matched])
+        for each in filter(None, heirs):
+            yield from self.submit(at, each)
+        yield cues.TellJob(self.running[slot], "complete")
+
+    def tool(self, name: str, job: str) -> Cue:
+        return cues.Tool(self.run.schedd_of(job), (name, self.queued[job]))
+
+    def refusal(self, job: str) -> Cue:
+        real = self.queued[job]
+        pattern = rf"(?m)(NOT accepted|Response problem).* {re.escape(real)}\.?$"
+        return self._next(job, f"hear that job {real} is refused", pattern)
+
+    def timeout(self, job: str) -> Cue:
+        return self._next(job, "give up its request", "Timed out requesting claim")
+
+    def _next(self, job: str, deed: str, pattern: str) -> Cue:
+        schedd = self.run.schedd_of(job)
+        self._logged[schedd, pattern] += 1
+        return cues.Expect(schedd, f"{schedd} to {deed}", pattern, self._logged[schedd, pattern])
