@@ -1,13 +1,12 @@
 """check-protocol reproduce"""
 
-import signal
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from protocol_model.analyses.reproduce import TRIES, reproduce
+from protocol_model.analyses.workers import exiting_on_sigterm
 from protocol_model.cli.delivery import print_json, reports_first
 from protocol_model.cli.options import BugOption, Format, FormatOption, OutOption
 from protocol_model.cli.pool_options import PropertiesOption
@@ -51,21 +50,17 @@ def command(
     if prepare_only and not out:
         raise BadInput("--prepare-only needs --out DIR")
     # The pool ends whatever becomes of us; this way it has ended before we do.
-    usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    try:
-        with working() as report:
-            result = reproduce(
-                source,
-                condor,
-                settings or (),
-                prepare_only=prepare_only,
-                tries=tries,
-                property_files=property_files or (),
-                bugs=bugs or (),
-                progress=report,
-            )
-    finally:
-        signal.signal(signal.SIGTERM, usual)
+    with exiting_on_sigterm(), working() as report:
+        result = reproduce(
+            source,
+            condor,
+            settings or (),
+            prepare_only=prepare_only,
+            tries=tries,
+            property_files=property_files or (),
+            bugs=bugs or (),
+            progress=report,
+        )
     with reports_first(out, lambda folder: folder_of(result, folder), *OUTDATED):
         if output is Format.JSON:
             print_json(as_json(result))

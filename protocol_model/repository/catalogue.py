@@ -19,7 +19,7 @@ _PLAYED = "Played on real daemons"
 _CONFIRMED = f"In HTCondor {_TODAY}, and confirmed on a real pool", "Confirmed by", _PLAYED
 _UNCONFIRMED = f"In HTCondor {_TODAY}, on the model's word alone", _PLAYED
 _FIXED = "Fixed in HTCondor", "Fixed in"
-_OTHER = ("Under other rules than today's",)
+_OTHER = "Under other rules than today's", _PLAYED
 
 
 def signature(gate: Gate) -> str:
@@ -58,14 +58,14 @@ def _section(heading: Heading, stored: StoredTrace) -> tuple[tuple[str, ...], li
     is_today = stored.pool.release == _TODAY and not stored.bugs
     if isinstance(stored, ProtocolTrace):
         is_today &= stored.pool.fix is Fix.shipped_in(_TODAY)
+    played = heading.played or "not tried"
     if is_today:
-        played = heading.played or "not tried"
         if heading.confirmed_by:
             return _CONFIRMED, [heading.confirmed_by, played]
         return _UNCONFIRMED, [played]
     known = [BUGS[name].fixed_in for name in stored.bugs if name in BUGS]
     fixed_in = heading.fixed_in or ", ".join(known if len(known) == len(stored.bugs) else ())
-    return (_FIXED, [fixed_in]) if fixed_in else (_OTHER, [])
+    return (_FIXED, [fixed_in]) if fixed_in else (_OTHER, [played])
 
 
 def _row(heading: Heading, case: Case, path: Path, stored: StoredTrace) -> list[str]:

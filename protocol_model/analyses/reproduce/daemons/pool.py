@@ -178,8 +178,15 @@ class PrivatePool:
         self._keeper.wait()
 
     def _scrubbed(self, text: str) -> str:
+        """Without claims' secrets, and without this machine's paths and account."""
         text = _CLAIM_SECRET.sub(r"\1...", text).replace(str(self.folder), "$(POOL)")
-        return re.sub(r"(?<![\w)])/(?:[\w.+-]+/)+", ".../", text)
+        for place in self.condor.search_path.split(os.pathsep):
+            text = text.replace(f"{place}/", ".../")
+        account = re.escape(self.account.pw_name)
+        begins_name = rf"(?<![\w.-])|(?<={DOMAIN})"  # A collector joins two names with no gap.
+        text = re.sub(rf"({begins_name}){account}(?=@)|(?<=user ){account}\b", "nobody", text)
+        text = re.sub(r" RealUID = \d+", "", text)
+        return re.sub(r"(?<![\w).])/(?:[\w.+-]+/)+", ".../", text)
 
     def _bind(self, host: str = LOOPBACK, port: int = 0) -> socket.socket:
         """The port stays bound, so that no stranger gets it before or after our daemon."""

@@ -10,7 +10,7 @@ from protocol_model.analyses.reproduce.daemons.layout import NEGOTIATOR
 from protocol_model.analyses.reproduce.results import CannotStage
 from protocol_model.analyses.reproduce.steps import cues, layout, messages
 from protocol_model.analyses.reproduce.steps.jobs import Jobs
-from protocol_model.analyses.reproduce.steps.reading import Reading, makes_match
+from protocol_model.analyses.reproduce.steps.reading import Reading, makes_match, sends_request
 from protocol_model.analyses.reproduce.steps.stage import Cue
 from protocol_model.protocol.vocabulary import Stage
 
@@ -22,6 +22,10 @@ class Cycles:
         self.run, self.jobs = run, jobs
         self.made_at = {n: self._moment(n) for n, s in enumerate(run.steps) if makes_match(s)}
         """For each match, the step at whose beginning the real negotiator makes it."""
+        for at, moment in self.made_at.items():
+            if not sends_request(run.steps[at]) and self._is_finished_with(at, moment):
+                what = "a schedd must still hold a claim that it has no job for"
+                raise CannotStage(f"in step {run.number(at)} {what}")
 
     def cues(self, at: int) -> Iterator[Cue]:
         run, action = self.run, self.run.steps[at].action
@@ -92,6 +96,15 @@ class Cycles:
         if moment < second or run.pool.concurrency_limits or not self._could_match(job, moment, at):
             raise CannotStage(f"the match of step {run.number(at)} must come late in its cycle")
         return moment
+
+    def _is_finished_with(self, match: int, moment: int) -> bool:
+        """A real schedd releases such a claim at once, and then no longer drops a match for it."""
+        run, state, slot = self.run, self.run.state(moment), self.run.steps[match].arguments["s"]
+        return not run.heir(match) and any(
+            (state[f"match.stage[{job}]"], state[f"match.slot[{job}]"])
+            == (Stage.FINISHED.value, slot)
+            for job in run.jobs
+        )
 
     def _could_match(self, job: str, moment: int, at: int) -> bool:
         return self.run.is_idle(moment, job) and not any(

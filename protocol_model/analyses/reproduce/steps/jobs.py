@@ -9,6 +9,8 @@ from protocol_model.analyses.reproduce.steps import cues, layout
 from protocol_model.analyses.reproduce.steps.reading import Reading
 from protocol_model.analyses.reproduce.steps.stage import Cue
 
+TIMED_OUT = "Timed out requesting claim"
+
 
 class Jobs:
     def __init__(self, run: Reading) -> None:
@@ -61,7 +63,7 @@ class Jobs:
         return self._next(job, f"hear that job {real} is refused", pattern)
 
     def timeout(self, job: str) -> Cue:
-        return self._next(job, "give up its request", "Timed out requesting claim")
+        return self._next(job, "give up its request", TIMED_OUT)
 
     def _next(self, job: str, deed: str, pattern: str) -> Cue:
         schedd = self.run.schedd_of(job)

@@ -15,7 +15,13 @@ from protocol_model.analyses.reproduce.steps import claims, cues, layout, messag
 from protocol_model.analyses.reproduce.steps.choices import Choices
 from protocol_model.analyses.reproduce.steps.cycles import Cycles
 from protocol_model.analyses.reproduce.steps.jobs import Jobs
-from protocol_model.analyses.reproduce.steps.reading import Reading, makes_match, place_of, taker
+from protocol_model.analyses.reproduce.steps.reading import (
+    Reading,
+    makes_match,
+    place_of,
+    sends_request,
+    taker,
+)
 from protocol_model.analyses.reproduce.steps.signs import Sign
 from protocol_model.analyses.reproduce.steps.stage import Cue
 from protocol_model.analyses.results import Step, Trace
@@ -164,7 +170,7 @@ class _Planner:
                 tool, *options = _STARTD_TOOLS[action].split()
                 admits_jobs = any(answer and "START" in asked for asked, answer in step.choices)
                 yield cues.Tool(startd, (tool, *("-start", "true") * admits_jobs, *options))
-            case action if action in _JOB_TOOLS:
+            case action if action in _JOB_TOOLS and taker(step) == given["j"]:
                 yield from self.jobs.submit(at, given["j"])
                 yield self.jobs.tool(_JOB_TOOLS[action], given["j"])
             case action if action in _SIGNALS:
@@ -201,7 +207,7 @@ class _Planner:
         if step.action == layout.PASSES_MATCH_ON:
             yield from self.jobs.submit(at, taker(step))
             yield messages.EndCycle(self.run.schedd_of(taker(step)))
-        if any("REQUEST_CLAIM" in each.text for each in step.messages):
+        if sends_request(step):
             yield claims.Hold(taker(step), startd, Command.REQUEST_CLAIM)
         if self.pool.informs_startd:
             yield claims.Hold(step.arguments["s"], startd, Command.MATCH_INFO)

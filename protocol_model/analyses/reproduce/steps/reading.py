@@ -22,6 +22,10 @@ def makes_match(step: Step) -> bool:
     return any(line.startswith("NegotiatorLog: Matched") for line in step.log)
 
 
+def sends_request(step: Step) -> bool:
+    return any("REQUEST_CLAIM" in each.text for each in step.messages)
+
+
 def taker(step: Step) -> str:
     """The job that gets this step's match or claim."""
     return step.arguments.get("next_job", step.arguments["j"])

@@ -10,6 +10,7 @@ from protocol_model.analyses.reproduce.daemons.pool import log_name
 from protocol_model.analyses.reproduce.results import Judgement
 from protocol_model.analyses.reproduce.staging import WHO_MAY_RUN, first_among
 from protocol_model.analyses.reproduce.steps import signs
+from protocol_model.analyses.reproduce.steps.jobs import TIMED_OUT
 from protocol_model.analyses.reproduce.steps.plan import SECONDS_PER_TURN, TURNS, Plan
 from protocol_model.analyses.results import Trace
 
@@ -88,9 +89,13 @@ def judge(
     """`files` has the logs, and `changed` the knobs that --set gave other values."""
     watched = [each for each in plan.layout.daemons if each.kind in (NEGOTIATOR, "startd")]
     shown, stray = compare(plan, {d.name: files[log_name(d.name, d.kind)] for d in watched})
+    at = min(shown, progress.done)
+    if "REQUEST_CLAIM_TIMEOUT" not in changed and _timed_out_early(plan, files, at):
+        reason = "The run was spoiled: a request was held back for so long that it timed out."
+        return Judgement(None, reason, may_be_chance=True)
     if stray:
         return _left(plan, stray[0], f"the logs have {stray[1]}")
-    if (at := min(shown, progress.done)) < len(plan.moves):
+    if at < len(plan.moves):
         why = f"we waited in vain for {progress.awaited or 'its lines in the logs'}"
         if progress.is_bad_luck:
             reason = f"The run was spoiled at step {plan.moves[at].number}: {why}."
@@ -120,6 +125,11 @@ def judge(
     evidence = tuple(str(sign) for move in ending for sign in move.signs)
     evidence += tuple(f"seen: {each.what}" for move in ending for each in move.expected)
     return Judgement(True, f"{followed}. {prop} fails: {plan.trace.failure}", evidence=evidence)
+
+
+def _timed_out_early(plan: Plan, files: Mapping[str, str], at: int) -> bool:
+    planned = sum(each.pattern == TIMED_OUT for m in plan.moves[: at + 1] for each in m.expected)
+    return at < len(plan.moves) and sum(log.count(TIMED_OUT) for log in files.values()) > planned
 
 
 def _is_shown(plan: Plan, prop: str) -> bool:
