@@ -236,7 +236,7 @@ def problem(misfit: Misfit) -> str:
 
 def _table(explanation: Explanation) -> Table:
     table = Table("cause", Column("where", overflow="fold"), box=None, pad_edge=False)
-    for heading in ("evicted", "others"):
+    for heading in ("evicted", "not evicted"):
         table.add_column(heading, justify="right")
     for row in summary(explanation):
         table.add_row(*map(plain, row))

@@ -5,8 +5,9 @@ each is followed by an ad with GlobalJobId. In a ShadowLog, the shadow's pid tel
 """
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, partial
+from itertools import groupby
 
 from protocol_model.analyses.explain.accounts import READERS, Account
 from protocol_model.analyses.explain.causes import COMPLETED, REMOVED, VANISHED
@@ -32,21 +33,17 @@ _OVERLAP = (
 
 def accounts_of(chain: Sequence[Log], keeps_all: bool) -> list[Account]:
     """One, unless global ids show namesakes: then the nth has the nth job of each id."""
-    jobs: list[Namesakes] = [Namesakes(Witness(chain[0], keeps_all))]
+    jobs = [Namesakes(Witness(chain[0], keeps_all))]
     global_ids: dict[str | None, list[str]] = defaultdict(list)
     for log in chain:
         reports = READERS[log.kind](log)
         if log.kind not in _EVENT_LOGS or b"GlobalJobId" not in log.opening():
             jobs[0].read(log, reports)
             continue
-        for report in _with_global_ids(reports):
-            known = global_ids[report.job]
-            if report.global_id and report.global_id not in known:
-                known.append(report.global_id)
-            place = known.index(report.global_id) if report.global_id else max(len(known) - 1, 0)
+        for place, same in groupby(_with_global_ids(reports), partial(_place, global_ids)):
             if place == len(jobs):
                 jobs.append(Namesakes(Witness(log, keeps_all)))
-            jobs[place].read(log, iter([report]))
+            jobs[place].read(log, same)
     accounts = [each.witness.finish() for each in jobs]
     for place, account in enumerate(accounts):
         account.ends = chain[-1].clock(chain[-1].last_line)
@@ -54,6 +51,14 @@ def accounts_of(chain: Sequence[Log], keeps_all: bool) -> list[Account]:
             if known := global_ids[run.job]:
                 run.origin = run.origin._replace(global_id=known[place])
     return accounts
+
+
+def _place(global_ids: Mapping[str | None, list[str]], report: Report) -> int:
+    """Among the jobs with its id. An event without a global id is taken to be the newest one's."""
+    known = global_ids[report.job]
+    if report.global_id and report.global_id not in known:
+        known.append(report.global_id)
+    return known.index(report.global_id) if report.global_id else max(len(known) - 1, 0)
 
 
 def _with_global_ids(reports: Iterator[Report]) -> Iterator[Report]:
