@@ -32,7 +32,7 @@ def traces(ours):
 def test_the_index_and_the_figures_in_the_documents_are_fresh(ours):
     texts = derived(ours)
     assert {path: path.read_text() for path in texts} == texts
-    assert "sequenceDiagram" in texts[ROOT / "docs/traces.md"]
+    assert "sequenceDiagram" in texts[ROOT / "README.md"]
 
 
 def test_each_committed_report_tells_its_trace(traces):
