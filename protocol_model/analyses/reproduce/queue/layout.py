@@ -155,7 +155,10 @@ def _negotiator(knobs: NegotiatorKnobs) -> dict[str, str]:
 
 
 def _groups(pool: Pool) -> Iterator[tuple[str, str]]:
+    """A group has a knob of its own only where it differs, so that --set of the general acts."""
     groups = pool.root.subtree()[1:]
+    all_regroup = bool(groups) and all(each.autoregroup for each in groups)
+    yield "GROUP_AUTOREGROUP", spell(all_regroup)
     admission.checked_users(each.name for each in groups)
     yield "GROUP_NAMES", ", ".join(each.name for each in groups)
     for each in groups:
@@ -163,8 +166,10 @@ def _groups(pool: Pool) -> Iterator[tuple[str, str]]:
             f"GROUP_QUOTA_{'' if each.static else 'DYNAMIC_'}{each.name}",
             f"{each.configured:.15g}",
         )
-        yield f"GROUP_ACCEPT_SURPLUS_{each.name}", spell(each.accepts_surplus)
-        yield f"GROUP_AUTOREGROUP_{each.name}", spell(each.autoregroup)
+        if each.accepts_surplus != pool.knobs.any_accepts_surplus:
+            yield f"GROUP_ACCEPT_SURPLUS_{each.name}", spell(each.accepts_surplus)
+        if each.autoregroup != all_regroup:
+            yield f"GROUP_AUTOREGROUP_{each.name}", spell(each.autoregroup)
 
 
 def _startd(pool: Pool, slot: Slot, count: int) -> dict[str, str]:
