@@ -146,6 +146,21 @@ def test_a_scenario_runs_our_job_under_its_own_policy(tmp_path):
     assert files["startd.conf"].endswith("include : private.conf\n")
 
 
+def test_an_attribute_that_a_batch_lacks_is_absent_and_not_undefined(tmp_path):
+    """A preemptor inherits its victim's limits only if it has no ConcurrencyLimits at all."""
+    folder = scenario(tmp_path, submit="queue\nconcurrency_limits = a\nqueue\nconcurrency_limits =")
+    files = reproduce(folder, settings=["A_LIMIT=1"], prepare_only=True).files
+    texts = [text for name, text in files.items() if name.endswith(".sub")]
+    assert {'MY.concurrencylimits = "a"' in text for text in texts} == {True, False}
+    assert not any("undefined" in text for text in texts)
+
+
+def test_set_changes_the_groups_of_a_trace():
+    trace = RUNS / "quota-overshoot/run.trace.json"
+    files = reproduce(trace, settings=["GROUP_ACCEPT_SURPLUS=True"], prepare_only=True).files
+    assert re.findall("GROUP_ACCEPT_SURPLUS.*= (.*)", files["negotiator.conf"]) == ["True"]
+
+
 def test_a_policy_that_reads_the_owner_cannot_be_staged(tmp_path):
     result = reproduce(scenario(tmp_path, 'START = Owner != "bob"'), prepare_only=True)
     assert (result.is_prepared, result.reproduced) == (False, None)

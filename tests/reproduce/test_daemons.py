@@ -47,7 +47,9 @@ def test_the_keeper_ends_its_orphans_and_nothing_else(tmp_path):
 def test_a_trace_reproduces_and_its_logs_have_no_secret():
     result = reproduce(RUNS / "rank-match-meets-next-job/run.trace.json")
     assert result.reproduced
-    assert not any("check-protocol-" in text for text in result.files.values())
+    private = ("check-protocol-", str(Path(shutil.which("condor_startd")).parent), "RealUID")
+    assert not any(word in text for word in private for text in result.files.values())
+    assert not any("PERMISSION DENIED" in text for text in result.files.values())
 
 
 @needs_daemons

@@ -2,25 +2,27 @@
 
 import gzip
 import json
+import re
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import pytest
 
 from protocol_model.analyses.outcomes import outcomes
-from protocol_model.analyses.replay import replay
+from protocol_model.analyses.replay import replay, replay_protocol
 from protocol_model.analyses.reproduce.queue.play import Cycle
 from protocol_model.analyses.reproduce.queue.staging import CYCLES
 from protocol_model.analyses.reproduce.queue.verdict import against_prediction, against_trace
 from protocol_model.analyses.reproduce.results import CannotStage
 from protocol_model.analyses.reproduce.steps.plan import plan_of
-from protocol_model.analyses.reproduce.steps.staging import PROGRESS, through_explain
+from protocol_model.analyses.reproduce.steps.staging import PROGRESS, through_explain, with_fresh_ad
 from protocol_model.analyses.reproduce.steps.verdict import Progress, judge
 from protocol_model.inputs.scenario import load_scenario
 
-from .conftest import RUNS
+from .conftest import RUNS, TRACES
 
 RANK, SHORT = "rank-match-meets-next-job", "short-jobs-keep-rank-out"
+DRAIN, LIMIT = "drain-offers-what-it-refuses", "preemptor-inherits-limit"
 
 
 @cache
@@ -28,8 +30,10 @@ def replayed(name):
     return replay(RUNS / name / "run.trace.json")
 
 
+@cache
 def plan(name):
-    return plan_of(replayed(name).stored.pool.restored(), replayed(name).trace)
+    stored, again = replayed(name).stored, partial(replay_protocol, files=(), bugs=())
+    return plan_of(stored.pool.restored(), with_fresh_ad(stored, replayed(name).trace, again))
 
 
 def logs(name, run="plain"):
@@ -52,7 +56,7 @@ def cycles(name, run="plain"):
     return [Cycle(**json.loads(line)) for line in logs(name, run)[CYCLES].splitlines()]
 
 
-@pytest.mark.parametrize("name", [RANK, SHORT, "two-collectors"])
+@pytest.mark.parametrize("name", [RANK, SHORT, "two-collectors", DRAIN, LIMIT])
 def test_a_recorded_run_reproduces(name):
     assert verdict(name, logs(name)).reproduced
 
@@ -112,6 +116,50 @@ def test_the_plan_holds_the_request_while_the_claim_moves_on():
         "Let the REQUEST_CLAIM for 3.0",
     ]
     assert sorted(order, key=words.index) == order
+
+
+@pytest.mark.parametrize(
+    ("name", "log", "line", "otherwise"),
+    [
+        (DRAIN, "logs/SchedLog", "NOT accepted", "accepted"),
+        (LIMIT, "logs/NegotiatorLog", "license = 1.0", "license = 0.0"),
+    ],
+)
+def test_a_failure_that_changes_no_state_must_be_in_a_log(name, log, line, otherwise):
+    (cue,) = plan(name).moves[-1].expected
+    assert len(re.findall(cue.pattern, logs(name)[log])) == cue.count
+    before, _, after = logs(name)[log].rpartition(line)
+    assert len(re.findall(cue.pattern, before + otherwise + after)) < cue.count
+
+
+def test_a_refusal_on_an_old_ad_shows_no_dishonest_one():
+    short = plan_of(replayed(DRAIN).stored.pool.restored(), replayed(DRAIN).trace)
+    assert (
+        judge(short, "ads-are-honest", logs(DRAIN), Progress(len(short.moves))).reproduced is None
+    )
+
+
+def test_a_run_that_our_own_delays_spoil_refutes_nothing():
+    files, at = logs(SHORT, "cured"), Progress(5, "an update", is_bad_luck=True)
+    timed_out = files | {"logs/SchedLog": "Timed out requesting claim slot1\n"}
+    assert verdict(SHORT, timed_out).reproduced is None
+    assert verdict(SHORT, timed_out, changed={"REQUEST_CLAIM_TIMEOUT"}).reproduced is False
+    assert "spoiled at step 6" in judge(plan(RANK), "", logs(RANK), at).reason
+
+
+@pytest.mark.parametrize(
+    ("fault", "order"),
+    [
+        ("kept-claim-exceeds-cap", ["job 1.0 complete", "as job 2.0", "Let the negotiator query"]),
+        ("match-goes-to-another-job", ["Hold it up", "condor_rm 1001.0", "matches reach schedd2"]),
+        ("job-waits-for-retiring-slot", ["Hold back the end", "give up", "Let through the end"]),
+        (LIMIT, ["REQUEST_CLAIM for 2.0 (bob) reach", "ended claim of 1.0", "count 1 of license"]),
+    ],
+)
+def test_the_plan_keeps_the_order_of_the_trace(fault, order):
+    run = replay(next(TRACES.glob(f"{fault}/*.trace.json")))
+    words = " ".join(plan_of(run.stored.pool.restored(), run.trace).in_words())
+    assert re.search(".*".join(map(re.escape, order)), words)
 
 
 def test_a_step_that_cannot_be_brought_about_is_named():

@@ -64,8 +64,8 @@ class Move:
     before: tuple[Cue, ...]
     signs: tuple[Sign, ...]
     after: tuple[Cue, ...]
-    is_exact: bool = True
-    """False if its cues let more happen than the step has."""
+    inexact: str | None = None
+    """What it needs that its cues do not ensure."""
 
     @property
     def expected(self) -> list[cues.Expect]:
@@ -132,9 +132,7 @@ class _Planner:
         after = [*self._after(at, step), *undone]
         if run.ends_a_turn(at):
             after.append(cues.Turn(SECONDS_PER_TURN))
-        return Move(
-            run.number(at), step.text, tuple(before), shown, tuple(after), not run.spills(at)
-        )
+        return Move(run.number(at), step.text, tuple(before), shown, tuple(after), run.inexact(at))
 
     def _cues(self, at: int, step: Step) -> Iterator[Cue]:
         given = step.arguments
@@ -159,7 +157,7 @@ class _Planner:
             case "failed-job-is-requeued":
                 yield cues.TellJob(self.jobs.running[given["s"]], "fail")
             case "stopped-job-exits":
-                if not self.run.is_killed(at):
+                if not self.run.exits_by_itself(at):
                     yield cues.TellJob(self.jobs.running[given["s"]], "stop")
             case "update-arrives-promptly":
                 if not self.run.flows(at, startd, given["c"]):

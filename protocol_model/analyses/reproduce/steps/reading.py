@@ -11,6 +11,7 @@ from protocol_model.analyses.results import Step, Trace
 from protocol_model.protocol import policy as tables
 from protocol_model.protocol.instance import instance_of
 from protocol_model.protocol.pool import JobClass, Pool
+from protocol_model.protocol.startd.starter import STARTER_LINGERS
 from protocol_model.protocol.vocabulary import Approval, Stage
 
 _FIXED_ANSWERS = {"Requirements": True, "PREEMPTION_REQUIREMENTS": True, "RANK": False}
@@ -132,7 +133,13 @@ class Reading:
         told = self.steps[at].text
         return next((each for each in Approval if f", as {each.value}." in told), None)
 
-    def spills(self, at: int) -> bool:
+    def inexact(self, at: int) -> str | None:
+        """What this step needs that no cue can ensure."""
+        if any(question == STARTER_LINGERS for question, _ in self.steps[at].choices):
+            return "a starter must clean up for as long as the trace says"
+        return "one slot's update must arrive without another's" if self._spills(at) else None
+
+    def _spills(self, at: int) -> bool:
         """Whether this update leaves another slot's ad stale. A real one would carry both."""
         step, later = self.steps[at], self.steps[at + 1 : at + 2]
         updates = [each.action == "update-arrives-promptly" for each in (step, *later)]
@@ -158,9 +165,9 @@ class Reading:
             if before[f"match.stage[{job}]"] != "none" == after[f"match.stage[{job}]"]
         }
 
-    def is_killed(self, at: int) -> bool:
+    def exits_by_itself(self, at: int) -> bool:
         slot = self.steps[at].arguments["s"]
-        return self.state(at)[f"slot.activity[{slot}]"] == "Killing"
+        return self.state(at)[f"slot.activity[{slot}]"] in ("Killing", "Cleaning")
 
     def signs(self, at: int) -> Iterator[signs.Sign]:
         given = self.steps[at].arguments

@@ -13,7 +13,7 @@ from protocol_model.analyses.reproduce.results import Judgement
 from protocol_model.analyses.reproduce.staging import Report, Staging
 from protocol_model.analyses.reproduce.steps.plan import plan_of
 from protocol_model.analyses.reproduce.steps.play import play
-from protocol_model.analyses.reproduce.steps.signs import Sign, of_startd
+from protocol_model.analyses.reproduce.steps.signs import of_startd
 from protocol_model.analyses.reproduce.steps.verdict import ON_FRESH_AD, ends_on_fresh_ad, judge
 from protocol_model.analyses.results import Trace
 from protocol_model.history.release import Release
@@ -54,14 +54,15 @@ def with_fresh_ad(stored: ProtocolTrace, trace: Trace, replay: Replayer) -> Trac
 
 
 def goes_alike(stored: ProtocolTrace, trace: Trace, replay: Replayer, release: Release) -> bool:
-    """Whether the model has that release take the same steps, with the same signs."""
+    """Whether the model has that release take the same steps, with the same signs and choices."""
 
-    def signs(each: Trace) -> list[Sign]:
-        return [sign for s in each.steps for line in s.log for sign in of_startd("", line)]
+    def seen(each: Trace) -> list[object]:
+        signs = (sign for s in each.steps for line in s.log for sign in of_startd("", line))
+        return [*signs, *(step.choices for step in each.steps)]
 
     pool = stored.pool.model_copy(update={"release": release})
     other = replay(stored.model_copy(update={"pool": pool}))
-    return not other.problem and signs(other.trace) == signs(trace)
+    return not other.problem and seen(other.trace) == seen(trace)
 
 
 def through_explain(judgement: Judgement, logs: Mapping[str, str]) -> Judgement:

@@ -156,8 +156,8 @@ def ends_on_fresh_ad(trace: Trace) -> bool:
 
 def _left(plan: Plan, at: int, why: str) -> Judgement:
     move = plan.moves[at]
-    if inexact := next((each for each in plan.moves[:at] if not each.is_exact), None):
-        cause = f"in step {inexact.number} one slot's update must arrive without another's"
+    if loose := next((each for each in plan.moves[: at + 1] if each.inexact), None):
+        cause = f"in step {loose.number} {loose.inexact}"
         return Judgement(None, f"It cannot be staged: {cause}, and then {why}.", move.number)
     turn = sum(each.number == move.number for each in plan.moves[: at + 1])
     where = f"step {move.number}" + (f", in turn {turn} of the loop" if turn > 1 else "")
