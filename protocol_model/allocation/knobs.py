@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from protocol_model.site.concurrency_limits import knobs_for
+
 RANKS = ("NEGOTIATOR_PRE_JOB_RANK", "NEGOTIATOR_POST_JOB_RANK", "PREEMPTION_RANK")
 SLOT_CONSTRAINT = "NEGOTIATOR_SLOT_CONSTRAINT"
 POOLSIZE_CONSTRAINT = "NEGOTIATOR_SLOT_POOLSIZE_CONSTRAINT"
 SUBMITTER_CONSTRAINT = "NEGOTIATOR_SUBMITTER_CONSTRAINT"
 JOB_CONSTRAINT = "NEGOTIATOR_JOB_CONSTRAINT"
-DEFAULT_LIMIT = "CONCURRENCY_LIMIT_DEFAULT"
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,5 @@ class Knobs:
         return submitter if "@" in submitter and not self.domain else f"{submitter}@{self.domain}"
 
     def concurrency_knob(self, name: str) -> str | None:
-        """Accountant::GetLimitMax: the knob that bounds this limit, if one does."""
-        prefix, dot, _ = name.upper().rpartition(".")
-        knobs = [f"{name.upper()}_LIMIT", *([f"{DEFAULT_LIMIT}_{prefix}"] if dot else [])]
-        return next((k for k in (*knobs, DEFAULT_LIMIT) if k in self.concurrency_limits), None)
+        """The knob that bounds this limit, if one does."""
+        return next((knob for knob in knobs_for(name) if knob in self.concurrency_limits), None)

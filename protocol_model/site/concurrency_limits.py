@@ -7,10 +7,15 @@ DEFAULT = "CONCURRENCY_LIMIT_DEFAULT"
 UNLIMITED = 2308032
 
 
+def knobs_for(limit: str) -> list[str]:
+    """In upper case. The first that is set bounds the limit."""
+    scope = limit.upper().rpartition(".")[0]
+    return [f"{limit.upper()}_LIMIT", *[f"{DEFAULT}_{scope}"] * bool(scope), DEFAULT]
+
+
 def maximum(negotiator: Daemon, limit: str) -> float:
     """One that the machine decides is taken to be large."""
-    scope = limit.rpartition(".")[0]
-    knob = negotiator.first_given(f"{limit}_LIMIT", *[f"{DEFAULT}_{scope}"] * bool(scope), DEFAULT)
+    knob = negotiator.first_given(*knobs_for(limit))
     value = negotiator.number(knob, UNLIMITED)
     return UNLIMITED if value is None else value
 

@@ -20,7 +20,7 @@ from protocol_model.inputs.config import Origin
 from protocol_model.inputs.config.origin import refusal
 
 UNDEFINED = "undefined"
-_ADS = ("my", "target", "self", "other", "parent", "toplevel", "root")
+NAMES_OF_ADS = {"my", "target", "self", "other", "parent", "toplevel", "root"}
 
 
 @dataclass(frozen=True)
@@ -144,6 +144,6 @@ def _named_in(text: str) -> Reads:
                 found.functions.setdefault(function.lower(), function)
             case Reference(name) | Selection(_, name):
                 found.attributes.setdefault(name.lower(), name)
-                if name.lower() in _ADS and id(node) not in selected_from:
+                if name.lower() in NAMES_OF_ADS and id(node) not in selected_from:
                     found.whole_ads[name.lower()] = name
     return found

@@ -107,6 +107,11 @@ class SlotKind:
     def has_consumption_policy(self) -> bool | None:
         return self.type.partitionable and self.startd.flag(self.knob("CONSUMPTION_POLICY"), False)
 
+    @property
+    def checks_fit(self) -> bool:
+        """Whether its own Requirements refuse a job that asks for more than it has."""
+        return self.type.partitionable or self.startd.release.has(changes.STATIC_SLOT_CHECKS_FIT)
+
     def knob(self, name: str) -> str:
         """The knob that gives `name` for these slots: their type's own, if it is set at all."""
         own = f"SLOT_TYPE_{self.type.number}_{name}"
@@ -240,8 +245,7 @@ class SlotKind:
         startd, start = self.startd, self.knob("START")
         weight = startd.first_given(self.knob("SLOT_WEIGHT"), self.knob("SlotWeight"))
         limits = self.knob("WithinResourceLimits")
-        checks_fit = self.type.partitionable or startd.release.has(changes.STATIC_SLOT_CHECKS_FIT)
-        fits = " && WithinResourceLimits" if checks_fit else ""
+        fits = " && WithinResourceLimits" if self.checks_fit else ""
         found = {
             "start": startd.expression(start, "true" if start == "START" else "error"),
             "requirements": Expression("Requirements", f"START{fits}"),

@@ -49,6 +49,7 @@ def serious(result):
         ("MAIL = /bin/mail", "nothing-read", 1, "policy"),
         ("MAXJOBRETIREMENTTIME = 10000000000", "retirement-overflows", 1, "32 bits"),
         (f"{GROUPS}; GROUP_QUOTA_c = 5", "quota-for-unlisted-group", 4, "GROUP_NAMES"),
+        ("GROUP_NAMES = a.x; GROUP_QUOTA_a.x = 5", "quota-for-unlisted-group", 2, "Add a to"),
         ("GROUP_NAMES = a", "group-without-quota", 1, "GROUP_QUOTA_DYNAMIC_a"),
         (
             "GROUP_NAMES = a, b; GROUP_QUOTA_DYNAMIC_a = 0.6; GROUP_QUOTA_DYNAMIC_b = 0.7",

@@ -44,6 +44,8 @@ def test_a_scenarios_jobs_name_their_own_limits(tmp_path):
     pool = pool_of("MATLAB_LIMIT = 3", "CONCURRENCY_LIMIT_DEFAULT_big = 4.5", scenario=scenario)
     assert pool.job_classes[0].limits == {"matlab": 1, "big.db": 2, "other": 1}
     assert pool.concurrency_limits == {"matlab": 3, "big.db": 4, "other": 2308032}
+    undecided = set_up(PoolOptions(scenario=scenario, settings=["MATLAB_LIMIT = $ENV(SEATS:3)"]))
+    assert [gap.split()[0] for gap in undecided.gaps] == ["MATLAB_LIMIT"]
 
 
 @pytest.mark.parametrize("line", ['concurrency_limits = "db:0.5"', 'fails = ["often"]'])

@@ -71,6 +71,8 @@ def predict(write):
         ("SUBMIT_REQUIREMENT_NAMES = r; SUBMIT_REQUIREMENT_r = false", None, None, "unknown"),
         (f"{TRANSFORM} = SET A=0", None, None, "unknown"),
         (RETIRING + "SUBMIT_ATTRS = NiceUser; NiceUser = true", None, None, "violated"),
+        ("PREEMPT = TARGET.RequestCpus > Cpus", None, "24.0", "violated"),
+        ("PREEMPT = TARGET.RequestCpus > Cpus", None, "25", "holds"),
         ("WithinResourceLimits = false", None, None, "unknown"),
         ("", "allowed_job_duration = 3153600000", "24.0", "violated"),
         ("", "allowed_job_duration = 3153600000", "25", "holds"),
@@ -228,6 +230,7 @@ def test_outcomes_know_what_a_startd_adds_to_its_ad(predict, config, requirement
     assert (found.outcomes[0].jobs["user"]["running"] if found.complete else None) == running
 
 
+SECOND_SCHEDD = "B = $(SCHEDD); B_ARGS = -local-name B; DAEMON_LIST = $(DAEMON_LIST) B"
 FALLS_BACK = "STARTD_JOB_HAS_REQUEST_ATTRS = true"
 
 
@@ -243,6 +246,8 @@ FALLS_BACK = "STARTD_JOB_HAS_REQUEST_ATTRS = true"
         ("", "request_cpus = 2; requirements = Cpus > 0", "24.0", 2),
         ("A_LIMIT = $ENV(N:1)", "concurrency_limits = a", None, None),
         ("A_LIMIT = $ENV(N:1)", "concurrency_limits = b", None, 2),
+        (f"{SECOND_SCHEDD}; B.CLAIM_PARTITIONABLE_LEFTOVERS = false", "", None, None),
+        (SECOND_SCHEDD, "", None, 2),
         ("", "+_condor_RequestCpus = 2", None, None),
         (somewhere("SLOT_TYPE_1_PARTITIONABLE = true"), "", None, None),
         (somewhere("SYSTEM_PERIODIC_RELEASE = true"), "hold = true", None, None),

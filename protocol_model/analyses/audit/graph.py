@@ -132,15 +132,8 @@ class Graph:
         wanted = last.union(*(nx.ancestors(self._graph, status) for status in last))
         entries: dict[Status, list[Step]] = {each: [] for each in self._stays if each in wanted}
         for step in self._moves:
-            if (
-                step.enters
-                and step.enters in wanted
-                and step.enters
-                not in (
-                    step.source.status,
-                    self._first.status,
-                )
-            ):
+            is_onward = step.enters not in (step.source.status, self._first.status)
+            if step.enters and step.enters in wanted and is_onward:
                 entries[step.enters].append(step)
         inner = [step for found in entries.values() for step in found]
         conditions = [any_of(*(step.taken for step in ends)), self._begins]

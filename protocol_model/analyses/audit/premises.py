@@ -10,7 +10,7 @@ from protocol_model.errors import BadInput
 from protocol_model.inputs.classad.logic import Condition, all_of
 from protocol_model.inputs.classad.parser import ExpressionTooLarge, NotAnExpression, parse
 from protocol_model.inputs.classad.syntax import Call, walk
-from protocol_model.site.expression import Expression
+from protocol_model.site.expression import Expression, reads
 
 _USAGE = {
     "MemoryUsage": ("Memory", 1),
@@ -128,10 +128,19 @@ def _by_nature(placement: Placement, assumed: Sequence[Expression]) -> Iterator[
     for name, size in placement.slot.resources.items():
         request = f"request{name.lower()}"
         if {name.lower(), request} & read or (size and request in placement.job_at_startd.ad):
+            if not _must_fit(placement, name):
+                continue
             yield fits(name)
             most = size or _LARGER_THAN_ANY_SLOT
             within = f"(MY.{name} > {most} || TARGET.Request{name} > {most}) =!= true"
             yield Expression("the slot's size", within)
+
+
+def _must_fit(placement: Placement, resource: str) -> bool:
+    """condor_submit always asks for enough memory and disk. For the rest a job can opt out."""
+    asked = reads([placement.job.ad.get("requirements", "true")]).attributes
+    is_asked = resource in ("Memory", "Disk") or f"request{resource.lower()}" in asked
+    return is_asked or placement.slot.checks_fit
 
 
 def _all_pass(context: AdContext, expressions: Sequence[Expression], at: AdAt) -> Condition:

@@ -11,12 +11,13 @@ from protocol_model.allocation.pool import Batch
 from protocol_model.errors import BadInput
 from protocol_model.history import changes
 from protocol_model.inputs.ads import is_literal
+from protocol_model.site import concurrency_limits
 from protocol_model.site.account.table import plain
 from protocol_model.site.daemon import Daemon
 from protocol_model.site.description import Site
 from protocol_model.site.groups import Group, group_tree
 
-_LIMIT = re.compile(rf"(.+)_LIMIT|{names.DEFAULT_LIMIT}(?:_.+)?")
+_LIMIT = re.compile(rf"(.+)_LIMIT|{concurrency_limits.DEFAULT}(?:_.+)?")
 
 
 class Values:
@@ -132,6 +133,14 @@ def _concurrency_limits(negotiator: Values) -> dict[str, float]:
             with suppress(BadInput):
                 limits[knob] = daemon.config.number(knob, None, daemon.name)
     return {knob: most for knob, most in limits.items() if most is not None}
+
+
+def asks_for_leftovers(site: Site, gaps: list[str]) -> bool:
+    knob, schedds = "CLAIM_PARTITIONABLE_LEFTOVERS", [Values(each, gaps) for each in site.schedds]
+    first, *others = (each.flag(knob, True) for each in schedds)
+    if (not first) in others:
+        schedds[others.index(not first) + 1].gap(knob, "is modelled only if all schedds agree")
+    return first
 
 
 def note_undecided_limits(negotiator: Values, batches: Iterable[Batch]) -> None:

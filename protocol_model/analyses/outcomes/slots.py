@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from protocol_model.allocation.policy import EVICTING
 from protocol_model.allocation.pool import Slot, Slots, SlotTemplate, SlotType, as_slots
-from protocol_model.analyses.outcomes.knobs import Values
+from protocol_model.analyses.outcomes.knobs import Values, asks_for_leftovers
 from protocol_model.analyses.outcomes.unknowns import stand_ins
 from protocol_model.errors import BadInput
 from protocol_model.site import derived
@@ -31,7 +31,7 @@ class EqualSlots:
 
 def read_slots(site: Site, gaps: list[str]) -> list[EqualSlots]:
     found = []
-    leftovers = Values(site.schedds[0], gaps).flag("CLAIM_PARTITIONABLE_LEFTOVERS", True)
+    leftovers = asks_for_leftovers(site, gaps)
     for machine in site.machines:
         if machine.layout_fault:
             raise machine.layout_fault

@@ -184,6 +184,7 @@ def _from_site(options: PoolOptions) -> Setup:
         gaps_with_jobs(site, specs, each) for each in (Question.SAFETY, Question.PROGRESS)
     )
     of_safety += tuple(startds.left_out_of_safety(site))
+    of_safety += tuple(schedds.undecided_limits(site, pool) if table.job else ())
     of_progress += tuple(startds.left_out_of_progress(site, pool))
     return Setup(
         pool,

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 
 from protocol_model.analyses.pools.switches import with_limit
 from protocol_model.protocol.pool import Feature, Pool
@@ -50,6 +51,12 @@ def _cap(schedds: Sequence[Daemon], jobs: int) -> int | None:
 def _maximum(site: Site, limit: str) -> int:
     maxima = (concurrency_limits.maximum(each, limit) for each in site.negotiators)
     return max(max(0, math.floor(each)) for each in maxima)
+
+
+def undecided_limits(site: Site, pool: Pool) -> Iterator[str]:
+    for each, limit in product(site.negotiators, pool.concurrency_limits):
+        if doubt := each.attribute(each.first_given(*concurrency_limits.knobs_for(limit))).doubt:
+            yield f"{doubt}. Give it with --set."
 
 
 def _with_tightest_limit(site: Site, pool: Pool) -> tuple[Pool, list[str]]:

@@ -59,8 +59,7 @@ def files_without_policy(audit: Audit) -> Iterator[Finding]:
         )
         fix = "Give the files that hold the execution points' and the negotiator's policy too."
         severity = Severity.INFO if telling else Severity.WARNING
-        found = finding("nothing-read", severity, ("", Origin(str(path), 1)), message, fix)
-        yield found
+        yield finding("nothing-read", severity, ("", Origin(str(path), 1)), message, fix)
 
 
 def _bears_on_runtime(knob: str) -> bool:

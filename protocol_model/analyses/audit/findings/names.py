@@ -17,9 +17,8 @@ from protocol_model.site.attributes import (
     without_slot_prefix,
 )
 from protocol_model.site.daemon import Daemon
-from protocol_model.site.expression import Expression
+from protocol_model.site.expression import NAMES_OF_ADS, Expression
 
-_NAMES_OF_ADS = {"my", "target", "other", "self", "parent", "root", "toplevel"}
 _FAMILIES = re.compile(r"(machineattr|chirp|cuda|ocl|has|child|assigned|offline|recent|vm_).*")
 _MOST_NAMES = 200
 
@@ -81,7 +80,7 @@ def _undefined(
     tree, strange = parse(expression.text), []
     own = {name.lower() for node in walk(tree) if isinstance(node, Record) for name in node.names}
     for reference in references(tree)[:_MOST_NAMES]:
-        if reference.name.lower() in own | _NAMES_OF_ADS:
+        if reference.name.lower() in own | NAMES_OF_ADS:
             continue
         if mistake := _mistake(daemon, reference, of_my, of_job):
             message = f"{expression.knob} reads {mistake[0]}."

@@ -107,9 +107,8 @@ class Queue:
         return self._numbers[part]
 
     def _numbered(self, ad: dict[str, str]) -> int:
-        if (number := self._numbers.setdefault(frozenset(ad.items()), len(self._ads))) == len(
-            self._ads
-        ):
+        number = self._numbers.setdefault(frozenset(ad.items()), len(self._ads))
+        if number == len(self._ads):
             self._ads.append(ad)
         return number
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from protocol_model.allocation.policy import EVICTING
 from protocol_model.allocation.pool import SlotTemplate
-from protocol_model.analyses.outcomes.knobs import Values
+from protocol_model.analyses.outcomes.knobs import Values, asks_for_leftovers
 from protocol_model.inputs.ads import Ad
 from protocol_model.site import derived
 from protocol_model.site.description import Site
@@ -39,7 +39,7 @@ class Startds:
         self, site: Site, rival: Site, claims: Claims, gaps: list[str], warnings: list[str]
     ) -> None:
         self._site, self._rival, self._gaps, self._warnings = site, rival, gaps, warnings
-        self._asks = Values(site.schedds[0], gaps).flag("CLAIM_PARTITIONABLE_LEFTOVERS", True)
+        self._asks = asks_for_leftovers(site, gaps)
         telling = Projection([*PUBLISHED, "slottypeid", "machineresources"])
         known: dict[object, Startd] = {}
         equal: dict[object, Startd] = {}
