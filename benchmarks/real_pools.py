@@ -22,11 +22,20 @@ from protocol_model.analyses.pools import PoolOptions
 from protocol_model.analyses.reproduce import reproduce
 from protocol_model.analyses.simulate import SimulateOptions, start, wander
 from protocol_model.analyses.simulate.session import Session
+from protocol_model.protocol.pool import Feature
 from protocol_model.report.files import write_out
 from protocol_model.report.reproduce import folder_of
 from protocol_model.traces.file import as_text
 
 STEPS = 25
+POOLS = (
+    (1,),
+    (2,),
+    (1, Feature.CONDOR_RM, Feature.CONDOR_HOLD),
+    (2, Feature.CONCURRENCY_LIMIT),
+    (1, Feature.DRAIN),
+)
+"""For the runs: the number of slots, and the features."""
 VERDICTS = {True: "agree", False: "differ", None: "no verdict"}
 PREEMPTION = ("False", "False", "RemoteUserPrio > SubmitterUserPrio * 1.2")
 TREES = ((), ("a", "b"), ("a", "b", "c"), ("a", "a.x", "a.y", "b"))
@@ -85,12 +94,13 @@ def random_knobs(chance: random.Random, cpus: int, groups: Sequence[str]) -> dic
 
 
 @cache
-def session() -> Session:
-    return start(PoolOptions(in_flight=1, settings=["CLAIM_WORKLIFE=-1"]), SimulateOptions())
+def session(slots: int, *features: Feature) -> Session:
+    pool = PoolOptions(slots=slots, features=features, in_flight=1, settings=["CLAIM_WORKLIFE=-1"])
+    return start(pool, SimulateOptions())
 
 
 def write_run(folder: Path, seed: int) -> Path:
-    stored = wander(session(), seed, STEPS).finding.stored
+    stored = wander(session(*POOLS[seed % len(POOLS)]), seed, STEPS).finding.stored
     assert stored
     (path := folder / "run.trace.json").write_text(as_text(stored))
     return path

@@ -5,16 +5,20 @@ import json
 import re
 from dataclasses import replace
 from functools import cache, partial
+from types import SimpleNamespace
 
 import pytest
 
 from protocol_model.analyses.outcomes import outcomes
 from protocol_model.analyses.replay import replay, replay_protocol
+from protocol_model.analyses.reproduce.daemons.relay import Call
 from protocol_model.analyses.reproduce.queue.play import Cycle
 from protocol_model.analyses.reproduce.queue.staging import CYCLES
 from protocol_model.analyses.reproduce.queue.verdict import against_prediction, against_trace
 from protocol_model.analyses.reproduce.results import CannotStage
+from protocol_model.analyses.reproduce.steps.claims import HoldRequest
 from protocol_model.analyses.reproduce.steps.plan import plan_of
+from protocol_model.analyses.reproduce.steps.stage import Stage
 from protocol_model.analyses.reproduce.steps.staging import PROGRESS, through_explain, with_fresh_ad
 from protocol_model.analyses.reproduce.steps.verdict import Progress, judge
 from protocol_model.inputs.scenario import load_scenario
@@ -160,6 +164,18 @@ def test_the_plan_keeps_the_order_of_the_trace(fault, order):
     run = replay(next(TRACES.glob(f"{fault}/*.trace.json")))
     words = " ".join(plan_of(run.stored.pool.restored(), run.trace).in_words())
     assert re.search(".*".join(map(re.escape, order)), words)
+
+
+@pytest.mark.parametrize(("real_order", "place"), [("1.0 2.0", 1), ("2.0 1.0", 2)])
+def test_a_request_is_told_by_its_schedd_and_the_order_of_the_real_matches(real_order, place):
+    calls = [Call(None, 0, sender=sender) for sender in ("schedd2", "schedd1", "schedd1")]
+    pool = SimpleNamespace(
+        relays={"to_startd": SimpleNamespace(held=lambda _: calls)},
+        log=lambda _: "".join(f" Matched {job} alice\n" for job in real_order.split()),
+    )
+    stage = Stage(pool, lambda test, _: test())
+    HoldRequest("alice", "startd", schedd="schedd1", jobs=("1.0", "2.0")).play(stage)
+    assert list(stage.calls.values()) == [calls[place]]
 
 
 def test_a_step_that_cannot_be_brought_about_is_named():

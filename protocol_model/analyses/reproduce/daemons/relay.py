@@ -3,6 +3,7 @@
 import re
 import socket
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -38,10 +39,13 @@ PUBLIC_QUERY = frozenset(
 
 @dataclass(eq=False)
 class Call:
-    """One connection. Its first packet names the command and the session in the clear."""
+    """One connection. Its first packet has the command, sender and session in the clear."""
 
     client: socket.socket
     port: int
+    began: float = field(default_factory=time.monotonic)
+    sender: str = ""
+    """The daemon that calls, if it says so."""
     command: int = 0
     session: bytes = b""
     waiting: bytearray = field(default_factory=bytearray)
@@ -107,7 +111,7 @@ class Relay:
 
     def held(self, *commands: int) -> list[Call]:
         waiting = (each for each in self.calls if each.is_held and not each.is_over)
-        return [each for each in waiting if each.command in commands]
+        return sorted((c for c in waiting if c.command in commands), key=lambda call: call.began)
 
     def spare(self, command: int, session: bytes) -> None:
         self.spares.add((command, session))
@@ -151,6 +155,8 @@ class Relay:
                 call.command = int(command[1])
             if session := re.search(rb"(?<![A-Za-z])Sid = ([^\0]*)", data):
                 call.session = session[1]
+            if sender := re.search(rb"ServerCommandSock = [^\0]*alias=(\w+)", data):
+                call.sender = sender[1].decode()
             is_spared = (call.command, call.session) in self.spares
             call.is_held = call.command in self.holds and not is_spared
             call.is_held_once_answered = call.command == self.interrupts

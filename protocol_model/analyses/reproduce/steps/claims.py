@@ -1,7 +1,9 @@
 """The cues that hold back or let through a message to a startd about a claim."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
+from protocol_model.analyses.reproduce.daemons.layout import NEGOTIATOR
 from protocol_model.analyses.reproduce.daemons.relay import Call, Command
 from protocol_model.analyses.reproduce.steps.layout import front
 from protocol_model.analyses.reproduce.steps.stage import MOST_CYCLES, Cue, Stage
@@ -21,21 +23,42 @@ class Hold(Cue):
         return f"Hold back the {self.command.name} for {self.name}."
 
     def play(self, stage: Stage) -> None:
-        session = stage.sessions[self.on_claim_of] if self.on_claim_of else None
-
-        def unnamed() -> list[Call]:
-            held = stage.pool.relays[front(self.startd)].held(self.command)
-            ours = (call for call in held if session in (None, call.session))
-            return [call for call in ours if call not in stage.calls.values()]
-
-        stage.expect(unnamed, f"the {self.command.name} for {self.name}")
+        call = self._find(stage)
         if older := stage.calls.get(self.key):
             older.end()  # The trace has lost it.
-        stage.calls[self.key] = unnamed()[0]
+        stage.calls[self.key] = call
+
+    def _find(self, stage: Stage) -> Call:
+        session = stage.sessions[self.on_claim_of] if self.on_claim_of else None
+        return self._unnamed(stage, lambda call: session in (None, call.session))[0]
+
+    def _unnamed(self, stage: Stage, fits: Callable[[Call], bool], least: int = 1) -> list[Call]:
+        def found() -> list[Call]:
+            held = stage.pool.relays[front(self.startd)].held(self.command)
+            return [call for call in held if fits(call) and call not in stage.calls.values()]
+
+        stage.expect(lambda: len(found()) >= least, f"the {self.command.name} for {self.name}")
+        return found()
 
     @property
     def key(self) -> str:
         return f"{self.command} {self.name}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class HoldRequest(Hold):
+    """A schedd's requests come in the order of the real matches, which need not be the trace's."""
+
+    command: Command = Command.REQUEST_CLAIM
+    schedd: str
+    jobs: tuple[str, ...]
+    """The real job, and then the others whose requests on this way are yet to be named."""
+
+    def _find(self, stage: Stage) -> Call:
+        calls = self._unnamed(stage, lambda call: call.sender in (self.schedd, ""), len(self.jobs))
+        log = stage.pool.log(NEGOTIATOR)
+        in_order = sorted(self.jobs, key=lambda job: log.rfind(f" Matched {job} "))
+        return calls[in_order.index(self.jobs[0])]
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,15 @@ from protocol_model.analyses.reproduce.daemons.layout import NEGOTIATOR
 from protocol_model.analyses.reproduce.results import CannotStage
 from protocol_model.analyses.reproduce.steps import cues, layout, messages
 from protocol_model.analyses.reproduce.steps.jobs import Jobs
-from protocol_model.analyses.reproduce.steps.reading import Reading, makes_match, sends_request
+from protocol_model.analyses.reproduce.steps.reading import (
+    Reading,
+    makes_match,
+    place_of,
+    sends_request,
+    taker,
+)
 from protocol_model.analyses.reproduce.steps.stage import Cue
+from protocol_model.analyses.results import Step
 from protocol_model.protocol.vocabulary import Stage
 
 _UPDATES = ("update-arrives-promptly", "delayed-update-arrives")
@@ -36,8 +43,27 @@ class Cycles:
             yield from self._negotiate(at, at, [run.last("first-query", at), second], second)
 
     def matched(self, moment: int) -> list[str]:
-        made = (n for n, then in self.made_at.items() if then == moment)
-        return [self.run.steps[n].arguments["j"] for n in made]
+        return [step.arguments["j"] for step in self._made(moment)]
+
+    def requests_from(self, at: int) -> list[str]:
+        """The jobs of this match and of its cycle's later ones, with the same schedd and startd."""
+
+        def way(step: Step) -> tuple[str, str]:
+            return self.run.schedd_of(taker(step)), place_of(step.arguments["s"])[0]
+
+        later = filter(sends_request, self._made(self.made_at[at], since=at))
+        return [taker(step) for step in later if way(step) == way(self.run.steps[at])]
+
+    def inexact(self, at: int) -> str | None:
+        # Two queries in a row are played with the first.
+        is_dropped = not all(map(sends_request, [*self._made(at), *self._made(at + 1)]))
+        if is_dropped and sum(map(len, self.run.pool.machines)) > 1:
+            return "a job whose match is dropped must not get another slot"
+        return None
+
+    def _made(self, moment: int, since: int = 0) -> list[Step]:
+        made = (n for n, then in self.made_at.items() if then == moment and n >= since)
+        return [self.run.steps[n] for n in made]
 
     def _query(self, at: int, is_first: bool) -> Iterator[Cue]:
         """A cycle that makes no match leaves no mark, unless it is in the loop or comes last."""
@@ -69,7 +95,7 @@ class Cycles:
 
     def _stop(self, moment: int) -> str | None:
         """The schedd that is to get its match only after the job that asked has gone."""
-        made = [self.run.steps[n] for n, then in self.made_at.items() if then == moment]
+        made = self._made(moment)
         if all(each.action != layout.PASSES_MATCH_ON for each in made):
             return None
         if len(made) > 1:

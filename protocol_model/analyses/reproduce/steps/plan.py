@@ -132,7 +132,14 @@ class _Planner:
         after = [*self._after(at, step), *undone]
         if run.ends_a_turn(at):
             after.append(cues.Turn(SECONDS_PER_TURN))
-        return Move(run.number(at), step.text, tuple(before), shown, tuple(after), run.inexact(at))
+        return Move(
+            run.number(at),
+            step.text,
+            tuple(before),
+            shown,
+            tuple(after),
+            run.inexact(at) or self.cycles.inexact(at),
+        )
 
     def _cues(self, at: int, step: Step) -> Iterator[Cue]:
         given = step.arguments
@@ -206,7 +213,9 @@ class _Planner:
             yield from self.jobs.submit(at, taker(step))
             yield messages.EndCycle(self.run.schedd_of(taker(step)))
         if sends_request(step):
-            yield claims.Hold(taker(step), startd, Command.REQUEST_CLAIM)
+            jobs = tuple(self.jobs.queued[job] for job in self.cycles.requests_from(at))
+            schedd = self.run.schedd_of(taker(step))
+            yield claims.HoldRequest(taker(step), startd, schedd=schedd, jobs=jobs)
         if self.pool.informs_startd:
             yield claims.Hold(step.arguments["s"], startd, Command.MATCH_INFO)
 
