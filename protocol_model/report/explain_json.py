@@ -11,7 +11,7 @@ from msgspec import Struct, to_builtins
 from msgspec.json import encode
 from msgspec.structs import asdict
 
-from protocol_model.analyses.explain.results import Explanation, Misfit, Run, Story
+from protocol_model.analyses.explain.results import Explanation, Misfit, Party, Run, Story
 from protocol_model.inputs.logs.lines import Line, as_text, stamp_of
 from protocol_model.report.explain import problem, warnings
 
@@ -42,7 +42,7 @@ class _Entry(Struct, gc=False):
     code: int | None
     reason: str | None
     logged_cause: str
-    gainer: dict[str, str | None] | None
+    gainer: Party | None
     knob: str | None
     notes: tuple[str, ...]
     lines: list[_Line]
@@ -125,12 +125,11 @@ def _misfit(misfit: Misfit) -> dict[str, Any]:
 
 def _entry(knobs: dict[str, str | None], run: Run) -> _Entry:
     assert run.why
-    machine, cause, gainer = run.machine or run.startd, run.why.cause, run.gainer
+    machine, cause = run.machine or run.startd, run.why.cause
     return _Entry(
         run.time, machine, run.slot, cause, run.evicted, run.job, run.user, run.ran,
         run.retired_at, run.evicted_at, run.outcome, run.fate, run.code, run.reason,
-        run.logged_cause or cause, gainer and {"job": gainer.job, "user": gainer.user},
-        knobs[cause], run.notes, _lines(run.lines),
+        run.logged_cause or cause, run.gainer, knobs[cause], run.notes, _lines(run.lines),
     )  # fmt: skip
 
 

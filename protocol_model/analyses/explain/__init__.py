@@ -44,6 +44,7 @@ if TYPE_CHECKING:
 VERSIONS: dict[Version, Release] = {(7, 1, 4): Release.V7_6} | {r.version: r for r in LANDMARKS}
 VERSIONS[changes.CLEANING.since] = Release.V25
 """The oldest release also stands for those before it, and the newest for those after it."""
+_as_notes = cache(lambda doubt: (doubt,))  # Shared by all the runs that have it.
 _PREEMPTIONS = causes.RANK, causes.USER_PRIORITY
 
 
@@ -237,7 +238,7 @@ def _runs(
             if why.cause in _PREEMPTIONS or why is causes.MADE_ROOM:
                 attribution.attribute(run, why, matches, rules)
             if why.doubt and why is run.why:
-                run.notes += (why.doubt,)
+                run.notes += _as_notes(why.doubt)
     if are_several:
         users.rename(runs, names)
     return runs

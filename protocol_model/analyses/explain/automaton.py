@@ -12,7 +12,7 @@ from typing import Generic, NamedTuple, TypeVar
 from protocol_model.analyses.explain.projection import Known
 from protocol_model.analyses.explain.steps import Lines, Logged, Steps
 from protocol_model.history.release import Version
-from protocol_model.inputs.logs.start_log import Fact, reaches_every_slot
+from protocol_model.inputs.logs.start_log import reaches_every_slot
 from protocol_model.protocol.vocabulary import Layout
 
 R = TypeVar("R")
@@ -31,7 +31,7 @@ class Place(NamedTuple):
     """It supposes a drain or a shutdown that the log does not show."""
 
 
-class Node(dict[str | Fact, tuple["Node[R] | None", R]], Generic[R]):
+class Node(dict[str, tuple["Node[R] | None", R]], Generic[R]):
     """Maps a line to the next node, or None if it does not fit, and to the reaction to it."""
 
     def __init__(self, automaton: "Automaton[R]", places: frozenset[Place]) -> None:
@@ -60,10 +60,8 @@ class Node(dict[str | Fact, tuple["Node[R] | None", R]], Generic[R]):
                 found[lines.first.said].append((lines.first, Place(lines.rest, after, doubtful)))
         return found
 
-    def __missing__(self, says: str | Fact) -> tuple["Node[R] | None", R]:
+    def __missing__(self, says: str) -> tuple["Node[R] | None", R]:
         automaton = self.automaton
-        if isinstance(says, Fact):
-            return self.setdefault(says, (self, automaton.react(says, frozenset(), False)))
         if not (fitting := self._by_next_line.get(says)):
             return automaton.misfit
         after = automaton.node(place for _, place in fitting)
@@ -74,9 +72,7 @@ class Node(dict[str | Fact, tuple["Node[R] | None", R]], Generic[R]):
 
 
 class Automaton(Generic[R]):
-    def __init__(
-        self, steps: Steps, react: Callable[[str | Fact, frozenset[Logged], bool], R]
-    ) -> None:
+    def __init__(self, steps: Steps, react: Callable[[str, frozenset[Logged], bool], R]) -> None:
         """`react` is given a line, each way to read it, and whether it rules out a release."""
         self.steps = steps
         self.react = react

@@ -65,7 +65,7 @@ def restart_loops(stories: Sequence[Story]) -> Iterator[Finding]:
 
 def failing_jobs(evictions: Sequence[Run], stories: Sequence[Story]) -> Iterator[Finding]:
     """A job that takes slot after slot, and is not itself evicted from them, must be failing."""
-    gains = Counter(run.gainer[0] for run in evictions if run.gainer and run.evicted)
+    gains = Counter(run.gainer.job for run in evictions if run.gainer)
     suspects = {job for job, times in gains.items() if job and times >= TURNS_IN_A_LOOP}
     failures = {
         story.job: failed

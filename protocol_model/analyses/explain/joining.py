@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import chain
 
 from protocol_model.analyses.explain import causes
 from protocol_model.analyses.explain.accounts import Account
@@ -34,7 +35,7 @@ def joined(accounts: Sequence[Account], clocks: Clocks) -> list[Run]:
     """Every run once. It sets each account's `ahead`."""
     first, *others = sorted(accounts, key=lambda account: ORDER.index(account.kind))
     if not others or first.kind is others[-1].kind is Kind.START:
-        return [run for each in (first, *others) for run in (*each.undated, *each.runs)]
+        return list(chain(*(runs for a in (first, *others) for runs in (a.undated, a.runs))))
     known = _Known()
     for account in first, *others:
         runs = [run for run in account.runs if run.outcome is not UNRETIRED]

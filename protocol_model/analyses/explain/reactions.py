@@ -6,10 +6,11 @@ from protocol_model.analyses.explain import causes
 from protocol_model.analyses.explain.causes import Weight, Why
 from protocol_model.analyses.explain.history import Reaction, SlotHistory
 from protocol_model.analyses.explain.steps import Logged, Phase
+from protocol_model.inputs.logs.lines import Line
 from protocol_model.inputs.logs.start_log import Fact
 from protocol_model.protocol.vocabulary import Activity, Cause, State
 
-_ON_FACT: dict[str | Fact, Reaction] = {
+ON_FACT: dict[Fact, Reaction] = {
     Fact.OWNER: SlotHistory.note_owner,
     Fact.JOB: SlotHistory.note_job,
     Fact.SHADOW: SlotHistory.note_shadow,
@@ -17,6 +18,8 @@ _ON_FACT: dict[str | Fact, Reaction] = {
     Fact.JOB_REPORTS: SlotHistory.name_job_late,
     Fact.REQUEST: SlotHistory.note_request,
     Fact.REFUSAL: SlotHistory.note_unwillingness,
+}
+_ON_LINE: dict[str, Reaction] = {
     "Called deactivate_claim()": partial(SlotHistory.deactivate, is_graceful=True),
     "Called deactivate_claim_forcibly()": partial(SlotHistory.deactivate, is_graceful=False),
     "Called deactivate_claim_job_done()": SlotHistory.note_done,
@@ -28,10 +31,10 @@ _ON_FACT: dict[str | Fact, Reaction] = {
 
 
 def reactions(
-    says: str | Fact, readings: frozenset[Logged], rules_out_release: bool, *, draws: bool
+    says: str, readings: frozenset[Logged], rules_out_release: bool, *, draws: bool
 ) -> tuple[Reaction, ...]:
     """What to do on a line, given each way in which the model can have come to log it."""
-    found = [_ON_FACT[says]] if says in _ON_FACT else []
+    found = [_ON_LINE[says]] if says in _ON_LINE else []
     if rules_out_release:
         found.append(SlotHistory.narrow_releases)
     if any(each.is_preempting_request for each in readings):
@@ -55,8 +58,8 @@ def reactions(
     return tuple(found)
 
 
-def _evict(why: Why, slot: SlotHistory, number: int, line: bytes) -> None:
-    slot.evict(number, line, why)
+def _evict(why: Why, slot: SlotHistory, line: Line) -> None:
+    slot.evict(line, why)
 
 
 def _why(possible: set[Cause]) -> Why | None:

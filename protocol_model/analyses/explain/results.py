@@ -15,7 +15,7 @@ RUNNING, RETIRING = "was still running when the log ends", "was still retiring w
 UNRETIRED = "went back to Busy"
 
 
-class Party(NamedTuple):
+class Party(Struct, frozen=True, gc=False):
     job: str | None = None
     user: str | None = None
 

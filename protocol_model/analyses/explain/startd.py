@@ -1,11 +1,11 @@
 """Holds one startd's log, which may span several files and restarts, to the model."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from protocol_model.analyses.explain.automaton import Automaton, Node
 from protocol_model.analyses.explain.causes import FAILURE, HIBERNATION, Weight, Why
-from protocol_model.analyses.explain.history import Numbered, Reaction, SlotHistory
+from protocol_model.analyses.explain.history import Reaction, SlotHistory
+from protocol_model.analyses.explain.reactions import ON_FACT
 from protocol_model.analyses.explain.requests import ANY_SLOT, Requests
 from protocol_model.analyses.explain.results import Misfit, Run
 from protocol_model.history import changes
@@ -20,8 +20,6 @@ REDUNDANT = ("State change: WANT_VACATE is TRUE", "State change: WANT_VACATE is 
 MOST_MISFITS = 1000
 LONGEST_STEP = 120
 """Seconds. A handler may wait for a socket or a name server between two of its lines."""
-_FILE = 1 << 48
-"""A line's number holds its file's in the high bits."""
 
 _MEANINGS = Meanings(start_log.parse)
 _WITHOUT_REQUESTS = Meanings(
@@ -70,19 +68,14 @@ class Startd:
 
     def __post_init__(self) -> None:
         self.slots: dict[bytes, SlotHistory] = {}
-        self.failed_starters: dict[bytes, Numbered] = {}
+        self.failed_starters: dict[bytes, Line] = {}
         self.overruling_cause: Why | None = None
         self._versions = self.candidates
-        self._orders: dict[str, Numbered] = {}
+        self._orders: dict[str, Line] = {}
         self._has_banner = self._aborts = False
-        self._own_shutdown: tuple[int, bytes, str] | None = None
-
-    def line(self, number: int, raw: bytes) -> Line:
-        return Line(self.logs[number // _FILE].name, number % _FILE, raw)
-
-    def lines_after(self, after: int, numbered: Iterable[Numbered]) -> list[Line]:
-        logs = self.logs
-        return [Line(logs[n // _FILE].name, n % _FILE, raw) for n, raw in numbered if n > after]
+        self._own_shutdown: tuple[Line, str] | None = None
+        self._latest: Line | None = None
+        """Of the lines that the model is held to."""
 
     @property
     def host(self) -> str | None:
@@ -103,36 +96,39 @@ class Startd:
         return logs[len(self.logs) :]
 
     def _read(self, log: Log) -> None:
-        base = len(self.logs) * _FILE
         self.logs.append(log)
         self.clock = log.clock
         self.name = self.name or log.name + f":{log.lines_before + 1}" * bool(log.lines_before)
         self.lives = self.lives or [Life(log.clock(log.first_line))]
-        slots = self.slots
-        for batch in log.batches(_MEANINGS if self.compares else _WITHOUT_REQUESTS, base):
-            for number, line, meaning in batch:
+        slots, file = self.slots, log.name
+        for batch in log.batches(_MEANINGS if self.compares else _WITHOUT_REQUESTS):
+            for number, raw, meaning in batch:
+                line, says = Line(file, number, raw), meaning.says
                 if (where := meaning.slot) is None:
-                    self._about_the_startd(number, line, meaning.says)
+                    self._about_the_startd(line, says)
                     continue
-                slot = slots.get(line[where]) or self._meet(line[where], line)
-                node, reactions = slot.node[meaning.says]  # As in `_tell`, less a call a line.
+                slot = slots.get(raw[where]) or self._meet(raw[where], raw)
+                if not isinstance(says, str):
+                    ON_FACT[says](slot, line)
+                    continue
+                node, reactions = slot.node[says]  # As in `_tell`, but spared a call a line.
                 if node is None:
-                    node, reactions = self._pick_up(slot, number, line, meaning.says)
-                slot.node = node
-                slot.recent.append((number, line))
+                    node, reactions = self._pick_up(slot, line, says)
+                slot.node, self._latest = node, line
+                slot.recent.append(line)
                 for reaction in reactions:
-                    reaction(slot, number, line)
+                    reaction(slot, line)
 
     def finish(self, *, restarts: bool = False) -> None:
         """Handlers run one at a time, so only the last slot to log may stop within a step."""
-        heard = [slot for slot in self.slots.values() if slot.recent]
-        latest = max((slot.recent[-1] for slot in heard), default=None)
-        if latest and not restarts and self._goes_on_after(latest[1]):
+        heard, latest = {slot: slot.last for slot in self.slots.values() if slot.last}, self._latest
+        if latest and not restarts and self._goes_on_after(latest.raw):
             latest = None
-        for slot in heard:
-            if not (slot.node.is_at_rest or slot.recent[-1] == latest or self._is_order(slot)):
-                problem = "the log goes on without the line that must follow this one"
-                self._reject(slot, *slot.recent[-1], problem)
+        for slot, last in heard.items():
+            if not (slot.node.is_at_rest or last is latest or _is_order(last)):
+                self._reject(
+                    slot, last, "the log goes on without the line that must follow this one"
+                )
         if heard or self._has_banner:
             self.fitting |= self._versions
 
@@ -144,10 +140,6 @@ class Startd:
     def _goes_on_after(self, line: bytes) -> bool:
         silence = self.clock(self.logs[-1].last_line) - self.clock(line)
         return not self._aborts and (self.lives[-1].exits is not None or silence > LONGEST_STEP)
-
-    def _is_order(self, slot: SlotHistory) -> bool:
-        meaning = Meanings(start_log.parse)[slot.recent[-1][1]]
-        return meaning is not None and meaning.slot is None
 
     def _meet(self, name: bytes, line: bytes) -> SlotHistory:
         """A slot's first line since the startd, or its log, started."""
@@ -161,10 +153,10 @@ class Startd:
                 node = automaton.at_rest(node)
         slot = self.histories.get(name) or SlotHistory(self, called, node)
         self.slots[name] = self.histories[name] = slot
-        for said, numbered in self._orders.items():
+        for said, order in self._orders.items():
             after = node[said][0]
             node = node if after is None else after
-            slot.recent.append(numbered)
+            slot.recent.append(order)
         slot.node = node
         return slot
 
@@ -176,101 +168,102 @@ class Startd:
             slot.node = self.automaton.in_versions(slot.node, versions)
 
     def _pick_up(
-        self, slot: SlotHistory, number: int, line: bytes, says: str | Fact
+        self, slot: SlotHistory, line: Line, said: str
     ) -> tuple[SlotNode, tuple[Reaction, ...]]:
         """Name the line that does not fit, and go on from wherever it would."""
-        said, log = str(says), self.logs[-1]
-        is_last = log.is_cut_off and number % _FILE == log.lines_before + log.line_count
+        log = self.logs[-1]
+        is_last = log.is_cut_off and line.number == log.lines_before + log.line_count
         if is_last and any(each.startswith(said) for each in slot.node.allowed):
             return slot.node, ()
         for omitted in () if self._has_banner else REDUNDANT:
             node, reactions = slot.node[omitted]
-            after, more = (None, ()) if node is None else node[says]
+            after, more = (None, ()) if node is None else node[said]
             if after is not None:
                 return after, (*reactions, *more)
-        self._reject(slot, number, line, "no path of the model logs this line here", said)
+        self._reject(slot, line, "no path of the model logs this line here", said)
         if not (self._has_banner and self.trusts_banner):
             self.use_versions(self.candidates)
         lost = self.automaton.anywhere(slot.node)
-        node, reactions = lost[says]
+        node, reactions = lost[said]
         if node is None and not start_log.left_out(said):
             mid_run = self.automaton.mid_run(self._versions, slot.parent != slot.name)
-            node, reactions = mid_run[says]
+            node, reactions = mid_run[said]
         return (lost, ()) if node is None else (node, reactions)
 
-    def _reject(
-        self, slot: SlotHistory, number: int, line: bytes, problem: str, said: str = ""
-    ) -> None:
+    def _reject(self, slot: SlotHistory, line: Line, problem: str, said: str = "") -> None:
         self.misfit_count += 1
         if len(self.misfits) < MOST_MISFITS:
             left_out = start_log.left_out(said) or self._left_out_here(slot)
-            where = self.line(number, line)
-            self.misfits.append(Misfit(where, slot.name, problem, slot.node.allowed, left_out))
+            self.misfits.append(Misfit(line, slot.name, problem, slot.node.allowed, left_out))
 
     def _left_out_here(self, slot: SlotHistory) -> str | None:
         last = self.misfits[-1] if self.misfits else None
-        if last and last.left_out and slot.recent and last.line == self.line(*slot.recent[-1]):
+        if last and last.left_out and last.line == slot.last:
             return last.left_out
         return "a fatal exception in the startd" if self._aborts else None
 
-    def _about_the_startd(self, number: int, line: bytes, says: str | Fact) -> None:
+    def _about_the_startd(self, line: Line, says: str | Fact) -> None:
         life = self.lives[-1]
         if says is _STARTER_ENDS:
-            if not line.endswith(b" 0\n") and (pid := start_log.failed_starter_in(line)):
-                self.failed_starters[pid] = number, line
+            if line.raw[-3:] != b" 0\n" and (pid := start_log.failed_starter_in(line.raw)):
+                self.failed_starters[pid] = line
         elif isinstance(says, str):
-            self._order(number, line, says)
+            self._order(line, says)
         elif says is Fact.HIBERNATES:
             self.overruling_cause = Why(HIBERNATION, Weight.STARTD)
-            self._tell(number, line, _KILL_ALL)
+            self._tell(line, _KILL_ALL)
             del self._orders[_KILL_ALL]
         elif says is Fact.STARTS_UP:
-            self._restart(number, line)
+            self._restart(line)
         elif says is Fact.VERSION and self.trusts_banner:
-            self.use_versions(frozenset({start_log.version_in(line)}))
+            self.use_versions(frozenset({start_log.version_in(line.raw)}))
         elif says is Fact.EXITS:
-            life.exits = self.clock(line)
+            life.exits = self.clock(line.raw)
         elif says is Fact.ABORTS:
             self._aborts, self.overruling_cause = True, Why(FAILURE, Weight.STARTD)
         elif says is Fact.STRAY_REQUEST and self.compares:
-            self.requests.times[ANY_SLOT].append(self.clock(line))
+            self.requests.times[ANY_SLOT].append(self.clock(line.raw))
         elif says is Fact.ADDRESS and not life.address:
-            address = start_log.address_in(line)
+            address = start_log.address_in(line.raw)
             life.address, life.host = daemon_at(address), host_at(address)
 
-    def _order(self, number: int, line: bytes, said: str) -> None:
+    def _order(self, line: Line, said: str) -> None:
         """DAEMON_SHUTDOWN takes effect by a signal, so other lines may come between its two."""
         if said.startswith("The DaemonShutdown"):
-            self._own_shutdown = number, line, said
+            self._own_shutdown = line, said
             return
         if (own := self._own_shutdown) and said.startswith("shutdown"):
             self._own_shutdown = None
-            if ("Fast" in own[2]) == ("fast" in said):
+            if ("Fast" in own[1]) == ("fast" in said):
                 self._tell(*own)
-        self._tell(number, line, said)
+        self._tell(line, said)
 
-    def _tell(self, number: int, line: bytes, said: str) -> None:
+    def _tell(self, line: Line, said: str) -> None:
         self._orders.pop(said, None)
-        self._orders[said] = number, line
+        self._orders[said] = self._latest = line
         for slot in self.slots.values():
             node, reactions = slot.node[said]
             if node is None:
-                node, reactions = self._pick_up(slot, number, line, said)
+                node, reactions = self._pick_up(slot, line, said)
             slot.node = node
-            slot.recent.append((number, line))
+            slot.recent.append(line)
             for reaction in reactions:
-                reaction(slot, number, line)
+                reaction(slot, line)
 
-    def _restart(self, number: int, line: bytes) -> None:
+    def _restart(self, line: Line) -> None:
         self.finish(restarts=True)
-        self.lives.append(Life(self.clock(line)))
+        self.lives.append(Life(self.clock(line.raw)))
         self._has_banner, self._aborts, self._own_shutdown, self._orders = True, False, None, {}
         self._versions = self.candidates
         for slot in self.slots.values():
-            slot.lose_startd(number, line)
+            slot.lose_startd(line)
             slot.forget()
-            slot.recent.clear()
             if slot.spans:
-                slot.draw(number, line, "absent/Idle")
+                slot.draw(line, "absent/Idle")
         self.slots.clear()
         self.failed_starters, self.overruling_cause = {}, None
+
+
+def _is_order(line: Line) -> bool:
+    meaning = Meanings(start_log.parse)[line.raw]
+    return meaning is not None and meaning.slot is None

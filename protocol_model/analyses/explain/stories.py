@@ -1,6 +1,6 @@
 """Puts each job's runs together as its story."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from protocol_model.analyses.explain.accounts import Account
 from protocol_model.analyses.explain.causes import REQUEUED
@@ -27,26 +27,37 @@ def stories_of(runs: Sequence[Run], accounts: Sequence[Account]) -> list[Story]:
             if job not in statuses or seconds - account.ahead > statuses[job][0] + _SLACK:
                 statuses[job] = seconds - account.ahead, status, reason
     stopped = {job for job, (_, status, _) in statuses.items() if status != REQUEUED}
-    by_id: dict[str, list[Run]] = {}
-    notable = set(stopped)
-    for run in runs:
-        if run.job and run.outcome is UNRETIRED:
-            notable.add(run.job)
-        elif run.job and by_id.setdefault(run.job, same := [run]) is not same:
-            by_id[run.job].append(run)
+    by_id: dict[str, Story] = {}
+    notable, unsettled = set(stopped), {}
+    for run in runs:  # Most jobs have one run, and it settles their story.
+        if not run.job:
+            continue
+        job = run.job
+        if run.outcome is UNRETIRED:
+            notable.add(job)
+        elif story := by_id.get(job):
+            story.runs.append(run)
+            unsettled[job] = story.runs
+        else:
+            by_id[job] = story = _story(job, [run])
+            if not run.why:
+                unsettled[job] = story.runs
     shared = {job for account in accounts for job in account.shared if job}
-    stories, split = [], set()
-    for job, same in by_id.items():
-        if len(same) == 1:
-            if same[0].why or job in notable:
-                stories.append(_story(job, same))
-        elif len(jobs := by_origin(same)) > 1 or job in shared:
+    namesakes: list[Story] = []
+    split = set()
+    for job, same in unsettled.items():
+        if len(jobs := by_origin(same)) > 1 or job in shared:
             split.add(job)
-            told = (each for own in jobs for each in _by_user(own))
-            stories += (_story(job, own) for own in told if any(run.why for run in own))
-        elif job in notable or any(run.why for run in same):
-            stories += (_story(job, own) for own in _by_user(same))
-    mark_mixed(stories, shared, split)
+            told = [each for own in jobs for each in _by_user(own) if any(run.why for run in each)]
+        else:
+            told = _by_user(same) if job in notable or any(run.why for run in same) else []
+        if told:
+            by_id[job] = _story(job, told[0])
+            namesakes += (_story(job, own) for own in told[1:])
+        else:
+            del by_id[job]
+    stories = [*by_id.values(), *namesakes]
+    mark_mixed([*(by_id[job] for job in unsettled if job in by_id), *namesakes], shared, split)
     for job in split | shared:  # A status is known only by the id.
         statuses.pop(job, None)
     stories += (Story(j, None, []) for j in statuses if j in stopped and j not in by_id)
@@ -57,12 +68,12 @@ def stories_of(runs: Sequence[Run], accounts: Sequence[Account]) -> list[Story]:
     return stories
 
 
-def _by_user(runs: list[Run]) -> Iterable[list[Run]]:
+def _by_user(runs: list[Run]) -> list[list[Run]]:
     """Another user's job with the same id is another schedd's."""
     jobs: dict[str | None, list[Run]] = {}
     for run in runs:
         jobs.setdefault(run.user, []).append(run)
-    return jobs.values()
+    return list(jobs.values())
 
 
 def _story(job: str, runs: list[Run]) -> Story:

@@ -54,4 +54,4 @@ def rename(runs: Sequence[Run], names: dict[str, str]) -> None:
     for run in runs:
         run.user = name(run.job, run.user or owners.get(run.job))
         if run.gainer:
-            run.gainer = Party(run.gainer.job, name(*run.gainer))
+            run.gainer = Party(run.gainer.job, name(run.gainer.job, run.gainer.user))

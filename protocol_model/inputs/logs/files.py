@@ -115,10 +115,8 @@ class Log:
             yield self.lines_before + self.line_count + 1, chunk
             self.line_count += chunk.count(b"\n") + (not chunk.endswith(b"\n"))
 
-    def batches(
-        self, meanings: Meanings[T], base: int = 0
-    ) -> Iterator[Iterator[tuple[int, bytes, T]]]:
-        """The number (plus `base`), text and meaning of each line that has a meaning."""
+    def batches(self, meanings: Meanings[T]) -> Iterator[Iterator[tuple[int, bytes, T]]]:
+        """The number, text and meaning of each line that has a meaning."""
         latest = self.first_line
         for chunk in self._read(()):
             lines, shapes = _lines(chunk), _lines(chunk.translate(DIGITS_TO_ZERO))
@@ -131,7 +129,7 @@ class Log:
             self.is_cut_off = not chunk.endswith((b"\n", b"\r"))
             self.line_count += len(lines)
             self.says_anything = self.says_anything or any(found)
-            yield compress(zip(count(base + first), lines, found), found)  # type: ignore[arg-type]
+            yield compress(zip(count(first), lines, found), found)  # type: ignore[arg-type]
             self.clock(latest := next(filter(PREFIX.match, reversed(lines)), latest))
         if self.unread_in_file.failure:
             self.last_line = latest
