@@ -112,3 +112,11 @@ def test_against_replaces_the_config_that_changes_wherever_it_is_given(cli, tmp_
     predicted = cli("outcomes", "queue.toml", "--ep", "new.conf", *against).json["against"]
     assert predicted["users"]["user"]["change"] == [2, 2]
     assert cli("audit", "--scenario", "pool.toml", *against).json["against"]["same"] is False
+
+
+@pytest.mark.parametrize(("groups", "found"), [("a", ["a", "a"]), ("A, A.p", ["A.p", "A"])])
+def test_a_job_is_in_the_nearest_group_that_is_listed(tmp_path, groups, found):
+    jobs = "".join(f'[[pool.job]]\nsubmitter = "{name}"\n' for name in ("a.p.u", "a.q.v"))
+    (tmp_path / "pool.toml").write_text(jobs)
+    options = PoolOptions(scenario=tmp_path / "pool.toml", settings=[f"GROUP_NAMES = {groups}"])
+    assert [each.group for each in set_up(options).pool.job_classes] == found

@@ -146,7 +146,7 @@ def _is_too_large_for_delays(pool: Pool) -> bool:
 
 def _from_site(options: PoolOptions) -> Setup:
     # These take a while to load, and the default pool does without them.
-    from protocol_model.analyses.pools import from_site, schedds, startds
+    from protocol_model.analyses.pools import from_site, groups, schedds, startds
     from protocol_model.analyses.pools.jobs import gaps_with_jobs
     from protocol_model.analyses.pools.table import JobSpec, PoolTable, read_pool_table
     from protocol_model.site.account import Question
@@ -163,7 +163,7 @@ def _from_site(options: PoolOptions) -> Setup:
     _check_bounds(replace(options, jobs=_first(options.jobs, sum(job.count for job in specs))))
     base = replace(
         default_pool(site.release),
-        job_classes=tuple(job.job_class for job in specs),
+        job_classes=tuple(groups.job_class(site, job) for job in specs),
         jobs=tuple(job.label for job in specs for _ in range(job.count)),
         endless_jobs=table.endless_jobs,
     )

@@ -1,15 +1,27 @@
 """The accounting groups that the negotiator writes into two ads before it compares them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import permutations
 
 from protocol_model.analyses.pools.ads import Texts
 from protocol_model.analyses.pools.table import JobSpec
 from protocol_model.history import changes
 from protocol_model.inputs.classad.syntax import spell
+from protocol_model.protocol.pool import JobClass
 from protocol_model.site.daemon import Daemon
+from protocol_model.site.description import Site
 from protocol_model.site.expression import UNDEFINED, Expression
 from protocol_model.site.groups import group_tree
+
+
+def job_class(site: Site, job: JobSpec) -> JobClass:
+    """In the group that the negotiators put it in, where the config decides that."""
+    if not job.is_known or any(each.depends_on("GROUP_NAMES") for each in site.negotiators):
+        return job.job_class
+    groups = (group_tree(each)[0].assigned_to(job.submitter) for each in site.negotiators)
+    names = dict.fromkeys(each.name for each in groups if each.parent)
+    return replace(job.job_class, group=" or ".join(names) or None)
 
 
 def group_attributes(
