@@ -8,12 +8,13 @@ from typing import Any, NamedTuple, TypeVar
 
 from protocol_model.allocation import ads
 from protocol_model.allocation.expressions import Evaluator, Question
-from protocol_model.allocation.knobs import JOB_CONSTRAINT
+from protocol_model.allocation.knobs import JOB_CONSTRAINT, POOLSIZE_CONSTRAINT
 from protocol_model.allocation.pool import NOBODY, Ad, Pool, Slot, SlotType
 from protocol_model.allocation.rules import Rules
 from protocol_model.history import changes
 from protocol_model.inputs.classad.syntax import spell
 from protocol_model.site import derived
+from protocol_model.site.expression import reads
 
 T = TypeVar("T")
 
@@ -24,6 +25,12 @@ _WEIGHT = Question("MY.SlotWeight", "SLOT_WEIGHT")
 _LIMITS = Question("MY.ConcurrencyLimits", "concurrency_limits", of_job=True)
 _CLAIMS = Question("TARGET.WantClaiming ?: MY.WantClaiming", "WantClaiming", of_job=True)
 EVICTING = ("PREEMPT", "SUSPEND", "WANT_HOLD")
+_BRIEF_AD = (
+    *("Name", "MyType", "State", "Activity", "StartdIpAddr", "AccountingGroup", "Owner"),
+    *("RemoteUser", "Requirements", "SlotWeight", "ConcurrencyLimits"),
+)
+"""Without preemption the negotiator fetches only these of a claimed slot, and what they read.
+(matchmaker.cpp: obtainAdsFromCollector)"""
 
 MATCHING = "Requirements + Rank + CurrentRank + ConcurrencyLimits"
 ASKED = (
@@ -120,7 +127,13 @@ class Policy:
 
     def _passes(self, constraint: str, slot: Slot) -> bool:
         text = self.knobs.constraints.get(constraint)
-        return text is None or self.holds(Question(text, constraint), slot, {})
+        if text is None:
+            return True
+        ad = self.slot_ad(slot)
+        is_brief = not (slot.is_free or self.knobs.consider_preemption)
+        if constraint == POOLSIZE_CONSTRAINT and is_brief and self.rules.has(changes.BRIEF_ADS):
+            ad = {name: ad[name] for name in reads(_BRIEF_AD, ad).attributes if name in ad}
+        return bool(self._number(Question(text, constraint), ad, {}))
 
     def _is_requested(self, batch: int) -> bool:
         """Whether the schedd sends the negotiator a request for the job."""

@@ -192,6 +192,7 @@ class Pool:
     """Attributes of jobs that are open as well, if any job is evicted and matched again."""
     gaps: tuple[str, ...] = ()
     """What could change the outcome and is not modelled."""
+    gaps_once_evicted: tuple[str, ...] = ()
     assumptions: tuple[str, ...] = ()
     """What is taken to be so, where the input does not say."""
     warnings: tuple[str, ...] = ()

@@ -101,6 +101,7 @@ HEADROOM_WITHOUT_PREEMPTION = Change(
     (7, 9, 0), "With preemption off, a group's headroom limits all."
 )
 LATER_SPINS_NEED_WHOLE_SLOT = Change((7, 9, 0), "After the first spin a limit is not rounded up.")
+BRIEF_ADS = Change((7, 9, 3), "With preemption off, little of a claimed slot's ad is fetched.")
 PUBLISHES_QUOTA = Change(
     (8, 1, 3), "SubmitterGroupQuota is the quota, and not the allocation.", ((8, 0, 5),)
 )

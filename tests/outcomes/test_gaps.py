@@ -114,6 +114,11 @@ def test_a_short_retirement_gives_the_outcomes_before_and_after_it(predict):
         ("periodic_hold = time() - EnteredCurrentStatus > 86400", None),
         ("periodic_remove = NumJobStarts > 0", "PeriodicRemove"),
         ("periodic_remove = JobStatus == 5", None),
+        ("periodic_remove = RemoteWallClockTime > 4", "PeriodicRemove"),
+        ("periodic_remove = time() - ShadowBday > 4", "PeriodicRemove"),
+        ("periodic_remove = RemoteHost =!= undefined", "PeriodicRemove"),
+        ("periodic_hold = MemoryUsage > 100\nrequest_memory = 200", "PeriodicHold"),
+        ("periodic_hold = MemoryUsage > RequestMemory || NumHolds > 3", None),
         ("hold = true\nperiodic_release = true", "PeriodicRelease"),
         ("hold = true", None),
     ],
@@ -121,6 +126,26 @@ def test_a_short_retirement_gives_the_outcomes_before_and_after_it(predict):
 def test_a_line_of_a_submit_file_is_a_gap_only_if_it_can_matter(predict, line, named):
     gaps = " ".join(predict(static(2), f"{line}\nqueue\n").gaps)
     assert re.search(rf"0\.sub:\d: .*{named}", gaps) if named else not gaps
+
+
+@pytest.mark.parametrize(
+    ("test", "matters", "matters_with_evictions"),
+    [
+        ("JobStatus == 2 && time() - EnteredCurrentStatus > 4 * 3600", False, False),
+        ("DiskUsage_RAW > 10 * RequestDisk || RemoteUserCpu > 86400 * RequestCpus", False, False),
+        ("JobStatus == 1 && NumJobStarts > 0", False, True),
+        ("RemoteWallClockTime > 60 && RemoteUserCpu < 1", True, True),
+        ('AccountingGroup == "alice"', True, True),
+        ("(", True, True),
+    ],
+)
+def test_the_schedds_limits_are_gaps_if_they_act_soon(
+    predict, test, matters, matters_with_evictions
+):
+    knobs = static(2) | {"SYSTEM_PERIODIC_REMOVE": test}
+    assert bool(predict(knobs, *PHASES).gaps) is matters
+    knobs["PREEMPTION_REQUIREMENTS"] = PRIORITY_TEST
+    assert bool(predict(knobs, *PHASES, factors={"bob": 10}).gaps) is matters_with_evictions
 
 
 def test_the_schedds_release_policy_is_a_gap_only_with_held_jobs(predict):

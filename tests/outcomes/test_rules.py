@@ -53,6 +53,26 @@ def test_group_sort_expr_breaks_the_tie(predict):
     assert running(predict(knobs, {"a.u": 9, "b.u": 9})) == [[1, 5]]
 
 
+def test_a_priority_factor_is_at_least_one(predict):
+    """As on real daemons."""
+    knobs = static(12) | groups(a=0, b=0) | {"GROUP_AUTOREGROUP": True}
+    knobs |= {"GROUP_PRIO_FACTOR_a": 0.2, "GROUP_PRIO_FACTOR_b": 2, "DEFAULT_PRIO_FACTOR": 0.5}
+    assert running(predict(knobs, {"a.u": 14, "b.u": 14})) == [[8, 4]]
+    assert running(predict(knobs, {"b.u": 14, "c": 14})) == [[4, 8]]
+
+
+@pytest.mark.parametrize(
+    ("knobs", "second"),
+    [({}, 2), ({"START": "Shared"}, 4), ({"NEGOTIATOR_CONSIDER_PREEMPTION": True}, 4)],
+)
+def test_without_preemption_the_pool_size_is_asked_of_brief_ads(predict, knobs, second):
+    """As on real daemons: a claimed slot lacks Shared, unless its Requirements read it."""
+    site = static(8) | groups(a=0.5, b=0.5) | {"Shared": True, "STARTD_ATTRS": "Shared"}
+    site["NEGOTIATOR_SLOT_POOLSIZE_CONSTRAINT"] = "Shared =?= true"
+    site["NEGOTIATOR_CONSIDER_PREEMPTION"] = False
+    assert running(predict(site | knobs, {"a.u": 8}, {"b.u": 8})) == [[4, second]]
+
+
 def test_group_names_are_case_blind_and_unknown_groups_have_what_is_left(predict):
     prediction = predict(static(5) | groups(Physics=3), {"physics.sub.u": 9, "other.u": 9})
     assert [(u.group, u.running) for u in prediction.outcomes[0].users] == [

@@ -117,6 +117,12 @@ def test_a_limit_that_is_far_off_is_no_gap(pool):
     assert copy.outcomes().json["complete"]
 
 
+@pytest.mark.parametrize(("seconds", "complete"), [(60, False), (86400, True)])
+def test_so_it_is_with_the_schedds_limits(pool, seconds, complete):
+    limit = f"SYSTEM_PERIODIC_HOLD = JobStatus == 2 && time() - JobCurrentStartDate > {seconds}"
+    assert pool("idle-will-start").outcomes("--set", limit).json["complete"] is complete
+
+
 def test_submitters_of_several_domains_keep_them(pool):
     copy = pool("idle-will-start")
     copy.edit("jobs", SECOND_JOB, {"User": '"bob@other.example"'})

@@ -153,11 +153,16 @@ def note_undecided_limits(negotiator: Values, batches: Iterable[Batch]) -> None:
 
 def default_factor(negotiator: Values, submitter: str, group: Group) -> float:
     """Accountant::GetPriorityFactor, for a submitter whose factor nobody has set."""
+
+    def factor(knob: str, default: float) -> float:
+        given = negotiator.number(knob, 0)
+        return default if given is None else max(given, 1.0)  # SetPriorityFactor
+
     if submitter.startswith("nice-user"):
-        return negotiator.number("NICE_USER_PRIO_FACTOR", 1) or 1e10
-    if group.parent and (factor := negotiator.number(f"GROUP_PRIO_FACTOR_{group.name}", 0)):
-        return factor
+        return factor("NICE_USER_PRIO_FACTOR", 1e10)
+    if group.parent and negotiator.number(knob := f"GROUP_PRIO_FACTOR_{group.name}", 0):
+        return factor(knob, 1)
     local = negotiator.items("ACCOUNTANT_LOCAL_DOMAIN")
     if local and local != negotiator.items("UID_DOMAIN"):
-        return negotiator.number("REMOTE_PRIO_FACTOR", 1) or 1e7
-    return negotiator.number("DEFAULT_PRIO_FACTOR", 1) or 1e3
+        return factor("REMOTE_PRIO_FACTOR", 1e7)
+    return factor("DEFAULT_PRIO_FACTOR", 1e3)

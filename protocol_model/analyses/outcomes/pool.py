@@ -8,8 +8,8 @@ from protocol_model.allocation.expressions import Definitions
 from protocol_model.allocation.knobs import SUBMITTER_CONSTRAINT, Knobs
 from protocol_model.allocation.policy import ASKED, MATCHING
 from protocol_model.allocation.pool import Pool, Submitter
-from protocol_model.analyses.outcomes import defrag, schedd_limits, unknowns
-from protocol_model.analyses.outcomes.jobs import HELD, Queued, batch_jobs, read_queue
+from protocol_model.analyses.outcomes import defrag, periodic, schedd_limits, unknowns
+from protocol_model.analyses.outcomes.jobs import HELD, Queued, access_point, batch_jobs, read_queue
 from protocol_model.analyses.outcomes.knobs import (
     Values,
     default_factor,
@@ -25,7 +25,7 @@ from protocol_model.site import account
 from protocol_model.site.description import Site
 from protocol_model.site.expression import reads
 from protocol_model.site.jobs import SMALL_FILES
-from protocol_model.site.limits import system_releases
+from protocol_model.site.limits import system_periodic, system_releases
 from protocol_model.wording import counted
 
 LEAST_PRIORITY = 0.5
@@ -67,8 +67,15 @@ def read_pool(site: Site) -> Pool:
         unknowns.open_in_jobs(site, jobs, reading.all - small, later - small)
         for later in (reading.of_running_jobs, reading.all)
     )
-    for job in jobs:
-        gaps += [*map(str, job.gaps(account.Question.ALLOCATION)), *unknowns.gaps_in_limits(job)]
+    gaps_once_evicted: list[str] = []
+    read_by_limits: set[str] = set()
+    for job, schedd in ((each.job, each.schedd) for each in unlike):
+        system = [each.setting for each in system_periodic(access_point(site, schedd))]
+        gaps += map(str, job.gaps(account.Question.ALLOCATION))
+        gaps += periodic.gaps_in_limits(job, system)
+        gaps_once_evicted += periodic.gaps_in_limits(job, system, evicted=True)
+        tests = [*periodic.OF_THE_JOB, *(each.text for each in system if not each.doubt)]
+        read_by_limits.update(reads(tests, job.ad).attributes)
     if len(queue) < len(everything):
         releases = system_releases(site)
         gaps += (f"{knob} may release the jobs submitted on hold" for knob in releases)
@@ -92,9 +99,11 @@ def read_pool(site: Site) -> Pool:
         open_in_jobs=open_in_jobs,
         open_once_evicted={n: why for n, why in open_once_evicted.items() if n not in open_in_jobs},
         gaps=tuple(dict.fromkeys(gaps)),
+        gaps_once_evicted=tuple(dict.fromkeys(gaps_once_evicted)),
         assumptions=(
             "real priorities stay " + ("as the scenario gives them, else " * bool(real)) + "at 0.5",
             *unknowns.assumptions(site, unlike, reading.of_jobs),
+            *periodic.assumptions(read_by_limits),
         ),
         warnings=tuple(warnings),
         max_jobs_running={

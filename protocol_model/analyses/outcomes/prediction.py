@@ -108,6 +108,7 @@ def predict(
     for graph in graphs:
         gaps += graph.policy.evaluator.gaps.values()
         gaps += graph.candidates.open_ranks if varies else ()
+        gaps += pool.gaps_once_evicted if pool.gaps_once_evicted and _evicted(graph) else ()
     for graph in (*graphs, *(sample for each in searches for sample in each.samples)):
         gaps += too_many_running(pool, graph.edges)
     if pool.later and not (gaps or cut) and _more_may_run(pool.later, rules, ends, budget):

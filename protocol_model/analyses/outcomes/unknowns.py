@@ -2,16 +2,14 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from itertools import product
 
 from protocol_model.allocation import ads
 from protocol_model.analyses.outcomes.jobs import COUNTS_DEVICES, Queued
-from protocol_model.inputs.classad.decide import truth
 from protocol_model.inputs.classad.syntax import spell
 from protocol_model.site.attributes import OF_A_JOB, OF_A_SLOT
 from protocol_model.site.daemon import Daemon
 from protocol_model.site.description import Site
-from protocol_model.site.jobs import SMALL_FILES, Job
+from protocol_model.site.jobs import Job
 from protocol_model.site.slots import SlotKind
 
 SOON = 1800
@@ -33,8 +31,6 @@ _DETECTED = re.compile(r"has_|cuda|ocl|gpus_|child|recent|total|opsys|utsname|de
 """How the names of more attributes begin, which a startd may find out for itself."""
 _OWN_INVENTORY = re.compile(r"(?i)MACHINE_RESOURCE_INVENTORY_(?!GPUs$)")
 _GIVEN_TO_JOBS = ads.INJECTED | ads.NEGOTIATED_IN | {"remotegroup", "user", "filesystemdomain"}
-_STARTED = ["jobstartdate", "jobcurrentstartdate", "jobcurrentstartexecutingdate", "lastmatchtime"]
-_STARTS = ["numjobstarts", "numshadowstarts", "jobruncount", "numjobmatches"]
 _GIVE_A_VALUE = "give it a value with STARTD_ATTRS"
 
 
@@ -141,25 +137,3 @@ def _asks_much_memory(queued: Queued) -> bool:
     memory, cpus = (queued.ad.get(name, "1") for name in ("requestmemory", "requestcpus"))
     cores = int(cpus) if cpus.isdecimal() else 1
     return not memory.isdecimal() or int(memory) > SURE_MEMORY_PER_CORE * cores
-
-
-def gaps_in_limits(job: Job) -> Iterator[str]:
-    """A job's own limits, unless none of them can end or release it while the pool settles."""
-    now, is_held = 2_000_000_000, job.ad.get("jobstatus") == "5"
-    tests = {name: f"MY.{name}" for name in ("PeriodicHold", "PeriodicRemove", "PeriodicVacate")}
-    for name, test in ({"PeriodicRelease": "MY.PeriodicRelease"} if is_held else tests).items():
-        key = name.lower()
-        if job.lacks(key) or job.ad.get(key, "").lower() == "false":
-            continue
-        ad = {n: re.sub(r"(?i)\btime\(\s*\)", "CurrentTime", text) for n, text in job.ad.items()}
-        read = set(re.findall(r"\w+", " ".join(ad.values()).lower())) - job.open.keys()
-        absent = dict.fromkeys(read, "undefined")
-        for status, age in product([5] if is_held else [1, 2], (0, SOON)):
-            dates = ["qdate", "enteredcurrentstatus", *_STARTED * (status == 2)]
-            clocks = dict.fromkeys(dates, str(now - age)) | {"currenttime": str(now)}
-            starts = dict.fromkeys(_STARTS * (status == 2), "1")
-            my = absent | SMALL_FILES | ad | clocks | starts | {"jobstatus": str(status)}
-            if truth(test, my, absent) is not False:
-                origin = job.origins.get(key) or job.origin
-                yield f"{origin}: {name} may act on a job within {SOON // 60} minutes"
-                break

@@ -15,6 +15,7 @@ from protocol_model.analyses.outcomes.knobs import (
 from protocol_model.analyses.outcomes.live import unknowns
 from protocol_model.analyses.outcomes.live.holds import releases
 from protocol_model.analyses.outcomes.live.jobs import Queue
+from protocol_model.analyses.outcomes.live.periodic import Periodic
 from protocol_model.analyses.outcomes.live.reading import Reading
 from protocol_model.analyses.outcomes.live.slots import Slots
 from protocol_model.analyses.outcomes.live.startds import Startds
@@ -86,6 +87,8 @@ class LivePool:
         names_groups = any(s.negotiators[0].is_set("GROUP_NAMES") for s in (site, self._rival))
         gaps[:0] = unknowns.missing(claims, self.options, names_groups)
         gaps += [*unknowns.left_out(snapshot, queue, reading), *reading.gaps]
+        periodic = Periodic(snapshot, site, queue, reading)
+        gaps += islice(periodic.gaps(), 1)
         gaps += islice(self.releases.values(), 1)
         in_slots, in_jobs = unknowns.open_attributes(snapshot, reading)
         pool = Pool(
@@ -104,7 +107,11 @@ class LivePool:
             open_in_jobs=in_jobs,
             max_jobs_running={name: self._most_running(name) for name in queue.schedds},
             gaps=tuple(dict.fromkeys(gaps)),
-            assumptions=tuple(unknowns.assumptions(snapshot, site, self.options, queue, reading)),
+            gaps_once_evicted=tuple(islice(periodic.in_a_new_run(evicted=True), reading.evicts)),
+            assumptions=(
+                *unknowns.assumptions(snapshot, site, self.options, queue, reading),
+                *periodic.assumptions,
+            ),
             warnings=tuple(dict.fromkeys([*warnings, *unknowns.notes(claims, site)])),
         )
         return pool, queue

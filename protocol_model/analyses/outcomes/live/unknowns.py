@@ -4,20 +4,16 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from protocol_model.allocation.ads import CLOCK_CURE, CLOCKS, MODELLED
-from protocol_model.allocation.expressions import number_in
 from protocol_model.analyses.outcomes.live.jobs import Queue
 from protocol_model.analyses.outcomes.live.reading import Reading
-from protocol_model.analyses.outcomes.unknowns import SOON, gaps_in_limits
 from protocol_model.inputs.ads import Ad
-from protocol_model.inputs.config import Origin
 from protocol_model.site.account import Question
 from protocol_model.site.description import Site
 from protocol_model.site.groups import ROOT
-from protocol_model.site.jobs import Job
 from protocol_model.site.options import SiteOptions
 from protocol_model.site.snapshot import Snapshot
 from protocol_model.site.snapshot.claims import Claims
-from protocol_model.site.snapshot.columns import Columns, Projection, items_of
+from protocol_model.site.snapshot.columns import Columns
 from protocol_model.site.snapshot.files import releases_of
 from protocol_model.site.snapshot.gaps import gaps_in_jobs, gaps_in_slots
 from protocol_model.site.snapshot.queue import Status
@@ -25,8 +21,6 @@ from protocol_model.wording import counted
 
 NO_SLOTS = "there are no slot ads, so nothing is known of the machines: add condor_status -long"
 _EVERY_QUEUE = "add condor_q -global -allusers -long"
-_PERIODIC = ("PeriodicHold", "PeriodicRemove", "PeriodicVacate")
-_DATES = ("qdate", "enteredcurrentstatus")
 
 
 def groups_in(snapshot: Snapshot) -> list[Ad]:
@@ -92,25 +86,6 @@ def left_out(snapshot: Snapshot, queue: Queue, reading: Reading) -> Iterator[str
         if ad.number("jobcooldownexpiration") > snapshot.now:
             yield f"{ad.file}:{ad.line}: this job is cooling down, which is not modelled"
             break
-    yield from _periodic(waiting, reading)
-
-
-def _periodic(waiting: Columns, reading: Reading) -> Iterator[str]:
-    """An idle job's own limits, if they may act on it while it waits or soon after it starts."""
-    names = [n for n in _PERIODIC if set(waiting.distinct(n.lower())) - {"false"}]
-    part = Projection(waiting.read_by(names))
-    unlike = {part(job.ad): job.ad for job in reversed(reading.waiting)} if names else {}
-    fresh: dict[object, Job] = {}
-    for each, ad in unlike.items():
-        later = {name: reading.frozen(text, SOON) for name, text in items_of(each)}
-        if acts := next((name for name in names if number_in(later, name)), None):
-            yield f"{ad.file}:{ad.line}: {acts} may act on a job within {SOON // 60} minutes"
-            return
-        given = {name: text for name, text in items_of(each) if name not in _DATES}
-        job = Job(given, is_whole=True, origin=Origin(ad.file, ad.line))
-        fresh.setdefault(tuple(given.items()), job)
-    if gap := next((gap for job in fresh.values() for gap in gaps_in_limits(job)), None):
-        yield gap
 
 
 def open_attributes(snapshot: Snapshot, reading: Reading) -> tuple[dict[str, str], dict[str, str]]:
