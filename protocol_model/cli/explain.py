@@ -86,7 +86,7 @@ def command(
             variants=load_variants(bugs or ())[0],
             host=host,
             timelines=out is not None,
-            progress=lambda read: bar.advance(task, read),
+            progress=lambda read: None if bar.disable else bar.advance(task, read),
         )
         # In a frozen cycle the runs are never searched for garbage, nor freed one by one at exit.
         cycle: list[object] = [whole]

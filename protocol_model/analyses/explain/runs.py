@@ -121,7 +121,7 @@ class Runs:
         run.seconds = run.ended = now
         if run.began is not None:
             until = self.suspended.pop(run.job, now) if self.suspended else now
-            run.ran = elapsed(run.began - (run.ran or 0), until)
+            run.ran = elapsed(run.began - run.ran if run.ran else run.began, until)
         else:
             run.ran = None
 
@@ -151,7 +151,9 @@ class Runs:
         # Older releases report a startd's hold as a shadow exception first.
         is_exact = code and (why == run.why or (code == 21 and not run.code))
         if not run.why or why.weight > run.why.weight or is_exact:
-            run.why, run.code, run.reason = why, code or None, text_of(reason) or run.reason
+            run.why, run.code = why, code or None
+            if reason:
+                run.reason = text_of(reason) or run.reason
         if len(run.lines) < _MOST_LINES:
             run.lines.append(line)
 

@@ -1,6 +1,8 @@
 """Puts each job's runs together as its story."""
 
 from collections.abc import Sequence
+from itertools import chain, compress, islice
+from operator import attrgetter, eq
 
 from protocol_model.analyses.explain.accounts import Account
 from protocol_model.analyses.explain.causes import REQUEUED
@@ -21,51 +23,58 @@ _GOES_ON, _UNENDED = "running", (RUNNING, RETIRING)
 
 def stories_of(runs: Sequence[Run], accounts: Sequence[Account]) -> list[Story]:
     """For each job that has an entry, or was held or removed by a policy. `runs` are in order."""
-    statuses: dict[str, tuple[float, str, str | None]] = {}
-    for account in accounts:
-        for job, (seconds, status, reason) in account.statuses.items():
-            if job not in statuses or seconds - account.ahead > statuses[job][0] + _SLACK:
-                statuses[job] = seconds - account.ahead, status, reason
+    statuses = _statuses(accounts)
     stopped = {job for job, (_, status, _) in statuses.items() if status != REQUEUED}
-    by_id: dict[str, Story] = {}
-    notable, unsettled = set(stopped), {}
-    for run in runs:  # Most jobs have one run, and it settles their story.
+    repeated, notable, stories = _repeated_ids(runs), set(stopped), []
+    by_id: dict[str, list[Run]] = {}
+    for run in runs:
         if not run.job:
             continue
-        job = run.job
         if run.outcome is UNRETIRED:
-            notable.add(job)
-        elif story := by_id.get(job):
-            story.runs.append(run)
-            unsettled[job] = story.runs
-        else:
-            by_id[job] = story = _story(job, [run])
-            if not run.why:
-                unsettled[job] = story.runs
+            notable.add(run.job)
+        elif run.job in by_id:
+            by_id[run.job].append(run)
+        elif run.job in repeated:
+            stories.append(Story(run.job, run.user, by_id.setdefault(run.job, [run])))  # For now.
+        elif run.why or run.job in stopped:
+            stories.append(_story(run.job, [run]))
     shared = {job for account in accounts for job in account.shared if job}
-    namesakes: list[Story] = []
-    split = set()
-    for job, same in unsettled.items():
+    split, settled = set(), {}
+    for job, same in by_id.items():
         if len(jobs := by_origin(same)) > 1 or job in shared:
             split.add(job)
             told = [each for own in jobs for each in _by_user(own) if any(run.why for run in each)]
         else:
             told = _by_user(same) if job in notable or any(run.why for run in same) else []
-        if told:
-            by_id[job] = _story(job, told[0])
-            namesakes += (_story(job, own) for own in told[1:])
-        else:
-            del by_id[job]
-    stories = [*by_id.values(), *namesakes]
-    mark_mixed([*(by_id[job] for job in unsettled if job in by_id), *namesakes], shared, split)
+        settled[job] = [_story(job, own) for own in told]
+    mark_mixed(chain.from_iterable(settled.values()), shared, split)
+    if settled:
+        stories = [each for story in stories for each in settled.get(story.job, (story,))]
     for job in split | shared:  # A status is known only by the id.
         statuses.pop(job, None)
-    stories += (Story(j, None, []) for j in statuses if j in stopped and j not in by_id)
-    for story in stories if statuses else ():
-        last, latest = story.runs[-1] if story.runs else None, statuses.get(story.job)
-        if latest and (not last or latest[0] > (last.began or last.seconds - FOLLOWS)):
-            _, story.status, story.reason = latest
+    if statuses:
+        never_ran = stopped.difference(story.job for story in stories)
+        stories += (Story(job, None, []) for job in statuses if job in never_ran)
+        for story in stories:
+            last, latest = story.runs[-1] if story.runs else None, statuses.get(story.job)
+            if latest and (not last or latest[0] > (last.began or last.seconds - FOLLOWS)):
+                _, story.status, story.reason = latest
     return stories
+
+
+def _statuses(accounts: Sequence[Account]) -> dict[str, tuple[float, str, str | None]]:
+    statuses: dict[str, tuple[float, str, str | None]] = {}
+    for account in accounts:
+        for job, (seconds, status, reason) in account.statuses.items():
+            if job not in statuses or seconds - account.ahead > statuses[job][0] + _SLACK:
+                statuses[job] = seconds - account.ahead, status, reason
+    return statuses
+
+
+def _repeated_ids(runs: Sequence[Run]) -> set[str]:
+    """Ids come nearly in order, so sorting them is quicker and smaller than a table of all."""
+    ids = sorted(filter(None, map(attrgetter("job"), runs)))
+    return set(compress(ids, map(eq, ids, islice(ids, 1, None))))
 
 
 def _by_user(runs: list[Run]) -> list[list[Run]]:

@@ -110,14 +110,14 @@ def sched_log(log: "Log") -> Iterator[Report]:
             report = Report(at.event, job, number, line, line)
             if at.place is not _NOWHERE:
                 report.place, report.user = line[at.place], line[at.user]
-            elif known := shadows.get(pid):
+            elif known := shadows.get(pid) if at.goes_on else shadows.pop(pid, None):
                 report.job, report.place, report.user = job or known.job, known.place, known.user
-            if at.event in _STARTS:
+            if at.code is not _NOWHERE:
+                report.code = int(line[at.code])
+            elif at.event in _STARTS:
                 shadows[pid] = report
             else:
-                report.code, report.reason = int(line[at.code] or 0), line[at.reason]
-                if not at.goes_on:
-                    shadows.pop(pid, None)
+                report.reason = line[at.reason]
             if report.job:
                 yield report
             else:  # The shadow started before the log does.
