@@ -150,7 +150,7 @@ def attribute(run: Run, why: Why, matches: Matches, rules: Rules) -> None:
 
 
 def _apply(match: Record, run: Run, forbidding_knob: str | None) -> None:
-    run.lines.insert(0, match.line)
+    run.lines = match.line, *run.lines
     if run.gainer or run.outcome.startswith("was"):
         run.gainer = Party((run.gainer and run.gainer.job) or match.job, match.submitter)
     if match.victim == "none":

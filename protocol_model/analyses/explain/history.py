@@ -90,7 +90,7 @@ class SlotHistory:
         began, since = startd.clock.read(start) if start else (None, None)
         now, stamp = startd.clock.read(line)
         run = Run(
-            party.job, party.user, None, self.name, began, since, now, stamp, why, [], outcome
+            party.job, party.user, None, self.name, began, since, now, stamp, why, (), outcome
         )
         run.startd = startd.name
         run.origin = _origin(self.shadow.rpartition(b"(")[2], self.global_id)
@@ -107,7 +107,7 @@ class SlotHistory:
 
     def _update(self, episode: Run, line: Line, now: float) -> None:
         startd, self.quoted = self.startd, line
-        episode.lines += self.recent
+        episode.lines += tuple(self.recent)
         self.recent.clear()
         if episode.began is not None:
             until = startd.clock(self.suspension) if self.suspension else now
@@ -259,7 +259,7 @@ class SlotHistory:
         elif self.start and startd.compares:
             quiet = self.run_until(line.raw, outcome=EXITED)
             quiet.ended, startd.quiet_runs[quiet] = quiet.seconds, None
-            quiet.lines = [*self.recent] if self.was_stopped else []
+            quiet.lines = tuple(self.recent) if self.was_stopped else ()
         self.ended = (
             None if episode and episode.evicted else (self.job, self.start, line.raw, quiet)
         )

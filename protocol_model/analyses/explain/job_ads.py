@@ -79,7 +79,7 @@ def _add(account: Account, ad: JobAd, job: str, starts: int, line: Line) -> None
         return
     machine, slot = place_of((ad.remote_host or ad.last_remote_host).encode())
     user, since = _submitter(ad.user or ad.owner, ad.accounting_group), written(began)
-    last = Run(job, user, machine, slot, began, since, began, since, None, [line], RUNNING)
+    last = Run(job, user, machine, slot, began, since, began, since, None, (line,), RUNNING)
     last.origin = Origin(ad.global_job_id)
     if ad.vacate_reason_code in causes.REFUSALS:
         starts += 1  # The last shadow started no run.
@@ -156,7 +156,7 @@ def _earlier(ad: JobAd, last: Run, count: int) -> list[Run]:
         why = causes.why_of(code, b"") if code else _NOT_KEPT
         if len(codes) <= place < len(codes) + requeued:
             why = causes.DIED
-        run = Run(job, user, None, None, began, None, when, stamp, why, [*last.lines], EVICTED)
+        run = Run(job, user, None, None, began, None, when, stamp, why, last.lines, EVICTED)
         run.ended, run.evicted, run.fate, run.code = when, True, REQUEUED, code or None
         run.notes, run.origin = () if why is _NOT_KEPT else (_COUNTED,), last.origin
         runs.append(run)

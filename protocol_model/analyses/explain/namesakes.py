@@ -171,7 +171,7 @@ class Namesakes:
             self._others[job] -= 1
             witness.set_aside(job)
             now, stamp = witness.clock.read(report.stamped)
-            run = Run(job, None, None, None, None, None, now, stamp, None, [], RUNNING)
+            run = Run(job, None, None, None, None, None, now, stamp, None, (), RUNNING)
             witness.latest[job], run.notes = run, (_OVERLAP,)
         yield report
         if event in _ENDS:

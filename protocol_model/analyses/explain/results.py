@@ -1,6 +1,6 @@
 """What `explain` finds."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
@@ -57,7 +57,7 @@ class Run(Struct, eq=False, gc=False):
     time: str
     """When it began to retire, or else when it ended, as the log has it."""
     why: Why | None
-    lines: list[Line]
+    lines: tuple[Line, ...]
     outcome: str
     ended: float | None = None
     evicted: bool = False
@@ -112,7 +112,7 @@ class Story(Struct, gc=False):
 
     job: str
     user: str | None
-    runs: list[Run]
+    runs: Sequence[Run]
     time_lost: float = 0
     """Seconds of runs that were cut short."""
     status: str | None = None

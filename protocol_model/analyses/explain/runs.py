@@ -91,7 +91,7 @@ class Runs:
         job, user = report.job, text_of(report.user)
         machine, slot = place_of(report.place)
         now, stamp = self.clock.read(report.stamped)
-        run = Run(job, user, machine, slot, now, stamp, now, stamp, None, [], RUNNING)
+        run = Run(job, user, machine, slot, now, stamp, now, stamp, None, (), RUNNING)
         if submission := self.submissions.get(job):
             run.origin = submission.origin
         self.latest[job] = run
@@ -155,12 +155,12 @@ class Runs:
             if reason:
                 run.reason = text_of(reason) or run.reason
         if len(run.lines) < _MOST_LINES:
-            run.lines.append(line)
+            run.lines += (line,)
 
     def reopen(self, run: Run) -> None:
         since, stamp = run.began or run.seconds, run.started_at or run.time
         self.latest[run.job] = replace(
-            run, seconds=since, time=stamp, why=None, lines=[], outcome=RUNNING, ended=None,
+            run, seconds=since, time=stamp, why=None, lines=(), outcome=RUNNING, ended=None,
             evicted=False, evicted_at=None, ran=None, fate=None, reason=None,
         )  # fmt: skip
         self.withdrawn.add(run)

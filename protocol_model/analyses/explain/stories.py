@@ -37,7 +37,7 @@ def stories_of(runs: Sequence[Run], accounts: Sequence[Account]) -> list[Story]:
         elif run.job in repeated:
             stories.append(Story(run.job, run.user, by_id.setdefault(run.job, [run])))  # For now.
         elif run.why or run.job in stopped:
-            stories.append(_story(run.job, [run]))
+            stories.append(_story(run.job, (run,)))
     shared = {job for account in accounts for job in account.shared if job}
     split, settled = set(), {}
     for job, same in by_id.items():
@@ -85,7 +85,7 @@ def _by_user(runs: list[Run]) -> list[list[Run]]:
     return list(jobs.values())
 
 
-def _story(job: str, runs: list[Run]) -> Story:
+def _story(job: str, runs: Sequence[Run]) -> Story:
     total: float = 0
     for run in runs:
         lost = run.lost_in_all or run.ran
