@@ -92,7 +92,7 @@ class _Run:
 
             found = spread.gather(self.pool, is_steady, inquiry)
         else:
-            found = portfolio.gather(inquiry, can_pass=not setup.gaps)
+            found = portfolio.gather(inquiry)
         results = Judgement(setup, inquiry.system, found, options.engine).results()
         if options.engine is Engine.AUTO and options.cross_check and not is_steady:
             for prop, word in confirmations(inquiry, found).items():
@@ -101,9 +101,9 @@ class _Run:
         return Checked(setup, tuple(results.values()), size.states, size.transitions, size.engine)
 
     def with_steady(self, first: Checked, setup: Setup, props: Sequence[Property]) -> Checked:
-        if not (again := _unviolated(first, props)):
-            return first
         results = {result.property: result for result in first.results}
+        if not (again := [p for p in props if steady.may_say_more(p, results[p.name])]):
+            return first
         lead, setups = steady.narrowed(scope.describe(first.setup), first.setup.pool), {}
         second = self.search(setup, again, is_steady=True)
         for prop, result in zip(again, second.results, strict=True):

@@ -1,8 +1,10 @@
-"""Induction as a method of `check`: what is proved for any size is true of this pool."""
+"""Induction as a method of `check`: in this very pool, or for any size, which covers it too."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
+from itertools import product
 
-from protocol_model.analyses.check.evidence import Evidence
+from protocol_model.analyses.check.evidence import Evidence, met_by, tried_by
 from protocol_model.analyses.check.methods import Inquiry
 from protocol_model.analyses.results import Method
 from protocol_model.protocol.layout import slot_has_the_wrong_parent
@@ -11,9 +13,38 @@ from protocol_model.spec.overflow import out_of_range
 from protocol_model.spec.properties import Situation, Watch
 from protocol_model.spec.system import Goal, System
 
+_GUESSES_IN_POOL = (300, 2000)
 _GUESSES = (40, 600)
 """Each goal gets the first number before any gets the second, so a hard one starves no other.
 But nothing holds unless numbers stay in range, so that goal gets the second at once."""
+
+
+def by_induction_in_pool(inquiry: Inquiry, known: Evidence) -> Evidence:
+    from protocol_model.engines.backward import BackwardSearch
+    from protocol_model.engines.bounded.solver import OutOfGuesses, Undecided
+
+    system = inquiry.system
+    search = cache(lambda: BackwardSearch(system, inquiry.options.seed, inquiry.limits))
+    found = Evidence(
+        never={n: Method.INDUCTION for n, g in enumerate(system.goals) if g.impossible}
+    )
+    for guesses, (goal, (name, _)) in product(_GUESSES_IN_POOL, _situations(system).items()):
+        if goal not in (known | found).open_goals(system):
+            continue
+        inquiry.tell(f"Proving {name}")
+        try:
+            run = search().run_to(goal, guesses)
+        except Undecided as cause:
+            ended = f"No proof: the search was ended by {cause}."
+            found |= Evidence(tried=tried_by(system, [goal], Method.INDUCTION, ended))
+            if isinstance(cause, OutOfGuesses):
+                continue
+            break
+        if run is None:
+            found |= Evidence(never={system.goals.index(goal): Method.INDUCTION})
+        else:
+            found |= Evidence(met_by(system, {goal: run}, Method.INDUCTION, is_shortest=False))
+    return found
 
 
 def by_induction(inquiry: Inquiry, known: Evidence) -> Evidence:

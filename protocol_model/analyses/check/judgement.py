@@ -25,7 +25,11 @@ METHOD_OF = {
 }
 """The engines that do not enumerate."""
 _NO_LIVENESS = {Engine.Z3: "Z3", Engine.RANDOM: "A random run", Engine.INDUCTION: "Induction"}
-_FOUND_BY = {Method.RANDOM: "by a random run", Method.ENUMERATION: "in a smaller pool"}
+_FOUND_BY = {
+    Method.RANDOM: "by a random run",
+    Method.ENUMERATION: "in a smaller pool",
+    Method.INDUCTION: "on the way to a proof",
+}
 
 
 def replayed(system: System, prop: Property, moves: Moves, loop: int | None = None) -> Trace:

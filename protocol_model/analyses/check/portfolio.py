@@ -10,12 +10,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from math import factorial, prod
 from operator import or_
 
 from protocol_model.analyses.check import enumeration
 from protocol_model.analyses.check.enumeration import Engine
 from protocol_model.analyses.check.evidence import Evidence
-from protocol_model.analyses.check.induction import by_induction
+from protocol_model.analyses.check.induction import by_induction, by_induction_in_pool
 from protocol_model.analyses.check.methods import (
     Inquiry,
     by_enumeration,
@@ -25,6 +26,7 @@ from protocol_model.analyses.check.methods import (
 )
 from protocol_model.engines import resources
 from protocol_model.engines.search import ALL_VIOLATED
+from protocol_model.engines.symmetry import twins_of
 from protocol_model.spec import deadline
 from protocol_model.spec.system import System
 
@@ -33,6 +35,7 @@ Step = Callable[[Inquiry, Evidence], Evidence]
 INDUCTION_SECONDS = 180
 Z3_SECONDS = 15
 """Without `--timeout`, these two get no more."""
+_FEW_RENAMINGS = 2000
 _HEAD_START = 500_000
 """The other methods wait until enumeration has found so many states, or has used up some time."""
 _SHARE_OF_ENUMERATION = 2 / 3
@@ -57,8 +60,16 @@ def for_a_while(step: Step, seconds: float, inquiry: Inquiry, known: Evidence) -
     return step(inquiry if inquiry.limits.deadline else inquiry.within(seconds), known)
 
 
-_PROOFS = partial(for_a_while, by_induction, INDUCTION_SECONDS)
-PROVING: Sequence[Step] = (by_random_runs, _PROOFS)
+def _by_proofs(inquiry: Inquiry, known: Evidence) -> Evidence:
+    """The more members are alike, the more it saves to reason about any number of them."""
+    twins = (each for kinds in twins_of(inquiry.system.definition).values() for each in kinds)
+    ways = [by_induction_in_pool, by_induction]
+    if prod(factorial(len(each)) for each in twins) > _FEW_RENAMINGS:
+        ways.reverse()
+    return in_turn(inquiry, [partial(for_a_while, way, INDUCTION_SECONDS) for way in ways], known)
+
+
+PROVING: Sequence[Step] = (by_random_runs, _by_proofs)
 """A property holds only if its premise is met, which takes a run."""
 SEARCHING_ON: Sequence[Step] = (
     partial(by_random_runs, effort=8),
@@ -73,15 +84,14 @@ _ALONE: dict[Engine, Sequence[Step]] = {
 }
 
 
-def gather(inquiry: Inquiry, *, can_pass: bool) -> Evidence:
-    """Where no verdict `can_pass`, a proof is of no use."""
+def gather(inquiry: Inquiry) -> Evidence:
     options = inquiry.options
     if options.engine in _ALONE:
         return in_turn(inquiry, _ALONE[options.engine])
     if options.max_states and options.max_states <= enumeration.SMALL_POOL:
         return in_turn(inquiry, [by_enumeration])
     system, known = inquiry.system, Evidence()
-    others: list[Step] = [by_smaller_pools, by_random_runs, *[_PROOFS] * can_pass, *SEARCHING_ON]
+    others: list[Step] = [by_smaller_pools, *PROVING, *SEARCHING_ON]
     if system.words >= _WORDS_OF_A_VAST_POOL:
         known, others = in_turn(inquiry, others[:2]), others[2:]
         if _is_all_safety(system) and not known.open_goals(system):

@@ -62,7 +62,7 @@ def _take(order: _Order, steps: Sequence[portfolio.Step], others: Sequence[int] 
 
 
 def _alone(order: _Order) -> Evidence:
-    return portfolio.gather(order.inquiry(), can_pass=True)
+    return portfolio.gather(order.inquiry())
 
 
 def gather(pool: PoolOptions | Setup, is_steady: bool, inquiry: Inquiry) -> Evidence:

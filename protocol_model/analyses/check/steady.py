@@ -55,6 +55,12 @@ def _assumptions(pool: Pool) -> Iterator[str]:
             yield f"{name} is {_STEADY[name].value}"
 
 
+def may_say_more(prop: Property, first: Result) -> bool:
+    if isinstance(prop, Safety):
+        return first.verdict is Verdict.UNKNOWN
+    return first.verdict is not Verdict.VIOLATED
+
+
 def says_more(prop: Property, first: Result, second: Result) -> bool:
     """Whether the steady pool's verdict takes the place of the open one's."""
     if isinstance(prop, Safety) and second.verdict is Verdict.UNKNOWN:

@@ -14,6 +14,13 @@ class Undecided(Exception):
     """The deadline struck, or Z3 gave up. Its text says which."""
 
 
+class OutOfGuesses(Undecided):
+    """Another call goes on from here."""
+
+    def __init__(self, guesses: int) -> None:
+        super().__init__(f"the limit of {guesses:,} guesses")
+
+
 def satisfiable(solver: z3.Solver, assumptions: Sequence[z3.BoolRef], limits: Limits) -> bool:
     if limits.late:
         raise Undecided(TIME_LIMIT)

@@ -46,7 +46,7 @@ class BitParallel(dict[Wire, int]):
         return bits
 
 
-def pack(flags: Flags) -> int:
+def pack(flags: NDArray[np.bool_ | np.uint8]) -> int:
     return int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
 
 

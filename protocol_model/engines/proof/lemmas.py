@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from protocol_model.engines.bounded.solver import Undecided
+from protocol_model.engines.bounded.solver import OutOfGuesses
 from protocol_model.engines.proof import patterns
 from protocol_model.engines.proof.finite_instance import FiniteInstance
 from protocol_model.engines.proof.guesses import Guesser
@@ -31,10 +31,6 @@ _MOST_WORK = 4
 _ATTEMPTS_TO_FOLLOW = 3
 _FIRST_ROUNDS = 2
 """Of sampling. Each guess that proves wrong brings another."""
-
-
-class OutOfGuesses(Undecided):
-    """Another call goes on from here."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +79,7 @@ class LemmaSearch:
                 return self._prune(goals) if fewest else self._needed(goals)
             if not self._mend(breach) and breach.invariant in goals:
                 return None
-        raise OutOfGuesses(f"the limit of {guesses} guesses")
+        raise OutOfGuesses(guesses)
 
     def direct_support(self, invariants: Sequence[Invariant]) -> set[Invariant]:
         return {lemma for each in invariants for lemma in self._rests_on[each]}

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import z3
 
-from protocol_model.engines.bounded.solver import Undecided, satisfiable
+from protocol_model.engines.bounded.solver import OutOfGuesses, Undecided, satisfiable
 from protocol_model.engines.proof.finite_instance import FiniteInstance
 from protocol_model.engines.proof.invariants import Invariant, open_sorts
-from protocol_model.engines.proof.lemmas import MOST_GUESSES, Gap, LemmaSearch, OutOfGuesses
+from protocol_model.engines.proof.lemmas import MOST_GUESSES, Gap, LemmaSearch
 from protocol_model.engines.proof.obligations import Obligation, obligations
 from protocol_model.engines.search import TIME_LIMIT, Limits
 from protocol_model.spec.deadline import OutOfTime

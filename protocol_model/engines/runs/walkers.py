@@ -22,7 +22,7 @@ _TASTES = 128
 """Walkers of one taste favour the same actions and members."""
 _STEPS_BETWEEN_COPIES = 4
 _COPIED, _COPIES = 32, 4
-_NO_MOVE = -1
+NO_MOVE = -1
 
 
 def search(
@@ -52,9 +52,11 @@ class Walkers:
         self._rows = {goal: row for row, goal in enumerate(self._found.program.goals)}
         paths = {path: n for n, path in enumerate(dict.fromkeys(m.path for m in system.moves))}
         self._path = np.array([*(paths[move.path] for move in system.moves), len(paths)])
-        """By move, and last for `_NO_MOVE`."""
+        """By move, and last for `NO_MOVE`."""
         self._taken = np.ones((len(paths) + 1,) * 2, np.int32)
         """How often each path has followed each other."""
+        first = system.initial.to_bytes(8 * system.words, "little")
+        self._first = np.frombuffer(first, "<u8")
 
     def walk(self, *, is_crowded: bool = False) -> Iterator[None]:
         """One round from the first state. It pauses whenever `run_to` may have news.
@@ -62,30 +64,34 @@ class Walkers:
         Some faults need a full pool. A crowded round is longer, favours no member, and in its first
         half copies the walkers that are furthest from the first state.
         """
-        first = np.frombuffer(
-            self._system.initial.to_bytes(8 * self._system.words, "little"), "<u8"
-        )
-        self.states = np.tile(first, (_WALKERS, 1))
-        self._history: list[tuple[Array, Array]] = []
+        self._reluctance = self._tastes(is_crowded)
+        crowding = is_crowded * _STEPS_PER_ROUND
+        return self.walk_on(self._first, crowding + _STEPS_PER_ROUND, crowding)
+
+    def walk_on(self, starts: Array, steps: int, crowding: int = 0) -> Iterator[None]:
+        """From these states in turn, with the tastes of the last round."""
+        self.states = np.resize(starts, (_WALKERS, len(self._first)))
+        self.history: list[tuple[Array, Array]] = []
         """For each step, by walker: the one that it was before, and its move."""
-        reluctance, taste = self._tastes(is_crowded), np.arange(_WALKERS) % _TASTES
-        last, rarity = np.full(_WALKERS, _NO_MOVE), np.full(_WALKERS, np.inf)
-        for step in range(1, (1 + is_crowded) * _STEPS_PER_ROUND + 1):
+        taste = np.arange(_WALKERS) % _TASTES
+        last, rarity = np.full(_WALKERS, NO_MOVE), np.full(_WALKERS, np.inf)
+        for step in range(1, steps + 1):
             self._found.expand(self.states, range(_WALKERS))
             yield
-            moves = self._move(reluctance, taste)
+            moves = self._move(taste)
             pair = self._path[last], self._path[moves]
             np.add.at(self._taken, pair, 1)
             rarity = np.minimum(rarity, self._taken[pair])
             origin = np.arange(_WALKERS)
             if step % _STEPS_BETWEEN_COPIES == 0:
-                if is_crowded and step <= _STEPS_PER_ROUND:
-                    rarity = -np.bitwise_count(self.states ^ first).sum(axis=1, dtype=np.float64)
+                if step <= crowding:
+                    changed = np.bitwise_count(self.states ^ self._first)
+                    rarity = -changed.sum(axis=1, dtype=np.float64)
                 order = np.argsort(rarity, kind="stable")
                 origin[order[-_COPIED * _COPIES :]] = np.repeat(order[:_COPIED], _COPIES)
                 rarity.fill(np.inf)
             self.states, taste, last = self.states[origin], taste[origin], moves[origin]
-            self._history.append((origin, last))
+            self.history.append((origin, last))
 
     def _tastes(self, is_crowded: bool) -> Array:
         """By taste and move, a mean delay. Most faults take many steps of few members."""
@@ -108,12 +114,12 @@ class Walkers:
                 row *= of_member[member.type][number - 1]
         return delays
 
-    def _move(self, reluctance: Array, taste: Array) -> Array:
+    def _move(self, taste: Array) -> Array:
         """Each walker makes the move whose random delay ends first."""
         found = self._found
         sources, moves = found.sources, found.moves
         delays = self._random.standard_exponential(found.count, np.float32)
-        delays *= reluctance[moves, taste[sources]]
+        delays *= self._reluctance[moves, taste[sources]]
         # A positive float's bits order as it does, which leaves room for the successor's number.
         keys = delays.view(np.int32).astype(np.int64) << 32 | np.arange(found.count)
         least = np.full(_WALKERS, np.iinfo(np.int64).max)
@@ -121,7 +127,7 @@ class Walkers:
         moving = np.flatnonzero(least < np.iinfo(np.int64).max)
         chosen = least[moving] & 0xFFFFFFFF
         self.states[moving] = found.successors[chosen]
-        made = np.full(_WALKERS, _NO_MOVE)
+        made = np.full(_WALKERS, NO_MOVE)
         made[moving] = moves[chosen]
         return made
 
@@ -137,7 +143,7 @@ class Walkers:
 
     def _run_of(self, walker: int) -> Moves:
         run = []
-        for origin, moves in reversed(self._history):
+        for origin, moves in reversed(self.history):
             run.append(int(moves[walker]))
             walker = origin[walker]
-        return tuple(move for move in reversed(run) if move != _NO_MOVE)
+        return tuple(move for move in reversed(run) if move != NO_MOVE)
