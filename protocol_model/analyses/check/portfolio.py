@@ -11,7 +11,6 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from math import factorial, prod
-from operator import or_
 
 from protocol_model.analyses.check import enumeration
 from protocol_model.analyses.check.enumeration import Engine
@@ -60,16 +59,17 @@ def for_a_while(step: Step, seconds: float, inquiry: Inquiry, known: Evidence) -
     return step(inquiry if inquiry.limits.deadline else inquiry.within(seconds), known)
 
 
-def _by_proofs(inquiry: Inquiry, known: Evidence) -> Evidence:
+def _by_proof(choice: int, inquiry: Inquiry, known: Evidence) -> Evidence:
     """The more members are alike, the more it saves to reason about any number of them."""
     twins = (each for kinds in twins_of(inquiry.system.definition).values() for each in kinds)
     ways = [by_induction_in_pool, by_induction]
     if prod(factorial(len(each)) for each in twins) > _FEW_RENAMINGS:
         ways.reverse()
-    return in_turn(inquiry, [partial(for_a_while, way, INDUCTION_SECONDS) for way in ways], known)
+    return for_a_while(ways[choice], INDUCTION_SECONDS, inquiry, known)
 
 
-PROVING: Sequence[Step] = (by_random_runs, _by_proofs)
+_LIKELIER_PROOF, _OTHER_PROOF = partial(_by_proof, 0), partial(_by_proof, 1)
+PROVING: Sequence[Step] = (by_random_runs, _LIKELIER_PROOF, _OTHER_PROOF)
 """A property holds only if its premise is met, which takes a run."""
 SEARCHING_ON: Sequence[Step] = (
     partial(by_random_runs, effort=8),
@@ -91,18 +91,20 @@ def gather(inquiry: Inquiry) -> Evidence:
     if options.max_states and options.max_states <= enumeration.SMALL_POOL:
         return in_turn(inquiry, [by_enumeration])
     system, known = inquiry.system, Evidence()
-    others: list[Step] = [by_smaller_pools, *PROVING, *SEARCHING_ON]
+    others: list[Step] = [by_smaller_pools, by_random_runs, _LIKELIER_PROOF]
     if system.words >= _WORDS_OF_A_VAST_POOL:
         known, others = in_turn(inquiry, others[:2]), others[2:]
         if _is_all_safety(system) and not known.open_goals(system):
             return known
-    if (options.workers or resources.cores()) > 1:
-        return _side_by_side(inquiry, others, known)
-    share = inquiry.limits.left * _SHARE_OF_ENUMERATION if inquiry.limits.deadline else None
-    if is_settled(inquiry, first := enumerate_first(inquiry.within(share))):
+    has_cores = (options.workers or resources.cores()) > 1
+    first, found = (_side_by_side if has_cores else _one_by_one)(inquiry, others, known)
+    if is_settled(inquiry, first):
         return first
-    known = in_turn(inquiry, others, first | known)
-    return known | _enumerate_on(inquiry, known)
+    if not first.open_goals(system):
+        return first | known if known.in_smaller else in_turn(inquiry, [by_smaller_pools], first)
+    if inquiry.limits.late or not (known := first | found).open_goals(system):
+        return first | found
+    return in_turn(inquiry, [_enumerate_on, _OTHER_PROOF, *SEARCHING_ON], known)
 
 
 def _is_all_safety(system: System) -> bool:
@@ -121,24 +123,33 @@ def enumerate_first(inquiry: Inquiry) -> Evidence:
     return in_turn(replace(inquiry, limits=limits), [by_enumeration])
 
 
-def _enumerate_on(inquiry: Inquiry, first: Evidence) -> Evidence:
+def _enumerate_on(inquiry: Inquiry, known: Evidence) -> Evidence:
     """For safety alone, and further than liveness could go."""
-    system = inquiry.system
-    if inquiry.limits.max_states or inquiry.limits.late or not first.open_goals(system):
+    if inquiry.limits.max_states or not known.size:
         return Evidence()
-    limits = replace(inquiry.limits, max_states=enumeration.states_in_memory(system))
-    found = in_turn(replace(inquiry, limits=limits), [partial(by_enumeration, with_progress=False)])
-    if found.size and first.size and found.size.states > first.size.states:
-        return replace(found, size=found.size._replace(why_no_graph=first.size.why_no_graph))
+    limits = replace(inquiry.limits, max_states=enumeration.states_in_memory(inquiry.system))
+    found = by_enumeration(replace(inquiry, limits=limits), known, with_progress=False)
+    if found.size and found.size.states > known.size.states:
+        return replace(found, size=found.size._replace(why_no_graph=known.size.why_no_graph))
     return Evidence()
 
 
-def _side_by_side(inquiry: Inquiry, others: Sequence[Step], known: Evidence) -> Evidence:
+def _one_by_one(
+    inquiry: Inquiry, others: Sequence[Step], known: Evidence
+) -> tuple[Evidence, Evidence]:
+    """What the first enumeration finds, and what the others do if it leaves a verdict open."""
+    share = inquiry.limits.left * _SHARE_OF_ENUMERATION if inquiry.limits.deadline else None
+    first = enumerate_first(inquiry.within(share))
+    return first, in_turn(inquiry, others, known) if first.open_goals(inquiry.system) else known
+
+
+def _side_by_side(
+    inquiry: Inquiry, others: Sequence[Step], known: Evidence
+) -> tuple[Evidence, Evidence]:
+    """The same, but sooner."""
     system = inquiry.system
     _ = system.goals  # They are made when first asked for, and both threads must have the same.
-    stop_first, stop_later, stop_others = stops = [threading.Event() for _ in range(3)]
-
-    may_start = threading.Event()
+    stop_first, stop_others, may_start = (threading.Event() for _ in range(3))
 
     def report(states: int, depth: int) -> None:
         inquiry.limits.progress(states, depth)
@@ -148,35 +159,19 @@ def _side_by_side(inquiry: Inquiry, others: Sequence[Step], known: Evidence) -> 
     def until(event: threading.Event) -> Inquiry:
         return replace(inquiry, limits=replace(inquiry.limits, progress=report, stop=event))
 
-    def enumerate_all() -> tuple[Evidence, Evidence]:
-        first = enumerate_first(replace(until(stop_first), when_safety_is_in=stop_others.set))
-        if not first.open_goals(system):
-            return first, Evidence()
-        may_start.set()
-        all_but_one = replace(
-            inquiry.options, workers=(inquiry.options.workers or resources.cores()) - 1
-        )
-        return first, _enumerate_on(replace(until(stop_later), options=all_but_one), first)
-
-    def when_enumerated(done: Future[tuple[Evidence, Evidence]]) -> None:
-        if done.exception() or not or_(*done.result()).open_goals(system):
+    def when_enumerated(done: Future[Evidence]) -> None:
+        if done.exception() or not done.result().open_goals(system):
             stop_others.set()
         may_start.set()
 
     with ThreadPoolExecutor(1) as pool:
         try:
-            enumerating = pool.submit(enumerate_all)
+            enumerating = pool.submit(
+                enumerate_first, replace(until(stop_first), when_safety_is_in=stop_others.set)
+            )
             enumerating.add_done_callback(when_enumerated)
             may_start.wait(inquiry.limits.left / 4 if inquiry.limits.deadline else None)
             known = known if stop_others.is_set() else in_turn(until(stop_others), others, known)
-            if not known.open_goals(system):
-                stop_later.set()
-            first, later = enumerating.result()
+            return enumerating.result(), known
         finally:
-            for each in stops:
-                each.set()
-    if is_settled(inquiry, first):
-        return first
-    if not (first | later).open_goals(system):
-        return in_turn(inquiry, [by_smaller_pools], first | later)
-    return first | known | later if known.open_goals(system) else first | known
+            stop_first.set()
