@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from protocol_model.analyses.pools import Setup
 from protocol_model.protocol import policy
-from protocol_model.protocol.pool import Answer, Feature, Pool
+from protocol_model.protocol.pool import Answer, Feature, Pool, SlotClass
 from protocol_model.protocol.vocabulary import Layout
 from protocol_model.wording import counted
 
@@ -24,15 +24,24 @@ def describe(setup: Setup) -> str:
     return "; ".join([_rules(setup), _members(setup.pool), *_surroundings(setup.pool)])
 
 
-def describe_all_but_members(setup: Setup) -> str:
-    """For a verdict about any number of slots, jobs and schedds."""
-    return "; ".join([_rules(setup), *_surroundings(setup.pool)])
-
-
-def partitionable_sizes(pool: Pool) -> str:
-    """A proof covers no others."""
+def describe_any_size(setup: Setup) -> str:
+    """What a proof covers."""
+    pool = setup.pool
+    layouts = dict.fromkeys(pool.slot_class(name).layout for name in pool.slots)
     whole = (each for each in pool.slot_classes if each.layout is Layout.PARTITIONABLE)
-    return "".join(f"; a partitionable slot has {counted(each.cpus, 'CPU')}" for each in whole)
+    sizes = [f"a partitionable slot has any number of CPUs{_claim_ids(each)}" for each in whole]
+    startds = counted(len(pool.startds), "startd") if pool.startds else "one startd"
+    slots = "/".join(each.value for each in layouts) + " slots"
+    slots += f" of {startds}" if sizes or pool.features else ""
+    jobs = f"jobs (like {', '.join(dict.fromkeys(pool.jobs))})"
+    members = f"any number of {slots}, {jobs} and schedds"
+    surroundings = _surroundings(pool, of_any_size=True)
+    return "; ".join([_rules(setup), *surroundings, *dict.fromkeys(sizes), members])
+
+
+def _claim_ids(whole: SlotClass) -> str:
+    ids = counted(whole.num_claims, "claim id")
+    return f" with a consumption policy and {ids}" if whole.num_claims else ""
 
 
 def _rules(setup: Setup) -> str:
@@ -56,23 +65,21 @@ def _slots(pool: Pool, machine: Sequence[str]) -> str:
     layouts = [each.layout for each in classes]
     slots = [counted(layouts.count(Layout.STATIC), "static slot")] * (Layout.STATIC in layouts)
     slots += [
-        f"a partitionable slot of {counted(each.cpus, 'CPU')}"
-        + f" with a consumption policy and {counted(each.num_claims, 'claim id')}"
-        * bool(each.num_claims)
+        f"a partitionable slot of {counted(each.cpus, 'CPU')}{_claim_ids(each)}"
         for each in classes
         if each.layout is Layout.PARTITIONABLE
     ]
     return " and ".join(slots)
 
 
-def _surroundings(pool: Pool) -> list[str]:
+def _surroundings(pool: Pool, *, of_any_size: bool = False) -> list[str]:
     relay = f" behind a relay{' with a filter' * pool.relay_filters}" if pool.tree else ""
     parts = [
         f"{counted(pool.collectors, 'collector')}{relay}, {pool.updates} updates, "
         f"up to {pool.in_flight} in flight on a link"
     ]
     features = sorted(pool.features - _HAVE_VALUES) + ["match notices"] * pool.informs_startd
-    features += _limits_and_failures(pool)
+    features += _limits_and_failures(pool, of_any_size)
     features += ["preemption of dynamic slots"] * pool.preempts_dynamic_slots
     parts.append(f"with {', '.join(features)}" if features else "no commands or failures")
     if free := free_choices(pool):
@@ -80,10 +87,11 @@ def _surroundings(pool: Pool) -> list[str]:
     return parts
 
 
-def _limits_and_failures(pool: Pool) -> Iterator[str]:
+def _limits_and_failures(pool: Pool, of_any_size: bool) -> Iterator[str]:
     for name, maximum in pool.concurrency_limits.items():
         jobs = " and ".join(job.name for job in pool.job_classes if name in job.limits)
-        yield f"{name.upper()}_LIMIT = {maximum} on {jobs}"
+        knob = f"{name.upper()}_LIMIT"
+        yield f"any {knob} on {jobs}" if of_any_size else f"{knob} = {maximum} on {jobs}"
     if pool.max_jobs_running is not None:
         yield f"MAX_JOBS_RUNNING = {pool.max_jobs_running}"
     if failing := [job.name for job in pool.job_classes if job.fails]:

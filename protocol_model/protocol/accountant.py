@@ -30,7 +30,6 @@ from protocol_model.spec import (
     exists,
     forall,
     holds,
-    ite,
     rule,
     total,
 )
@@ -96,7 +95,7 @@ def check_matches() -> None:
 def load_limits() -> None:
     """The accountant counts each limit afresh from the ads. (LoadLimits)"""
     for limit in each(Limit):
-        _set_count(limit, _advertised_use(limit))
+        in_use[limit] = _advertised_use(limit)
 
 
 def _advertised_use(limit: Expr) -> Expr:
@@ -108,12 +107,6 @@ def _advertised_use(limit: Expr) -> Expr:
         return current + pending + matched
 
     return total(Slot, used_by)
-
-
-def _set_count(limit: Expr, count: Expr) -> None:
-    """No pool gets to the top, but a proof for any number of slots must have one."""
-    top = policy.pool().most_units
-    in_use[limit] = ite(count > top, top, count)
 
 
 @rule
@@ -140,4 +133,4 @@ def add_match(s: Expr, j: Expr) -> None:
         return
     charges[s] = Charge(user=user, limits=limits if policy.pool().informs_startd else None)
     for limit in each(Limit):
-        _set_count(limit, in_use[limit] + policy.increment[limits, limit])
+        in_use[limit] += policy.increment[limits, limit]

@@ -1,6 +1,6 @@
 """Turns a pool's description into an instance of the model."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from enum import Enum
 
 from protocol_model.protocol import policy
@@ -12,7 +12,7 @@ from protocol_model.spec.types import Declaration
 Tables = dict[Declaration, Callable[..., Enum | int | None]]
 
 
-def instance_of(pool: Pool) -> Instance:
+def instance_of(pool: Pool, *, of_any_size: bool = False) -> Instance:
     policies = [each for slot in pool.slot_classes for each in slot.treats.values()]
     members = {
         v.Startd: _numbered("startd", len(pool.machines)),
@@ -34,7 +34,16 @@ def instance_of(pool: Pool) -> Instance:
         v.Exceptions: pool.max_shadow_exceptions,
     }
     tables = _membership(pool) | _policy(pool) | _limits_and_failures(pool)
-    return Instance(members, tops, tables, {policy.pool: pool})
+    sizes = frozenset(_sizes(pool) if of_any_size else ())
+    return Instance(members, tops, tables, {policy.pool: pool}, sizes)
+
+
+def _sizes(pool: Pool) -> Iterator[Declaration]:
+    """The tables whose entries grow with a pool."""
+    if any(each.layout is v.Layout.PARTITIONABLE for each in pool.slot_classes):
+        yield policy.slot_cpus
+    if pool.concurrency_limits:
+        yield policy.limit_max
 
 
 def _numbered(name: str, count: int) -> list[str]:

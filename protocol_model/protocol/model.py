@@ -47,6 +47,10 @@ def model_of(pool: Pool, variants: Sequence[Variant] = ()) -> Model:
 
 
 def define_pool(
-    pool: Pool, variants: Sequence[Variant] = (), properties: Sequence[Property] = ()
+    pool: Pool,
+    variants: Sequence[Variant] = (),
+    properties: Sequence[Property] = (),
+    *,
+    of_any_size: bool = False,
 ) -> Definition:
-    return define(model_of(pool, variants), instance_of(pool), properties)
+    return define(model_of(pool, variants), instance_of(pool, of_any_size=of_any_size), properties)

@@ -9,8 +9,9 @@ from typing import Any
 from rich.console import Console
 
 from protocol_model.analyses.counterexamples import file_name, of_verdicts
-from protocol_model.analyses.prove import Proved, describe
+from protocol_model.analyses.prove import Proved
 from protocol_model.analyses.results import Result
+from protocol_model.analyses.scope import describe_any_size
 from protocol_model.engines.proof.obligations import Obligation
 from protocol_model.report.repeat import UsersFiles
 from protocol_model.report.verdicts import (
@@ -36,7 +37,7 @@ def as_json(proved: Proved) -> dict[str, Any]:
 
 
 def show(proved: Proved, out: Console, all_traces: bool = False) -> None:
-    common = describe(proved.setup)
+    common = describe_any_size(proved.setup)
     used = (lemma for each in proved.certificates.values() for lemma in each.lemmas)
     numbers = {lemma: number for number, lemma in enumerate(dict.fromkeys(used), 1)}
     show_verdicts(out, [_citing(result, proved, numbers) for result in proved.results], common)

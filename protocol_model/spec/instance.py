@@ -1,6 +1,6 @@
 """An instance fixes what a model leaves open: the members of its sorts, and its constants."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from enum import Enum
 from itertools import product
@@ -28,10 +28,18 @@ class Instance:
     tables: Mapping[Declaration, Callable[..., Enum | int | None]] = field(default_factory=dict)
     """Each table as a function of the members' numbers, which start at 1."""
     settings: Mapping[object, object] = field(default_factory=dict)
+    of_any_size: Set[Declaration] = frozenset()
+    """Tables of numbers whose entries may be any, so that the variables of their ranges have no
+    top. Only a proof can take such an instance."""
     _entries: dict[Declaration, dict[Index, int]] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "members", _Members(self.members))
+
+    def is_unlimited(self, declared: Declaration) -> bool:
+        if declared.constant:
+            return declared in self.of_any_size
+        return any(table.type is declared.type for table in self.of_any_size)
 
     def numbers(self, sort: Sort) -> range:
         return range(1, len(self.members[sort]) + 1)

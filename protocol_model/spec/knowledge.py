@@ -77,6 +77,8 @@ class Domains:
         return [v for v, values in self.found.items() if len(values) > 1 and not v.constant]
 
     def _at_first(self, variable: Declaration) -> Values:
+        if self.instance.is_unlimited(variable) and (variable.constant or self.unconstrained):
+            return UNLIMITED
         if variable.constant:
             values = frozenset(self.instance.entries(variable).values())
             return values & NO | SEVERAL if is_open(variable.type) else values
@@ -84,6 +86,10 @@ class Domains:
 
     def widen(self, variable: Declaration, values: Values) -> bool:
         """Admit more values, and say whether any was new."""
+        if self.instance.is_unlimited(variable):
+            is_new = self[variable] != UNLIMITED and not values <= self[variable]
+            self.found[variable] = UNLIMITED if is_new else self[variable]
+            return is_new
         whole = self.of_type(variable.type)
         new = (whole if values == UNLIMITED else values & whole) - self[variable]
         if new and isinstance(variable.type, Range) and variable.type.top:
@@ -169,6 +175,18 @@ class Knowledge:
     def is_member(self, term: Term, sort: Sort) -> bool:
         return self.values(term) <= self.domains.members(sort)
 
+    def may_be_negative(self, term: Term) -> bool:
+        match term:
+            case Read():
+                return False
+            case Apply(op=Op.ITE, args=(_, *parts)) | Apply(op=Op.PLUS, args=[*parts]):
+                return min(self.values(term), default=0) < 0 and any(
+                    map(self.may_be_negative, parts)
+                )
+            case Quantified(body=body):
+                return self.may_be_negative(body)
+        return min(self.values(term), default=0) < 0
+
     def _compute(self, term: Term) -> Values:
         match term:
             case Const(value=value):
@@ -186,7 +204,8 @@ class Knowledge:
 
     def _read(self, term: Read) -> Values:
         variable = term.variable
-        values = self.domains[variable]
+        if (values := self.domains[variable]) == UNLIMITED:
+            return values
         if self._has_row(term):
             place = self.domains.place_in_row[variable]
             entries = {row[place] for row in self.rows.get(term.index[0], self.domains.rows)}

@@ -228,13 +228,14 @@ class Run:
     def _within_range(self, variable: Declaration, index: tuple[Term, ...], value: Term) -> Term:
         kind = variable.type
         if isinstance(kind, Range) or (isinstance(kind, Sort) and kind.ordered):
-            top = self.context.domains.instance.values(kind)[-1]
+            instance = self.context.domains.instance
+            top = instance.values(kind)[-1]
             values, exact = self.knowledge.values(value), value
             lowest, highest = terms.const(kind, 0), terms.const(kind, top)
-            if max(values, default=0) > top:
+            if max(values, default=0) > top and not instance.is_unlimited(variable):
                 self._overflows(Overflow(variable, top), index, terms.less(highest, exact))
                 value = terms.ite(terms.less(highest, exact), highest, value)
-            if min(values, default=0) < 0:
+            if self.knowledge.may_be_negative(exact):
                 self._overflows(Overflow(variable, None), index, terms.less(exact, lowest))
                 value = terms.ite(terms.less(exact, lowest), lowest, value)
         return terms.const(kind, value.value) if isinstance(value, terms.Const) else value

@@ -1,85 +1,97 @@
 """Induction as a method of `check`: in this very pool, or for any size, which covers it too."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache
 from itertools import product
+from typing import TYPE_CHECKING
 
 from protocol_model.analyses.check.evidence import Evidence, met_by, tried_by
 from protocol_model.analyses.check.methods import Inquiry
 from protocol_model.analyses.results import Method
 from protocol_model.protocol.layout import slot_has_the_wrong_parent
+from protocol_model.spec.definition import Definition
 from protocol_model.spec.interpreter import State
 from protocol_model.spec.overflow import out_of_range
-from protocol_model.spec.properties import Situation, Watch
+from protocol_model.spec.properties import Safety, Situation, Watch
 from protocol_model.spec.system import Goal, System
+
+if TYPE_CHECKING:
+    from protocol_model.engines.proof.prover import Prover
 
 _GUESSES_IN_POOL = (300, 2000)
 _GUESSES = (40, 600)
-"""Each goal gets the first number before any gets the second, so a hard one starves no other.
-But nothing holds unless numbers stay in range, so that goal gets the second at once."""
+"""Each goal gets the first number before any gets the second, so a hard one starves no other."""
+_IN_RANGE = "that numbers stay in range"
 
 
-def by_induction_in_pool(inquiry: Inquiry, known: Evidence) -> Evidence:
+def by_induction_in_pool(inquiry: Inquiry, known: Evidence, *, most: int = 6000) -> Evidence:
+    """It makes at `most` so many guesses in all."""
     from protocol_model.engines.backward import BackwardSearch
     from protocol_model.engines.bounded.solver import OutOfGuesses, Undecided
 
-    system = inquiry.system
+    system, method = inquiry.system, Method.INDUCTION
     search = cache(lambda: BackwardSearch(system, inquiry.options.seed, inquiry.limits))
-    found = Evidence(
-        never={n: Method.INDUCTION for n, g in enumerate(system.goals) if g.impossible}
-    )
+    found = Evidence(never={n: method for n, goal in enumerate(system.goals) if goal.impossible})
     for guesses, (goal, (name, _)) in product(_GUESSES_IN_POOL, _situations(system).items()):
         if goal not in (known | found).open_goals(system):
             continue
         inquiry.tell(f"Proving {name}")
         try:
-            run = search().run_to(goal, guesses)
-        except Undecided as cause:
-            ended = f"No proof: the search was ended by {cause}."
-            found |= Evidence(tried=tried_by(system, [goal], Method.INDUCTION, ended))
-            if isinstance(cause, OutOfGuesses):
+            run = search().run_to(goal, min(search().guesses + guesses, most))
+        except Undecided as limit:
+            ended = f"No proof: the search was ended by {limit}."
+            found |= Evidence(tried=tried_by(system, [goal], method, ended))
+            if isinstance(limit, OutOfGuesses):
                 continue
             break
         if run is None:
-            found |= Evidence(never={system.goals.index(goal): Method.INDUCTION})
+            found |= Evidence(never={system.goals.index(goal): method})
         else:
-            found |= Evidence(met_by(system, {goal: run}, Method.INDUCTION, is_shortest=False))
+            found |= Evidence(met_by(system, {goal: run}, method, is_shortest=False))
     return found
 
 
-def by_induction(inquiry: Inquiry, known: Evidence) -> Evidence:
-    from protocol_model.engines.proof.prover import Arises, Proof, Prover, Stuck
+@contextmanager
+def _prover(inquiry: Inquiry, definition: Definition) -> Iterator["Prover"]:
+    from protocol_model.engines.proof.prover import Prover
     from protocol_model.engines.proof.store import LemmaStore
 
-    system, definition = inquiry.system, inquiry.system.definition
-    is_ill_formed = State.first(definition).shows(Watch(slot_has_the_wrong_parent))
-    excluded = None if is_ill_formed else slot_has_the_wrong_parent
+    is_ill_formed = State.first(inquiry.system.definition).shows(Watch(slot_has_the_wrong_parent))
     store = LemmaStore(inquiry.options.lemma_folder, definition)
-    prover = Prover(
-        definition,
-        seed=inquiry.options.seed,
-        limits=inquiry.limits,
-        excluded=excluded,
-        stand_alone=False,
-        remembered=store.read(),
+    yield (
+        prover := Prover(
+            definition,
+            seed=inquiry.options.seed,
+            limits=inquiry.limits,
+            excluded=None if is_ill_formed else slot_has_the_wrong_parent,
+            stand_alone=False,
+            remembered=store.read(),
+        )
     )
+    store.write(prover.lemmas)
+
+
+def by_induction(inquiry: Inquiry, known: Evidence) -> Evidence:
+    from protocol_model.engines.proof.prover import Arises, Proof, Stuck
+
+    system = inquiry.system
     sought = known.open_goals(system)
     never = [goal for goal in sought if goal.impossible]
     left = {goal: each for goal, each in _situations(system).items() if goal in sought}
     stuck: dict[Goal, Stuck] = {}
-    for guesses in _GUESSES:
-        for goal, (name, situations) in left.items():
+    with _prover(inquiry, system.definition) as prover:
+        for guesses, (goal, (name, situations)) in product(_GUESSES, left.items()):
             if goal in never or (goal in stuck and not stuck[goal].can_go_on):
                 continue
             inquiry.tell(f"Proving {name}")
-            match prover.rule_out(situations, _GUESSES[-1] if goal is system.overflow else guesses):
+            match prover.rule_out(situations, guesses):
                 case Proof():
                     never.append(goal)
                 case Stuck() as outcome:
                     stuck[goal] = outcome
                 case Arises():
                     stuck[goal] = Stuck("it can happen in a pool of another size", None)
-    store.write(prover.lemmas)
     place = system.goals.index
     return Evidence(
         never=dict.fromkeys(map(place, never), Method.INDUCTION),
@@ -87,6 +99,23 @@ def by_induction(inquiry: Inquiry, known: Evidence) -> Evidence:
             place(goal): {Method.INDUCTION: f"No proof: {s.cause}."} for goal, s in stuck.items()
         },
     )
+
+
+def proved_for_any_size(
+    inquiry: Inquiry, definition: Definition, props: Sequence[Safety]
+) -> list[Safety]:
+    """Those for which a short attempt is enough."""
+    from protocol_model.engines.proof.prover import Proof
+
+    with _prover(inquiry, definition) as prover:
+
+        def is_proved(name: str, situations: Sequence[Situation]) -> bool:
+            inquiry.tell(f"Proving {name}, for any size")
+            return isinstance(prover.rule_out(situations, _GUESSES[0]), Proof)
+
+        if definition.overflows and not is_proved(_IN_RANGE, [out_of_range]):
+            return []
+        return [prop for prop in props if is_proved(prop.name, prop.never)]
 
 
 def _situations(system: System) -> Mapping[Goal, tuple[str, Sequence[Situation]]]:
@@ -101,7 +130,7 @@ def _situations(system: System) -> Mapping[Goal, tuple[str, Sequence[Situation]]
     violations = {query.violation: (prop.name, prop.never) for query, prop in props.items()}
     return {
         **{goal: each for goal, each in violations.items() if not lacks_total(each[1])},
-        system.overflow: ("that numbers stay in range", [out_of_range]),
+        system.overflow: (_IN_RANGE, [out_of_range]),
         **violations,
         **{q.premise: (f"{p.name} vacuous", [p.matters_when]) for q, p in props.items()},
     }

@@ -1,23 +1,25 @@
 """A config's real pool is larger than any bound, and one slot hides faults."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
-from protocol_model.analyses import scope
 from protocol_model.analyses.check import portfolio
 from protocol_model.analyses.check.enumeration import Engine
-from protocol_model.analyses.check.induction import by_induction
+from protocol_model.analyses.check.induction import by_induction_in_pool, proved_for_any_size
 from protocol_model.analyses.check.judgement import Judgement
 from protocol_model.analyses.check.methods import Inquiry, by_random_runs
+from protocol_model.analyses.check.model import definition_of
 from protocol_model.analyses.check.request import Checked
 from protocol_model.analyses.pools import MAX_BOUNDS, PoolOptions, Setup, set_up
 from protocol_model.analyses.results import Verdict
-from protocol_model.protocol.pool import Pool
-from protocol_model.spec import Property
-from protocol_model.spec.system import System
+from protocol_model.spec import Safety, deadline
 from protocol_model.wording import counted
 
 SLOTS = 3
 INDUCTION_SECONDS = 10
+GUESSES = 400
 
 
 def larger_pool(options: PoolOptions, setup: Setup) -> Setup | None:
@@ -36,32 +38,41 @@ def larger_pool(options: PoolOptions, setup: Setup) -> Setup | None:
 
 def with_larger(first: Checked, setup: Setup, inquiry: Inquiry) -> Checked:
     """`inquiry` is about the larger pool. Only a violation changes a verdict."""
-    system = inquiry.system
+    system, results = inquiry.system, {each.property: each for each in first.results}
     found = portfolio.in_turn(inquiry, [by_random_runs])
-    has_tried = not inquiry.limits.late
-    if inquiry.options.cross_check and any(r.verdict is Verdict.HOLDS for r in first.results):
-        found = portfolio.in_turn(inquiry.within(INDUCTION_SECONDS), [by_induction], found)
-    results, setups = {each.property: each for each in first.results}, dict(first.setups)
+    if inquiry.limits.late and not found.met:
+        return first
+    holding = [
+        query.property
+        for query in system.queries
+        if results[query.property.name].verdict is Verdict.HOLDS
+        and query.property.name not in first.setups
+        and system.goals.index(query.violation) not in found.met
+    ]
+    proved = _for_any_size(setup, inquiry, holding) if inquiry.options.cross_check else []
+    if inquiry.options.cross_check and len(proved) < len(holding):
+        found = portfolio.in_turn(inquiry, [partial(by_induction_in_pool, most=GUESSES)], found)
     size = f"{counted(SLOTS, 'slot')} and {counted(len(setup.pool.jobs), 'job')}"
+    setups = dict(first.setups)
     for prop, result in Judgement(setup, system, found, Engine.RANDOM).results().items():
         own = results[prop.name]
         if result.verdict is Verdict.VIOLATED:
             results[prop.name], setups[prop.name] = result, setup
-        elif (
-            result.verdict is own.verdict is Verdict.HOLDS
-            and prop.name not in setups
-            and _is_proved_for_any_size(prop, system, setup.pool)
-        ):
-            sizes = scope.partitionable_sizes(setup.pool)
-            proved = f"Induction proves it for any number of slots and jobs{sizes}."
-            results[prop.name] = replace(own, scope=f"{own.scope} {proved}")
-    warnings = (f"Random runs of a larger pool, with {size}, were tried too.",) * has_tried
-    noted = replace(first.setup, warnings=(*first.setup.warnings, *warnings))
+        elif prop in proved or (prop in holding and result.verdict is Verdict.HOLDS):
+            covered = "any number of slots and jobs" if prop in proved else f"{size} too"
+            results[prop.name] = replace(
+                own, scope=f"{own.scope} Induction proves it for {covered}."
+            )
+    warning = f"Random runs of a larger pool, with {size}, were tried too."
+    noted = replace(first.setup, warnings=(*first.setup.warnings, warning))
     return replace(first, setup=noted, results=tuple(results.values()), setups=setups)
 
 
-def _is_proved_for_any_size(prop: Property, system: System, pool: Pool) -> bool:
-    """No proof is sought against what this pool is too small for, and limits are cut to fit it."""
-    goals = [query.violation for query in system.queries if query.property is prop]
-    goals += [system.overflow] if system.definition.overflows else []
-    return not pool.concurrency_limits and not any(goal.impossible for goal in goals)
+def _for_any_size(setup: Setup, inquiry: Inquiry, props: Sequence[Safety]) -> list[Safety]:
+    if not props:
+        return []
+    inquiry, files = inquiry.within(INDUCTION_SECONDS), inquiry.options.property_files
+    with suppress(deadline.OutOfTime), deadline.until(lambda: inquiry.limits.late):
+        definition = definition_of(setup, props, files, is_derived=True, of_any_size=True)
+        return proved_for_any_size(inquiry, definition, props)
+    return []

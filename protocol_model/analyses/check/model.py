@@ -45,11 +45,18 @@ def select_properties(
 
 
 def definition_of(
-    setup: Setup, props: Sequence[Property], files: Sequence[Path], *, is_derived: bool = False
+    setup: Setup,
+    props: Sequence[Property],
+    files: Sequence[Path],
+    *,
+    is_derived: bool = False,
+    of_any_size: bool = False,
 ) -> Definition:
     """A variant need not change a pool that is derived from the one that was asked for."""
     with blaming([*setup.variant_files, *files]):
-        definition = define_pool(setup.pool, setup.variants, [*props, _LAYOUT])
+        definition = define_pool(
+            setup.pool, setup.variants, [*props, _LAYOUT], of_any_size=of_any_size
+        )
     if not is_derived:
         extension.refuse_unused(setup.variants, definition)
     return replace(definition, properties=props)

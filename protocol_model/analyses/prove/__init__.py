@@ -18,7 +18,6 @@ from protocol_model.errors import BadInput
 from protocol_model.inputs.python_files import run_file
 from protocol_model.options import Options
 from protocol_model.protocol.layout import slot_has_the_wrong_parent
-from protocol_model.protocol.vocabulary import Layout
 from protocol_model.spec import Property, Safety, deadline
 from protocol_model.spec.definition import Definition
 from protocol_model.spec.overflow import out_of_range
@@ -63,16 +62,16 @@ def prove(
     """The pool's numbers of slots, jobs and schedds say where to look for a trace first."""
     pool, options = pool or PoolOptions(), options or ProveOptions()
     limits = Limits().within(options.timeout)
-    setup = _of_any_size(pool)
+    setup = set_up(replace(pool, slots=None, jobs=None, schedds=None))
     props = _safety_properties(setup, options)
     hints = {name: s for path in options.lemma_files for name, s in _read_lemmas(path).items()}
     watched = [*props, *(Safety(name, "", [hint], hint) for name, hint in hints.items())]
     try:
         with deadline.until(lambda: limits.late):
             files = [*options.property_files, *options.lemma_files]
-            definition = definition_of(setup, watched, files)
+            definition = definition_of(setup, watched, files, of_any_size=True)
     except deadline.OutOfTime:
-        cut = f"{describe(setup)}. Cut by {TIME_LIMIT} while the model was being built."
+        cut = f"{scope.describe_any_size(setup)}. Cut by {TIME_LIMIT} while the model was being built."
         return Proved(setup, tuple(_result(prop, Verdict.UNKNOWN, cut) for prop in props))
     setup = with_warnings(setup, definition, options.property_files)
     store = LemmaStore(options.lemma_folder, definition)
@@ -114,36 +113,8 @@ def prove(
     )
 
 
-def _of_any_size(options: PoolOptions) -> Setup:
-    """The model still takes from the number of slots a partitionable slot's CPUs, and how far the
-    accountant counts."""
-    layouts = {each.layout for each in set_up(options).pool.slot_classes}
-    slots = options.slots if Layout.PARTITIONABLE in layouts else None
-    setup = set_up(replace(options, slots=slots, jobs=None, schedds=None))
-    most = setup.pool.most_units
-    uncounted = (
-        f"The model counts {name.upper()}_LIMIT only up to {most}; --set can lower the limit."
-        for name, maximum in setup.pool.concurrency_limits.items()
-        if maximum > most
-    )
-    return replace(setup, gaps=(*setup.gaps, *uncounted))
-
-
 def _result(prop: Safety, verdict: Verdict, scoped: str) -> Result:
     return Result(prop.name, prop.description, verdict, scoped, method=Method.INDUCTION)
-
-
-def describe(setup: Setup) -> str:
-    """What a proof covers."""
-    pool = setup.pool
-    sizes = scope.partitionable_sizes(pool)
-    layouts = dict.fromkeys(pool.slot_class(name).layout.value for name in pool.slots)
-    startds = counted(len(pool.startds), "startd") if pool.startds else "one startd"
-    slots = f"{'/'.join(layouts)} slots{f' of {startds}' if sizes or pool.features else ''}"
-    jobs = f"jobs (like {', '.join(dict.fromkeys(pool.jobs))})"
-    return (
-        f"{scope.describe_all_but_members(setup)}{sizes}; any number of {slots}, {jobs} and schedds"
-    )
 
 
 def _safety_properties(setup: Setup, options: ProveOptions) -> list[Safety]:
@@ -217,7 +188,7 @@ class _Judge:
         if violation:
             return next(each for each in violation.results if each.property == prop.name)
         verdict, how = self._verdict(prop, attempt)
-        return _result(prop, verdict, f"{describe(self.setup)}. {how}")
+        return _result(prop, verdict, f"{scope.describe_any_size(self.setup)}. {how}")
 
     def _verdict(self, prop: Safety, attempt: _Attempt) -> tuple[Verdict, str]:
         match attempt.outcome:

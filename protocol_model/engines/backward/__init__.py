@@ -21,6 +21,7 @@ class BackwardSearch:
     """What it learns about one goal, it uses for the next."""
 
     def __init__(self, system: System, seed: int, limits: Limits) -> None:
+        self.guesses = 0
         self._stepper = Stepper(system)
         self._likenesses = Likenesses(system)
         self._samples = Samples(self._stepper, self._likenesses, seed, limits)
@@ -30,16 +31,17 @@ class BackwardSearch:
         """The lemmas that are neither proved nor refuted, each with a few likenesses."""
         self._rests_on: dict[Cube | Goal, list[Cube]] = {}
 
-    def run_to(self, goal: Goal, guesses: int) -> Moves | None:
+    def run_to(self, goal: Goal, most_guesses: int) -> Moves | None:
         """None if there is no run. If it is out of guesses, another call goes on from there."""
-        left, unchecked = guesses, list[Cube | Goal]()
+        unchecked: list[Cube | Goal] = []
         while unchecked := unchecked or self._unchecked(goal):
             answer = self._steps.into(unchecked[0])
             if not isinstance(answer, Breach):
                 self._rests_on[unchecked.pop(0)] = answer
                 continue
-            if (left := left - 1) < 0:
-                raise OutOfGuesses(guesses)
+            if self.guesses >= most_guesses:
+                raise OutOfGuesses(most_guesses)
+            self.guesses += 1
             if not self._mend(answer):
                 if unchecked[0] is goal:
                     return shortened(self._stepper, self._samples.run_with(answer), goal)

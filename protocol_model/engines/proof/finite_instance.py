@@ -17,11 +17,24 @@ from protocol_model.engines.proof.invariants import (
 from protocol_model.spec import terms
 from protocol_model.spec.definition import Definition
 from protocol_model.spec.instance import Index
+from protocol_model.spec.knowledge import UNLIMITED, Values
 from protocol_model.spec.model import Action
 from protocol_model.spec.paths import Path
 from protocol_model.spec.system import cell_at, constants
 from protocol_model.spec.terms import Op, Param, Quantified, Read, Term
 from protocol_model.spec.types import Declaration, Sort, is_open
+
+_LARGEST_ENTRY = 3
+"""Of a table whose entries may be any."""
+
+
+def _with_tops(definition: Definition) -> Definition:
+    def few(declared: Declaration) -> Values:
+        top = 0 if declared.constant else definition.instance.values(declared.type)[-1]
+        return frozenset(range(max(top, _LARGEST_ENTRY) + 1))
+
+    domains = {each: few(each) if v == UNLIMITED else v for each, v in definition.domains.items()}
+    return replace(definition, domains=domains)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +51,7 @@ class FiniteInstance(Circuit):
     """Its inputs are the state, the arbitrary tables, the parameters and the way that is taken."""
 
     def __init__(self, definition: Definition, sizes: Mapping[Sort, int]) -> None:
-        self.definition = definition
+        self.definition = definition = _with_tops(definition)
         self.sizes = sizes
         self.variables = definition.variables
         names = {sort: [str(n) for n in range(size)] for sort, size in sizes.items()}

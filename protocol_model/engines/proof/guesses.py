@@ -14,7 +14,7 @@ from protocol_model.engines.proof.reasons import Fact
 from protocol_model.engines.proof.samples import Samples
 from protocol_model.spec import terms
 from protocol_model.spec.knowledge import Values
-from protocol_model.spec.terms import Op, Param, Quantified, Term
+from protocol_model.spec.terms import Op, Param, Quantified, Read, Term
 from protocol_model.spec.types import Sort
 
 _SCARCE = 1000
@@ -150,10 +150,13 @@ class Guesser:
         return [*starmap(self._for_any_size, facts.items())]
 
     def _for_any_size(self, term: Term, values: Values) -> Fact:
-        """A total has no top but that which the size of this instance gives it."""
+        """A total or an unlimited number has no top but that which the size of this instance gives it."""
         is_total = isinstance(term, Quantified) and term.op is Op.PLUS
         if is_total and values == {each for each in self._possible(term) if each >= min(values)}:
             return Fact(terms.less(term, terms.const(int, min(values))), frozenset({0}))
+        is_unlimited = isinstance(term, Read) and self._model.instance.is_unlimited(term.variable)
+        if is_unlimited and max(self._possible(term)) in values:
+            return Fact(terms.among(term, self._possible(term) - values), frozenset({0}))
         return Fact(term, values)
 
     def _possible(self, term: Term) -> Values:

@@ -6,6 +6,7 @@ from functools import cache
 
 from protocol_model.spec import terms
 from protocol_model.spec.definition import Definition
+from protocol_model.spec.instance import Instance
 from protocol_model.spec.paths import Path
 from protocol_model.spec.properties import Situation, Watch
 from protocol_model.spec.terms import FALSE, Param, Read, Term
@@ -42,13 +43,15 @@ def open_sorts(definition: Definition) -> list[Sort]:
     return [sort for sort in definition.instance.members if is_open(sort)]
 
 
-def is_arbitrary(table: Declaration) -> bool:
+def is_arbitrary(table: Declaration, instance: Instance) -> bool:
     """Whether this is a table that a proof must cover for any entries within its domain."""
-    return table.constant and any(map(is_open, (table.type, *table.per)))
+    is_of_members = any(map(is_open, (table.type, *table.per)))
+    return table.constant and (is_of_members or instance.is_unlimited(table))
 
 
 def arbitrary_tables(definition: Definition) -> list[Declaration]:
-    return sorted(filter(is_arbitrary, definition.domains), key=lambda table: table.name)
+    tables = (each for each in definition.domains if is_arbitrary(each, definition.instance))
+    return sorted(tables, key=lambda table: table.name)
 
 
 @dataclass(frozen=True, eq=False)

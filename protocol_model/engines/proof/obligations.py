@@ -13,10 +13,11 @@ from protocol_model.engines.proof.invariants import (
     next_of,
 )
 from protocol_model.engines.proof.smtlib import Script, joined
-from protocol_model.engines.proof.sums import facts_of_totals, totals_in
+from protocol_model.engines.proof.sums import case_by_case, facts_of_totals, totals_in
 from protocol_model.engines.proof.wording import state_invariant
 from protocol_model.spec import terms
 from protocol_model.spec.definition import Definition
+from protocol_model.spec.knowledge import UNLIMITED
 from protocol_model.spec.model import Action
 from protocol_model.spec.paths import Path
 from protocol_model.spec.terms import FALSE, Op, Param, Quantified, Read, Term
@@ -59,6 +60,8 @@ def obligations(
 def _strays(definition: Definition, variable: Declaration) -> Term:
     domain, formals = definition.domains[variable], terms.formals(variable)
     cell = terms.read(variable, formals)
+    if domain == UNLIMITED:
+        return terms.exists(formals, terms.less(cell, terms.const(int, 0)))
     if is_open(variable.type):
         return FALSE if 0 in domain else terms.exists(formals, terms.among(cell, frozenset({0})))
     return terms.exists(formals, terms.negate(terms.among(cell, domain)))
@@ -114,14 +117,17 @@ def _step(
     }
     for never, words in assumed.items():
         _deny(script, never, words)
-    _take_a_path(script, paths, changed)
+    stored = _take_a_path(script, paths, changed, definition)
     guards = (test for path in paths.values() for test in path.guard)
-    _relate_totals(script, [*assumed, *broken, *guards], members)
-    at_events = [
-        f"(and {taken} {script.term(invariant.during(path))})"
+    hits = [
+        (taken, case_by_case(invariant.during(path), definition.instance))
         for (taken, path), invariant in product(paths.items(), invariants)
         if invariant.during(path) is not FALSE
     ]
+    _relate_totals(
+        script, [*assumed, *broken, *guards, *stored, *(hit for _, hit in hits)], members
+    )
+    at_events = [f"(and {taken} {script.term(hit)})" for taken, hit in hits]
     return _finish(script, action, [*map(script.term, broken), *at_events])
 
 
@@ -130,7 +136,14 @@ def _relate_totals(script: Script, roots: Sequence[Term], known: Sequence[Param]
         _deny(script, terms.negate(fact), "This is true of any finite sums.")
 
 
-def _take_a_path(script: Script, paths: Mapping[str, Path], changed: Sequence[Declaration]) -> None:
+def _take_a_path(
+    script: Script,
+    paths: Mapping[str, Path],
+    changed: Sequence[Declaration],
+    definition: Definition,
+) -> list[Term]:
+    """The values that it may store."""
+    stored = []
     script.comment("The step takes any path whose guard is true.")
     script.lines.append("(declare-const the.path Int)")
     guards = [f"(and {on} {script.term(terms.conjoin(path.guard))})" for on, path in paths.items()]
@@ -139,9 +152,10 @@ def _take_a_path(script: Script, paths: Mapping[str, Path], changed: Sequence[De
         value = script.term(terms.read(variable, terms.formals(variable)))
         for taken, path in paths.items():
             if variable in path.effects.updates:
-                new = script.typed(path.effects.updates[variable], variable.type)
-                value = f"(ite {taken} {new} {value})"
+                stored.append(case_by_case(path.effects.updates[variable], definition.instance))
+                value = f"(ite {taken} {script.typed(stored[-1], variable.type)} {value})"
         _define_next(script, variable, value)
+    return stored
 
 
 def _define_next(script: Script, variable: Declaration, value: str) -> None:

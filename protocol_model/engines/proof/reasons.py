@@ -139,7 +139,9 @@ class _Reasons:
             case Apply(op=Op.PLUS | Op.MINUS):
                 return terms.rebuild(term, map(self._pin, term.args))
             case Read():
-                fixed = term.variable.constant and not is_arbitrary(term.variable)
+                fixed = term.variable.constant and not is_arbitrary(
+                    term.variable, self._model.instance
+                )
                 index = tuple(map(self._resolve if fixed else self._pin, term.index))
                 read = terms.read(term.variable, index)
                 if read in self._model.state or not all(isinstance(i, Const) for i in index):

@@ -122,7 +122,7 @@ class Script:
         """The caller defines the variables after the step."""
         prefix = "next" if isinstance(variable, Next) else "table" if variable.constant else "now"
         name = self.symbol(variable, f"{prefix}.{variable.name}")
-        if variable in self._changing or is_arbitrary(variable):
+        if variable in self._changing or is_arbitrary(variable, self._instance):
             sorts = " ".join(map(self.sort, variable.per))
             self.lines.append(f"(declare-fun {name} ({sorts}) {self.sort(variable.type)})")
         elif not isinstance(variable, Next):

@@ -7,7 +7,9 @@ differ by what those few contribute, and a step changes only a few.
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
 
+from protocol_model.engines.proof.invariants import in_order
 from protocol_model.spec import terms
+from protocol_model.spec.instance import Instance
 from protocol_model.spec.terms import Op, Param, Quantified, Term
 from protocol_model.spec.types import is_open
 
@@ -20,6 +22,29 @@ def totals_in(roots: Iterable[Term]) -> list[Quantified]:
         for part in terms.subterms(roots)
         if isinstance(part, Quantified) and part.op is Op.PLUS and is_open(part.param.type)
     ]
+
+
+def case_by_case(term: Term, instance: Instance) -> Term:
+    """An equal term, whose totals name the members of bounded sorts that they are about."""
+
+    def rewritten(part: Term) -> Term:
+        if part not in totals:
+            return terms.rebuild(part, (done[child] for child in terms.children(part)))
+        for member in (each for each in in_order(part.free) if not is_open(each.type)):
+            cases = (terms.const(member.type, n) for n in instance.numbers(member.type))
+            whole, part = part, _ZERO
+            for case in cases:
+                part = terms.ite(
+                    terms.equal(member, case), terms.substitute(whole, member, case), part
+                )
+        return part
+
+    if not (totals := totals_in([term])):
+        return term
+    done: dict[Term, Term] = {}
+    for part in terms.subterms([term]):
+        done[part] = rewritten(part)
+    return done[term]
 
 
 def facts_of_totals(totals: Iterable[Quantified], known: Sequence[Param]) -> Iterator[Term]:

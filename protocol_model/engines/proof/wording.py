@@ -5,7 +5,7 @@ from itertools import count
 from protocol_model.engines.proof.invariants import Invariant
 from protocol_model.spec import terms
 from protocol_model.spec.definition import Definition
-from protocol_model.spec.knowledge import Values
+from protocol_model.spec.knowledge import UNLIMITED, Values
 from protocol_model.spec.terms import Among, Apply, Const, Op, Param, Quantified, Read, Term
 from protocol_model.spec.types import is_open
 
@@ -68,7 +68,8 @@ class _Words:
         return 0.4
 
     def _possible(self, term: Term) -> Values:
-        return self._definition.domains[term.variable] if isinstance(term, Read) else frozenset()
+        is_limited = isinstance(term, Read) and self._definition.domains[term.variable] != UNLIMITED
+        return self._definition.domains[term.variable] if is_limited else frozenset()
 
     def say(self, term: Term, *, nested: bool = False) -> str:
         match term:

@@ -3,7 +3,7 @@
 from protocol_model.history import changes
 from protocol_model.protocol import claim_ids, events, policy, slot
 from protocol_model.protocol.vocabulary import Activity, Slot, State
-from protocol_model.spec import Expr, each, ite, log, rule
+from protocol_model.spec import Expr, each, log, rule
 
 
 def delete_dynamic_slot(s: Expr) -> None:
@@ -29,6 +29,5 @@ def return_resources(d: Expr) -> None:
     """A dynamic slot's CPUs go back to its parent. (Resource.cpp: ~Resource)"""
     returned = slot.cpus[d]
     for parent in each(Slot, where=lambda p: slot.is_cut_from(d, p)):
-        back, whole = slot.cpus[parent] + returned, policy.slot_cpus[policy.slot_type[parent]]
-        slot.cpus[parent] = ite(back > whole, whole, back)  # A proof cannot add up the slots.
+        slot.cpus[parent] += returned
     slot.cpus[d] = 0
