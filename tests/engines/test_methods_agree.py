@@ -1,12 +1,15 @@
 """No method or reduction may contradict a full, unreduced enumeration."""
 
 import random
+from unittest.mock import patch
 
 import pytest
 from hypothesis import assume, given, settings
 
 from protocol_model.analyses.pools import PoolOptions
 from protocol_model.engines import compiled
+from protocol_model.engines.backward import BackwardSearch, samples
+from protocol_model.engines.bounded.solver import OutOfGuesses
 from protocol_model.engines.dead_cells import dead_cells
 from protocol_model.engines.parts import parts_of
 from protocol_model.engines.runs import walkers
@@ -28,6 +31,18 @@ def is_violation(system, query, run):
         return violates(system, query, run)
     except ValueError:  # A step is impossible.
         return False
+
+
+@patch.multiple(samples, _ROUNDS=1, _STEPS_AROUND=2, _STEPS_AFTER_A_SURPRISE=3)
+@patch.object(walkers, "_STEPS_PER_ROUND", 2)
+def hold_induction_against(system, whole):
+    """With so few samples, most guesses are wrong."""
+    search = BackwardSearch(system, 0, Limits())
+    violations = {query.violation: query for query in system.queries}
+    for goal in system.goals:
+        run = search.run_to(goal, most_guesses=5000)
+        assert (run is not None) == (goal in whole.reached)
+        assert run is None or goal not in violations or is_violation(system, violations[goal], run)
 
 
 def hold_against_enumeration(system, whole):
@@ -63,6 +78,7 @@ def test_on_random_models(seed):
     whole = compiled.search(system, Limits(20_000), keep_graph=True, workers=1)
     assume(whole.graph)
     hold_against_enumeration(system, whole)
+    hold_induction_against(system, whole)
 
 
 def test_on_mutated_rules():
@@ -73,9 +89,18 @@ def test_on_mutated_rules():
         whole = compiled.search(system, Limits(30_000), keep_graph=True, workers=1)
         if whole.graph:
             runs = hold_against_enumeration(system, whole)
+            hold_induction_against(system, whole)
             violated += sum(query.violation in whole.reached for query in system.queries)
             found += sum(query.violation in runs for query in system.queries)
     assert found >= 0.8 * violated > 0
+
+
+def test_induction_goes_on_from_where_it_ran_out_of_guesses():
+    system = System(definition_for(PoolOptions(fix="atomic-fetch", slots=2, jobs=2)))
+    search, goal = BackwardSearch(system, 0, Limits()), system.queries[0].violation
+    with pytest.raises(OutOfGuesses):
+        search.run_to(goal, most_guesses=3)
+    assert search.run_to(goal, most_guesses=1000) is None
 
 
 @pytest.mark.parametrize(("is_read", "states"), [(False, 4), (True, 5)])

@@ -1,19 +1,27 @@
-from protocol_model.analyses.pools import PoolOptions, set_up
-from protocol_model.analyses.prove import ProveOptions, describe, prove
+from protocol_model.analyses.pools import PoolOptions
+from protocol_model.analyses.prove import ProveOptions, prove
+from protocol_model.protocol import slot
+from protocol_model.protocol.vocabulary import Slot
+from protocol_model.spec import Safety, in_state
 
 
-def test_the_scope_of_a_proof_states_the_size_of_a_partitionable_slot():
-    setup = set_up(PoolOptions(scenario="partitionable-leftovers"))
-    assert "a partitionable slot has 2 CPUs" in describe(setup)
+def test_a_proof_covers_a_partitionable_slot_of_any_size():
+    pool = PoolOptions(scenario="partitionable-leftovers")
+    (result,) = prove(pool, ProveOptions(["resources-are-conserved"])).results
+    assert result.verdict == "holds"
+    assert "a partitionable slot has any number of CPUs" in result.scope
 
 
-def test_a_proof_is_about_as_large_a_partitionable_slot_as_was_asked_for():
-    pool = PoolOptions(scenario="partitionable-leftovers", slots=3)
-    (result,) = prove(pool, ProveOptions(["limits-hold"], timeout=0)).results
-    assert "a partitionable slot has 3 CPUs" in result.scope
+def test_what_is_true_only_of_small_partitionable_slots_is_not_proved():
+    few = Safety(
+        "few", "", [in_state(Slot)(lambda s: slot.cpus[s] > 100)], in_state()(lambda: True)
+    )
+    pool = PoolOptions(scenario="partitionable-leftovers")
+    assert prove(pool, ProveOptions([few])).results[0].verdict == "unknown"
 
 
-def test_a_limit_that_the_model_cannot_count_to_is_a_gap_of_a_proof():
+def test_a_proof_covers_a_concurrency_limit_of_any_size():
     pool = PoolOptions(scenario="leftovers-under-a-limit", settings=["LICENSE_LIMIT = 100"])
-    (gap,) = prove(pool, ProveOptions(timeout=0)).setup.gaps
-    assert "LICENSE_LIMIT only up to 10" in gap
+    (result,) = prove(pool, ProveOptions(["accounts-are-true"])).results
+    assert result.verdict == "holds"
+    assert "any LICENSE_LIMIT" in result.scope

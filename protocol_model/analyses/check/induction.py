@@ -101,10 +101,8 @@ def by_induction(inquiry: Inquiry, known: Evidence) -> Evidence:
     )
 
 
-def proved_for_any_size(
-    inquiry: Inquiry, definition: Definition, props: Sequence[Safety]
-) -> list[Safety]:
-    """Those for which a short attempt is enough."""
+def proved_for_any_size(inquiry: Inquiry, definition: Definition) -> list[Safety]:
+    """The properties for which a short attempt is enough."""
     from protocol_model.engines.proof.prover import Proof
 
     with _prover(inquiry, definition) as prover:
@@ -115,6 +113,7 @@ def proved_for_any_size(
 
         if definition.overflows and not is_proved(_IN_RANGE, [out_of_range]):
             return []
+        props = (each for each in definition.properties if isinstance(each, Safety))
         return [prop for prop in props if is_proved(prop.name, prop.never)]
 
 

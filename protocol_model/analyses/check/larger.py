@@ -14,7 +14,7 @@ from protocol_model.analyses.check.model import definition_of
 from protocol_model.analyses.check.request import Checked
 from protocol_model.analyses.pools import MAX_BOUNDS, PoolOptions, Setup, set_up
 from protocol_model.analyses.results import Verdict
-from protocol_model.spec import Safety, deadline
+from protocol_model.spec import Property, Safety, deadline
 from protocol_model.wording import counted
 
 SLOTS = 3
@@ -38,41 +38,32 @@ def larger_pool(options: PoolOptions, setup: Setup) -> Setup | None:
 
 def with_larger(first: Checked, setup: Setup, inquiry: Inquiry) -> Checked:
     """`inquiry` is about the larger pool. Only a violation changes a verdict."""
-    system, results = inquiry.system, {each.property: each for each in first.results}
-    found = portfolio.in_turn(inquiry, [by_random_runs])
+    proofs = [partial(by_induction_in_pool, most=GUESSES)] * inquiry.options.cross_check
+    found = portfolio.in_turn(inquiry, [by_random_runs, *proofs])
     if inquiry.limits.late and not found.met:
         return first
-    holding = [
-        query.property
-        for query in system.queries
-        if results[query.property.name].verdict is Verdict.HOLDS
-        and query.property.name not in first.setups
-        and system.goals.index(query.violation) not in found.met
-    ]
-    proved = _for_any_size(setup, inquiry, holding) if inquiry.options.cross_check else []
-    if inquiry.options.cross_check and len(proved) < len(holding):
-        found = portfolio.in_turn(inquiry, [partial(by_induction_in_pool, most=GUESSES)], found)
+    there = Judgement(setup, inquiry.system, found, Engine.RANDOM).results()
+    results, setups = {each.property: each for each in first.results}, dict(first.setups)
     size = f"{counted(SLOTS, 'slot')} and {counted(len(setup.pool.jobs), 'job')}"
-    setups = dict(first.setups)
-    for prop, result in Judgement(setup, system, found, Engine.RANDOM).results().items():
+    holding = [p for p, each in there.items() if each.verdict is Verdict.HOLDS]
+    proved = _for_any_size(setup, inquiry, holding) if holding and proofs else []
+    for prop, result in there.items():
         own = results[prop.name]
         if result.verdict is Verdict.VIOLATED:
             results[prop.name], setups[prop.name] = result, setup
-        elif prop in proved or (prop in holding and result.verdict is Verdict.HOLDS):
-            covered = "any number of slots and jobs" if prop in proved else f"{size} too"
-            results[prop.name] = replace(
-                own, scope=f"{own.scope} Induction proves it for {covered}."
-            )
+        elif prop in holding and prop.name not in setups and own.verdict is not Verdict.UNKNOWN:
+            covered = "any number of slots and jobs" if prop in proved else size
+            occurs = f" It does occur with {size}." * (own.verdict is Verdict.VACUOUS)
+            scoped = f"{own.scope}{occurs} Induction proves the property for {covered}."
+            results[prop.name] = replace(own, scope=scoped)
     warning = f"Random runs of a larger pool, with {size}, were tried too."
     noted = replace(first.setup, warnings=(*first.setup.warnings, warning))
     return replace(first, setup=noted, results=tuple(results.values()), setups=setups)
 
 
-def _for_any_size(setup: Setup, inquiry: Inquiry, props: Sequence[Safety]) -> list[Safety]:
-    if not props:
-        return []
+def _for_any_size(setup: Setup, inquiry: Inquiry, props: Sequence[Property]) -> list[Safety]:
     inquiry, files = inquiry.within(INDUCTION_SECONDS), inquiry.options.property_files
     with suppress(deadline.OutOfTime), deadline.until(lambda: inquiry.limits.late):
         definition = definition_of(setup, props, files, is_derived=True, of_any_size=True)
-        return proved_for_any_size(inquiry, definition, props)
+        return proved_for_any_size(inquiry, definition)
     return []

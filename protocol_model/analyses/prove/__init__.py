@@ -62,7 +62,7 @@ def prove(
     """The pool's numbers of slots, jobs and schedds say where to look for a trace first."""
     pool, options = pool or PoolOptions(), options or ProveOptions()
     limits = Limits().within(options.timeout)
-    setup = set_up(replace(pool, slots=None, jobs=None, schedds=None))
+    setup = _of_any_size(pool)
     props = _safety_properties(setup, options)
     hints = {name: s for path in options.lemma_files for name, s in _read_lemmas(path).items()}
     watched = [*props, *(Safety(name, "", [hint], hint) for name, hint in hints.items())]
@@ -71,7 +71,8 @@ def prove(
             files = [*options.property_files, *options.lemma_files]
             definition = definition_of(setup, watched, files, of_any_size=True)
     except deadline.OutOfTime:
-        cut = f"{scope.describe_any_size(setup)}. Cut by {TIME_LIMIT} while the model was being built."
+        covered = scope.describe_any_size(setup)
+        cut = f"{covered}. Cut by {TIME_LIMIT} while the model was being built."
         return Proved(setup, tuple(_result(prop, Verdict.UNKNOWN, cut) for prop in props))
     setup = with_warnings(setup, definition, options.property_files)
     store = LemmaStore(options.lemma_folder, definition)
@@ -110,6 +111,14 @@ def prove(
             if isinstance(attempt.outcome, Proof) and result.verdict is not Verdict.UNKNOWN
         },
         {name: checked.setup for name, checked in checks.items()},
+    )
+
+
+def _of_any_size(options: PoolOptions) -> Setup:
+    """A consumption policy still takes its number of claim ids from the number of slots."""
+    has_ids = any(each.num_claims for each in set_up(options).pool.slot_classes)
+    return set_up(
+        replace(options, slots=options.slots if has_ids else None, jobs=None, schedds=None)
     )
 
 

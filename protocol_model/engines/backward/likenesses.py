@@ -6,7 +6,7 @@ from itertools import islice
 from typing import TypeVar
 
 from protocol_model.engines.backward.facts import Cube, Fact
-from protocol_model.engines.symmetry import Renaming, families
+from protocol_model.engines.symmetry import Member, Renaming, families
 from protocol_model.spec.system import System, cell_at
 
 T = TypeVar("T")
@@ -21,7 +21,8 @@ class Likenesses:
         self._basic = list({frozenset(each.moved.items()): each for each in found}.values())
         self._numbers = {(move.path, move.arguments): n for n, move in enumerate(system.moves)}
         self._renamer = cache(lambda renaming: cache(partial(self._renamed, renaming)))
-        members = [(k, n) for k in system.instance.members for n in system.instance.numbers(k)]
+        instance = system.instance
+        members: list[Member] = [(s, n) for s in instance.members for n in instance.numbers(s)]
         orders = self._closure(
             tuple(members), lambda order, by: tuple(by.moved.get(each, each) for each in order)
         )

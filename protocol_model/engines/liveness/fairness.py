@@ -70,7 +70,7 @@ class Obligations:
             native()(
                 kernels.note_due, graph.first, graph.move, len(graph), step, weight, sums, *rows
             )
-        waiting = [o for o in self._all if o[0].fairness is Fairness.WEAK and not o[0].urgent]
+        waiting = [o for o in self._all if o[0].waits_out_urgent_steps]
         due[:, self._in_mid_handler(due)] |= self._bits(waiting)[:, None]
         return due
 

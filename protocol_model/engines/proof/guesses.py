@@ -150,7 +150,7 @@ class Guesser:
         return [*starmap(self._for_any_size, facts.items())]
 
     def _for_any_size(self, term: Term, values: Values) -> Fact:
-        """A total or an unlimited number has no top but that which the size of this instance gives it."""
+        """A total or an unlimited number has no top but that which this instance gives it."""
         is_total = isinstance(term, Quantified) and term.op is Op.PLUS
         if is_total and values == {each for each in self._possible(term) if each >= min(values)}:
             return Fact(terms.less(term, terms.const(int, min(values))), frozenset({0}))

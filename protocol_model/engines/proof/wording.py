@@ -68,8 +68,8 @@ class _Words:
         return 0.4
 
     def _possible(self, term: Term) -> Values:
-        is_limited = isinstance(term, Read) and self._definition.domains[term.variable] != UNLIMITED
-        return self._definition.domains[term.variable] if is_limited else frozenset()
+        values = self._definition.domains[term.variable] if isinstance(term, Read) else UNLIMITED
+        return frozenset() if values == UNLIMITED else values
 
     def say(self, term: Term, *, nested: bool = False) -> str:
         match term:
