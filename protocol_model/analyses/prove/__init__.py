@@ -9,6 +9,7 @@ from protocol_model.analyses.check import Checked, definition_of, select_propert
 from protocol_model.analyses.pools import PoolOptions, Setup, set_up
 from protocol_model.analyses.prove.instances import check_given_pool, check_growing_pools
 from protocol_model.analyses.results import Method, Result, Verdict
+from protocol_model.engines.proof.lemmas import MOST_GUESSES
 from protocol_model.engines.proof.obligations import Obligation
 from protocol_model.engines.proof.prover import Arises, Proof, Prover, Stuck
 from protocol_model.engines.proof.store import LemmaStore
@@ -23,6 +24,8 @@ from protocol_model.spec.definition import Definition
 from protocol_model.spec.overflow import out_of_range
 from protocol_model.spec.properties import Situation
 from protocol_model.wording import counted
+
+_FIRST_GUESSES = 60
 
 
 @dataclass(frozen=True)
@@ -87,15 +90,20 @@ def prove(
     attempts = {}
     for prop in props:
         progress(f"Proving {prop.name}")
-        attempts[prop] = _attempt(prover, prop)
+        attempts[prop] = _attempt(prover, prop, _FIRST_GUESSES)
+    # A false property can take far longer to give up on than to refute.
+    stuck = [prop for prop in props if isinstance(attempts[prop].outcome, Stuck)]
+    checks = check_given_pool(pool, stuck, options.property_files, limits, progress)
+    for prop in stuck:
+        if prop.name not in checks and attempts[prop].can_go_on:
+            progress(f"Proving {prop.name}")
+            attempts[prop] = _attempt(prover, prop, MOST_GUESSES)
     if definition.overflows and any(isinstance(a.outcome, Proof) for a in attempts.values()):
         progress("Proving that numbers stay in range")
         attempts = _within_range(prover, definition, attempts)
     store.write(prover.lemmas)
     arising = [prop for prop in props if isinstance(attempts[prop].outcome, Arises)]
-    stuck = [prop for prop in props if isinstance(attempts[prop].outcome, Stuck)]
-    checks = check_growing_pools(pool, arising, options.property_files, limits, progress)
-    checks |= check_given_pool(pool, stuck, options.property_files, limits, progress)
+    checks |= check_growing_pools(pool, arising, options.property_files, limits, progress)
     judge = _Judge(setup, definition)
     results = tuple(judge.result(c, attempts[c], checks.get(c.name)) for c in props)
     false = [name for name, hint in hints.items() if prover.has_seen(hint)]
@@ -150,17 +158,21 @@ class _Attempt:
     outcome: Proof | Arises | Stuck
     vacuous: bool = False
 
+    @property
+    def can_go_on(self) -> bool:
+        return isinstance(self.outcome, Stuck) and self.outcome.can_go_on
 
-def _attempt(prover: Prover, prop: Safety) -> _Attempt:
-    outcome = prover.rule_out(prop.never)
+
+def _attempt(prover: Prover, prop: Safety, guesses: int) -> _Attempt:
+    outcome = prover.rule_out(prop.never, guesses)
     if not isinstance(outcome, Proof) or prover.has_seen(prop.matters_when):
         return _Attempt(outcome)
-    match prover.rule_out([*prop.never, prop.matters_when]):
+    match prover.rule_out([*prop.never, prop.matters_when], guesses):
         case Proof() as both:
             return _Attempt(both, vacuous=True)
-        case Stuck(cause=cause, gap=gap):
+        case Stuck() as stuck:
             doubt = "it is never violated, but whether its premise ever occurs is open"
-            return _Attempt(Stuck(f"{doubt}, as {cause}", gap))
+            return _Attempt(replace(stuck, cause=f"{doubt}, as {stuck.cause}"))
     return _Attempt(outcome)
 
 
