@@ -112,7 +112,8 @@ def system_releases(site: Site) -> dict[str, str]:
 
 
 def graceful_timeout(startd: Daemon) -> int:
-    """The startd and its master each have one. One that the config leaves open counts as 0."""
+    """The startd and its master each have one, and one that the config leaves open counts as 0.
+    The master's acts only on a shutdown that it began, so the lesser may be too early."""
     daemons = (startd, Daemon(startd.config, "MASTER", "MASTER"))
     return min(each.integer("SHUTDOWN_GRACEFUL_TIMEOUT", 1800) or 0 for each in daemons)
 

@@ -50,6 +50,10 @@ def serious(result):
         ("MAXJOBRETIREMENTTIME = 10000000000", "retirement-overflows", 1, "32 bits"),
         (f"{GROUPS}; GROUP_QUOTA_c = 5", "quota-for-unlisted-group", 4, "GROUP_NAMES"),
         ("GROUP_NAMES = a.x; GROUP_QUOTA_a.x = 5", "quota-for-unlisted-group", 2, "Add a to"),
+        (f"{GROUPS}; GROUP_ACCEPT_SURPLUS_c = true", "quota-for-unlisted-group", 4, "list c"),
+        ("GROUP_NAMES = a; GROUP_QUOTA_DYNAMIC_a = 30", "quotas-above-one", 2, "exits"),
+        ("WANT_HOLD = MemoryUsage > Memory", "never-fires", 1, "PREEMPT"),
+        ("RANK = 0; SYSTEM_PERIODIC_HOLD_Big = true", "knob-is-not-read", 2, "HOLD_NAMES) Big"),
         ("GROUP_NAMES = a", "group-without-quota", 1, "GROUP_QUOTA_DYNAMIC_a"),
         (
             "GROUP_NAMES = a, b; GROUP_QUOTA_DYNAMIC_a = 0.6; GROUP_QUOTA_DYNAMIC_b = 0.7",

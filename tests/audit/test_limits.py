@@ -86,6 +86,14 @@ def test_a_limit_of_the_job(audited, submit, expected):
     assert reasons(audited("", f"{submit}; queue")) == {("job-limit", *expected)}
 
 
+@pytest.mark.parametrize(("is_warning", "seconds"), [(False, 601), (True, 0)])
+def test_a_job_has_met_the_submit_requirements(earliest, is_warning, seconds):
+    config = f"""SYSTEM_PERIODIC_REMOVE = {RUNS} > MaxRuntime; SUBMIT_REQUIREMENT_NAMES = Long;
+        SUBMIT_REQUIREMENT_Long = MaxRuntime >= 600;
+        SUBMIT_REQUIREMENT_Long_IS_WARNING = {is_warning}"""
+    assert earliest(config) == {"job-limit": seconds}
+
+
 def test_a_job_that_a_drain_admits_has_no_retirement(audited):
     result = audited(f"{DEFRAG} DEFRAG_DRAINING_START_EXPR = TARGET.Filler")
     assert [each.earliest for each in result.causes["defrag"].reasons] == [0, 400]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from protocol_model.analyses.audit import answers
-from protocol_model.analyses.audit.context import AdAt, AdContext
+from protocol_model.analyses.audit.context import JOB, AdAt, AdContext
 from protocol_model.analyses.audit.placement import ANYTHING, Placement
 from protocol_model.errors import BadInput
 from protocol_model.inputs.classad.logic import Condition, all_of
@@ -53,7 +53,7 @@ class Premises:
         for each in self.assumed:
             _refuse_clocks(each, context.placement)
         given = (*_by_nature(context.placement, self.assumed), *self._always(context.placement))
-        return _all_pass(context, given, at)
+        return all_of(_all_pass(context, given, at), _is_admitted(context, at))
 
     def while_running(self, context: AdContext, at: AdAt) -> Condition:
         return _all_pass(context, tuple(self._always(context.placement)), at)
@@ -67,6 +67,11 @@ class Premises:
             )
         for name in measures_read(placement) if self.well_behaved else ():
             yield _within_request(name, placement)
+
+
+def _is_admitted(context: AdContext, at: AdAt) -> Condition:
+    test = Expression("the submit requirements", context.placement.job.running.admitted)
+    return answers.passes(context, test, AdAt(at.instant, at.now, name=JOB, configured={})).holds
 
 
 def _within_request(measure: str, placement: Placement) -> Expression:

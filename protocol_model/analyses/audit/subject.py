@@ -85,8 +85,12 @@ class Subject:
         for name, size in each.slot.resources.items():
             if size or any(name.lower() in key for key in read):
                 read |= each.mentions(Expression("", f"Request{name}"))
-        return each.job.running.is_whole, *(
-            frozenset(item for item in part.items() if item[0] in read or ANYTHING in read)
-            for job in (each.job.running, each.job_at_startd)
-            for part in (job.ad, job.open)
+        return (
+            each.job.running.is_whole,
+            each.job.running.admitted,
+            *(
+                frozenset(item for item in part.items() if item[0] in read or ANYTHING in read)
+                for job in (each.job.running, each.job_at_startd)
+                for part in (job.ad, job.open)
+            ),
         )

@@ -29,7 +29,9 @@ MAX_CONDITIONAL = 1_500
 _PLACEHOLDER = re.compile(r"MY\.(\w+?)__(\d+)\b")
 _SETTLED = re.compile(r"MY\.'(\w+)'")
 """A placeholder that has its attribute's name again. The quotes let a later transform find it."""
-_OF_THE_SCHEDD = re.compile(r"total|num|max|recent|jobs|monitor|schedd|transferqueue|shadows")
+_OF_THE_SCHEDD = re.compile(
+    r"total|num|max(jobs|running)|recent|jobs|monitor|schedd|transferqueue|shadows"
+)
 _FOLLOWED = concrete.PURE_FUNCTIONS | {"ifthenelse", "debug"}
 _UNDECIDED = "a transform works it out from what the files do not decide"
 

@@ -18,6 +18,7 @@ _CHECKS = (
     names.quoted_policies,
     names.undefined_attributes,
     knobs.misspelt,
+    knobs.unlisted,
     knobs.files_without_policy,
     knobs.ignored_schedule,
     knobs.unenforced_limits,

@@ -109,6 +109,21 @@ def _is_satisfiable(knob: str) -> Callable[[Timelines], bool]:
     return lambda t: may_be(t.context, answers.passes(t.context, knob, _ANY_TIME).holds)
 
 
+def _holds(timelines: Timelines) -> bool:
+    return _is_satisfiable("WANT_HOLD")(timelines) and _is_asked_to_hold(timelines)
+
+
+def _is_asked_to_hold(timelines: Timelines) -> bool:
+    return meant_to_fire(timelines.context.slot, "PREEMPT") is not None
+
+
+def _why_no_hold(timelines: Timelines) -> Why:
+    if _is_asked_to_hold(timelines):
+        return Severity.WARNING, "no values make it true", None
+    reason = "the startd reads it only once PREEMPT is true"
+    return Severity.WARNING, reason, "Set PREEMPT to the same condition."
+
+
 def _because(reason: str) -> Callable[[Timelines], Why]:
     return lambda _: (Severity.WARNING, reason, None)
 
@@ -119,7 +134,7 @@ _FIRING = {
     "SUSPEND": (_suspends, _why_no_suspend),
     "CONTINUE": (_resumes, _because("it is never true while a job is suspended")),
     "KILL": (_is_satisfiable("KILL"), _because("no values make it true")),
-    "WANT_HOLD": (_is_satisfiable("WANT_HOLD"), _because("no values make it true")),
+    "WANT_HOLD": (_holds, _why_no_hold),
 }
 
 

@@ -17,6 +17,10 @@ from protocol_model.site.account.table import knob_rows
 from protocol_model.site.daemon import Daemon
 
 _MOST_SUSPECTS = 200
+_TAGGED = re.compile(
+    r"(?i)(JOB_TRANSFORM|SUBMIT_REQUIREMENT|SYSTEM_PERIODIC_(?:HOLD|REMOVE|RELEASE|VACATE))"
+    r"_(\w+)(?<!_NAMES)(?<!_REASON)(?<!_SUBCODE)(?<!_IS_WARNING)"
+)
 
 
 def _referred_to(daemon: Daemon, knobs: list[str]) -> set[str]:
@@ -42,6 +46,21 @@ def misspelt(audit: Audit) -> Iterator[Finding]:
                 about = (knob, daemon.origin(knob))
                 fix = f"Write {prefix}{meant}."
                 yield finding("misspelt-knob", Severity.WARNING, about, message, fix)
+
+
+def unlisted(audit: Audit) -> Iterator[Finding]:
+    """A transform, a requirement or a limit counts only if its _NAMES knob lists it."""
+    for schedd in audit.site.schedds:
+        used = _referred_to(schedd, schedd.knobs)
+        for named in filter(None, map(_TAGGED.fullmatch, schedd.knobs)):
+            knob, names, tag = named[0], f"{named[1].upper()}_NAMES", named[2]
+            is_meant = any(
+                tag.upper() == each.upper() for at in audit.site.schedds for each in at.items(names)
+            )
+            if not (is_meant or knob.upper() in used or schedd.depends_on(names)):
+                message = f"{knob} has no effect: {names} does not list {tag}."
+                about, fix = setting(schedd, knob), f"Set {names} = $({names}) {tag}."
+                yield finding("knob-is-not-read", Severity.WARNING, about, message, fix)
 
 
 def files_without_policy(audit: Audit) -> Iterator[Finding]:

@@ -11,7 +11,9 @@ from protocol_model.errors import BadInput
 from protocol_model.site.daemon import Daemon
 from protocol_model.site.groups import group_names
 
-_QUOTA = re.compile(r"(?i)GROUP_QUOTA_(?:DYNAMIC_)?(.+)")
+_QUOTA = re.compile(
+    r"(?i)GROUP_(?:QUOTA_DYNAMIC|QUOTA|ACCEPT_SURPLUS|AUTOREGROUP|PRIO_FACTOR)_(.+)"
+)
 _NO_GROUPS = {"max_allocation_rounds", "round_robin_rate"}
 _ROUNDING = 1.001
 
@@ -56,7 +58,9 @@ def _above_one(negotiator: Daemon, groups: dict[str, str]) -> Iterator[Finding]:
         if (total := sum(fractions.values())) > _ROUNDING:
             which = f"under {groups.get(parent, parent)}" if parent else "of the top groups"
             message = f"The dynamic quotas {which} add up to {total:g}, so none gets what it says."
-            about = setting(negotiator, max(fractions, key=fractions.__getitem__))
+            about = setting(negotiator, largest := max(fractions, key=fractions.__getitem__))
+            if fractions[largest] > 1:
+                message = f"{largest} is above 1, so the negotiator exits as it starts."
             fix = "Make them fractions of their parent's quota that add up to at most 1."
             yield finding("quotas-above-one", Severity.WARNING, about, message, fix)
 
