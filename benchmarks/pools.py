@@ -1,7 +1,7 @@
 """Times `check` on pools of a realistic size, in yardsticks: SPIN's time for a medium pool.
 
 Run `python -m benchmarks.pools FOLDER`, where the folder has scenarios and a site by role. Every
-time is CPU time, and every ratio is between times of this run.
+ratio is between times of this run, which are CPU times of all cores unless it says otherwise.
 """
 
 import json
@@ -42,9 +42,8 @@ def verdicts(counts: Counter[str]) -> str:
 
 def line(title: str, done: Check, unit: float | None) -> str:
     ratio = f"{cpu(done) / unit:.2f}" if unit else ""
-    return row(
-        title, verdicts(done.verdicts), f"{cpu(done):.1f} s", ratio, megabytes(done.measured)
-    )
+    times = f"{cpu(done):.1f} s ({done.seconds:.1f} s by the clock)"
+    return row(title, verdicts(done.verdicts), times, ratio, megabytes(done.measured))
 
 
 def with_liveness(medium: Contest) -> Iterator[str]:
@@ -114,7 +113,9 @@ def main(
         print(
             f"The yardstick is {unit:.1f} s, of which SPIN searches for "
             f"{spin.search.cpu_seconds:.1f} s. On the same {contest.plain.states:,} states, "
-            f"`{' '.join(PLAIN)}` takes {ours:.1f} s: {unit / ours:.1f} times faster.",
+            f"`{' '.join(PLAIN)}` takes {ours:.1f} s: {unit / ours:.1f} times faster. With the "
+            "reductions and all cores, it is "
+            f"{spin.seconds / contest.ours().seconds:.1f} times faster by the clock.",
             flush=True,
         )
     tables += [realistic_pools(folder, unit, timeout)] * (Part.POOLS in parts)
