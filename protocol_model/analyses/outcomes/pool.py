@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from protocol_model.allocation import ads
 from protocol_model.allocation.expressions import Definitions
 from protocol_model.allocation.knobs import SUBMITTER_CONSTRAINT, Knobs
-from protocol_model.allocation.policy import ASKED, MATCHING
+from protocol_model.allocation.policy import ASKED, EVICTING, MATCHING
 from protocol_model.allocation.pool import Pool, Submitter
-from protocol_model.analyses.outcomes import defrag, periodic, schedd_limits, unknowns
+from protocol_model.analyses.outcomes import defrag, run_limits, schedd_limits, unknowns
 from protocol_model.analyses.outcomes.jobs import HELD, Queued, access_point, batch_jobs, read_queue
 from protocol_model.analyses.outcomes.knobs import (
     Values,
@@ -20,8 +21,9 @@ from protocol_model.analyses.outcomes.knobs import (
 from protocol_model.analyses.outcomes.slots import EqualSlots, count_slots, read_slots
 from protocol_model.errors import BadInput
 from protocol_model.history import changes
+from protocol_model.inputs.ads import is_literal
 from protocol_model.inputs.scenario import Scenario
-from protocol_model.site import account
+from protocol_model.site import account, derived
 from protocol_model.site.description import Site
 from protocol_model.site.expression import reads
 from protocol_model.site.jobs import SMALL_FILES
@@ -41,10 +43,11 @@ def read_pool(site: Site) -> Pool:
     negotiator = Values(site.negotiators[0], gaps)
     root = read_groups(negotiator, warnings)
     knobs = read_knobs(site, negotiator, root)
-    found = read_slots(site, gaps)
+    as_configured = read_slots(site, gaps)
     everything = list(read_queue(site, scenario.phases))
     queue = [each for each in everything if each.ad.get("jobstatus") != HELD]
     unlike = list({id(each.ad): each for each in everything}.values())
+    found = [_without_far_limits(site, each, unlike) for each in as_configured]
     resources = _resources(found, unlike)
     reading = _Reading(knobs, found, unlike, resources, read_in_the_long_run(site))
     kinds, slots = count_slots(found, resources, reading.all, "slotid" in reading.by_the_site)
@@ -68,14 +71,13 @@ def read_pool(site: Site) -> Pool:
         for later in (reading.of_running_jobs, reading.all)
     )
     gaps_once_evicted: list[str] = []
-    read_by_limits: set[str] = set()
+    has_limits = found != as_configured
     for job, schedd in ((each.job, each.schedd) for each in unlike):
         system = [each.setting for each in system_periodic(access_point(site, schedd))]
         gaps += map(str, job.gaps(account.Question.ALLOCATION))
-        gaps += periodic.gaps_in_limits(job, system)
-        gaps_once_evicted += periodic.gaps_in_limits(job, system, evicted=True)
-        tests = [*periodic.OF_THE_JOB, *(each.text for each in system if not each.doubt)]
-        read_by_limits.update(reads(tests, job.ad).attributes)
+        gaps += run_limits.gaps_in_limits(job, system)
+        gaps_once_evicted += run_limits.gaps_in_limits(job, system, evicted=True)
+        has_limits |= bool(run_limits.limits_of(job, system))
     if len(queue) < len(everything):
         releases = system_releases(site)
         gaps += (f"{knob} may release the jobs submitted on hold" for knob in releases)
@@ -103,7 +105,7 @@ def read_pool(site: Site) -> Pool:
         assumptions=(
             "real priorities stay " + ("as the scenario gives them, else " * bool(real)) + "at 0.5",
             *unknowns.assumptions(site, unlike, reading.of_jobs),
-            *periodic.assumptions(read_by_limits),
+            *[run_limits.ASSUMED] * has_limits,
         ),
         warnings=tuple(warnings),
         max_jobs_running={
@@ -126,6 +128,16 @@ def _with_jobs(site: Site) -> Scenario:
         if given and not site.release.has(change):
             raise BadInput(f"HTCondor {site.release} has no {name}", scenario.path)
     return scenario
+
+
+def _without_far_limits(site: Site, slots: EqualSlots, queue: Sequence[Queued]) -> EqualSlots:
+    kind, ad = slots.kind, dict(slots.template.ad)
+    machine = next(each for each in site.machines if kind in each.slots)
+    for knob in (each for each in EVICTING if not is_literal(ad[each.lower()])):
+        jobs = (each.job.at_startd(machine) for each in queue)
+        if run_limits.spares(kind, derived.policy(kind, knob), jobs):
+            ad[knob.lower()] = "false"
+    return replace(slots, template=replace(slots.template, ad=ad))
 
 
 def _resources(found: Sequence[EqualSlots], queue: Sequence[Queued]) -> tuple[str, ...]:

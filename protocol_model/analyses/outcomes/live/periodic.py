@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from protocol_model.allocation.expressions import number_in
-from protocol_model.analyses.outcomes import periodic
+from protocol_model.analyses.outcomes import run_limits
 from protocol_model.analyses.outcomes.live.jobs import Queue
 from protocol_model.analyses.outcomes.live.reading import Reading, at_time
 from protocol_model.analyses.outcomes.unknowns import SOON
@@ -25,15 +25,15 @@ class Periodic:
         self._system = list(dict.fromkeys(each.setting for each in limits))
         self._ads = [job.ad for job in queue.jobs if job.id] if self._system else self._waiting
         jobs = Columns(self._ads)
-        own = (n for n in periodic.OF_THE_JOB if set(jobs.distinct(n.lower())) - {"false"})
+        own = (n for n in run_limits.OF_THE_JOB if set(jobs.distinct(n.lower())) - {"false"})
         self._tests = {name: name for name in own}
         self._tests |= {each.knob: each.text for each in self._system if not each.doubt}
         self._read = jobs.read_by(self._tests.values())
-        self.assumptions = periodic.assumptions(self._read)
+        self.assumptions = [run_limits.ASSUMED] * bool(self._tests)
 
     def gaps(self) -> Iterator[str]:
         later, stored = self._snapshot.now + SOON, self._snapshot.collected
-        for name in sorted(self._read - periodic.OF_THE_MOMENT - (stored or self._read)):
+        for name in sorted(self._read - run_limits.OF_THE_MOMENT - (stored or self._read)):
             yield f"a periodic expression reads {name}, and `snapshot` did not store it"
         for job in _unlike(self._waiting if self._tests else (), self._read):
             ad = {name: at_time(text, later) for name, text in job.ad.items()}
@@ -43,9 +43,9 @@ class Periodic:
         yield from self.in_a_new_run(evicted=False)
 
     def in_a_new_run(self, evicted: bool) -> Iterator[str]:
-        read = (self._read | periodic.REQUESTS) - periodic.OF_THE_MOMENT
+        read = (self._read | run_limits.REQUESTS) - run_limits.OF_THE_MOMENT
         for job in _unlike(self._ads if self._tests or self._system else (), read):
-            yield from periodic.gaps_in_limits(job, self._system, evicted)
+            yield from run_limits.gaps_in_limits(job, self._system, evicted)
 
 
 def _unlike(ads: Iterable[Ad], read: set[str]) -> Iterator[Job]:
