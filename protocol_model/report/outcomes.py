@@ -86,8 +86,10 @@ def show_comparison(comparison: Comparison, console: Console) -> None:
     ]
     if rows:
         _show_table(["group / user", "held", "now holds", "change"], rows, console)
-    else:
+    elif comparison.is_exact:
         console.print(plain("The change gives and takes nothing."))
+    else:
+        console.print(plain("Whether the change gives or takes anything is unknown."))
 
 
 def show_suggestions(found: Suggestions, console: Console) -> None:

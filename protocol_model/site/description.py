@@ -92,6 +92,12 @@ class Site:
         return tuple(each.schedd for each in self.access_points)
 
     @property
+    def relays(self) -> list[Daemon]:
+        """The collectors that forward ads, be it to a host that only another file names."""
+        knob = "CONDOR_VIEW_HOST"
+        return [c for c in self.collectors if c.config.raw(knob, c.name) or c.depends_on(knob)]
+
+    @property
     def daemons(self) -> Iterator[Daemon]:
         for machine in self.machines:
             yield from (machine.startd, machine.starter, machine.master)

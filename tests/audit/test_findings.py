@@ -37,6 +37,7 @@ def serious(result):
         ("START = MY.Memory >= 1024", "dynamic-slot-refuses-job", 1, "Memory = "),
         ("PREEMPT = time() - JobStart > 10", "evict-restart-loop", 1, "WANT_HOLD"),
         ("NUM_SLOTS_TYPE_1 = 1; COLLECTOR_HOST = a, b", "stale-ad-race", 2, "collectors"),
+        ("NUM_SLOTS_TYPE_1 = 1; use FEATURE : ChildCollector(1)", "stale-ad-race", 2, "relayed"),
         (
             "DAEMON_SHUTDOWN = Old; MAXJOBRETIREMENTTIME = 86400",
             "retirement-cut-by-shutdown",

@@ -109,6 +109,12 @@ def test_against_gives_what_each_group_gains_and_loses(cli, nested):
     assert re.search(r"a\.y +0 to 8 +5 +-3 to \+5", cli("outcomes", nested, *options).out)
 
 
+def test_against_finds_no_difference_only_if_all_is_modelled(cli, nested):
+    same = ["outcomes", nested, "--against", nested.with_name("pool.conf")]
+    assert "gives and takes nothing" in cli(*same).out
+    assert "anything is unknown" in cli(*same, "--set", "USE_GLOBAL_JOB_PRIOS=True").out
+
+
 VARIANT = """
 from protocol_model.allocation import rules
 from protocol_model.spec import Variant

@@ -47,6 +47,10 @@ class Placement:
     def preemption_requirements(self) -> Expression:
         return self.negotiator.expression("PREEMPTION_REQUIREMENTS", "true")
 
+    @property
+    def relay(self) -> Daemon:
+        return (self.site.relays or self.site.collectors)[0]
+
     @cached_property
     def race_knob(self) -> Expression:
         """The knob that lets the stale-ad race happen, if the pool has it."""
@@ -57,7 +61,7 @@ class Placement:
         if pool.collectors == 1:
             daemon, knob = startd, "UPDATE_COLLECTOR_WITH_TCP"
             if pool.tree and startd.flag(knob, False):
-                daemon, knob = self.site.collectors[0], "CONDOR_VIEW_HOST"
+                daemon, knob = self.relay, "CONDOR_VIEW_HOST"
         return Expression(knob, daemon.text(knob) or "", daemon.origin(knob))
 
     @cached_property

@@ -26,10 +26,7 @@ class Comparison:
     before: Prediction
     groups: dict[str, Shift]
     users: dict[str, Shift]
-
-    @property
-    def is_exact(self) -> bool:
-        return self.before.ranges.exact and not self.before.gaps
+    is_exact: bool
 
 
 def compare(before: Prediction, after: Prediction) -> Comparison:
@@ -45,4 +42,5 @@ def compare(before: Prediction, after: Prediction) -> Comparison:
             (before.ranges.users, after.ranges.users),
         )
     )
-    return Comparison(before, groups, users)
+    is_exact = all(each.ranges.exact and not each.gaps for each in (before, after))
+    return Comparison(before, groups, users, is_exact)

@@ -63,9 +63,8 @@ def with_central_manager(site: Site, base: Pool, tree: bool | None) -> Pool:
 
     Where daemons differ, or the machine decides a knob, it gets the value that lets more happen.
     """
-    relays = [each for each in site.collectors if each.may_be_given("CONDOR_VIEW_HOST")]
-    tree = bool(relays) if tree is None else tree
-    relays = (relays or list(site.collectors)) if tree else []
+    tree = bool(site.relays) if tree is None else tree
+    relays = (site.relays or list(site.collectors)) if tree else []
     by_tcp = [machine.startd.flag("UPDATE_COLLECTOR_WITH_TCP", False) for machine in site.machines]
     by_tcp += [each.flag("UPDATE_VIEW_COLLECTOR_WITH_TCP", False) for each in relays]
 

@@ -59,7 +59,7 @@ def hibernates(site: Site, daemon: Daemon, knob: str) -> bool:
 
 def relays(site: Site, daemon: Daemon, knob: str) -> bool:
     """the collector has a CONDOR_VIEW_HOST"""
-    return daemon.may_be_given("CONDOR_VIEW_HOST")
+    return daemon in site.relays
 
 
 def advertised(site: Site, daemon: Daemon, knob: str) -> bool:

@@ -63,7 +63,7 @@ def of_the_protocol(audit: Audit) -> Iterator[Finding]:
             yield finding(
                 "relay-hides-preempting-ids",
                 Severity.WARNING,
-                setting(placement.site.collectors[0], "COLLECTOR_FORWARD_CLAIMED_PRIVATE_ADS"),
+                setting(placement.relay, "COLLECTOR_FORWARD_CLAIMED_PRIVATE_ADS"),
                 "The relay keeps claimed slots' ids to itself, so every preempting job is matched "
                 "and then refused.",
                 "Set COLLECTOR_FORWARD_CLAIMED_PRIVATE_ADS = True.",
@@ -90,7 +90,7 @@ def of_the_startd(audit: Audit) -> Iterator[Finding]:
             yield finding(
                 "relay-filter-ignores-claim-ids",
                 Severity.WARNING,
-                setting(placement.site.collectors[0], "COLLECTOR_FORWARD_FILTERING"),
+                setting(placement.relay, "COLLECTOR_FORWARD_FILTERING"),
                 "The relay holds back an update in which only the claim id is new, so jobs are "
                 "matched with a dead id and refused.",
                 "Set COLLECTOR_FORWARD_FILTERING = False.",
