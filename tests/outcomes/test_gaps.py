@@ -108,6 +108,7 @@ def test_the_scope_says_what_is_taken_as_given(predict):
     assert (prediction.complete, prediction.outcomes[0].jobs["user"]["running"]) == (True, 2)
     assert "cron jobs are taken to set none of HTCondor's own" in prediction.scope
     assert "can run containers" in prediction.scope
+    assert "more than it requested" not in prediction.scope
 
 
 def test_a_short_retirement_gives_the_outcomes_before_and_after_it(predict):

@@ -71,7 +71,7 @@ def read_pool(site: Site) -> Pool:
         for later in (reading.of_running_jobs, reading.all)
     )
     gaps_once_evicted: list[str] = []
-    has_limits = found != as_configured
+    has_limits = [s.template.ad for s in found] != [s.template.ad for s in as_configured]
     for job, schedd in ((each.job, each.schedd) for each in unlike):
         system = [each.setting for each in system_periodic(access_point(site, schedd))]
         gaps += map(str, job.gaps(account.Question.ALLOCATION))
