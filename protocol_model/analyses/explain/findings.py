@@ -19,6 +19,7 @@ from protocol_model.analyses.explain.matches import REQUEST_DELAY, Matches, Reco
 from protocol_model.analyses.explain.requests import ANY_SLOT, REFUSALS_IN_A_LOOP
 from protocol_model.analyses.explain.results import Finding, Pattern, Run, Story
 from protocol_model.analyses.explain.startd import Startd
+from protocol_model.analyses.explain.stories import repeated_ids
 from protocol_model.inputs.logs.lines import SKEW, Line, stamp_of
 from protocol_model.inputs.logs.match_logs import Kind
 from protocol_model.inputs.logs.start_log import parent_of
@@ -65,8 +66,7 @@ def restart_loops(stories: Sequence[Story]) -> Iterator[Finding]:
 
 def failing_jobs(evictions: Sequence[Run], stories: Sequence[Story]) -> Iterator[Finding]:
     """A job that takes slot after slot, and is not itself evicted from them, must be failing."""
-    gains = Counter(run.gainer.job for run in evictions if run.gainer)
-    suspects = {job for job, times in gains.items() if job and times >= TURNS_IN_A_LOOP}
+    suspects = repeated_ids((run.gainer.job for run in evictions if run.gainer), TURNS_IN_A_LOOP)
     failures = {
         story.job: failed
         for story in stories

@@ -1,6 +1,6 @@
 """Puts each job's runs together as its story."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain, compress, islice
 from operator import attrgetter, eq
 
@@ -25,7 +25,7 @@ def stories_of(runs: Sequence[Run], accounts: Sequence[Account]) -> list[Story]:
     """For each job that has an entry, or was held or removed by a policy. `runs` are in order."""
     statuses = _statuses(accounts)
     stopped = {job for job, (_, status, _) in statuses.items() if status != REQUEUED}
-    repeated, notable, stories = _repeated_ids(runs), set(stopped), []
+    repeated, notable, stories = repeated_ids(map(attrgetter("job"), runs)), set(stopped), []
     by_id: dict[str, list[Run]] = {}
     for run in runs:
         if not run.job:
@@ -71,10 +71,10 @@ def _statuses(accounts: Sequence[Account]) -> dict[str, tuple[float, str, str | 
     return statuses
 
 
-def _repeated_ids(runs: Sequence[Run]) -> set[str]:
-    """Ids come nearly in order, so sorting them is quicker and smaller than a table of all."""
-    ids = sorted(filter(None, map(attrgetter("job"), runs)))
-    return set(compress(ids, map(eq, ids, islice(ids, 1, None))))
+def repeated_ids(jobs: Iterable[str | None], times: int = 2) -> set[str]:
+    """Ids come nearly in order, so sorting them is quicker and smaller than counting them."""
+    ids = sorted(filter(None, jobs))
+    return set(compress(ids, map(eq, ids, islice(ids, times - 1, None))))
 
 
 def _by_user(runs: list[Run]) -> list[list[Run]]:

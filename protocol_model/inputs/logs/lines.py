@@ -57,7 +57,7 @@ _SECONDS = {f"{seconds // 60:02}:{seconds % 60:02}": seconds for seconds in rang
 def as_text(raw: bytes) -> str:
     """The only way from a log to the output. A claim id keeps just its public part."""
     text = raw.decode("utf-8", "backslashreplace")
-    if "#" in text or "%" in text or ";" in text or raw.translate(_HEX_TO_ZERO).find(_KEY) >= 0:
+    if "#" in text or "%" in text or ";" in text or raw.translate(_HEX_TO_ZERO).partition(_KEY)[1]:
         text = _SECRET.sub(r"\1\2\3\4...", text)
     return text.strip()[:_LONGEST_QUOTE]
 
