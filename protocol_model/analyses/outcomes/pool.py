@@ -21,7 +21,6 @@ from protocol_model.analyses.outcomes.knobs import (
 from protocol_model.analyses.outcomes.slots import EqualSlots, count_slots, read_slots
 from protocol_model.errors import BadInput
 from protocol_model.history import changes
-from protocol_model.inputs.ads import is_literal
 from protocol_model.inputs.scenario import Scenario
 from protocol_model.site import account, derived
 from protocol_model.site.description import Site
@@ -133,7 +132,7 @@ def _with_jobs(site: Site) -> Scenario:
 def _without_far_limits(site: Site, slots: EqualSlots, queue: Sequence[Queued]) -> EqualSlots:
     kind, ad = slots.kind, dict(slots.template.ad)
     machine = next(each for each in site.machines if kind in each.slots)
-    for knob in (each for each in EVICTING if not is_literal(ad[each.lower()])):
+    for knob in (each for each in EVICTING if ad[each.lower()].lower() != "false"):
         jobs = (each.job.at_startd(machine) for each in queue)
         if run_limits.spares(kind, derived.policy(kind, knob), jobs):
             ad[knob.lower()] = "false"
