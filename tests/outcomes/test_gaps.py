@@ -128,6 +128,8 @@ def test_a_short_retirement_gives_the_outcomes_before_and_after_it(predict):
         ("periodic_remove = RemoteWallClockTime > 4", "PeriodicRemove"),
         ("periodic_remove = time() - ShadowBday > 4", "PeriodicRemove"),
         ("periodic_remove = MachineAttrCpus0 > 0", "PeriodicRemove"),
+        ("allowed_job_duration = 10", "AllowedJobDuration"),
+        ("allowed_execute_duration = 86400", None),
         ("periodic_remove = RemoteHost =!= undefined", "PeriodicRemove"),
         ("periodic_hold = MemoryUsage > 100\nrequest_memory = 200", "PeriodicHold"),
         ("periodic_hold = MemoryUsage > RequestMemory || NumHolds > 3", None),
@@ -145,6 +147,7 @@ def test_a_line_of_a_submit_file_is_a_gap_only_if_it_can_matter(predict, line, n
     [
         ("JobStatus == 2 && time() - EnteredCurrentStatus > 4 * 3600", False, False),
         ("DiskUsage_RAW > 10 * RequestDisk || RemoteUserCpu > 86400 * RequestCpus", False, False),
+        ("time() - JobCurrentStartDate > 86400 || RemoteWallClockTime > 86400", False, False),
         ("JobStatus == 1 && NumJobStarts > 0", False, True),
         ("RemoteWallClockTime > 60 && RemoteUserCpu < 1", True, True),
         ('AccountingGroup == "alice"', True, True),

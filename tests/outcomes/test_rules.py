@@ -59,6 +59,8 @@ def test_a_priority_factor_is_at_least_one(predict):
     knobs |= {"GROUP_PRIO_FACTOR_a": 0.2, "GROUP_PRIO_FACTOR_b": 2, "DEFAULT_PRIO_FACTOR": 0.5}
     assert running(predict(knobs, {"a.u": 14, "b.u": 14})) == [[8, 4]]
     assert running(predict(knobs, {"b.u": 14, "c": 14})) == [[4, 8]]
+    knobs |= {"GROUP_PRIO_FACTOR_a": "10 * 3", "DEFAULT_PRIO_FACTOR": "10 * 100"}
+    assert running(predict(knobs, {"a.u": 14, "c": 14})) == [[3, 9]]
 
 
 @pytest.mark.parametrize(

@@ -152,17 +152,15 @@ def note_undecided_limits(negotiator: Values, batches: Iterable[Batch]) -> None:
 
 
 def default_factor(negotiator: Values, submitter: str, group: Group) -> float:
-    """Accountant::GetPriorityFactor, for a submitter whose factor nobody has set."""
-
-    def factor(knob: str, default: float) -> float:
-        given = negotiator.number(knob, 0)
-        return default if given is None else max(given, 1.0)  # SetPriorityFactor
-
-    if submitter.startswith("nice-user"):
-        return factor("NICE_USER_PRIO_FACTOR", 1e10)
-    if group.parent and negotiator.number(knob := f"GROUP_PRIO_FACTOR_{group.name}", 0):
-        return factor(knob, 1)
+    """Accountant::GetPriorityFactor, for a submitter whose factor nobody has set: 1 or more."""
     local = negotiator.items("ACCOUNTANT_LOCAL_DOMAIN")
-    if local and local != negotiator.items("UID_DOMAIN"):
-        return factor("REMOTE_PRIO_FACTOR", 1e7)
-    return factor("DEFAULT_PRIO_FACTOR", 1e3)
+    is_remote = local and local != negotiator.items("UID_DOMAIN")
+    knob, default = ("REMOTE_PRIO_FACTOR", 1e7) if is_remote else ("DEFAULT_PRIO_FACTOR", 1e3)
+    if submitter.startswith("nice-user"):
+        knob, default = "NICE_USER_PRIO_FACTOR", 1e10
+    elif group.parent and (factor := negotiator.number(f"GROUP_PRIO_FACTOR_{group.name}", 0)):
+        return max(factor, 1.0)
+    if not (text := negotiator.daemon.text(negotiator.decided(knob))):
+        return default
+    leading = re.match(r"\+?\d+\.?\d*(e[-+]?\d{1,2})?", text, re.I)  # By atof: 10 * 100 is 10.
+    return max(float(leading[0]), 1.0) if leading else 1.0

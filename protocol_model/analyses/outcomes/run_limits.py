@@ -10,9 +10,11 @@ from protocol_model.inputs.classad.syntax import spell
 from protocol_model.protocol.vocabulary import Layout
 from protocol_model.site.expression import UNDEFINED, Expression, certain, reads
 from protocol_model.site.jobs import SMALL_FILES, Job
+from protocol_model.site.limits import OF_THE_JOB
 from protocol_model.site.slots import SlotKind
 
-OF_THE_JOB = ("PeriodicHold", "PeriodicRemove", "PeriodicVacate")
+OWN = {name: form.format(f"MY.{name}") for name, (_, form) in OF_THE_JOB.items()}
+"""The test that goes with each attribute by which a job limits itself."""
 ASSUMED = "no job uses more than it requested, or runs long enough to meet a limit"
 
 _FITS = " && ".join(f"(TARGET.Request{name} > MY.{name}) =!= true" for name in ("Memory", "Disk"))
@@ -44,12 +46,14 @@ _OF_EARLIER_RUNS = re.compile(
 
 def limits_of(job: Job, system: Sequence[Expression]) -> list[Expression]:
     """`system` are the schedd's SYSTEM_PERIODIC_HOLD and its like."""
+    is_held = job.ad.get("jobstatus") == _HELD
+    tests = {"PeriodicRelease": "PeriodicRelease"} if is_held else OWN
     own = (
-        Expression(name, f"MY.{name}", job.origins.get(name.lower()) or job.origin)
-        for name in (["PeriodicRelease"] if job.ad.get("jobstatus") == _HELD else OF_THE_JOB)
+        Expression(name, text, job.origins.get(name.lower()) or job.origin)
+        for name, text in tests.items()
         if not job.lacks(name.lower()) and job.ad.get(name.lower(), "").lower() != "false"
     )
-    return [*own, *system]
+    return [*own, *(() if is_held else system)]
 
 
 def gaps_in_limits(job: Job, system: Sequence[Expression], evicted: bool = False) -> Iterator[str]:
@@ -99,8 +103,8 @@ def _moments(job: Job, test: str, evicted: bool) -> Iterator[dict[str, str]]:
     for age, status in product((0, SOON), [_HELD] if is_held else [_IDLE, _RUNNING]):
         now = dict.fromkeys(("currenttime", "servertime"), str(_NOW)) | {"jobstatus": status}
         now |= dict.fromkeys(_QUEUED, str(_NOW - age))
-        if status != _RUNNING:
-            yield {**(since_a_match if evicted and not is_held else queued), **now}
+        if is_held or (status == _IDLE and not evicted):
+            yield queued | now
             continue
         now |= dict.fromkeys(_STARTED, str(_NOW - age))
         added = {"remotewallclocktime": age} | ({} if evicted else dict.fromkeys(_STARTS, 1))

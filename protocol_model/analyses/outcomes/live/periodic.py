@@ -25,8 +25,11 @@ class Periodic:
         self._system = list(dict.fromkeys(each.setting for each in limits))
         self._ads = [job.ad for job in queue.jobs if job.id] if self._system else self._waiting
         jobs = Columns(self._ads)
-        own = (n for n in run_limits.OF_THE_JOB if set(jobs.distinct(n.lower())) - {"false"})
-        self._tests = {name: name for name in own}
+        self._tests = {
+            name: test
+            for name, test in run_limits.OWN.items()
+            if set(jobs.distinct(name.lower())) - {"false"}
+        }
         self._tests |= {each.knob: each.text for each in self._system if not each.doubt}
         self._read = jobs.read_by(self._tests.values())
         self.assumptions = [run_limits.ASSUMED] * bool(self._tests)
