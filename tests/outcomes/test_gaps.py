@@ -169,6 +169,11 @@ def test_the_schedds_release_policy_is_a_gap_only_with_held_jobs(predict):
     assert not predict(config, "queue\n").gaps
 
 
+def test_a_submitter_with_an_at_sign_is_a_gap(predict):
+    """A real pool of 25.7.2 left its jobs idle beside free slots."""
+    assert "has an @" in predict(static(2), {"a.u@other.org": 1}).gaps[0]
+
+
 def test_an_accounting_group_that_is_no_string_is_refused(predict):
     with pytest.raises(BadInput, match=r"0\.sub:1: AccountingGroup"):
         predict(static(2), "+AccountingGroup = a.bob\nqueue\n")

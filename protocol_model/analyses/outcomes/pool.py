@@ -82,6 +82,8 @@ def read_pool(site: Site) -> Pool:
         gaps += (f"{knob} may release the jobs submitted on hold" for knob in releases)
     gaps += [*unknowns.gaps_in_sizes(site, unlike), *reading.gaps(site)]
     gaps += schedd_limits.refusals(site, scenario.phases, everything)
+    for name in (each.name for each in submitters if "@" in each.name):
+        gaps.append(f"{name} has an @, for which a schedd may offer none of its jobs")
     unused = {*factors, *real, *ceilings, *floors} - {each.name for each in submitters}
     warnings += [f"{name} is named in the scenario, but has no jobs" for name in sorted(unused)]
     if held := sum(each.count for each in everything) - sum(each.count for each in queue):
