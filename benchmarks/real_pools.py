@@ -31,7 +31,7 @@ STEPS = 25
 POOLS = (
     (1,),
     (2,),
-    (1, Feature.CONDOR_RM, Feature.CONDOR_HOLD),
+    (2, Feature.MAX_JOBS_RUNNING),
     (2, Feature.CONCURRENCY_LIMIT),
     (1, Feature.DRAIN),
 )

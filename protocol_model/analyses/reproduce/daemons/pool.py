@@ -184,7 +184,8 @@ class PrivatePool:
             text = text.replace(f"{place}/", ".../")
         account = re.escape(self.account.pw_name)
         begins_name = rf"(?<![\w.-])|(?<={DOMAIN})"  # A collector joins two names with no gap.
-        text = re.sub(rf"({begins_name}){account}(?=@)|(?<=user ){account}\b", "nobody", text)
+        text = re.sub(rf"({begins_name}){account}(?=@)", "nobody", text)
+        text = re.sub(rf"\b(by|user) {account}\b(?![.@ ]\w)", r"\1 nobody", text)
         text = re.sub(r" RealUID = \d+", "", text)
         return re.sub(r"(?<![\w).])/(?:[\w.+-]+/)+", ".../", text)
 

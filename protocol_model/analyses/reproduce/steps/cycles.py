@@ -138,13 +138,14 @@ class Cycles:
         )
 
     def _clears_the_way(self, n: int, match: int) -> bool:
-        """Before this step the schedd would use an old claim, be at its cap, or drop the match."""
+        """Before this step the job could not get this match, or would get another claim."""
         run, step, wanted = self.run, self.run.steps[n], self.run.steps[match].arguments
         if "j" not in step.arguments:
             return False
         job, is_capped = step.arguments["j"], run.pool.max_jobs_running is not None
         return run.schedd_of(job) == run.schedd_of(wanted["j"]) and (
             step.action == "release-claim"
+            or (makes_match(step) and job == wanted["j"])
             or (step.action == "job-completes" and is_capped)
             or run.records_ended(n).get(job) == (Stage.REQUESTED, wanted["s"])
         )

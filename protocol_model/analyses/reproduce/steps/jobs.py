@@ -22,12 +22,18 @@ class Jobs:
         self._submitted: Counter[str] = Counter()
         self._logged: Counter[tuple[str, str]] = Counter()
         self._parked: set[str] = set()
+        self._turned_away: set[str] = set()
 
     def submit(self, at: int, job: str) -> Iterator[Cue]:
         run, schedd = self.run, self.run.schedd_of(job)
         if job in self._parked:
             self._parked.remove(job)
             yield self.tool("condor_release", job)
+        if job in self._turned_away:
+            # A schedd that has listed its runnable jobs while one had a match may overlook it for
+            # 20 minutes. An edit of its priority has the list made anew.
+            self._turned_away.remove(job)
+            yield self.tool("condor_qedit", job, "JobPrio", "0")
         if job not in self.queued:
             self._submitted[schedd] += 1
             first = layout.numbered("schedd", run.pool.schedds).index(schedd) * CLUSTERS_PER_SCHEDD
@@ -54,8 +60,8 @@ class Jobs:
             yield from self.submit(at, each)
         yield cues.TellJob(self.running[slot], "complete")
 
-    def tool(self, name: str, job: str) -> Cue:
-        return cues.Tool(self.run.schedd_of(job), (name, self.queued[job]))
+    def tool(self, name: str, job: str, *more: str) -> Cue:
+        return cues.Tool(self.run.schedd_of(job), (name, self.queued[job], *more))
 
     def refusal(self, job: str) -> Cue:
         real = self.queued[job]
@@ -68,4 +74,5 @@ class Jobs:
     def _next(self, job: str, deed: str, pattern: str) -> Cue:
         schedd = self.run.schedd_of(job)
         self._logged[schedd, pattern] += 1
+        self._turned_away.add(job)
         return cues.Expect(schedd, f"{schedd} to {deed}", pattern, self._logged[schedd, pattern])

@@ -1,7 +1,7 @@
 """What a plan needs to know of a trace, around each of its steps."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
@@ -30,6 +30,12 @@ def sends_request(step: Step) -> bool:
 def taker(step: Step) -> str:
     """The job that gets this step's match or claim."""
     return step.arguments.get("next_job", step.arguments["j"])
+
+
+def obeying(steps: Sequence[Step], at: int) -> list[str]:
+    """The slots that obey this step's order, in turn. A dynamic one goes with its parent."""
+    obey = takewhile(lambda step: step.action == "slot-obeys-order", steps[at + 1 :])
+    return [slot for step in obey if "_" not in (slot := step.arguments["s"])]
 
 
 def place_of(slot: str) -> tuple[str, str]:
@@ -137,6 +143,8 @@ class Reading:
         """What this step needs that no cue can ensure."""
         if any(question == STARTER_LINGERS for question, _ in self.steps[at].choices):
             return "a starter must clean up for as long as the trace says"
+        if (slots := obeying(self.steps, at)) != sorted(slots):
+            return "a startd must go through its slots in another order than its own"
         return "one slot's update must arrive without another's" if self._spills(at) else None
 
     def _spills(self, at: int) -> bool:
@@ -181,8 +189,8 @@ class Reading:
         answers come with the step that causes it."""
         if self.steps[at].action == "slot-obeys-order":
             return
-        obeying = takewhile(lambda step: step.action == "slot-obeys-order", self.steps[at + 1 :])
-        for step in (self.steps[at], *obeying):
+        obey = takewhile(lambda step: step.action == "slot-obeys-order", self.steps[at + 1 :])
+        for step in (self.steps[at], *obey):
             for asked, (question, answer) in zip(step.asked, step.choices, strict=True):
                 knob = asked.knob or ""
                 is_a_slots = knob in policy.AT_REST | policy.LASTING and not makes_match(step)

@@ -1,6 +1,7 @@
 """From a trace of the protocol to a run that can be played and judged."""
 
 import json
+import re
 import tempfile
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import asdict, replace
@@ -13,6 +14,7 @@ from protocol_model.analyses.reproduce.results import Judgement
 from protocol_model.analyses.reproduce.staging import Report, Staging
 from protocol_model.analyses.reproduce.steps.plan import plan_of
 from protocol_model.analyses.reproduce.steps.play import play
+from protocol_model.analyses.reproduce.steps.reading import obeying
 from protocol_model.analyses.reproduce.steps.signs import of_startd
 from protocol_model.analyses.reproduce.steps.verdict import ON_FRESH_AD, ends_on_fresh_ad, judge
 from protocol_model.analyses.results import Trace
@@ -27,9 +29,13 @@ Replayer = Callable[[ProtocolTrace], Replay]
 
 
 def stage_steps(stored: ProtocolTrace, trace: Trace, replay: Replayer) -> Staging:
-    played = with_fresh_ad(stored, trace, replay)
+    notes = []
+    if renamed := in_slot_order(stored, trace, replay):
+        stored, trace = renamed
+        notes.append("The slots have swapped names, as a real startd goes through them in order.")
+    if (played := with_fresh_ad(stored, trace, replay)) is not trace:
+        notes.append(f"The steps after step {len(trace.steps)} repeat the request, on a fresh ad.")
     plan = plan_of(stored.pool.restored(), played)
-    added = f"The steps after step {len(trace.steps)} repeat the request, on a fresh ad."
 
     def perform(
         pool: PrivatePool, changed: Collection[str], report: Report
@@ -39,7 +45,23 @@ def stage_steps(stored: ProtocolTrace, trace: Trace, replay: Replayer) -> Stagin
         judgement = judge(plan, stored.property, logs, progress, changed)
         return judgement if stored.bugs else through_explain(judgement, logs), logs
 
-    return Staging(plan.layout, tuple(plan.in_words()), perform, (added,) * (played is not trace))
+    return Staging(plan.layout, tuple(plan.in_words()), perform, tuple(notes))
+
+
+def in_slot_order(
+    stored: ProtocolTrace, trace: Trace, replay: Replayer
+) -> tuple[ProtocolTrace, Trace] | None:
+    """The same run with its slots renamed, if they obey a startd's first order out of turn."""
+    slots = next(filter(None, (obeying(trace.steps, at) for at in range(len(trace.steps)))), [])
+    if slots == sorted(slots):
+        return None
+    names = dict(zip(slots, sorted(slots), strict=True))
+    texts = (
+        re.sub(r"slot\d+\b(@\w+)?", lambda old: names.get(old[0], old[0]), step.model_dump_json())
+        for step in stored.steps
+    )
+    other = stored.model_copy(update={"steps": tuple(map(StoredStep.model_validate_json, texts))})
+    return None if (replayed := replay(other)).problem else (other, replayed.trace)
 
 
 def with_fresh_ad(stored: ProtocolTrace, trace: Trace, replay: Replayer) -> Trace:
