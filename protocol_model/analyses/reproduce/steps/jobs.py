@@ -8,6 +8,7 @@ from protocol_model.analyses.reproduce.daemons.layout import CLUSTERS_PER_SCHEDD
 from protocol_model.analyses.reproduce.steps import cues, layout
 from protocol_model.analyses.reproduce.steps.reading import Reading
 from protocol_model.analyses.reproduce.steps.stage import Cue
+from protocol_model.inputs.classad.syntax import spell
 
 TIMED_OUT = "Timed out requesting claim"
 
@@ -21,6 +22,7 @@ class Jobs:
         """The real job on each slot."""
         self._submitted: Counter[str] = Counter()
         self._logged: Counter[tuple[str, str]] = Counter()
+        self._prefers: dict[str, str] = {}
         self._parked: set[str] = set()
         self._turned_away: set[str] = set()
 
@@ -34,13 +36,18 @@ class Jobs:
             # 20 minutes. An edit of its priority has the list made anew.
             self._turned_away.remove(job)
             yield self.tool("condor_qedit", job, "JobPrio", "0")
+        slot = run.next_slot(at, job)
+        if job in self.queued and slot not in (None, self._prefers[job]) and run.is_idle(at, job):
+            self._prefers[job] = str(slot)
+            name = spell(layout.real_name(self._prefers[job]))
+            yield self.tool("condor_qedit", job, "PreferredSlot", name)
         if job not in self.queued:
             self._submitted[schedd] += 1
             first = layout.numbered("schedd", run.pool.schedds).index(schedd) * CLUSTERS_PER_SCHEDD
             self.queued[job] = f"{first + self._submitted[schedd]}.0"
             file = layout.submit_file_of(run.pool, run.class_of(job))
-            slot = layout.real_name(run.next_slot(at, job))
-            yield cues.Submit(self.queued[job], schedd, file, slot)
+            self._prefers[job] = slot or "slot1"
+            yield cues.Submit(self.queued[job], schedd, file, layout.real_name(self._prefers[job]))
 
     def park(self, at: int, wanted: Collection[str | None]) -> Iterator[Cue]:
         """Before the loop, an idle job that the trace passes over is put on hold."""

@@ -102,9 +102,9 @@ class Reading:
         state = self.state(self.loop or 0)
         return [job for job in self.jobs if state.get(f"job.status[{job}]", "queued") == "queued"]
 
-    def next_slot(self, at: int, job: str) -> str:
+    def next_slot(self, at: int, job: str) -> str | None:
         takes = (s for s in self.steps[at:] if makes_match(s) or s.action == "reuse-claim")
-        return next((each.arguments["s"] for each in takes if taker(each) == job), "slot1")
+        return next((each.arguments["s"] for each in takes if taker(each) == job), None)
 
     def heir(self, at: int) -> str | None:
         """The job that reuses the claim after this step's job."""
