@@ -36,7 +36,15 @@ def describe_any_size(setup: Setup) -> str:
     jobs = f"jobs (like {', '.join(dict.fromkeys(pool.jobs))})"
     members = f"any number of {slots}, {jobs} and schedds"
     surroundings = _surroundings(pool, of_any_size=True)
-    return "; ".join([_rules(setup), *surroundings, *dict.fromkeys(sizes), members])
+    fixed = ["a policy that reads a machine's size finds the config's"] * _has_a_size(setup)
+    return "; ".join([_rules(setup), *surroundings, *dict.fromkeys(sizes), members, *fixed])
+
+
+def _has_a_size(setup: Setup) -> bool:
+    return any(
+        kind.type.cpus if kind.type.partitionable else kind.type.count
+        for kind in (setup.site.slots if setup.site else ())
+    )
 
 
 def _claim_ids(whole: SlotClass) -> str:

@@ -68,10 +68,11 @@ class Setup:
     """Whether the release brings its past bugs."""
 
 
-def set_up(options: PoolOptions) -> Setup:
+def set_up(options: PoolOptions, *, of_any_size: bool = False) -> Setup:
+    """For a proof, only a config may decide what a policy reads of a machine's size."""
     variants, files = load_variants(options.bugs)
     if options.scenario or options.has_files or options.settings:
-        setup = _from_site(options)
+        setup = _from_site(options, of_any_size)
     else:
         _check_bounds(options)
         pool = default_pool(chosen_release(options.release))
@@ -144,7 +145,7 @@ def _is_too_large_for_delays(pool: Pool) -> bool:
     return bool(is_large or len(pool.slots) * pool.collectors > 2) and not needs_delay
 
 
-def _from_site(options: PoolOptions) -> Setup:
+def _from_site(options: PoolOptions, of_any_size: bool) -> Setup:
     # These take a while to load, and the default pool does without them.
     from protocol_model.analyses.pools import from_site, groups, schedds, startds
     from protocol_model.analyses.pools.jobs import gaps_with_jobs
@@ -161,13 +162,17 @@ def _from_site(options: PoolOptions) -> Setup:
         JobSpec(submitter=job.submitter, is_known=not site.has_files) for job in DEFAULT_JOB_CLASSES
     )
     _check_bounds(replace(options, jobs=_first(options.jobs, sum(job.count for job in specs))))
+    slots, cpus = options.slots or 1, None if of_any_size else table.cpus
+    settings = from_site.default_settings(site, specs, None if of_any_size else slots, cpus)
+    if settings != from_site.DEFAULT_POOL_SETTINGS:
+        site = read_site(options, site.scenario, settings)
     base = replace(
         default_pool(site.release),
         job_classes=tuple(groups.job_class(site, job) for job in specs),
         jobs=tuple(job.label for job in specs for _ in range(job.count)),
         endless_jobs=table.endless_jobs,
     )
-    pool = from_site.pool_from(site, base, specs, options.slots or 1, table.cpus, options.tree)
+    pool = from_site.pool_from(site, base, specs, slots, cpus, options.tree)
     pool = _overridden(pool, options)
     pool, on_limits = schedds.with_schedds(site, pool, has_own_jobs=bool(table.job))
     warnings = [

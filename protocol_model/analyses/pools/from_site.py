@@ -19,17 +19,33 @@ from protocol_model.site.description import Machine, Site
 from protocol_model.site.expression import UNDEFINED, certain, reads
 from protocol_model.site.slots import CHANGED_BY_THE_CUT
 
-DEFAULT_POOL_SETTINGS = (
-    "NUM_CPUS = 1",
-    "NUM_SLOTS_TYPE_1 = $(NUM_CPUS)",
-    "GROUP_NAMES = a, b",
-    "PREEMPTION_REQUIREMENTS = SubmitterGroup =?= RemoteGroup",
-)
+_SLOT_A_CORE = "NUM_SLOTS_TYPE_1 = $(NUM_CPUS)"
+_DEFAULT_POLICY = ("GROUP_NAMES = a, b", "PREEMPTION_REQUIREMENTS = SubmitterGroup =?= RemoteGroup")
+DEFAULT_POOL_SETTINGS = ("NUM_CPUS = 1", _SLOT_A_CORE, *_DEFAULT_POLICY)
 """The default pool as a config, which `--set` and scenarios without a config start from."""
 
 _TIMERS = re.compile(
     r"(?!SHUTDOWN_GRACEFUL_TIMEOUT)[^.]*(_INTERVAL|_DELAY|_TIMEOUT|CLASSAD_LIFETIME)"
 )
+
+
+def default_settings(
+    site: Site, jobs: Sequence[JobSpec], slots: int | None, cpus: int | None
+) -> tuple[str, ...]:
+    """The default machine has the size that is checked, as a policy may read it. With no number of
+    slots, it has any."""
+    layouts = {kind.type.partitionable for kind in site.slots}
+    is_resized = any(each.startd.text("NUM_CPUS") != "1" for each in site.machines)
+    if site.has_files or is_resized or len(layouts) != 1:
+        return DEFAULT_POOL_SETTINGS
+    is_whole = layouts.pop()
+    cores = slots and (cpus or _cpus_for(slots, jobs) if is_whole else slots)
+    division = "NUM_SLOTS_TYPE_1 = 1" if is_whole and cores != 1 else _SLOT_A_CORE
+    return *[f"NUM_CPUS = {cores}"] * bool(cores), division, *_DEFAULT_POLICY
+
+
+def _cpus_for(slots: int, jobs: Sequence[JobSpec]) -> int:
+    return max(slots * min(job.cpus for job in jobs), *(job.cpus for job in jobs))
 
 
 def pool_from(
@@ -116,8 +132,7 @@ def _classes(
     if not all(kind.type.partitionable for kind in machine.slots):
         yield slot_class(Layout.STATIC)
     if any(kind.type.partitionable for kind in machine.slots):
-        smallest, largest = min(job.cpus for job in specs), max(job.cpus for job in specs)
-        cpus = cpus or max(count * smallest, largest)
+        smallest, cpus = min(job.cpus for job in specs), cpus or _cpus_for(count, specs)
         if cpus // smallest > count:
             raise BadInput(
                 f"{cpus} CPUs can be cut into {cpus // smallest} slots, not just {count}"

@@ -125,9 +125,8 @@ def prove(
 def _of_any_size(options: PoolOptions) -> Setup:
     """A consumption policy still takes its number of claim ids from the number of slots."""
     has_ids = any(each.num_claims for each in set_up(options).pool.slot_classes)
-    return set_up(
-        replace(options, slots=options.slots if has_ids else None, jobs=None, schedds=None)
-    )
+    slots = options.slots if has_ids else None
+    return set_up(replace(options, slots=slots, jobs=None, schedds=None), of_any_size=True)
 
 
 def _result(prop: Safety, verdict: Verdict, scoped: str) -> Result:
