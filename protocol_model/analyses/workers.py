@@ -5,10 +5,11 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from hashlib import sha256
@@ -109,9 +110,12 @@ def run_on_cluster(
 
 
 @contextmanager
-def on_cluster(address: str, tasks: Sequence[Task]) -> Iterator[Iterator[Any]]:
-    """Tasks that have not begun when this ends are dropped. The scheduler gives those of a worker
-    that dies to the others."""
+def on_cluster(
+    address: str, tasks: Sequence[Task], seconds: float | None = None
+) -> Iterator[Iterator[Any]]:
+    """Tasks that have not begun when this ends are dropped, and so are results that take more than
+    `seconds`. The scheduler gives the tasks of a worker that dies to the others."""
+    ends = seconds and time.monotonic() + seconds
     try:
         import distributed
     except ImportError:
@@ -126,8 +130,14 @@ def on_cluster(address: str, tasks: Sequence[Task]) -> Iterator[Iterator[Any]]:
             client.submit(_if_alike, task, _digest_of_rules(), _digest(task.files), pure=False)
             for task in tasks
         ]
+
+        def in_time(future: Any) -> bool:
+            with suppress(TimeoutError):
+                future.exception(ends and max(ends - time.monotonic(), 0.001))
+            return bool(future.done())
+
         try:
-            yield (future.result() for future in futures)
+            yield (future.result() for future in futures if in_time(future))
         except (dask.KilledWorker, dask.CancelledError) as error:
             raise CheckerFault(f"the cluster gave up on a check: {error}") from None
 

@@ -1,16 +1,18 @@
 """`check` on pools that enumeration does not finish. Its limit is lowered, to keep them small."""
 
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 
 import pytest
 
-from protocol_model.analyses.check import CheckOptions, check, enumeration, portfolio
+from protocol_model.analyses.check import CheckOptions, check, enumeration, portfolio, smaller
 from protocol_model.analyses.check.evidence import Evidence
 from protocol_model.analyses.check.larger import larger_pool
 from protocol_model.analyses.pools import PoolOptions, set_up
 from protocol_model.engines.proof.guesses import Guesser
 from protocol_model.protocol import slot
+from protocol_model.protocol.pool import Answer
 from protocol_model.protocol.vocabulary import Slot, State
 from protocol_model.spec import Safety, in_state
 
@@ -22,6 +24,7 @@ JSON = ("--format", "json")
 @pytest.fixture
 def cut_short(monkeypatch):
     monkeypatch.setattr(enumeration, "LIVENESS_LIMIT", 500)
+    monkeypatch.setattr(smaller, "MOST_STATES", 20_000)
     monkeypatch.setattr(enumeration, "states_in_memory", lambda system: 1000)
 
 
@@ -32,11 +35,47 @@ def test_a_proof_settles_what_enumeration_cannot_and_its_lemmas_are_kept(
     options = CheckOptions([SECRET, WAITING], workers=1, lemma_folder=tmp_path)
     secret, waiting = check(pool, options).results
     assert (secret.verdict, secret.method, waiting.verdict) == ("holds", "induction", "unknown")
-    assert "The largest pool decided has " in waiting.scope
+    assert "The largest pool decided has --slots 1 --in-flight 1; there it holds." in waiting.scope
     assert "try --slots 1" in waiting.scope
     monkeypatch.setattr(Guesser, "guesses", lambda *_: pytest.fail("the lemmas were forgotten"))
     again = CheckOptions([SECRET], engine="induction", lemma_folder=tmp_path)
     assert check(pool, again).results[0].verdict == "holds"
+
+
+def test_the_largest_pool_decided_is_one_that_the_user_can_ask_for(cut_short):
+    """With room for fewer dynamic slots than it has CPUs, a partitionable one would stay idle."""
+    pool = PoolOptions(settings=["SLOT_TYPE_1_PARTITIONABLE = True"], slots=3, jobs=2, in_flight=1)
+    (result,) = check(pool, CheckOptions(["no-idle-slot-beside-a-waiting-job"], workers=1)).results
+    assert result.verdict == "unknown"
+    assert result.scope.endswith("The largest pool decided has --slots 1; there it holds.")
+
+
+def test_a_smaller_pool_with_an_unread_file_was_not_decided(cut_short, tmp_path):
+    (tmp_path / "config").write_text("NUM_CPUS = 2\nNUM_SLOTS_TYPE_1 = 2\ninclude : missing\n")
+    pool = PoolOptions(configs=[tmp_path / "config"], slots=2, jobs=2, in_flight=1)
+    (result,) = check(pool, CheckOptions([WAITING], workers=1)).results
+    assert "try --slots 1" in result.scope
+    assert "The largest pool" not in result.scope
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        ["START = TotalCpus == 2"],
+        ["START = $(NUM_CPUS) == 2"],
+        ["START = SlotID == 2"],
+        ["START = TotalCpus == 2", "SLOT_TYPE_1_PARTITIONABLE = True"],
+        ["START = TotalSlotCpus == 2", "SLOT_TYPE_1_PARTITIONABLE = True"],
+    ],
+)
+def test_a_policy_reads_the_size_that_is_checked(settings):
+    def may_start(setup):
+        return setup.pool.slot_classes[0].treats["a.u1"].answers["START"] is not Answer.NO
+
+    pool = PoolOptions(settings=settings)
+    assert not may_start(set_up(pool))
+    assert may_start(set_up(replace(pool, slots=2)))
+    assert may_start(set_up(pool, of_any_size=True))
 
 
 def test_a_smaller_pools_trace_is_one_of_the_pool_asked_for(cut_short, cli, tmp_path):
@@ -128,6 +167,9 @@ def test_a_scheduler_gives_the_same_results(cli):
     with distributed.LocalCluster(n_workers=1, threads_per_worker=1, **settings) as cluster:
         spread = cli(*asked, "--scheduler", cluster.scheduler_address)
         small = cli("--jobs", 2, "--scheduler", cluster.scheduler_address, *JSON)
+    with distributed.LocalCluster(n_workers=0, **settings) as cluster:
+        unanswered = cli(*asked, "--scheduler", cluster.scheduler_address, "--timeout", 1)
+    assert unanswered.status == 3
     assert spread.status == 1
     assert "found in a smaller pool" in spread.json["results"][0]["scope"]
     assert small.json == cli("--jobs", 2, *JSON).json

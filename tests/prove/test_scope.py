@@ -1,5 +1,6 @@
-from protocol_model.analyses.pools import PoolOptions
+from protocol_model.analyses.pools import PoolOptions, set_up
 from protocol_model.analyses.prove import ProveOptions, prove
+from protocol_model.analyses.scope import describe_any_size
 from protocol_model.protocol import slot
 from protocol_model.protocol.vocabulary import Slot
 from protocol_model.spec import Safety, in_state
@@ -25,3 +26,19 @@ def test_a_proof_covers_a_concurrency_limit_of_any_size():
     (result,) = prove(pool, ProveOptions(["accounts-are-true"])).results
     assert result.verdict == "holds"
     assert "any LICENSE_LIMIT" in result.scope
+
+
+def test_a_proof_says_where_a_config_fixes_the_size_that_a_policy_reads():
+    def scope(*settings):
+        return describe_any_size(set_up(PoolOptions(settings=settings), of_any_size=True))
+
+    assert "finds the config's" in scope("SLOT_TYPE_1_PARTITIONABLE = True", "NUM_CPUS = 8")
+    assert "finds the config's" not in scope("SLOT_TYPE_1_PARTITIONABLE = True")
+
+
+def test_a_proof_needs_no_room_for_a_scenarios_cpus(tmp_path):
+    (file := tmp_path / "pool.toml").write_text(
+        'version = 1\nset = ["SLOT_TYPE_1_PARTITIONABLE = True"]\n[pool]\ncpus = 3\n'
+    )
+    pool, options = PoolOptions(scenario=file, slots=3), ProveOptions(timeout=0)
+    assert "any number of CPUs" in prove(pool, options).results[0].scope

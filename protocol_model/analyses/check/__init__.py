@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from protocol_model.analyses import scope
-from protocol_model.analyses.check import larger, portfolio, steady
+from protocol_model.analyses.check import larger, portfolio, smaller, steady
 from protocol_model.analyses.check.confirmation import confirmations
-from protocol_model.analyses.check.enumeration import Engine
+from protocol_model.analyses.check.enumeration import SMALL_POOL, Engine
 from protocol_model.analyses.check.evidence import Size
 from protocol_model.analyses.check.exact_cycle import by_exact_cycle
 from protocol_model.analyses.check.judgement import METHOD_OF, Judgement
@@ -48,13 +48,19 @@ def check(
         return Checked(setup, found.results, *sizes, "the exact cycle", prediction=found)
     setup = pool if isinstance(pool, Setup) else set_up(pool)
     props = select_properties(setup, options.properties, options.property_files)
-    run = _Run(pool, options, limits, tell)
+    may_resize = options.engine is Engine.AUTO and isinstance(pool, PoolOptions)
+    share = 1 - smaller.SHARE_OF_TIME * may_resize
+    run = _Run(pool, options, limits.within(options.timeout and options.timeout * share), tell)
     checked = run.search(setup, props)
     if options.steady_too and checked.states and (settled := steady.steady_pool(setup.pool)):
         checked = run.with_steady(checked, replace(setup, pool=settled), props)
-    if options.engine is Engine.AUTO and isinstance(pool, PoolOptions) and not options.max_states:
+    if not may_resize or isinstance(pool, Setup):
+        return checked
+    if not options.max_states:
         checked = run.with_larger(checked, pool, props)
-    return checked
+    elif options.max_states <= SMALL_POOL:
+        return checked
+    return smaller.with_largest_decided(checked, pool, props, replace(run, limits=limits).briefly)
 
 
 def _unviolated(checked: Checked, props: Sequence[Property]) -> list[Property]:
@@ -99,6 +105,18 @@ class _Run:
                 results[prop] = replace(results[prop], scope=f"{results[prop].scope} {word}")
         size = found.size or Size("Z3" if options.engine is Engine.Z3 else method, 0, 0, None, None)
         return Checked(setup, tuple(results.values()), size.states, size.transitions, size.engine)
+
+    def briefly(self, pool: PoolOptions, props: Sequence[Property]) -> Checked:
+        self.tell("Searching a smaller pool")
+        options = replace(
+            self.options,
+            properties=props,
+            engine=Engine.COMPILED,
+            max_states=smaller.MOST_STATES,
+            timeout=self.limits.deadline and max(0, self.limits.left),
+            scheduler=None,
+        )
+        return check(set_up(pool), options)
 
     def with_steady(self, first: Checked, setup: Setup, props: Sequence[Property]) -> Checked:
         results = {result.property: result for result in first.results}

@@ -38,8 +38,6 @@ class Evidence:
     """By the name of a property that is not one of safety."""
     tried: Mapping[int, Mapping[str, str]] = field(default_factory=dict)
     """By goal and by method, a sentence on an attempt that settled nothing."""
-    in_smaller: Mapping[str, str] = field(default_factory=dict)
-    """By property, a sentence on the largest smaller pool in which it was decided."""
     size: Size | None = None
     """Of the enumeration."""
 
@@ -56,7 +54,6 @@ class Evidence:
             {**later.never, **self.never},
             {**later.progress, **self.progress},
             {goal: {**self.tried.get(goal, {}), **later.tried.get(goal, {})} for goal in goals},
-            {**self.in_smaller, **later.in_smaller},
             later.size or self.size,
         )
 

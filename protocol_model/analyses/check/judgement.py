@@ -1,9 +1,9 @@
 """Turns what the methods found into a verdict on each property."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from protocol_model.analyses import scope
+from protocol_model.analyses.check import smaller
 from protocol_model.analyses.check.enumeration import Engine
 from protocol_model.analyses.check.evidence import Evidence, Witness
 from protocol_model.analyses.pools import Setup
@@ -11,12 +11,10 @@ from protocol_model.analyses.results import Method, Result, Trace, Verdict
 from protocol_model.engines import replay
 from protocol_model.engines.search import TIME_LIMIT, Moves
 from protocol_model.errors import CheckerFault
-from protocol_model.protocol.pool import Pool, Updates
-from protocol_model.protocol.vocabulary import Layout
 from protocol_model.spec import Liveness, NeverStuck, Property, Safety
 from protocol_model.spec.system import Goal, Query, System
 from protocol_model.traces.narration import narrate
-from protocol_model.wording import counted, listed
+from protocol_model.wording import counted
 
 METHOD_OF = {
     Engine.Z3: Method.BOUNDED,
@@ -111,10 +109,8 @@ class Judgement:
 
     def _unknown(self, prop: Property, *sentences: str) -> Result:
         """For a pool that was too large."""
-        smaller = [*filter(None, [self.found.in_smaller.get(prop.name)])]
-        options = list(_options_to_shrink(self.setup.pool))
-        advice = [f"To shrink the pool, try {listed(options, 'or')}."] if options else []
-        how = " ".join([*sentences, *smaller, *([] if self.engine in METHOD_OF else advice)])
+        advice = [] if self.engine in METHOD_OF else smaller.advice(self.setup.pool)
+        how = " ".join([*sentences, *advice])
         method = METHOD_OF.get(self.engine, Method.ENUMERATION)
         return self._result(prop, Verdict.UNKNOWN, how, method)
 
@@ -177,17 +173,3 @@ def _length(witness: Witness) -> str:
         f"A trace of {steps}, found {_FOUND_BY[witness.method]}. No step of it can go, but it is "
         "not known to be a shortest one."
     )
-
-
-def _options_to_shrink(pool: Pool) -> Iterator[str]:
-    """Those that save most come first."""
-    cut = [[pool.slot_class(name).layout for name in machine] for machine in pool.machines]
-    slots = max(each.count(kind) for each in cut for kind in (Layout.STATIC, Layout.DYNAMIC))
-    if slots > 1:
-        yield f"--slots {slots // 2}"
-    if pool.collectors > 1:
-        yield "--collectors 1"
-    if pool.in_flight > 1 and pool.updates is Updates.ORDERED:
-        yield "--in-flight 1"
-    if len(pool.jobs) > 2:
-        yield f"--jobs {max(2, len(pool.jobs) // 2)}"

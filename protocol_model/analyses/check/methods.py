@@ -73,15 +73,15 @@ def by_smaller_pools(inquiry: Inquiry, known: Evidence) -> Evidence:
     from protocol_model.engines.parts import parts_of
     from protocol_model.engines.runs.stepper import Stepper
 
-    system, runs, decided = inquiry.system, dict[Goal, Moves](), dict[str, tuple[int, str]]()
+    system, runs = inquiry.system, dict[Goal, Moves]()
     stepper, sought = Stepper(system), known.open_goals(system)
-    properties = system.definition.properties
-    for part in parts_of(system):
+    for part in parts_of(system) if sought else ():
         sizes = listed([counted(n, sort.name.lower()) for sort, n in part.sizes.items()])
         inquiry.tell(f"Searching {sizes}")
         most = min(_STATES_OF_A_PART, _LARGEST_PART // (1 + len(part.system.moves)))
         limits = replace(inquiry.limits, max_states=most, progress=Limits.progress)
-        found = by_enumeration(replace(inquiry, system=part.system, limits=limits), Evidence())
+        of_part = replace(inquiry, system=part.system, limits=limits)
+        found = by_enumeration(of_part, Evidence(), with_progress=False)
         if inquiry.limits.late:
             break
         for place, witness in found.met.items():
@@ -89,26 +89,13 @@ def by_smaller_pools(inquiry: Inquiry, known: Evidence) -> Evidence:
             if goal in sought and goal not in runs:
                 run = part.carried_over(stepper, witness.moves, goal)
                 runs |= {} if run is None else {goal: run}
-        for name, is_violated in _decided(part.system, found).items():
-            verdict = "is violated" if is_violated else "is not violated"
-            told = f"The largest pool decided has {sizes}; there it {verdict}."
-            entry = found.size.states if found.size else 0, told
-            decided[name] = max(decided.get(name, entry), entry)
-        if sum(query.violation in runs for query in system.queries) == len(properties):
+        if all(query.violation in runs for query in system.queries):
             break
-    met = met_by(system, runs, Method.ENUMERATION, is_shortest=False)
-    return Evidence(met, in_smaller={name: told for name, (_, told) in decided.items()})
+    return Evidence(met_by(system, runs, Method.ENUMERATION, is_shortest=False))
 
 
 def _counterpart(whole: System, part: System, goal: Goal) -> Goal:
     return whole.overflow if goal is part.overflow else whole.goals[part.goals.index(goal)]
-
-
-def _decided(system: System, found: Evidence) -> dict[str, bool]:
-    """By property, whether it is violated."""
-    places = {query.property.name: system.goals.index(query.violation) for query in system.queries}
-    safety = {n: p in found.met for n, p in places.items() if p in found.met or p in found.never}
-    return safety | {n: bool(f.counterexample) for n, f in found.progress.items() if f.whole}
 
 
 def by_random_runs(inquiry: Inquiry, known: Evidence, *, effort: int = 1) -> Evidence:

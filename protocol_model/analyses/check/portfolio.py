@@ -24,7 +24,6 @@ from protocol_model.analyses.check.methods import (
     by_z3,
 )
 from protocol_model.engines import resources
-from protocol_model.engines.search import ALL_VIOLATED
 from protocol_model.engines.symmetry import twins_of
 from protocol_model.spec import deadline
 from protocol_model.spec.system import System
@@ -98,23 +97,15 @@ def gather(inquiry: Inquiry) -> Evidence:
             return known
     has_cores = (options.workers or resources.cores()) > 1
     first, found = (_side_by_side if has_cores else _one_by_one)(inquiry, others, known)
-    if is_settled(inquiry, first):
-        return first
     if not first.open_goals(system):
-        return first | known if known.in_smaller else in_turn(inquiry, [by_smaller_pools], first)
+        return first
     if inquiry.limits.late or not (known := first | found).open_goals(system):
         return first | found
-    return in_turn(inquiry, [_enumerate_on, _OTHER_PROOF, *SEARCHING_ON], known)
+    return in_turn(inquiry, [enumerate_on, _OTHER_PROOF, *SEARCHING_ON], known)
 
 
 def _is_all_safety(system: System) -> bool:
     return len(system.queries) == len(system.definition.properties)
-
-
-def is_settled(inquiry: Inquiry, first: Evidence) -> bool:
-    """Whether the first enumeration leaves nothing to the other methods."""
-    is_over = first.size is not None and first.size.cut in (None, ALL_VIOLATED)
-    return is_over and (_is_all_safety(inquiry.system) or bool(first.progress))
 
 
 def enumerate_first(inquiry: Inquiry) -> Evidence:
@@ -123,7 +114,7 @@ def enumerate_first(inquiry: Inquiry) -> Evidence:
     return in_turn(replace(inquiry, limits=limits), [by_enumeration])
 
 
-def _enumerate_on(inquiry: Inquiry, known: Evidence) -> Evidence:
+def enumerate_on(inquiry: Inquiry, known: Evidence) -> Evidence:
     """For safety alone, and further than liveness could go."""
     if inquiry.limits.max_states or not known.size:
         return Evidence()

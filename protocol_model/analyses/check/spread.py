@@ -5,7 +5,8 @@ is replayed here.
 """
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -22,12 +23,14 @@ from protocol_model.analyses.results import Method
 from protocol_model.analyses.workers import Task, on_cluster
 from protocol_model.engines.search import Limits
 from protocol_model.errors import BadInput
-from protocol_model.spec import Variant
+from protocol_model.spec import Variant, deadline
 from protocol_model.spec.system import System
 
 _SEEDS = 4
 _SHARES = 4
 """The properties are proved in so many groups. Those of one group share their lemmas."""
+_SECONDS_TO_ANSWER = 2
+"""After the time limit, for what the workers have found by then."""
 
 
 @dataclass(frozen=True)
@@ -38,31 +41,25 @@ class _Order:
     ends: float | None = None
     """On the clock of `time.time`, which machines share."""
 
-    def inquiry(self) -> Inquiry:
+    def carry_out(self, work: Callable[[Inquiry], Evidence]) -> Evidence:
+        limits = Limits(self.options.max_states).within(self.ends and self.ends - time.time())
+        with suppress(deadline.OutOfTime), deadline.until(lambda: limits.late):
+            deadline.stop_if_late()
+            return work(Inquiry(self._system(), self.options, limits))
+        return Evidence()
+
+    def take(self, steps: Sequence[portfolio.Step], others: Sequence[int] = ()) -> Evidence:
+        """The goals at the places in `others` are left to other tasks."""
+        known = Evidence(never=dict.fromkeys(others, Method.INDUCTION))
+        found = self.carry_out(partial(portfolio.in_turn, steps=steps, known=known))
+        return replace(found, never={n: by for n, by in found.never.items() if n not in others})
+
+    def _system(self) -> System:
         setup, files = set_up(self.pool), self.options.property_files
         if self.is_steady:
             setup = replace(setup, pool=steady.steady_pool(setup.pool) or setup.pool)
         props = select_properties(setup, self.options.properties, files)
-        system = System(definition_of(setup, props, files, is_derived=self.is_steady))
-        limits = Limits(self.options.max_states)
-        return Inquiry(
-            system, self.options, limits.within(self.ends - time.time()) if self.ends else limits
-        )
-
-
-def _enumerate(order: _Order) -> Evidence:
-    return portfolio.enumerate_first(order.inquiry())
-
-
-def _take(order: _Order, steps: Sequence[portfolio.Step], others: Sequence[int] = ()) -> Evidence:
-    """The goals at the places in `others` are left to other tasks."""
-    known = Evidence(never=dict.fromkeys(others, Method.INDUCTION))
-    found = portfolio.in_turn(order.inquiry(), steps, known)
-    return replace(found, never={n: by for n, by in found.never.items() if n not in others})
-
-
-def _alone(order: _Order) -> Evidence:
-    return portfolio.gather(order.inquiry())
+        return System(definition_of(setup, props, files, is_derived=self.is_steady))
 
 
 def gather(pool: PoolOptions | Setup, is_steady: bool, inquiry: Inquiry) -> Evidence:
@@ -79,18 +76,20 @@ def gather(pool: PoolOptions | Setup, is_steady: bool, inquiry: Inquiry) -> Evid
     ends = inquiry.limits.deadline and time.time() + inquiry.limits.left
     sent = replace(options, properties=names, property_files=files, workers=1, scheduler=None)
     order = _Order(_seen_from_anywhere(pool), sent, is_steady, ends)
-    works = _works(order, len(system.queries)) if options.engine is Engine.AUTO else None
-    tasks = [Task(w, [*_files_of(order.pool), *files]) for w in works or [partial(_alone, order)]]
+    is_auto, alone = options.engine is Engine.AUTO, partial(order.carry_out, portfolio.gather)
+    works = _works(order, len(system.queries)) if is_auto else [alone]
+    tasks = [Task(work, [*_files_of(order.pool), *files]) for work in works]
     assert options.scheduler
     known = Evidence()
-    with on_cluster(options.scheduler, tasks) as results:
+    patience = ends and inquiry.limits.left + _SECONDS_TO_ANSWER
+    with on_cluster(options.scheduler, tasks, patience) as results:
         for number, found in enumerate(results, 1):
             inquiry.tell(f"{number} of {len(tasks)} tasks are done")
             known |= found
-            if portfolio.is_settled(inquiry, known) or (
-                number > 1 and not known.open_goals(system)
-            ):
+            if not known.open_goals(system):
                 break
+    if is_auto and known.open_goals(system) and not inquiry.limits.late:
+        return portfolio.in_turn(inquiry, [portfolio.enumerate_on], known)
     return known
 
 
@@ -117,16 +116,13 @@ def _files_of(pool: PoolOptions) -> list[Path]:
     return [*named, *pool.configs, *pool.cm, *pool.ap, *chain.from_iterable(pool.kinds_of_ep)]
 
 
-def _works(order: _Order, queries: int) -> list[Callable[[], Evidence]]:
-    works: list[Callable[[], Evidence]] = [
-        partial(_enumerate, order),
-        partial(_take, order, [by_smaller_pools]),
-    ]
+def _works(order: _Order, queries: int) -> Iterator[Callable[[], Evidence]]:
+    yield partial(order.carry_out, portfolio.enumerate_first)
+    yield partial(order.take, [by_smaller_pools])
     for share in range(min(_SHARES, queries)):
         others = [place for place in range(2 * queries) if place // 2 % _SHARES != share]
-        works.append(partial(_take, order, portfolio.PROVING, others))
+        yield partial(order.take, portfolio.PROVING, others)
     runs, to_a_depth = portfolio.SEARCHING_ON
     for seed in range(order.options.seed, order.options.seed + _SEEDS):
-        seeded = replace(order, options=replace(order.options, seed=seed))
-        works.append(partial(_take, seeded, [runs]))
-    return [*works, partial(_take, order, [to_a_depth])]
+        yield partial(replace(order, options=replace(order.options, seed=seed)).take, [runs])
+    yield partial(order.take, [to_a_depth])
