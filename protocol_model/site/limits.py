@@ -111,10 +111,10 @@ def system_releases(site: Site) -> dict[str, str]:
     return tests
 
 
-def graceful_timeout(startd: Daemon) -> int:
-    """The startd and its master each have one, and one that the config leaves open counts as 0.
-    The master's acts only on a shutdown that it began, so the lesser may be too early."""
-    daemons = (startd, Daemon(startd.config, "MASTER", "MASTER"))
+def graceful_timeout(startd: Daemon, by_master: bool = True) -> int:
+    """The master's counts too if it may have begun the shutdown. One that the config leaves open
+    counts as 0."""
+    daemons = (startd, Daemon(startd.config, "MASTER", "MASTER")) if by_master else (startd,)
     return min(each.integer("SHUTDOWN_GRACEFUL_TIMEOUT", 1800) or 0 for each in daemons)
 
 

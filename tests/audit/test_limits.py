@@ -94,6 +94,14 @@ def test_a_job_has_met_the_submit_requirements(earliest, is_warning, seconds):
     assert earliest(config) == {"job-limit": seconds}
 
 
+@pytest.mark.parametrize(("daemon", "seconds"), [("STARTD", 3000), ("MASTER", 1800)])
+def test_the_masters_timeout_cuts_only_a_shutdown_that_it_began(audited, daemon, seconds):
+    """As on real daemons."""
+    config = "MAXJOBRETIREMENTTIME = 9999; STARTD.SHUTDOWN_GRACEFUL_TIMEOUT = 3000"
+    causes = audited(f"{config}; {daemon}.DAEMON_SHUTDOWN = Old").causes
+    assert (causes["daemon-shutdown"].earliest, causes["shutdown"].graceful) == (seconds, 1800)
+
+
 def test_a_job_that_a_drain_admits_has_no_retirement(audited):
     result = audited(f"{DEFRAG} DEFRAG_DRAINING_START_EXPR = TARGET.Filler")
     assert [each.earliest for each in result.causes["defrag"].reasons] == [0, 400]

@@ -103,9 +103,9 @@ class Placement:
         given = schedd.shutdowns.items()
         return [each for k, each in given if each.origin and (is_meant or each != of_startd[k])]
 
-    @cached_property
-    def graceful_timeout(self) -> int:
-        return limits.graceful_timeout(self.machine.startd)
+    def graceful_timeout(self, on_command: bool) -> int:
+        by_master = on_command or bool(self.machine.master.shutdowns["DAEMON_SHUTDOWN"].origin)
+        return limits.graceful_timeout(self.machine.startd, by_master)
 
     @cached_property
     def defrags(self) -> list[Defrag]:

@@ -215,7 +215,8 @@ class Timelines:
     def _is_due(self, stay: Stay, action: Action, outcome: Moved | Ending) -> Condition:
         """One timer is known. Any other action may come at any time."""
         if action is shutdown.graceful_shutdown_times_out:
-            return stay.clocks.now >= self._shutdown + self.context.placement.graceful_timeout
+            timeout = self.context.placement.graceful_timeout(stay.status.provoked)
+            return stay.clocks.now >= self._shutdown + timeout
         begins = isinstance(outcome, Moved) and outcome.status.view.shutting_down
         return not begins or stay.status.view.shutting_down or self._shutdown == stay.clocks.now
 

@@ -67,7 +67,7 @@ def cut_retirement(audit: Audit) -> Iterator[Finding]:
     knob = "SHUTDOWN_GRACEFUL_TIMEOUT"
     for timelines in audit.all_timelines():
         placement = timelines.context.placement
-        machine, timeout = placement.machine, placement.graceful_timeout
+        machine, timeout = placement.machine, placement.graceful_timeout(on_command=False)
         given = (each.shutdowns["DAEMON_SHUTDOWN"] for each in (machine.startd, machine.master))
         about = next((each for each in given if each.origin), None)
         reasons = audit.eviction(Cause.DAEMON_SHUTDOWN, [placement]).reasons
