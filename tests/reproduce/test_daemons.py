@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -18,6 +19,12 @@ from .conftest import RUNS
 from .test_admission import scenario
 
 needs_daemons = pytest.mark.skipif(not shutil.which("condor_startd"), reason="no HTCondor on PATH")
+
+
+def name_of(process):
+    """A tool may end while we look."""
+    with suppress(psutil.NoSuchProcess):
+        return process.name()
 
 
 def until(test):
@@ -37,7 +44,7 @@ def test_the_keeper_ends_its_orphans_and_nothing_else(tmp_path):
             escapes = {"args": ["sh", "-c", "setsid sleep 600 &"]}
             print(json.dumps(escapes), file=kept.stdin, flush=True)
             family = psutil.Process(kept.pid).children
-            orphans = until(lambda: [each for each in family() if each.name() == "sleep"])
+            orphans = until(lambda: [each for each in family() if name_of(each) == "sleep"])
         assert not any(each.is_running() for each in orphans)
         assert not folder.exists()
         assert bystander.poll() is None
@@ -58,9 +65,11 @@ def test_the_pool_is_private_and_ends_with_the_command(tmp_path, end):
     main = "from protocol_model.cli.main import main; main()"
     with psutil.Popen([sys.executable, "-c", main, "reproduce", scenario(tmp_path)]) as command:
         try:
-            until(lambda: any(each.name() == "sleep" for each in command.children(recursive=True)))
+            until(
+                lambda: any(name_of(each) == "sleep" for each in command.children(recursive=True))
+            )
             family = command.children(recursive=True)
-            startd = next(each for each in family if each.name() == "condor_startd")
+            startd = next(each for each in family if name_of(each) == "condor_startd")
             folder = Path(family[0].cmdline()[-1])  # The keeper's argument.
             assert startd.uids().real != 0
             assert folder.stat().st_mode & 0o077 == 0
