@@ -150,6 +150,8 @@ def test_a_line_of_a_submit_file_is_a_gap_only_if_it_can_matter(predict, line, n
         ("time() - JobCurrentStartDate > 86400 || RemoteWallClockTime > 86400", False, False),
         ("JobStatus == 1 && NumJobStarts > 0", False, True),
         ("RemoteWallClockTime > 60 && RemoteUserCpu < 1", True, True),
+        ("RemoteWallClockTime > 60 && RemoteWallClockTime < 120", True, True),
+        ("RemoteWallClockTime > 600 && CpusUsage < 0.1", True, True),
         ('AccountingGroup == "alice"', True, True),
         ("(", True, True),
     ],

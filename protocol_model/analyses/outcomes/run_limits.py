@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import product
 
 from protocol_model.analyses.outcomes.unknowns import SOON
 from protocol_model.analyses.pools.ads import Ads, SlotAds
@@ -25,6 +24,7 @@ _STARTED = (
     *("jobstartdate", "jobcurrentstartdate", "jobcurrentstartexecutingdate"),
     *("lastmatchtime", "shadowbday"),
 )
+_WALL_CLOCK = "remotewallclocktime"
 _STARTS = ("numjobstarts", "numshadowstarts", "jobruncount", "numjobmatches")
 _IN_KB = ("residentsetsize", "residentsetsize_raw", "imagesize", "imagesize_raw")
 _USAGE = {
@@ -74,7 +74,7 @@ def spares(slot: SlotKind, policy: Expression, jobs: Iterable[Job]) -> bool:
     read = " + ".join(reads([test], certain(slot.running_ad)).attributes)
     for ad in (each for job in jobs for each in _moments(job, read, evicted=True)):
         if ad["jobstatus"] == _RUNNING:
-            began, my = ad["jobcurrentstartdate"], SlotAds(slot, layout, []).running(ad).my
+            began, my = "TARGET.JobCurrentStartDate", SlotAds(slot, layout, []).running(ad).my
             clocks = dict.fromkeys(("jobstart", "enteredcurrentstate"), began)
             clocks |= {"enteredcurrentactivity": began, "currenttime": str(_NOW)}
             clocks |= {"totaljobruntime": f"{_NOW} - {began}"}
@@ -89,7 +89,7 @@ def _by_the_clock(text: str) -> str:
 
 
 def _moments(job: Job, test: str, evicted: bool) -> Iterator[dict[str, str]]:
-    """The job's ad at the start and the end of a wait, and of a run with little and full usage."""
+    """The job's ad at any time in a wait, and in a run, before its usage is reported and after."""
     ad = {name: _by_the_clock(text) for name, text in job.ad.items()}
     read, running = reads([test, *REQUESTS], ad).attributes.keys(), job.running
     absent = read - (job.open.keys() - _USAGE.keys())
@@ -100,18 +100,29 @@ def _moments(job: Job, test: str, evicted: bool) -> Iterator[dict[str, str]]:
     changing -= job.open.keys()
     kept = set(_USAGE) if evicted else {*_USAGE, *filter(_OF_EARLIER_RUNS.search, changing)}
     since_a_match = {name: text for name, text in queued.items() if name not in changing - kept}
-    for age, status in product((0, SOON), [_HELD] if is_held else [_IDLE, _RUNNING]):
+    age = _any_up_to(SOON, "age", "isInteger")
+    for status in [_HELD] if is_held else [_IDLE, _RUNNING]:
         now = dict.fromkeys(("currenttime", "servertime"), str(_NOW)) | {"jobstatus": status}
-        now |= dict.fromkeys(_QUEUED, str(_NOW - age))
+        now |= dict.fromkeys(_QUEUED, f"{_NOW} - {age}")
         if is_held or (status == _IDLE and not evicted):
             yield queued | now
             continue
-        now |= dict.fromkeys(_STARTED, str(_NOW - age))
-        added = {"remotewallclocktime": age} | ({} if evicted else dict.fromkeys(_STARTS, 1))
+        now |= dict.fromkeys(_STARTED, f"{_NOW} - {age}")
+        added = {_WALL_CLOCK: SOON} | ({} if evicted else dict.fromkeys(_STARTS, 1))
         now |= {name: f"({queued.get(name, 0)} ?: 0) + {more}" for name, more in added.items()}
+        for name, most in _numbers(queued, {_WALL_CLOCK: now[_WALL_CLOCK]}).items():
+            now[name] = _any_up_to(most, name, "isReal")
         yield since_a_match | now
         rest = {name: text for name, text in since_a_match.items() if name not in _USAGE}
-        yield rest | now | _numbers(queued, {n: _USAGE[n] for n in _USAGE.keys() & read})
+        full = _numbers(queued, {name: _USAGE[name] for name in sorted(_USAGE.keys() & read)})
+        kinds = {name: "isReal" if "cpu" in name else "isInteger" for name in full}
+        yield rest | now | {name: _any_up_to(full[name], name, kinds[name]) for name in full}
+
+
+def _any_up_to(most: object, what: str, is_of_kind: str) -> str:
+    """It reads an attribute that no ad gives, and that may thus have any value."""
+    free = f"MY.any_{what}"
+    return f"({is_of_kind}({free}) && {free} >= 0 && {free} <= {most} ? {free} : {most})"
 
 
 def _numbers(ad: dict[str, str], texts: dict[str, str]) -> dict[str, str]:

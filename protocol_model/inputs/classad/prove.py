@@ -21,6 +21,7 @@ from protocol_model.inputs.classad.translate import Translator
 
 # In Z3's own steps rather than seconds, so that every machine gives the same answer.
 _EFFORT = 2_000_000
+_EXACT_IF_SMALL = frozenset("+-*/")
 _MAY_OVERFLOW = frozenset(
     {*"+-*/%", "int", "real", "floor", "ceil", "ceiling", "round", "quantize", "c_float"}
 )
@@ -59,7 +60,7 @@ def _solver() -> Any:
 
 
 class _MachineTranslator(Translator):
-    """Allows for overflow, infinity and NaN too, by assuming nothing of a computed number."""
+    """Allows for overflow, infinity and NaN too, by assuming little of a computed number."""
 
     def operate(self, operation: str, *arguments: Any) -> Term:
         terms = [term(argument) for argument in arguments]
@@ -68,6 +69,7 @@ class _MachineTranslator(Translator):
             integer = anything(f"wrapped {operation}", Kind.INTEGER, terms)
             real = anything(f"rounded {operation}", Kind.REAL | Kind.ERROR, terms)
             return first(
+                (operation in _EXACT_IF_SMALL and _is_small(result), result),
                 (result.is_a(Kind.INTEGER), integer),
                 (result.is_a(Kind.REAL), real),
                 otherwise=result,
@@ -76,6 +78,12 @@ class _MachineTranslator(Translator):
             unordered = all_of(result.is_a(Kind.BOOLEAN), any_of(*map(_is_nan, terms)))
             return first((unordered, operation in ("!=", "=!=")), otherwise=result)
         return result
+
+
+def _is_small(value: Term) -> Condition:
+    if Kind.INTEGER not in value.kinds:
+        return False
+    return all_of(value.is_a(Kind.INTEGER), value.integer > -(2**62), value.integer < 2**62)
 
 
 def _is_nan(value: Term) -> Condition:
