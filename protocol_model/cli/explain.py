@@ -106,5 +106,6 @@ def command(
             show(explanation, console(), limit)
     if not explanation.conforms:
         raise typer.Exit(1)
-    may_hide = explanation.unread_may_hide or (explanation.filter and explanation.filter.unnamed)
+    unnamed = explanation.filter and explanation.filter.unnamed
+    may_hide = explanation.unread_may_hide or explanation.out_of_touch or unnamed
     raise typer.Exit(3 if may_hide and not explanation.evictions else 0)

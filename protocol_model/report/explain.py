@@ -87,6 +87,8 @@ def none_found(explanation: Explanation) -> str:
             f"Whether a job {subject}was evicted is unknown: the logs do not name the job or the "
             "slot of every eviction."
         )
+    if explanation.out_of_touch:
+        return f"Whether a job {subject}was evicted is unknown: the logs end while one is cut off."
     answer = f"No job {subject}was evicted or sent to Retiring."
     if all(kinds in ("StartLog", "StarterLog") for kinds in explanation.files.values()):
         answer += " Whether one failed, or was held or removed, its event log would tell."
@@ -95,6 +97,12 @@ def none_found(explanation: Explanation) -> str:
 
 def warnings(explanation: Explanation) -> Iterator[str]:
     yield from explanation.warnings
+    if cut_off := explanation.out_of_touch:
+        others = f" So had {counted(len(cut_off) - 1, 'other job')}." if cut_off[1:] else ""
+        yield (
+            f"Where the logs end, {who(cut_off[0].victim)} had lost touch with {where(cut_off[0])}."
+            f"{others} The machine's StartLog would tell whether the run is over."
+        )
     if hidden := explanation.filter:
         asked = {"--job": hidden.job, "--slot": hidden.slot}
         counts = {"eviction": hidden.evictions, "finding": hidden.findings, "slot": hidden.slots}

@@ -128,6 +128,7 @@ def explain(
                 *clocks.warnings.values(),
                 *dict.fromkeys(filter(None, (each.warning for each in releases))),
             ],
+            out_of_touch=stories.out_of_touch(runs, accounts),
             timelines=[*timelines_of(startds, of_startds, runs)] if timelines else [],
         )
 
@@ -159,6 +160,9 @@ def only(explanation: Explanation, job: str | None, slot: str | None) -> Explana
             and (not slot or any(on_slot([run.slot], run.machine) for run in story.runs))
         ],
         findings=[f for f in explanation.findings if on_slot(f.slots) and of_job(f.jobs)],
+        out_of_touch=[
+            r for r in explanation.out_of_touch if on_slot([r.slot], r.machine) and of_job([r.job])
+        ],
         timelines=[
             t
             for t in explanation.timelines
@@ -232,7 +236,7 @@ def _runs(
     runs = joining.joined(accounts, clocks)
     runs.sort(key=attrgetter("seconds", "order") if are_several else attrgetter("seconds"))
     for run in runs:
-        if run.startd and run.fate:
+        if are_several and run.fate:
             joining.settle(run)
         if why := run.why:
             if why.cause in _PREEMPTIONS or why is causes.MADE_ROOM:

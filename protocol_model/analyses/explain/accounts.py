@@ -1,20 +1,24 @@
 """What one source says of jobs' runs, before it is compared with the others."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from protocol_model.analyses.explain.results import Run
 from protocol_model.inputs.logs import event_ads, event_log, run_logs
+from protocol_model.inputs.logs.files import Log
 from protocol_model.inputs.logs.lines import as_text, host_at
 from protocol_model.inputs.logs.parts import Kind
+from protocol_model.inputs.logs.reports import Report
 
-READERS = {
-    Kind.EVENTS: event_log.classic,
-    Kind.EVENT_ADS: event_ads.structured,
-    Kind.SHADOW: run_logs.shadow_log,
-    Kind.SCHED: run_logs.sched_log,
-    Kind.STARTER: run_logs.starter_log,
+READERS: dict[Kind, Callable[[], Callable[[Log], Iterator[Report]]]] = {
+    Kind.EVENTS: lambda: event_log.classic,
+    Kind.EVENT_ADS: lambda: event_ads.structured,
+    Kind.SHADOW: lambda: run_logs.shadow_log,
+    Kind.SCHED: lambda: partial(run_logs.sched_log, {}),
+    Kind.STARTER: lambda: partial(run_logs.starter_log, {}),
 }
+"""Each makes a reader for one log and its rotations, which remembers who runs what."""
 
 
 @dataclass
@@ -32,6 +36,8 @@ class Account:
     users: dict[str, str] = field(default_factory=dict)
     shared: set[str | None] = field(default_factory=set)
     """Ids that jobs of several schedds had at the same time."""
+    out_of_touch: set[str] = field(default_factory=set)
+    """Jobs whose shadow is still trying to reconnect where the log ends."""
     undated: list[Run] = field(default_factory=list)
     """Runs of which it is only known that they lie between `began` and `ended`."""
 

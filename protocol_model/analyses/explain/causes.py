@@ -80,7 +80,13 @@ PRIORITY_OR_RANK = Why(
 VACATED_BY_SCHEDD = Why(
     VACATE_COMMAND,
     Weight.GUESS,
-    "The schedd stopped and requeued it, as on condor_vacate_job.",
+    "The schedd stopped and requeued it, as on condor_vacate_job or when it shuts down. "
+    f"{_EVENT_LOG} has the reason.",
+)
+VACATED_BY_SHADOW = Why(
+    JOB_LIMIT,
+    Weight.GUESS,
+    f"Its shadow stopped it unasked, as periodic_vacate does. {_EVENT_LOG} has the reason.",
 )
 VANISHED = Why(
     FAILURE,
@@ -231,3 +237,4 @@ SHADOW_STATUSES = {
 }
 """The exit statuses of a shadow whose job did not run to its end (exit.h), with the job's fate."""
 COMPLETIONS, NOT_STARTED, NOT_RECONNECTED = (100, 103, 115), 108, 116
+WAS_KILLED, SHOULD_REMOVE = 102, 113

@@ -25,17 +25,27 @@ _NOT_KEPT = Why(
     "tell of it.",
 )
 _RAN_AGAIN = Why(causes.FAILURE, Weight.GUESS, "The job ended by itself, and then ran again.")
+_NOT_RECONNECTED = Why(
+    causes.FAILURE,
+    Weight.GUESS,
+    "A lease that expires gets this code too. The event log would tell.",
+)
+_COUNTED_AS = {0: _NOT_KEPT, 1008: _NOT_RECONNECTED}
+"""By a code that comes without its reason."""
 _COUNTED = "The job's ad only counts this run: it ended at some time before the one shown."
 
 
 def account_of(log: Log, keeps_all: bool) -> Account:
-    account = Account(log.name, log.kind)
+    account, seen = Account(log.name, log.kind), set()
     for number, ad in job_ads(log):
-        starts = min(ad.num_job_starts, ad.num_shadow_starts)
+        if ad.num_job_starts is None and (ad.job_status == 4 or not ad.job_current_start_date):
+            log.unread.add(number, b"an ad without NumJobStarts", hides=True)
+        starts = min(ad.num_job_starts or 0, ad.num_shadow_starts)
         may_be_cut_short = ad.job_status != 4 or ad.num_vacates_by_reason or ad.job_state
         if starts and not 0 < ad.job_current_start_date < _LATEST:
             log.unread.add(number, b"an ad of a job that ran, without the date", hides=True)
-        elif keeps_all or starts > 1 or may_be_cut_short:
+        elif (keeps_all or starts > 1 or may_be_cut_short) and (key := hash(ad)) not in seen:
+            seen.add(key)  # Two listings may overlap.
             job = f"{ad.cluster_id}.{ad.proc_id}"
             _add(account, ad, job, starts, Line(log.name, number, f"the ad of job {job}".encode()))
     ended = {(run.job, run.began) for run in account.runs if run.why}  # It may have two epoch ads.
@@ -153,7 +163,7 @@ def _earlier(ad: JobAd, last: Run, count: int) -> list[Run]:
     runs, when, stamp = [], last.began or last.seconds, last.started_at or last.time
     for place in range(count):
         code = codes[place] if place < len(codes) else 0
-        why = causes.why_of(code, b"") if code else _NOT_KEPT
+        why = _COUNTED_AS.get(code) or causes.why_of(code, b"")
         if len(codes) <= place < len(codes) + requeued:
             why = causes.DIED
         run = Run(job, user, None, None, began, None, when, stamp, why, last.lines, EVICTED)

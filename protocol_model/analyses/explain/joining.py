@@ -11,6 +11,7 @@ from protocol_model.analyses.explain.causes import COMPLETED, HELD, REMOVED, REQ
 from protocol_model.analyses.explain.clocks import Clocks
 from protocol_model.analyses.explain.results import (
     EVICTED,
+    EXITED,
     LOST,
     UNRETIRED,
     Origin,
@@ -136,9 +137,12 @@ class _Known:
             told = [
                 run
                 for run in self.by_job[job]
-                if began - 1 <= self.until[run] and (run.began or run.seconds) < ended - 1
+                if began - 1 <= self.until[run] and (run.began or run.seconds) <= ended + 1
                 if run.origin.is_same(origin) is not False
             ]
+            told.sort(key=lambda run: (run.began or run.seconds, self.until[run]))
+            if told and (told[-1].began or told[-1].seconds) >= ended - 1:
+                told.pop()  # The ad's last run, with which the span ends.
             left = defaultdict(list)
             for run in vague:
                 left[run.cause].append(run)
@@ -220,9 +224,13 @@ def _authority(run: Run) -> tuple[bool, int]:
 
 def settle(run: Run) -> None:
     """What follows only from two logs together."""
-    if run.fate == COMPLETED and (run.evicted or run.why is causes.UNSIGNALLED) and run.startd:
+    if run.fate == COMPLETED and run.why is causes.UNTOLD and not run.evicted:
+        run.why, run.outcome = None, EXITED  # The signal that it died on was its own.
+    elif run.fate == COMPLETED and (run.evicted or run.why is causes.UNSIGNALLED) and run.startd:
         run.evicted, run.evicted_at = False, None
         run.outcome = "was told to leave, but ran to its end"
         run.why = run.why if run.retired_at or run.cause not in _NO_ORDER else None
     elif run.was_stopped and run.fate == REQUEUED and run.cause == causes.UNKNOWN:
-        run.why = causes.VACATED_BY_SCHEDD
+        # A ShadowLog that has the eviction would have had the schedd's signal, and so a cause.
+        is_unasked = run.began and any(b"is being evicted" in line.raw for line in run.lines)
+        run.why = causes.VACATED_BY_SHADOW if is_unasked else causes.VACATED_BY_SCHEDD

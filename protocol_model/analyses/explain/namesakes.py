@@ -35,8 +35,9 @@ def accounts_of(chain: Sequence[Log], keeps_all: bool) -> list[Account]:
     """One, unless global ids show namesakes: then the nth has the nth job of each id."""
     jobs = [Namesakes(Witness(chain[0], keeps_all))]
     global_ids: dict[str | None, list[str]] = defaultdict(list)
+    read = READERS[chain[0].kind]()
     for log in chain:
-        reports = READERS[log.kind](log)
+        reports = read(log)
         if log.kind not in _EVENT_LOGS or b"GlobalJobId" not in log.opening():
             jobs[0].read(log, reports)
             continue

@@ -210,6 +210,8 @@ class Explanation:
     unread_may_hide: bool
     """Whether one of those could tell of an eviction."""
     warnings: list[str]
+    out_of_touch: list[Run] = field(default_factory=list)
+    """They may be over, though no log says so."""
     timelines: list[Timeline] = field(default_factory=list)
     filter: Filter | None = None
 

@@ -50,10 +50,11 @@ class Runs:
     def finish(self) -> Account:
         for job, (report, line) in list(self.troubles.items()):
             # The log is cut before the run's end. Only a shadow's trouble may yet pass.
-            if not self.of_shadow or report.place or report.line.rstrip().endswith(b"evicted"):
+            if not self.of_shadow or report.place or b"being evicted" in report.line:
                 del self.troubles[job]
                 self.file, why = line.file, causes.why_of(report.code, report.reason)
                 self.end(self.going_on(job) or self.unseen(report), report, why, None)
+        self.account.out_of_touch = {j for j in self.disconnected if j and self.going_on(j)}
         if self.withdrawn:
             self.account.runs = [run for run in self.account.runs if run not in self.withdrawn]
         self.account.runs += (run for run in self.latest.values() if not run.why)
@@ -71,9 +72,7 @@ class Runs:
         return run if run and run.ended is None else None
 
     def begin(self, report: Report) -> None:
-        if self.of_starter and self.latest:
-            self._replace(self.latest.popitem()[1], report)
-        elif before := self.latest.get(report.job):
+        if before := self.latest.get(report.job):
             self._replace(before, report)
         elif self.troubles or self.disconnected or self.suspended:
             self._forget(report.job)
@@ -101,13 +100,16 @@ class Runs:
         job = before.job
         # A schedd that is shutting down does not log its shadows' exits.
         if before.ended is None and not self.of_schedd:
-            self.end(before, report, causes.VANISHED, REQUEUED, outcome=LOST)
-            before.ran = None
+            self.lose(before, report)
         if before.why:
             self.troubled.add(job)
         elif self.keeps_all or job in self.troubled:
             self.account.runs.append(before)
         self._forget(job, report.event is Event.EXECUTES)
+
+    def lose(self, run: Run, report: Report) -> None:
+        self.end(run, report, causes.VANISHED, REQUEUED, outcome=LOST)
+        run.ran = None
 
     def _forget(self, job: str | None, troubles_too: bool = True) -> None:
         self.awaits_eviction.discard(job)

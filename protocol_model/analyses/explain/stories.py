@@ -62,6 +62,13 @@ def stories_of(runs: Sequence[Run], accounts: Sequence[Account]) -> list[Story]:
     return stories
 
 
+def out_of_touch(runs: Sequence[Run], accounts: Sequence[Account]) -> list[Run]:
+    """The runs that were cut off from their shadow, and of which no log tells what came of it."""
+    jobs = {job for account in accounts for job in account.out_of_touch}
+    latest = {run.job: run for run in runs if run.job in jobs} if jobs else {}
+    return [run for run in latest.values() if run.ended is None and not run.why]
+
+
 def _statuses(accounts: Sequence[Account]) -> dict[str, tuple[float, str, str | None]]:
     statuses: dict[str, tuple[float, str, str | None]] = {}
     for account in accounts:

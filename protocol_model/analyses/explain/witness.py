@@ -24,7 +24,9 @@ class Witness(Runs):
             self.awaits_eviction.discard(job)
         elif not run or run.ended is not None:
             run = self.unseen(report)
-        why = causes.DIED if report.event is _REQUEUED else causes.why_of(code, report.reason)
+        # A local job that is vacated is "requeued" too, but for no reason.
+        has_failed = report.event is _REQUEUED and report.reason
+        why = causes.DIED if has_failed else causes.why_of(code, report.reason)
         is_told = not self.of_starter
         self.end(run, report, why, causes.fate_of(code) or (REQUEUED if is_told else None))
         run.is_saved = report.event is _CHECKPOINTED
@@ -109,6 +111,16 @@ class Witness(Runs):
             self.end(self._ending(report), report, why, fate, outcome)
         self.awaits_eviction.discard(job)
 
+    def local_starter_exits(self, report: Report) -> None:
+        """It has one status for any job that was held or removed as it ran."""
+        if report.code in causes.SHADOW_STATUSES:
+            report.code = causes.WAS_KILLED if report.code == causes.SHOULD_REMOVE else report.code
+            self.shadow_exits(report)
+
+    def vanished(self, report: Report) -> None:
+        if run := self.going_on(report.job):
+            self.lose(run, report)
+
     def trouble(self, report: Report) -> None:
         if report.job not in self.awaits_eviction:
             line = Line(self.file, report.number, report.line)
@@ -168,4 +180,6 @@ HANDLERS: dict[Event, Callable[[Witness, Report], None]] = {
     Event.TERMINATED: Witness.terminated,
     Event.PROCESS_EXITS: Witness.terminated,
     Event.SHADOW_EXITS: Witness.shadow_exits,
+    Event.LOCAL_STARTER_EXITS: Witness.local_starter_exits,
+    Event.VANISHED: Witness.vanished,
 }

@@ -52,17 +52,19 @@ _DECORATION = re.compile(
     + SYSLOG
     + rb" |[ \t]+(?=\d{3} \(|\.\.\.\s*$))"
 )
-_GLUED_EVICTION = re.compile(rb"\n[ \t].*004 \(.*Job was evicted.*")
-"""On the last line of an event that was cut short."""
+_GLUED = re.compile(rb"(?<=[^\n])" + HEADER + rb".*")
+"""An event that begins on the last line of one that was cut short."""
 _LONGEST_EVENT = 20_000
-_CODE = re.compile(rb"Code (\d{1,9}) Subcode")
+_CODE = re.compile(rb"Code\s+(\d{1,9})\s+Subcode")
 _REASON = re.compile(rb"Reason: (.*)")
 _SUBMITTER = re.compile(rb'\n(?:AccountingGroup|User|Owner) = "(.*)"')
 _GLOBAL_ID = re.compile(rb'\nGlobalJobId = "(.*)"')
 _REQUEUED = re.compile(rb"was requeued")
 _CHECKPOINTED = re.compile(rb"\s*\(1\) Job was checkpointed")
 _FIRST_LINE = re.compile(rb"\s*(.*)")
-_REQUEUE_REASON = re.compile(rb"termination \(.*\s+(?:\(\d\) .*ore ?file.*\s+)?(.*)")
+_REQUEUE_REASON = re.compile(
+    rb"termination \(.*+(?:\s+\(\d\) .*ore ?file.*)?+\s+(?!\s|Partitionable)(.*)"
+)
 
 
 def classic(log: "Log") -> Iterator[Report]:
@@ -70,8 +72,8 @@ def classic(log: "Log") -> Iterator[Report]:
     for first, text in log.chunks(b"..."):
         chunk = _tidied(log, first, b"\n" + text)
         number, counted = first - 1, 0
-        is_suspect = b"\n004 (" not in chunk and b"Job was evicted" in chunk
-        for glued in _GLUED_EVICTION.finditer(chunk) if is_suspect else ():
+        is_suspect = chunk.count(b".000) ") != chunk.count(b"\n...\n")  # Headers and ends.
+        for glued in _GLUED.finditer(chunk) if is_suspect else ():
             log.unread.add(number + chunk.count(b"\n", 0, glued.end()), glued[0], hides=True)
         for found in _WANTED.finditer(chunk):
             line, kind, cluster, proc, stamped, slot = found.groups()
@@ -100,7 +102,8 @@ def schedd_at(address: bytes) -> bytes:
 def _add_body(report: Report, body: bytes) -> bool:
     """False if the event tells nothing after all."""
     if report.event is Event.EVICTED:
-        code, reason = _CODE.search(report.line), _REASON.search(body)
+        code = _CODE.search(report.line) or _CODE.search(report.line + body[:20])  # Wrapped.
+        reason = _REASON.search(body)
         if _REQUEUED.search(body):
             report.event, code, reason = Event.REQUEUED, None, _REQUEUE_REASON.search(body)
         elif _CHECKPOINTED.match(body):

@@ -27,11 +27,16 @@ _LONGEST_RECORD = 5000
 """Lines of an event or an ad."""
 _ROTATED = re.compile(r"\.(old|\d+(T\d+)?)(\.gz)?$")
 _MAIL_WIDTH = 68
-_WRAPPABLE = re.compile(rb"State change:|Changing (?!.*-> \w)|Matched \d|Remote owner is$")
+_WRAPPABLE = re.compile(
+    rb"State change:|Changing (?!.*-> \w)|Matched \d|Remote owner is$"
+    rb"|Shadow pid \d|Started shadow |Job \S+ put on|\) \(\d+\): |Got vacate |Starting a "
+)
+_BEGINS_ANEW = re.compile(rb".*\d:\d\d:\d\d|(?!pid)[\w.]+ = |<c>|<\?")
+"""A line of some log, and so not the rest of the one before."""
 _TIME = re.compile(rb"\d:\d\d:\d\d")
 _MAY_HIDE = re.compile(
     rb"(?i)\0|state change|changing|->|evict|preempt|vacat|deactivate"
-    rb"|job was|exiting|(?<![\w/])(Cluster|Proc)(Id)?\b"
+    rb"|^0\d\d \(|job was|exiting|(?<![\w/])(Cluster|Proc)(Id)?\b"
 )
 
 
@@ -219,21 +224,23 @@ def _lines(chunk: bytes) -> list[bytes]:
 
 
 def _unwrapped(excerpt: bytes) -> bytes:
-    """Rejoins the lines that a mail program has wrapped. Each line keeps its number."""
-    lines = excerpt.replace("\N{NO-BREAK SPACE}".encode(), b" ").splitlines(keepends=True)
-    head = None
+    """Undoes a mail program's quoting and wrapping. Each line keeps its number."""
+    excerpt = re.sub(rb"(?m)^(?:> ?)+", b"", excerpt.replace("\N{NO-BREAK SPACE}".encode(), b" "))
+    lines, head, tail = excerpt.splitlines(keepends=True), None, b""
     for place, line in enumerate(lines):
-        rest = line.lstrip(b"> \t")
+        rest = line.lstrip(b" \t")
         if PREFIX.match(line):
             head = place
-        elif head is not None and _was_wrapped(lines[head].rstrip(), rest):
+        elif head is not None and _WRAPPABLE.search(lines[head].rstrip()) and _is_full(tail, rest):
             lines[head] = lines[head].rstrip() + b" " + rest
             lines[place] = b"\n"
         else:
             head = None
+        tail = line.rstrip()
     return b"".join(lines)
 
 
-def _was_wrapped(line: bytes, rest: bytes) -> bool:
-    word = re.match(rb"(?:->|[\w(<:]|- )\S*", rest)
-    return bool(word and len(line) + len(word[0]) >= _MAIL_WIDTH and _WRAPPABLE.search(line))
+def _is_full(line: bytes, rest: bytes) -> bool:
+    """Whether the next word had no room on the line."""
+    word = re.match(rb"(?:->|[\w(<:'\"]|- )\S*", rest)
+    return bool(word and len(line) + len(word[0]) >= _MAIL_WIDTH and not _BEGINS_ANEW.match(rest))

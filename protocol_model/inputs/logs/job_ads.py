@@ -20,7 +20,7 @@ _Id = Annotated[int, msgspec.Meta(ge=0)]
 _Seconds = int | Annotated[float, msgspec.Meta(ge=-1e18, le=1e18)]
 
 
-class JobAd(msgspec.Struct, rename="pascal", gc=False):
+class JobAd(msgspec.Struct, rename="pascal", frozen=True, gc=False):
     """The attributes that tell of its runs."""
 
     cluster_id: _Id
@@ -42,7 +42,7 @@ class JobAd(msgspec.Struct, rename="pascal", gc=False):
     remote_wall_clock_time: _Seconds = 0
     last_remote_wall_clock_time: _Seconds = -1
     committed_time: _Seconds = 0
-    num_job_starts: _Count = 0
+    num_job_starts: _Count | None = None
     num_shadow_starts: int = MOST_RUNS
     num_job_completions: int = 0
     num_vacates_by_reason: str = ""

@@ -204,7 +204,8 @@ def _midnight(year: int, month: int, day: int) -> int:
 
 _CHANGE = re.compile(
     rb"(?i)changing\s+(state|activity).*->(?<!benchmarking ->)(?! benchmarking)"
-    rb"|job [0.]+ (is being evicted|going into hold)|shadow pid 0+ for job [0.]+ exited with status"
+    rb"|job [0.]+ (is being evicted|going into hold)|shadow pid 0+ for job"
+    rb"|(local starter pid 0+|scheduler universe job \S+ pid 0+) died"
 )
 _CONTINUATION = re.compile(
     rb"[>\s]*($|[\w.]+ = |(NAME|REQUIREMENTS|UNIVERSE|SET|DEFAULT|EVAL[A-Z]+|COPY|RENAME|DELETE) "

@@ -66,10 +66,11 @@ _DAEMONS = {
     Kind.SHADOW: (rb"SHADOW", rb"Shadow", rb"\(\d+\.\d+\) \(\d+\):"),
     Kind.STARTER: (
         rb"STARTER", rb"Starter",
-        rb"Starting a \w+ universe job|Got vacate code=|Shutdown\w+ all jobs|All jobs have exited",
+        rb"(?:\(\d+\.\d+\) +)?(?:Starting a \w+ universe job|Got vacate code="
+        rb"|Shutdown\w+ all jobs|All jobs have exited)",
     ),
     Kind.START: (rb"STARTD", rb"Startd?", _NONE),
-    Kind.OTHER_DAEMON: (rb"\w+", rb"\w+", _NONE),
+    Kind.OTHER_DAEMON: (rb"\w+", rb"\w+", rb": \* condor_procd STARTING UP"),
 }  # fmt: skip
 """A daemon's name in its banner and in its log's, and lines that only it writes."""
 _SIGNS = {

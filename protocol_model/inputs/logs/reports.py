@@ -32,7 +32,10 @@ class Event(Enum):
     PROCESS_EXITS = auto()
     """By itself. What became of the job is for the access point to say."""
     SHADOW_EXITS = auto()
-    """The code is its exit status."""
+    LOCAL_STARTER_EXITS = auto()
+    """For both, the code is the exit status."""
+    VANISHED = auto()
+    """Another starter has the slot, and this job's never said that it was done."""
 
     __hash__ = object.__hash__  # Enum's own is written in Python.
 

@@ -16,6 +16,7 @@ _JOB = rb"(?P<job>\d+\.\d+)"
 _REASON = rb"(?P<reason>.*)"
 _PID = rb"(?P<pid>\d+)"
 _NOWHERE = slice(0, 0)
+_WHOLE_STATUS = 100
 
 
 class _Meaning(Struct):
@@ -31,12 +32,13 @@ class _Meaning(Struct):
     code: slice = _NOWHERE
     reason: slice = _NOWHERE
     user: slice = _NOWHERE
+    local_job: slice = _NOWHERE
 
 
 def _parser(
     lead: bytes, *signs: tuple[Event | None, bytes]
 ) -> Callable[[bytes, int], _Meaning | None]:
-    compiled = [(event, re.compile(lead + sign)) for event, sign in signs]
+    compiled = [(event, re.compile(b"%s(?:%s)" % (lead, sign))) for event, sign in signs]
 
     def parse(shape: bytes, start: int) -> _Meaning | None:
         for event, sign in compiled:
@@ -61,6 +63,10 @@ _of_schedd = _parser(
         _SHADOW + rb" for job " + _JOB
         + rb" (?:exited with status|reports job exit reason) (?P<code>\d{1,4})",
     ),
+    (
+        Event.LOCAL_STARTER_EXITS,
+        rb"Local starter pid \d+ for job " + _JOB + rb" exited with status (?P<code>\d{1,4})",
+    ),
     (Event.EXCEPTION, rb"(?P<reason>" + _SHADOW + rb" died with .*)"),
     (Event.HELD, rb"Job " + _JOB + rb" put on hold: " + _REASON),
     (Event.HELD, rb"Putting job " + _JOB + rb" on hold"),
@@ -82,9 +88,10 @@ _of_shadow = _parser(
     (Event.SHADOW_EXITS, rb"\*\*\*\* .*EXITING WITH STATUS (?P<code>\d{1,4})"),
 )
 _of_starter = _parser(
-    b"",
+    rb"(?:\((?P<local_job>\d+\.\d+)\) +)?",
     (None, rb"DaemonCore: [Cc]ommand [Ss]ocket at (?P<place>" + ADDRESS + rb")"),
     (None, rb"Create_Process succeeded, pid=" + _PID),
+    (None, rb"Job " + _JOB + rb" set to execute"),
     (Event.EXECUTES, rb"Starting a \w+ universe job with ID: " + _JOB),
     (Event.SUSPENDED, rb"Suspending all jobs"),
     (Event.CONTINUES, rb"Continuing all jobs"),
@@ -100,9 +107,8 @@ _STARTS = Event.EXECUTES, Event.RECONNECTED
 _MEANINGS = Meanings(_of_schedd), Meanings(_of_shadow), Meanings(_of_starter)
 
 
-def sched_log(log: "Log") -> Iterator[Report]:
+def sched_log(shadows: dict[bytes, Report], log: "Log") -> Iterator[Report]:
     """Some lines name only the shadow, which may go on to run other jobs on its claim."""
-    shadows: dict[bytes, Report] = {}
     for batch in log.batches(_MEANINGS[0]):
         for number, line, at in batch:
             assert at.event
@@ -114,6 +120,8 @@ def sched_log(log: "Log") -> Iterator[Report]:
                 report.job, report.place, report.user = job or known.job, known.place, known.user
             if at.code is not _NOWHERE:
                 report.code = int(line[at.code])
+                if report.code < _WHOLE_STATUS and at.code.stop == len(line):
+                    log.unread.add(number, line, hides=True)  # The file ends within the number.
             elif at.event in _STARTS:
                 shadows[pid] = report
             else:
@@ -134,27 +142,40 @@ def shadow_log(log: "Log") -> Iterator[Report]:
             )
 
 
-def starter_log(log: "Log") -> Iterator[Report]:
-    """One job at a time. Only the file's name tells the slot."""
+class _Starter(Struct):
+    """Where a starter stands. Only those of the local universe share a log."""
+
+    place: bytes
+    job: str | None = None
+    main_pid: bytes = b""
+    is_running: bool = False
+    is_over: bool = False
+    has_exited: bool = False
+
+
+def starter_log(starters: dict[bytes, _Starter], log: "Log") -> Iterator[Report]:
+    """Only the file's name tells the slot. `starters` go on from the log before."""
     named = re.search(r"StarterLog\.(slot[\d_]+)", log.name)
-    place = slot = named[1].encode() + b"@ " if named else b""
-    job, main_pid, is_over, has_exited = None, b"", False, False
+    slot = named[1].encode() + b"@ " if named else b""
     for batch in log.batches(_MEANINGS[2]):
         for number, line, at in batch:
-            event, pid = at.event, line[at.pid]
-            if event is None:
-                if address := line[at.place]:
-                    place, job, is_over = slot + address, None, False
-                elif job and has_exited:  # It goes on from its own checkpoint.
-                    main_pid, is_over, has_exited = pid, False, False
-                    yield Report(Event.EXECUTES, job, number, line, line, place)
-                main_pid = main_pid or pid
-                continue
-            if event is Event.EXECUTES:
-                job, main_pid, is_over = line[at.job].decode(), b"", False
-            elif is_over or (event is Event.PROCESS_EXITS and main_pid not in (b"", pid)):
+            event, pid, local = at.event, line[at.pid], line[at.local_job]
+            if not (now := starters.get(local)):
+                now = starters[local] = _Starter(slot, local.decode() or None)
+            if at.place is not _NOWHERE or at.job is not _NOWHERE:
+                if now.is_running and not now.is_over:
+                    yield Report(Event.VANISHED, now.job, number, line, line)
+                place = slot + line[at.place] if at.job is _NOWHERE else now.place
+                job = line[at.job].decode() or None
+                now = starters[local] = _Starter(place, job, is_running=event is not None)
+            elif event is None:
+                if now.job and now.has_exited:  # It goes on from its own checkpoint.
+                    event, now.main_pid, now.is_over = Event.EXECUTES, b"", False
+                now.main_pid = now.main_pid or pid
+            elif now.is_over or (event is Event.PROCESS_EXITS and now.main_pid not in (b"", pid)):
                 continue
             else:
-                is_over = event is not Event.SUSPENDED and event is not Event.CONTINUES
-            code, has_exited = int(line[at.code] or 0), event is Event.PROCESS_EXITS
-            yield Report(event, job, number, line, line, place, code, line[at.reason])
+                now.is_over = event is not Event.SUSPENDED and event is not Event.CONTINUES
+            if event:
+                code, now.has_exited = int(line[at.code] or 0), event is Event.PROCESS_EXITS
+                yield Report(event, now.job, number, line, line, now.place, code, line[at.reason])
