@@ -36,6 +36,7 @@ def command(
         list[Path],
         typer.Argument(
             metavar="LOG...",
+            readable=False,  # One that is not does not cost the answer from the others.
             help="Jobs' event logs, the daemons' logs, or the output of condor_history -long.",
         ),
     ],

@@ -6,7 +6,7 @@ import textwrap
 import pytest
 
 from protocol_model.analyses.explain import explain
-from tests.explain.scripts import entries
+from tests.explain.scripts import PREEMPT, RUNS, entries, log
 from tests.explain.test_job_logs import EVICTED, EXECUTES, event, files, first_runs, held
 
 ADDRESS = "<192.0.2.20:9618?addrs=192.0.2.20-9618&alias=node1.pool.example>"
@@ -157,3 +157,46 @@ def test_a_local_job_that_is_vacated_has_not_failed(explained, rest, cause):
     body = "(0) Job terminated and was requeued", "(0) Abnormal termination (signal 15)"
     requeued = event(4, 11, "Job was evicted.", *body, "(0) No core file", *rest)
     assert entries(explained(EXECUTES + requeued)) == [(cause, True)]
+
+
+@pytest.mark.parametrize("start", [(BANNER, STARTS), (BANNER,)])
+def test_a_job_that_checkpoints_itself_has_one_run(explained, start):
+    cycle = "Process exited, pid=8, status=85", "Create_Process succeeded, pid=8"
+    text = lines(*start, cycle[1]) + lines(*cycle, minute=1) + lines(*cycle, DRAINS, minute=2)
+    found = explained(text, EXECUTES)
+    assert [(run.cause, run.ran) for run in found.evictions] == [
+        ("drain", 120 if STARTS in start else None)
+    ]
+    assert all(len(story.runs) == 1 for story in found.jobs)
+
+
+def test_a_parallel_job_is_evicted_once(explained):
+    nodes = (f"(1.0) (5): Request to run on slot{n}@node1 was ACCEPTED" for n in (1, 2))
+    shadow_log = lines(*nodes) + lines("(1.0) (5): Job 1.0 is being evicted", minute=1)
+    sched_log = lines(SHADOW) + lines("Shadow pid 1234567 exited with status 107", minute=1)
+    assert told(explained(shadow_log)) == told(explained(sched_log)) == [("1.0", "unknown")]
+    events = event(1, 0, "Job executing on host: MPI_job") + event(4, 1, "Job was evicted.")
+    start_log = "".join(
+        line.replace("slot1", slot)
+        for line in log(None, RUNS, "+60", PREEMPT).splitlines(keepends=True)
+        for slot in ("slot1", "slot2")
+    )
+    assert explained(events).evictions[0].machine is None
+    found = explained(start_log)
+    assert (len(found.evictions), found.findings) == (2, [])
+
+
+def test_a_removal_after_the_machine_evicted_the_job_is_not_the_cause(explained):
+    start_log = log("25.7.2", RUNS, PREEMPT)
+    (alone,) = explained(start_log).evictions
+    events = f"001 (007.000.000) {alone.started_at} Job executing on host: <192.0.2.1:9618>\n...\n"
+    events += f"004 (007.000.000) {alone.evicted_at} Job was evicted. Code 1023 Subcode 0\n...\n"
+    assert [(run.cause, run.fate) for run in explained(start_log, events).evictions] == [
+        (alone.cause, "removed")
+    ]
+
+
+def test_a_log_that_its_user_may_not_read_is_passed_over(cli, tmp_path, monkeypatch):
+    (tmp_path / "log").write_text(EVICTED)
+    monkeypatch.setattr("os.access", lambda *_, **__: False)
+    assert cli("explain", tmp_path / "log").status == 0

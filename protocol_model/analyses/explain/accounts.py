@@ -11,6 +11,8 @@ from protocol_model.inputs.logs.lines import as_text, host_at
 from protocol_model.inputs.logs.parts import Kind
 from protocol_model.inputs.logs.reports import Report
 
+_PARALLEL = "MPI_job"
+"""Stands for the machines of a parallel job."""
 READERS: dict[Kind, Callable[[], Callable[[Log], Iterator[Report]]]] = {
     Kind.EVENTS: lambda: event_log.classic,
     Kind.EVENT_ADS: lambda: event_ads.structured,
@@ -46,7 +48,7 @@ class Account:
 def place_of(place: bytes) -> tuple[str | None, str | None]:
     """The machine and the slot, from a slot's name, an address, or both."""
     name, opening, address = place.partition(b"<")
-    slot, at, host = as_text(name).partition("@")
+    slot, at, host = as_text(name).removesuffix(_PARALLEL).partition("@")
     if not at:
         slot, host = "slot1" if slot else "", slot
     return host.rpartition("@")[2] or host_at(opening + address), slot or None

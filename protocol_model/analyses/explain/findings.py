@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, pairwise
 from operator import attrgetter
 
 from msgspec.structs import replace
@@ -58,10 +58,19 @@ def _about(code: Pattern, message: str, evictions: Sequence[Run]) -> Finding:
 
 def restart_loops(stories: Sequence[Story]) -> Iterator[Finding]:
     for story in stories:
-        if len(same := [run for run in story.runs if run.evicted]) > 1:
+        same = [run for run in story.runs if run.evicted]
+        same[1:] = [run for before, run in pairwise(same) if not _are_nodes(before, run)]
+        if len(same) > 1:
             causes = ", ".join(dict.fromkeys(str(each.cause) for each in same))
             message = f"Job {story.job} was evicted, started again and evicted: {len(same)} times"
             yield _about(Pattern.RESTART_LOOP, f"{message} in all ({causes}).", same)
+
+
+def _are_nodes(one: Run, other: Run) -> bool:
+    """Of a parallel job, which start together on several slots."""
+    if one.slot == other.slot or not (one.slot and other.slot and one.began and other.began):
+        return False
+    return abs(one.began - other.began) < min(one.seconds, other.seconds) - other.began - 1
 
 
 def failing_jobs(evictions: Sequence[Run], stories: Sequence[Story]) -> Iterator[Finding]:

@@ -185,6 +185,8 @@ def _distance(one: Run, until: float, other: Run, other_until: float) -> float |
 def _join(run: Run, other: Run) -> None:
     """A StartLog's entry keeps its times. Otherwise the earlier account's details stand."""
     teller = max(run, other, key=_authority)
+    if teller.cause == causes.USER_COMMAND:
+        teller = next(filter(_was_ended_by_its_machine, (run, other)), teller)
     timer = max(run, other, key=lambda r: (bool(r.startd and r.why), bool(r.why), bool(r.ended)))
     ender = timer if timer.evicted else teller if teller.is_cut_short else timer
     is_both = causes.MADE_ROOM in (run.why, other.why) and teller.cause == causes.USER_PRIORITY
@@ -215,6 +217,11 @@ _DETAILS = (
     "reason", "is_saved", "gainer", "startd", "was_stopped", "claimed_at", "requested_at",
     "order",
 )  # fmt: skip
+
+
+def _was_ended_by_its_machine(run: Run) -> bool:
+    """Then a hold or a removal came too late to be the cause, though the run gets its code."""
+    return run.evicted and not run.was_stopped and _authority(run)[1] is Weight.STARTD
 
 
 def _authority(run: Run) -> tuple[bool, int]:

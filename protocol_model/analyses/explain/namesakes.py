@@ -98,8 +98,11 @@ class Namesakes:
             HANDLERS[report.event](witness, report)
 
     def _by_shadow(self, reports: Iterator[Report]) -> Iterator[Report]:
-        shadows, exits = self._shadows, Event.SHADOW_EXITS
+        shadows, executes, exits = self._shadows, Event.EXECUTES, Event.SHADOW_EXITS
         for report in reports:
+            is_again = report.event is executes and shadows.get(report.job) == report.shadow
+            if is_again and self.witness.going_on(report.job):
+                continue  # Another node of a parallel job.
             if shadows.setdefault(report.job, report.shadow) != report.shadow or self._silent:
                 self._turn_to(report.job, report.shadow)
             yield report

@@ -117,6 +117,10 @@ class Witness(Runs):
             report.code = causes.WAS_KILLED if report.code == causes.SHOULD_REMOVE else report.code
             self.shadow_exits(report)
 
+    def goes_on(self, report: Report) -> None:
+        self.latest.pop(report.job, None)
+        self.begin(report)
+
     def vanished(self, report: Report) -> None:
         if run := self.going_on(report.job):
             self.lose(run, report)
@@ -181,5 +185,6 @@ HANDLERS: dict[Event, Callable[[Witness, Report], None]] = {
     Event.PROCESS_EXITS: Witness.terminated,
     Event.SHADOW_EXITS: Witness.shadow_exits,
     Event.LOCAL_STARTER_EXITS: Witness.local_starter_exits,
+    Event.GOES_ON: Witness.goes_on,
     Event.VANISHED: Witness.vanished,
 }

@@ -31,6 +31,8 @@ class Event(Enum):
     TERMINATED = auto()
     PROCESS_EXITS = auto()
     """By itself. What became of the job is for the access point to say."""
+    GOES_ON = auto()
+    """After all, from its own checkpoint. The rest of the report is that of the run's start."""
     SHADOW_EXITS = auto()
     LOCAL_STARTER_EXITS = auto()
     """For both, the code is the exit status."""

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from protocol_model.inputs.logs.lines import ADDRESS, Meanings
 from protocol_model.inputs.logs.reports import Event, Report
@@ -60,7 +61,7 @@ _of_schedd = _parser(
     (Event.EXECUTES, _SHADOW + rb" switching to job " + _JOB),
     (
         Event.SHADOW_EXITS,
-        _SHADOW + rb" for job " + _JOB
+        _SHADOW + rb"(?: for job " + _JOB + rb")?"  # Not for a parallel job.
         + rb" (?:exited with status|reports job exit reason) (?P<code>\d{1,4})",
     ),
     (
@@ -103,7 +104,7 @@ _of_starter = _parser(
     (Event.EXCEPTION, rb'ERROR "(?P<reason>.*)" at line'),
     (Event.PROCESS_EXITS, rb"Process exited, pid=" + _PID),
 )
-_STARTS = Event.EXECUTES, Event.RECONNECTED
+_STARTS, _EXITS = (Event.EXECUTES, Event.RECONNECTED), Event.PROCESS_EXITS
 _MEANINGS = Meanings(_of_schedd), Meanings(_of_shadow), Meanings(_of_starter)
 
 
@@ -148,7 +149,7 @@ class _Starter(Struct):
     place: bytes
     job: str | None = None
     main_pid: bytes = b""
-    is_running: bool = False
+    start: Report | None = None
     is_over: bool = False
     has_exited: bool = False
 
@@ -163,19 +164,20 @@ def starter_log(starters: dict[bytes, _Starter], log: "Log") -> Iterator[Report]
             if not (now := starters.get(local)):
                 now = starters[local] = _Starter(slot, local.decode() or None)
             if at.place is not _NOWHERE or at.job is not _NOWHERE:
-                if now.is_running and not now.is_over:
+                if now.start and not now.is_over:
                     yield Report(Event.VANISHED, now.job, number, line, line)
                 place = slot + line[at.place] if at.job is _NOWHERE else now.place
                 job = line[at.job].decode() or None
-                now = starters[local] = _Starter(place, job, is_running=event is not None)
+                now = starters[local] = _Starter(place, job)
+                if event:
+                    now.start = Report(event, job, number, line, line, place)
+                    yield now.start
             elif event is None:
-                if now.job and now.has_exited:  # It goes on from its own checkpoint.
-                    event, now.main_pid, now.is_over = Event.EXECUTES, b"", False
+                if now.has_exited:
+                    now.main_pid, now.is_over, now.has_exited = b"", False, False
+                    yield from [replace(now.start, event=Event.GOES_ON)] if now.start else ()
                 now.main_pid = now.main_pid or pid
-            elif now.is_over or (event is Event.PROCESS_EXITS and now.main_pid not in (b"", pid)):
-                continue
-            else:
+            elif not now.is_over and (event is not _EXITS or now.main_pid in (b"", pid)):
                 now.is_over = event is not Event.SUSPENDED and event is not Event.CONTINUES
-            if event:
-                code, now.has_exited = int(line[at.code] or 0), event is Event.PROCESS_EXITS
+                code, now.has_exited = int(line[at.code] or 0), event is _EXITS
                 yield Report(event, now.job, number, line, line, now.place, code, line[at.reason])
