@@ -77,6 +77,8 @@ def verdict(explanation: Explanation) -> str:
 def none_found(explanation: Explanation) -> str:
     """Never "none" where lines that were not understood could hide one."""
     subject = "that the filter keeps " if explanation.filter else ""
+    if explanation.out_of_touch:
+        return f"Whether a job {subject}was evicted is unknown: the logs end while one is cut off."
     if not explanation.is_complete:
         return (
             f"Whether a job {subject}was evicted is unknown: the lines that were understood show "
@@ -87,8 +89,6 @@ def none_found(explanation: Explanation) -> str:
             f"Whether a job {subject}was evicted is unknown: the logs do not name the job or the "
             "slot of every eviction."
         )
-    if explanation.out_of_touch:
-        return f"Whether a job {subject}was evicted is unknown: the logs end while one is cut off."
     answer = f"No job {subject}was evicted or sent to Retiring."
     if all(kinds in ("StartLog", "StarterLog") for kinds in explanation.files.values()):
         answer += " Whether one failed, or was held or removed, its event log would tell."

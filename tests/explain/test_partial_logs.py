@@ -178,7 +178,7 @@ def test_a_parallel_job_is_evicted_once(explained):
     events = event(1, 0, "Job executing on host: MPI_job") + event(4, 1, "Job was evicted.")
     start_log = "".join(
         line.replace("slot1", slot)
-        for line in log(None, RUNS, "+60", PREEMPT).splitlines(keepends=True)
+        for line in log("25.7.2", RUNS, "+60", PREEMPT).splitlines(keepends=True)
         for slot in ("slot1", "slot2")
     )
     assert explained(events).evictions[0].machine is None
@@ -194,6 +194,20 @@ def test_a_removal_after_the_machine_evicted_the_job_is_not_the_cause(explained)
     assert [(run.cause, run.fate) for run in explained(start_log, events).evictions] == [
         (alone.cause, "removed")
     ]
+
+
+def test_a_day_before_the_month_is_pointed_out(explained):
+    assert "day before the month" in explained(EVICTED.replace("05/04", "25/04")).warnings[0]
+    assert not explained(EVICTED.replace("05/04", "2026-04-25")).warnings
+
+
+def test_rotations_are_joined_among_hundreds_of_logs(tmp_path):
+    for job in range(100, 350):
+        (tmp_path / f"{job}.log.old").write_text(
+            (EXECUTES + event(6, 5, "Image size")).replace("042.", f"{job}.")
+        )
+        (tmp_path / f"{job}.log").write_text(EVICTED.replace("042.", f"{job}."))
+    assert [run.ran for run in explain(list(tmp_path.iterdir())).evictions] == [600] * 250
 
 
 def test_a_log_that_its_user_may_not_read_is_passed_over(cli, tmp_path, monkeypatch):

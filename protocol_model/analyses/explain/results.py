@@ -222,4 +222,4 @@ class Explanation:
     @property
     def is_complete(self) -> bool:
         """Whether a list without entries means that there were none."""
-        return self.conforms and not self.unread_may_hide
+        return self.conforms and not (self.unread_may_hide or self.out_of_touch)

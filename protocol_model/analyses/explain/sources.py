@@ -14,13 +14,15 @@ from protocol_model.analyses.explain.results import Run
 from protocol_model.analyses.explain.startd import Startd
 from protocol_model.errors import BadInput
 from protocol_model.inputs.logs.files import Log, Unread, Unreadable, logs_in, skim
-from protocol_model.inputs.logs.lines import Clock, has_year, is_same_host, local
+from protocol_model.inputs.logs.lines import Clock, has_year, is_same_host, local, month_of
 from protocol_model.inputs.logs.parts import Kind
 
 UNUSED = {Kind.UNKNOWN, Kind.OTHER_DAEMON}
 OF_MATCHES = Kind.NEGOTIATOR, Kind.SCHED
 LONGEST_GAP = 3600
 """Seconds between two StartLogs that are taken for one rotated log."""
+_MOST_RIVALS = 200
+"""Logs that one may go on from. A cluster may have a log for each of its thousands of jobs."""
 _EXPECTED = (
     "a job's event log, a StartLog, ShadowLog, StarterLog or SchedLog, or the output of "
     "`condor_history -long`"
@@ -64,15 +66,21 @@ def chains(logs: Sequence[Log]) -> Chains:
     """A log goes on from one of its kind that ends before it: best its namesake in its folder."""
     found: Chains = defaultdict(list)
     ends: dict[Log, float] = {}
+    named: dict[tuple[Kind, str, str], list[list[Log]]] = defaultdict(list)
     for log in logs:
+        chain: list[Log] = []
+        namesakes = named[log.kind, log.folder, log.stem]
         if log.kind is Kind.START or log.kind in READERS:
             begins, ends[log] = log.clock(log.first_line), log.clock(log.last_line)
             log.clock(log.first_line)
-            before = [c for c in found[log.kind] if _may_follow(log, c, begins - ends[c[-1]])]
-            if before:
-                max(before, key=lambda c: (*_likeness(log, c[-1]), ends[c[-1]])).append(log)
-                continue
-        found[log.kind].append([log])
+            near = namesakes[-_MOST_RIVALS:] + found[log.kind][-_MOST_RIVALS:]
+            before = (c for c in near if _may_follow(log, c, begins - ends[c[-1]]))
+            chain = max(before, key=lambda c: (*_likeness(log, c[-1]), ends[c[-1]]), default=chain)
+        if not chain:
+            found[log.kind].append(chain)
+        if not (chain and all(_likeness(log, chain[-1]))):
+            namesakes.append(chain)
+        chain.append(log)
     return found
 
 
@@ -167,10 +175,19 @@ def kinds(logs: Sequence[Log]) -> dict[str, str]:
     return {name: ", ".join(each) for name, each in found.items()}
 
 
+def _has_day_first(log: Log) -> bool:
+    return any(line and month_of(line) > 12 for line in (log.first_line, log.last_line))
+
+
 def warnings(logs: Sequence[Log], has_startd: bool) -> Iterator[str]:
     for name, failure in {log.name: log.unread_in_file.failure for log in logs}.items():
         if failure:
             yield f"{name} cannot be read to its end: {failure}. The rest may tell of an eviction."
+    for name in dict.fromkeys(log.name for log in logs if _has_day_first(log)):
+        yield (
+            f"{name} has the day before the month, and is read as if it had not. Lengths of time "
+            "across midnight are wrong, and its runs are not matched with those of other logs."
+        )
     unused = UNUSED if has_startd else {*UNUSED, Kind.NEGOTIATOR}
     used = {log.name for log in logs if log.kind not in unused}
     for name, log in {log.name: log for log in logs if log.name not in used}.items():

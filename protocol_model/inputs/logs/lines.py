@@ -113,6 +113,12 @@ def has_year(line: bytes) -> bool:
     return not date or len(_numbers(date)) == 3
 
 
+def month_of(line: bytes) -> int:
+    """0 for epoch seconds."""
+    numbers = _numbers(_prefix(line)["date"] or b"0")
+    return numbers[numbers[0] > 99]
+
+
 def elapsed(since: float, until: float) -> float:
     """To the millisecond, and 0 if a clock was put back."""
     seconds = until - since
