@@ -78,6 +78,13 @@ def test_a_policy_reads_the_size_that_is_checked(settings):
     assert may_start(set_up(pool, of_any_size=True))
 
 
+def test_a_large_partitionable_slot_is_proved_in_the_pool_itself(monkeypatch):
+    monkeypatch.setattr(portfolio, "by_induction", lambda *_: pytest.fail("this takes minutes"))
+    pool = PoolOptions(settings=["SLOT_TYPE_1_PARTITIONABLE = True"], slots=7, jobs=1, in_flight=1)
+    options = CheckOptions(["numbers-stay-in-range"], engine="induction")
+    assert check(pool, options).results[0].verdict == "holds"
+
+
 def test_a_smaller_pools_trace_is_one_of_the_pool_asked_for(cut_short, cli, tmp_path):
     asked = ("--fix", "none", "--slots", 4, "--property", SECRET, "--out", tmp_path, *JSON)
     one, two = (cli(*asked, "--workers", workers).json["results"] for workers in (1, 2))

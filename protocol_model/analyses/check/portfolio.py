@@ -25,6 +25,7 @@ from protocol_model.analyses.check.methods import (
 )
 from protocol_model.engines import resources
 from protocol_model.engines.symmetry import twins_of
+from protocol_model.protocol import policy
 from protocol_model.spec import deadline
 from protocol_model.spec.system import System
 
@@ -59,10 +60,12 @@ def for_a_while(step: Step, seconds: float, inquiry: Inquiry, known: Evidence) -
 
 
 def _by_proof(choice: int, inquiry: Inquiry, known: Evidence) -> Evidence:
-    """The more members are alike, the more it saves to reason about any number of them."""
+    """The more members are alike, the more it saves to reason about any number of them. But
+    beside a partitionable slot of this pool's CPUs, that takes far longer, and often fails."""
     twins = (each for kinds in twins_of(inquiry.system.definition).values() for each in kinds)
     ways = [by_induction_in_pool, by_induction]
-    if prod(factorial(len(each)) for each in twins) > _FEW_RENAMINGS:
+    has_cpus = any(inquiry.system.instance.entries(policy.slot_cpus).values())
+    if prod(factorial(len(each)) for each in twins) > _FEW_RENAMINGS and not has_cpus:
         ways.reverse()
     return for_a_while(ways[choice], INDUCTION_SECONDS, inquiry, known)
 
