@@ -56,6 +56,13 @@ def test_a_log_that_is_cut_in_an_eviction_is_never_none(explained, whole, last):
         assert found.evictions or found.unread_may_hide, cut
 
 
+def test_a_log_that_begins_within_an_eviction_is_not_none(explained):
+    rest = "\t0  -  Run Bytes Sent By Job\n\tReason: Startd was draining\n...\n"
+    assert [line.number for line in explained(rest + EXECUTES).unread] == [2]
+    assert not explained(rest + EXECUTES).is_complete
+    assert explained("\tCpus = 1\n...\n" + EXECUTES + EVICTED).is_complete
+
+
 def test_a_log_that_ends_with_the_job_cut_off_is_not_none(cli, tmp_path, explained):
     cut_off = EXECUTES + event(22, 5, "Job disconnected, attempting to reconnect")
     (tmp_path / "log").write_text(cut_off)

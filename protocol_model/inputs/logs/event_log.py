@@ -54,6 +54,10 @@ _DECORATION = re.compile(
 )
 _GLUED = re.compile(rb"(?<=[^\n])" + HEADER + rb".*")
 """An event that begins on the last line of one that was cut short."""
+_BEHEADED = re.compile(
+    rb"(?:\n[ \t].*)*?\n([ \t].*(?:CPU times|checkpointed|requeued|Reason: |Subcode).*)"
+)
+"""The rest of an eviction or a hold, with which `tail` may begin."""
 _LONGEST_EVENT = 20_000
 _CODE = re.compile(rb"Code\s+(\d{1,9})\s+Subcode")
 _REASON = re.compile(rb"Reason: (.*)")
@@ -72,6 +76,8 @@ def classic(log: "Log") -> Iterator[Report]:
     for first, text in log.chunks(b"..."):
         chunk = _tidied(log, first, b"\n" + text)
         number, counted = first - 1, 0
+        if not log.line_count and (rest := _BEHEADED.match(chunk)):
+            log.unread.add(number + chunk.count(b"\n", 0, rest.end()), rest[1], hides=True)
         is_suspect = chunk.count(b".000) ") != chunk.count(b"\n...\n")  # Headers and ends.
         for glued in _GLUED.finditer(chunk) if is_suspect else ():
             log.unread.add(number + chunk.count(b"\n", 0, glued.end()), glued[0], hides=True)
