@@ -45,7 +45,8 @@ def test_set_takes_policy_and_macros():
         "KILL=$(Soon)",
     ]
     changed = {"CLAIM_WORKLIFE", "HAD_USE_PRIMARY", "GROUP_QUOTA_A.B", "SOON", "KILL"}
-    assert admission.knobs_set_by(settings) == changed
+    assert admission.knobs_set_by(settings).keys() == changed
+    assert admission.knobs_set_by(settings)["KILL"] == "9"
 
 
 def test_only_policy_is_admitted_even_if_the_rest_is_published():
@@ -165,6 +166,17 @@ def test_a_policy_that_reads_the_owner_cannot_be_staged(tmp_path):
     result = reproduce(scenario(tmp_path, 'START = Owner != "bob"'), prepare_only=True)
     assert (result.is_prepared, result.reproduced) == (False, None)
     assert "START reads a job's owner" in result.judgement.reason
+
+
+def test_the_state_owner_is_not_a_jobs_owner():
+    assert not admission.reads_owner('State != "Owner" && Kind == "user"')
+    assert admission.reads_owner('State != "Owner" && TARGET.Owner == "bob"')
+
+
+@pytest.mark.parametrize(("config", "disk"), [("", 2**41), ("DISK = 2000000", 2000000)])
+def test_a_machine_has_enough_disk_unless_its_config_says_otherwise(tmp_path, config, disk):
+    files = reproduce(scenario(tmp_path, config, "request_disk = 500G"), prepare_only=True).files
+    assert re.findall(r"(?m)^DISK = (.*)", files["startd.conf"]) == [str(disk)]
 
 
 def test_a_traces_disk_is_no_custom_resource():

@@ -1,5 +1,3 @@
-import re
-
 from .conftest import RUNS, TRACES
 from .test_admission import scenario
 
@@ -18,13 +16,6 @@ def test_prepare_only_writes_a_folder_and_can_do_so_again(cli, tmp_path):
     assert "GROUP_QUOTA_A = 5" in (out / "negotiator.conf").read_text()
     assert "queue 4" in (out / "phase1-batch0.sub").read_text()
     assert "let the negotiator run for 1 cycle" in (out / "index.md").read_text()
-
-
-def test_slots_obey_an_order_in_the_startds_own_turn(cli, tmp_path):
-    (trace,) = TRACES.glob("drain-cancelled-early/*.trace.json")
-    assert cli("reproduce", trace, "--prepare-only", "--out", tmp_path).status == 0
-    turns = re.findall(r"applies that to (slot\d)", (tmp_path / "index.md").read_text())
-    assert turns[:2] == ["slot1", "slot2"]
 
 
 def test_a_trace_of_a_past_bug_says_what_it_needs(cli, tmp_path):

@@ -11,6 +11,8 @@ import pytest
 
 from protocol_model.analyses.outcomes import outcomes
 from protocol_model.analyses.replay import replay, replay_protocol
+from protocol_model.analyses.reproduce import _once
+from protocol_model.analyses.reproduce.daemons.health import Spoiled
 from protocol_model.analyses.reproduce.daemons.relay import Call
 from protocol_model.analyses.reproduce.queue.play import Cycle
 from protocol_model.analyses.reproduce.queue.staging import CYCLES
@@ -19,9 +21,15 @@ from protocol_model.analyses.reproduce.results import CannotStage
 from protocol_model.analyses.reproduce.steps.claims import HoldRequest
 from protocol_model.analyses.reproduce.steps.plan import plan_of
 from protocol_model.analyses.reproduce.steps.stage import Stage
-from protocol_model.analyses.reproduce.steps.staging import PROGRESS, through_explain, with_fresh_ad
+from protocol_model.analyses.reproduce.steps.staging import (
+    PROGRESS,
+    in_slot_order,
+    through_explain,
+    with_fresh_ad,
+)
 from protocol_model.analyses.reproduce.steps.verdict import Progress, judge
 from protocol_model.inputs.scenario import load_scenario
+from protocol_model.traces.file import read_trace
 
 from .conftest import RUNS, TRACES
 
@@ -110,6 +118,53 @@ def test_following_every_step_is_not_enough():
     assert verdict(RANK, logs(RANK), prop="ads-are-honest").reproduced is None
     assert verdict(SHORT, logs(SHORT), changed={"RANK"}).reproduced is None
     assert verdict(SHORT, logs(SHORT), changed={"NEGOTIATOR_JOB_CONSTRAINT"}).reproduced is None
+
+
+def concluded(judgement, changed=None, mishap=lambda: None):
+    pool = SimpleNamespace(demand_alive=lambda: None, demand_no_mishap=mishap, logs=dict)
+    staging = SimpleNamespace(perform=lambda *_: (judgement, {}))
+    return _once(staging, pool, changed or {}, print)[0].reproduced
+
+
+@pytest.mark.parametrize(
+    ("knob", "text", "expected"),
+    [
+        ("CLAIM_WORKLIFE", "120", None),
+        ("CLAIM_WORKLIFE", "2 * 60", None),
+        ("SYSTEM_PERIODIC_VACATE", "NumJobStarts > 10", None),
+        ("PREEMPT", "time() > 5", None),
+        ("PREEMPT", "TotalClaimRunTime > 3600", None),
+        ("CLAIM_WORKLIFE", "-1", True),
+        ("MATCH_TIMEOUT", "5", True),
+        ("PREEMPTION_REQUIREMENTS", "RemoteUserPrio > SubmitterUserPrio && TARGET.Tier > 1", True),
+    ],
+)
+def test_a_cure_that_may_act_after_the_run_leaves_a_loop_undecided(knob, text, expected):
+    assert concluded(verdict(SHORT, logs(SHORT)), {knob: text}) is expected
+    assert concluded(verdict(RANK, logs(RANK)), {knob: text})
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"), [("endless-preemption", None), ("quota-overshoot", True)]
+)
+def test_a_timer_leaves_only_a_lasting_fault_of_the_queue_undecided(name, expected):
+    judgement = against_trace(replayed(name).stored, replayed(name).trace, cycles(name))
+    assert concluded(judgement, {"MAXJOBRETIREMENTTIME": "10"}) is expected
+
+
+def test_a_job_that_waits_beside_a_mishap_shows_no_starvation():
+    def mishap():
+        raise Spoiled("the schedd logged “PERMISSION DENIED”")
+
+    assert concluded(verdict(SHORT, logs(SHORT)), mishap=mishap) is None
+
+
+def test_slots_obey_an_order_in_the_startds_own_turn():
+    (path,) = TRACES.glob("drain-cancelled-early/*.trace.json")
+    stored = read_trace(path)
+    _, renamed = in_slot_order(stored, stored, lambda run: SimpleNamespace(problem="", trace=run))
+    turns = [step.arguments["s"] for step in renamed.steps if step.action == "slot-obeys-order"]
+    assert turns[:2] == ["slot1", "slot2"]
 
 
 def test_the_plan_holds_the_request_while_the_claim_moves_on():

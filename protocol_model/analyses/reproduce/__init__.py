@@ -1,12 +1,12 @@
 """`reproduce`: plays a trace or a scenario on real daemons, in a private pool."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from protocol_model.analyses.replay import replay, replay_protocol
-from protocol_model.analyses.reproduce import admission
+from protocol_model.analyses.reproduce import admission, timers
 from protocol_model.analyses.reproduce.daemons.health import Spoiled
 from protocol_model.analyses.reproduce.daemons.installation import Installation
 from protocol_model.analyses.reproduce.daemons.pool import PrivatePool, Stalled, private_pool
@@ -88,7 +88,7 @@ def _play(
     result: Reproduction,
     staging: Staging,
     installation: Installation,
-    changed: Collection[str],
+    changed: Mapping[str, str],
     tries: int,
     progress: Report,
 ) -> Reproduction:
@@ -110,9 +110,9 @@ def _play(
 
 
 def _once(
-    staging: Staging, pool: PrivatePool, changed: Collection[str], report: Report
+    staging: Staging, pool: PrivatePool, changed: Mapping[str, str], report: Report
 ) -> tuple[Judgement, Mapping[str, str]]:
-    """A dead daemon voids even a run that seems to agree: it may be why a job waits."""
+    """A mishap voids even a run that seems to agree, if it may be why a job waits for ever."""
     try:
         try:
             judgement, logs = staging.perform(pool, changed, report)
@@ -120,11 +120,11 @@ def _once(
             reason = f"The pool stalled, waiting for {what}."
             judgement, logs = Judgement(None, reason, may_be_chance=True), pool.logs()
         pool.demand_alive()
-        if not judgement.reproduced:
+        if not judgement.reproduced or judgement.outlasts is not None:
             pool.demand_no_mishap()
     except Spoiled as cause:
         return Judgement(None, f"The run was spoiled: {cause}."), pool.logs()
-    return judgement, logs
+    return timers.despite(changed, judgement), logs
 
 
 def _tell(progress: Report, run: int, text: str) -> None:

@@ -32,6 +32,8 @@ _NAMES_A_PLACE = re.compile(
 )
 _STRING = re.compile(r'"(?:\\.|[^"\\])*"?')
 _PLACE_IN_STRING = re.compile(r"/|<\[?\w+[.:]")
+_OWNER = re.compile(r"(?i)\b(Owner|User)\b")
+_NAMES_A_USER = re.compile(r'(?i)Remote(Owner|User)\s*(=\?=|==|=!=|!=)\s*"|@\w')
 _BARE_PATH = re.compile(r"(^|,) *[.~]*/")
 _TAKEN_MACROS = re.compile(
     r"(?i)NAME|POOL|ACCOUNT|S?BIN|PORT_.*|USER|CPU_AFFINITY|NAME_PREFIX|BACKFILL|.*\..*"
@@ -95,18 +97,18 @@ def with_settings(layout: Layout, settings: Sequence[str]) -> Layout:
     return replace(layout, daemons=tuple(daemons))
 
 
-def knobs_set_by(settings: Sequence[str]) -> set[str]:
-    """In upper case, without a daemon's prefix. A macro may be set for another's use."""
+def knobs_set_by(settings: Sequence[str]) -> dict[str, str]:
+    """With their values; in upper case, without a daemon's prefix. A macro may serve another."""
     if not settings:
-        return set()
-    config, knobs = read_config([], settings), set()
+        return {}
+    config, knobs = read_config([], settings), {}
     for name in config.names():
         knob = re.sub(r"(?i)^(STARTD|SCHEDD|NEGOTIATOR|COLLECTOR)\.", "", name).upper()
         is_used = sum(knob in re.findall(r"\w+", each.upper()) for each in settings) > 1
         is_macro = is_used and not is_known(knob)
-        if not is_macro and not is_policy(knob, config.get(name) or ""):
+        knobs[knob] = config.get(name) or ""
+        if not is_macro and not is_policy(knob, knobs[knob]):
             raise BadInput(f"{name} is no knob of matchmaking or policy", SET_OPTION)
-        knobs.add(knob)
     return knobs
 
 
@@ -140,6 +142,11 @@ def checked_users(names: Iterable[str]) -> None:
     for name in names:
         if not _NAME.fullmatch(name):
             raise CannotStage(f"{name!r} cannot be the name of a submitter")
+
+
+def reads_owner(text: str) -> bool:
+    """In a private pool all jobs have one owner, and it has a domain of its own."""
+    return bool(_NAMES_A_USER.search(text) or _OWNER.search(_STRING.sub('""', text)))
 
 
 def _is_sites_own(attribute: str, text: str) -> bool:

@@ -19,6 +19,9 @@ class Judgement:
     evidence: tuple[str, ...] = ()
     may_be_chance: bool = False
     """Whether another run could end otherwise."""
+    outlasts: int | None = None
+    """If it says that something goes on for ever: the longest timer, in seconds, that would have
+    shown in the run."""
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ Performance = Callable[[PrivatePool, Collection[str], Report], tuple[Judgement, 
 WHO_MAY_RUN = (
     "START IS_OWNER ISOWNER *_LIMIT* MAX_JOBS_* *_CONSTRAINT APPEND_REQ* SYSTEM_PERIODIC_*"
     " NUM_* SLOT* MEMORY DISK MACHINE_RESOURCE_* MODIFY_REQUEST_* GROUP_* DAEMON*SHUTDOWN*"
+    " CONSUMPTION_* NEGOTIATOR_MAX_TIME_*"
 )
 """With one of these set, a job that waits may be meant to."""
 

@@ -146,7 +146,6 @@ class PrivatePool:
                 health.demand_alive(each.name, process, log, each.may_end)
 
     def demand_no_mishap(self) -> None:
-        """Before a run is held against the model."""
         if self._standstill > health.LONGEST_STANDSTILL:
             raise health.Spoiled(f"the machine stood still for {self._standstill:.0f} s")
         for name in self.processes:

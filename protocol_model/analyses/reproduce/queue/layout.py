@@ -6,6 +6,7 @@ from itertools import chain
 
 from protocol_model.allocation.knobs import Knobs as NegotiatorKnobs
 from protocol_model.allocation.pool import Batch, Pool, Slot, SlotType
+from protocol_model.analyses.outcomes.slots import PER_CORE
 from protocol_model.analyses.reproduce import admission
 from protocol_model.analyses.reproduce.daemons import layout as real
 from protocol_model.analyses.reproduce.daemons.layout import (
@@ -26,7 +27,8 @@ BATCH = "JobBatchNumber"
 
 _STEADY_PRIORITIES = {"PRIORITY_HALFLIFE": "1e15"}
 """The model takes real priorities to stay as they are."""
-_READS_THE_OWNER = re.compile(r'(?i)\b(Owner|User)\b|Remote(Owner|User)\s*(=\?=|==|=!=|!=)\s*"|@\w')
+_AMPLE = {name.upper(): str(size * MOST_CPUS) for name, size in PER_CORE.items()}
+"""The model takes a machine to have enough of what its config leaves to be detected."""
 _HOLD_NAMES = ("GROUP_NAMES", "STARTD_", "accountinggroup", "acctgroup", "concurrencylimits")
 _KNOB_OF = {"start": "START", "rank": "RANK", "slotweight": "SLOT_WEIGHT", "preempt": "PREEMPT"}
 _KNOB_OF |= {
@@ -45,7 +47,7 @@ def of_site(site: Site, pool: Pool) -> real.Layout:
     for machine in site.machines:
         _at_most(MOST_STARTDS, len(startds) + machine.count, "machines")
         knobs = admission.admitted(machine.startd.config, machine.startd.name, read)
-        startds += [knobs] * machine.count
+        startds += [_AMPLE | knobs] * machine.count
     negotiator, schedd = (
         admission.admitted(d.config, d.name) for d in (site.negotiators[0], site.schedds[0])
     )
@@ -92,7 +94,7 @@ def _layout(pool: Pool, negotiator: Knobs, schedd: Knobs, startds: Sequence[Knob
     for knob, text in (
         item for knobs in chain([negotiator], startds, ads) for item in knobs.items()
     ):
-        if not knob.startswith(_HOLD_NAMES) and _READS_THE_OWNER.search(text):
+        if not knob.startswith(_HOLD_NAMES) and admission.reads_owner(text):
             raise CannotStage(f"{knob} reads a job's owner or domain; a private pool has only one")
     reports = {"COLLECTOR_HOST": address(COLLECTOR)}
     daemons = [

@@ -23,7 +23,10 @@ from protocol_model.analyses.reproduce.steps.layout import numbered
 from protocol_model.analyses.results import Trace
 from protocol_model.traces.file import AllocationTrace
 
-_READ_BY_PROPERTIES = f"{WHO_MAY_RUN} RANK PREEMPTION_REQUIREMENTS NEGOTIATOR_CONSIDER_PREEMPTION"
+_READ_BY_PROPERTIES = (
+    f"{WHO_MAY_RUN} RANK PREEMPTION_REQUIREMENTS NEGOTIATOR_CONSIDER_PREEMPTION PREEMPT"
+    " ARCH OPSYS* STARTD_ATTRS *OVERSUBSCRIPTION"
+)
 
 
 def running(pool: Pool, cycle: Cycle) -> dict[str, int]:
@@ -45,7 +48,8 @@ def against_prediction(prediction: Prediction, cycles: Sequence[Cycle]) -> Judge
         if prediction.settles is None:
             return Judgement(None, f"{reason}; the model leaves that open.", evidence=evidence)
         if prediction.settles is False:
-            return Judgement(True, f"{reason}, as the model says can happen.", evidence=evidence)
+            reason += ", as the model says can happen."
+            return Judgement(True, reason, evidence=evidence, outlasts=0)
         return Judgement(
             False, f"{reason}, but the model says that the queue settles.", None, evidence, True
         )
@@ -56,7 +60,7 @@ def against_prediction(prediction: Prediction, cycles: Sequence[Cycle]) -> Judge
             if len(predicted) == 1
             else f"one of {len(predicted)} predicted outcomes"
         )
-        return Judgement(True, f"The queue settled in {which}.", evidence=evidence)
+        return Judgement(True, f"The queue settled in {which}.", evidence=evidence, outlasts=0)
     evidence += tuple(f"predicted: {_told(each)}" for each in predicted[:5])
     return Judgement(
         False, "The queue settled where the model says that it cannot.", evidence=evidence
@@ -105,9 +109,8 @@ def against_trace(
         )
         return Judgement(None, reason, left_at, evidence)
     anyway = " all the same" * bool(left_at)
-    return Judgement(
-        True, f"{followed}. {stored.property} fails{anyway}: {fails.text}.", left_at, evidence
-    )
+    reason = f"{followed}. {stored.property} fails{anyway}: {fails.text}."
+    return Judgement(True, reason, left_at, evidence, outlasts=0 if checked.lasting else None)
 
 
 def _goes_round(cycles: Sequence[Cycle]) -> bool:

@@ -21,7 +21,7 @@ _TIMERS = {
     "graceful-shutdown-times-out": "SHUTDOWN_GRACEFUL_TIMEOUT",
     "request-times-out": "REQUEST_CLAIM_TIMEOUT",
 }
-_SLOWER = {"POLLING_INTERVAL": "6", "UPDATE_INTERVAL": "6"}
+_SLOW_POLL = "6"
 """A poll cannot be held back, and must seldom come between a command and its cancellation."""
 _FOLLOWS_CHOICES = {
     "STARTD_CRON_JOBLIST": "CHOICES",
@@ -115,9 +115,11 @@ def layout_of(
             "COLLECTOR_HOST": address(*(each.name for each in lanes)),
             "STARTD.TCP_FORWARDING_HOST": real.OTHER_LOOPBACK,
             **_FOLLOWS_CHOICES,
-            **(_SLOWER if "condor-drain-cancel" in actions else {}),
         }
-        daemons.append(Daemon(name, "startd", common | machine.knobs(), wiring, bool(ends)))
+        knobs = common | machine.knobs()
+        if "condor-drain-cancel" in actions:
+            knobs["POLLING_INTERVAL"] = wiring["UPDATE_INTERVAL"] = _SLOW_POLL
+        daemons.append(Daemon(name, "startd", knobs, wiring, bool(ends)))
         links += [*lanes, Link(front(name), name, is_front=True)]
     if len(daemons) > MOST_DAEMONS:
         raise CannotStage(f"it needs more than {MOST_DAEMONS} daemons")

@@ -101,13 +101,14 @@ def judge(
             reason = f"The run was spoiled at step {plan.moves[at].number}: {why}."
             return Judgement(None, reason, may_be_chance=True)
         return _left(plan, at, why)
-    followed = "The daemons took every step"
+    followed, outlasts = "The daemons took every step", None
     if plan.trace.loop is not None:
+        outlasts = TURNS * SECONDS_PER_TURN // 2  # It needs a turn or two more to show.
         followed += (
             f", and went round the loop {TURNS} times in {TURNS * SECONDS_PER_TURN} s or more"
         )
     if not prop:
-        return Judgement(True, f"{followed}.")
+        return Judgement(True, f"{followed}.", outlasts=outlasts)
     if not _is_shown(plan, prop):
         return Judgement(
             None,
@@ -124,7 +125,8 @@ def judge(
     )
     evidence = tuple(str(sign) for move in ending for sign in move.signs)
     evidence += tuple(f"seen: {each.what}" for move in ending for each in move.expected)
-    return Judgement(True, f"{followed}. {prop} fails: {plan.trace.failure}", evidence=evidence)
+    reason = f"{followed}. {prop} fails: {plan.trace.failure}"
+    return Judgement(True, reason, evidence=evidence, outlasts=outlasts)
 
 
 def _timed_out_early(plan: Plan, files: Mapping[str, str], at: int) -> bool:
