@@ -18,6 +18,12 @@ def test_prepare_only_writes_a_folder_and_can_do_so_again(cli, tmp_path):
     assert "let the negotiator run for 1 cycle" in (out / "index.md").read_text()
 
 
+def test_it_says_which_of_a_configs_expressions_are_not_played(cli, tmp_path):
+    (trace,) = TRACES.glob("evict-and-restart/*.trace.json")
+    run = cli("reproduce", trace, "--prepare-only", "--out", tmp_path, "--format", "json")
+    assert "in place of the config's PREEMPT" in run.json["notes"][0]
+
+
 def test_a_trace_of_a_past_bug_says_what_it_needs(cli, tmp_path):
     (trace,) = TRACES.glob("parent-quota-overshoot/*.trace.json")
     run = cli("reproduce", trace, "--prepare-only", "--out", tmp_path, "--format", "json")

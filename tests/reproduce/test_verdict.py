@@ -100,6 +100,19 @@ def test_an_eviction_that_is_not_the_failure_does_not_count(log, old, new, actio
     assert replayed(RANK).trace.steps[judgement.left_at - 1].action == action
 
 
+def test_the_end_of_another_dynamic_slot_does_not_count():
+    """These daemons lack the trace's bug, and killed the slot that the policy does not protect."""
+    name, kill = (
+        "spared-dslot-preempted",
+        r"slot1_2(?=: Changing .*-> (Preempting|Owner|Unclaimed))",
+    )
+    files = logs(name)
+    assert "dynamic slot 2: Claimed/Idle -> Preempting/Killing" in verdict(name, files).reason
+    assert verdict(name, files).reproduced is None
+    files["logs/StartLog"] = re.sub(kill, "slot1_1", files["logs/StartLog"])
+    assert verdict(name, files).reproduced
+
+
 def test_a_loop_in_which_the_waiting_job_is_matched_does_not_count():
     match = "00:00:00 Matched 1001.0 bob <a> preempting alice <b> slot1@startd.pool.invalid\n"
     files = logs(SHORT)

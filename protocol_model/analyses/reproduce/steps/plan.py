@@ -118,6 +118,7 @@ class _Planner:
         self.run, self.pool = run.repeated(TURNS), run.pool
         self.jobs, self.choices = Jobs(self.run), Choices(self.run)
         self.cycles = Cycles(self.run, self.jobs)
+        self.slots = signs.DynamicSlots()
         self.delayed: dict[tuple[str, str], list[str]] = defaultdict(list)
         self.hung_up: dict[str, str] = {}
         """For each slot, the last job whose request timed out there."""
@@ -128,7 +129,7 @@ class _Planner:
         before = [*self._begin_loop(at)] if at == run.loop else []
         chosen, undone = self.choices.cues(at, is_shown=step.action in _BY_ITSELF)
         before += [*chosen, *self.cycles.cues(at), *self._cues(at, step), *self._answers(at, step)]
-        shown = tuple(self._signs(at, step))
+        shown = tuple(map(self.slots.named, self._signs(at, step)))
         after = [*self._after(at, step), *undone]
         if run.ends_a_turn(at):
             after.append(cues.Turn(SECONDS_PER_TURN))
@@ -205,7 +206,7 @@ class _Planner:
             yield signs.match(startd, slot, self.jobs.queued[given["j"]], approval)
         for sign in self.run.signs(at):
             if step.action in ("activate", "reuse-claim") and sign.text == "Idle -> Busy":
-                yield signs.job_starts(startd, slot, self.jobs.queued[taker(step)])
+                yield signs.job_starts(startd, sign.subject, self.jobs.queued[taker(step)])
             yield sign
 
     def _match(self, at: int, step: Step, startd: str) -> Iterator[Cue]:

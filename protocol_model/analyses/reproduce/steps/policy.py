@@ -25,6 +25,10 @@ AT_REST = {
 """The answers that move no slot. The startd polls, so they hold between the steps that differ."""
 LASTING = {"IS_OWNER": False, "WANT_SUSPEND": False, "WANT_VACATE": True, "WANT_HOLD": False}
 """These keep the last answer that the trace gave."""
+ANSWERED = {
+    *AT_REST, *LASTING, "RANK", "MAXJOBRETIREMENTTIME", "CLAIM_WORKLIFE", "PREEMPTION_REQUIREMENTS"
+}  # fmt: skip
+"""The knobs that the real pool gets from the trace's answers, and not from its config."""
 
 _MEMORY_PER_CPU = 1024
 _RETIREMENT = {

@@ -12,7 +12,7 @@ from protocol_model.protocol import policy as tables
 from protocol_model.protocol.instance import instance_of
 from protocol_model.protocol.pool import JobClass, Pool
 from protocol_model.protocol.startd.starter import STARTER_LINGERS
-from protocol_model.protocol.vocabulary import Approval, Stage
+from protocol_model.protocol.vocabulary import Approval, Stage, State
 
 _FIXED_ANSWERS = {"Requirements": True, "PREEMPTION_REQUIREMENTS": True, "RANK": False}
 """The real pool gives these, whenever it is asked."""
@@ -145,7 +145,14 @@ class Reading:
             return "a starter must clean up for as long as the trace says"
         if (slots := obeying(self.steps, at)) != sorted(slots):
             return "a startd must go through its slots in another order than its own"
+        if self._picks_a_victim(at):
+            return "the negotiator must pick the trace's victim among dynamic slots"
         return "one slot's update must arrive without another's" if self._spills(at) else None
+
+    def _picks_a_victim(self, at: int) -> bool:
+        states = (v for k, v in self.state(at).items() if re.match(r"slot\.state\[slot\d+_", k))
+        preempts = self.approval(at) in (Approval.RANK, Approval.PRIORITY)
+        return preempts and list(states).count(State.CLAIMED.value) > 1
 
     def _spills(self, at: int) -> bool:
         """Whether this update leaves another slot's ad stale. A real one would carry both."""

@@ -1,7 +1,7 @@
 """The signs of a step in the logs, read alike from the model's lines and from real ones."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from protocol_model.analyses.reproduce.daemons.layout import NEGOTIATOR
 from protocol_model.protocol.vocabulary import Approval
 
 ABORTS = "the startd aborts"
-_SLOT = re.compile(r"(slot\d+)(_\d+)?(?:\[[^\]]*\])?: (.*)")
+_SLOT = re.compile(r"(slot\d+(?:_\d+)?)(?:\[[^\]]*\])?: (.*)")
 _CHANGE = re.compile(r"Changing (?:state|activity|state and activity): (\S+ -> \S+)")
 _GROUNDS = re.compile(r"preempting claim based on (machine rank|user priority)")
 _JOB = re.compile(r"Remote job ID is (\S+)")
@@ -20,18 +20,39 @@ _MATCHED = re.compile(r" Matched (\d+\.\d+) .* preempting (\S+) .* (slot\d+)\S*@
 class Sign(NamedTuple):
     daemon: str
     subject: str
-    """Signs of one daemon and subject come in order. A dynamic slot goes with its parent."""
+    """Signs of one daemon and subject come in order."""
     text: str
 
     def __str__(self) -> str:
         return f"{self.subject}: {self.text}" if self.subject else self.text
 
 
+class DynamicSlots:
+    """Names each by its turn to be claimed, as the model and a startd number them differently."""
+
+    def __init__(self) -> None:
+        self._claimed: Counter[tuple[str, str]] = Counter()
+        self._names: dict[tuple[str, str], str] = {}
+
+    def named(self, sign: Sign) -> Sign:
+        """It must be given every sign, in order. A slot with no claim goes with its parent."""
+        parent, is_dynamic, _ = sign.subject.partition("_")
+        if not is_dynamic:
+            return sign
+        if sign.text.endswith("-> Claimed"):
+            self._claimed[sign.daemon, parent] += 1
+            self._names[sign[:2]] = f"{parent}, dynamic slot {self._claimed[sign.daemon, parent]}"
+        name = self._names.get(sign[:2], parent)
+        if sign.text.endswith("-> Unclaimed"):
+            self._names.pop(sign[:2], None)
+        return sign._replace(subject=name)
+
+
 def of_startd(startd: str, line: str) -> Iterator[Sign]:
     if 'ERROR "' in line:
         yield Sign(startd, "", ABORTS)
     elif about := _SLOT.search(line):
-        slot, text = about[1], about[3]
+        slot, text = about[1], about[2]
         if found := _CHANGE.match(text):
             yield Sign(startd, slot, found[1])
         elif found := _GROUNDS.search(text):
@@ -62,9 +83,9 @@ def of_negotiator(log: str) -> Iterator[Sign]:
 
 def in_logs(logs: Mapping[str, str]) -> dict[tuple[str, str], list[Sign]]:
     """`logs` are the negotiator's and the startds', by daemon."""
-    signs = defaultdict(list)
+    signs, slots = defaultdict(list), DynamicSlots()
     for daemon, log in logs.items():
         lines = (sign for line in log.splitlines() for sign in of_startd(daemon, line))
-        for sign in of_negotiator(log) if daemon == NEGOTIATOR else lines:
+        for sign in of_negotiator(log) if daemon == NEGOTIATOR else map(slots.named, lines):
             signs[sign[:2]].append(sign)
     return signs

@@ -12,6 +12,7 @@ from protocol_model.analyses.replay import Replay
 from protocol_model.analyses.reproduce.daemons.pool import PrivatePool
 from protocol_model.analyses.reproduce.results import Judgement
 from protocol_model.analyses.reproduce.staging import Report, Staging
+from protocol_model.analyses.reproduce.steps import policy
 from protocol_model.analyses.reproduce.steps.plan import plan_of
 from protocol_model.analyses.reproduce.steps.play import play
 from protocol_model.analyses.reproduce.steps.reading import obeying
@@ -36,6 +37,8 @@ def stage_steps(stored: ProtocolTrace, trace: Trace, replay: Replayer) -> Stagin
     if (played := with_fresh_ad(stored, trace, replay)) is not trace:
         notes.append(f"The steps after step {len(trace.steps)} repeat the request, on a fresh ad.")
     plan = plan_of(stored.pool.restored(), played)
+    if knobs := ", ".join(_stood_in_for(stored)):
+        notes.append(f"The real pool has the trace's answers in place of the config's {knobs}.")
 
     def perform(
         pool: PrivatePool, changed: Collection[str], report: Report
@@ -46,6 +49,11 @@ def stage_steps(stored: ProtocolTrace, trace: Trace, replay: Replayer) -> Stagin
         return judgement if stored.bugs else through_explain(judgement, logs), logs
 
     return Staging(plan.layout, tuple(plan.in_words()), perform, tuple(notes))
+
+
+def _stood_in_for(stored: ProtocolTrace) -> list[str]:
+    daemons = stored.site.daemons if stored.site else ()
+    return sorted({knob for each in daemons for knob in each.knobs if knob in policy.ANSWERED})
 
 
 def in_slot_order(
