@@ -71,6 +71,10 @@ class Move:
     def expected(self) -> list[cues.Expect]:
         return [each for each in self.before if isinstance(each, cues.Expect)]
 
+    @property
+    def sends_request(self) -> bool:
+        return any(isinstance(each, claims.HoldRequest) for each in self.before)
+
 
 @dataclass(frozen=True)
 class Plan:
