@@ -92,6 +92,8 @@ def none_found(explanation: Explanation) -> str:
     answer = f"No job {subject}was evicted or sent to Retiring."
     if all(kinds in ("StartLog", "StarterLog") for kinds in explanation.files.values()):
         answer += " Whether one failed, or was held or removed, its event log would tell."
+    elif not any("event log" in kinds or "ads" in kinds for kinds in explanation.files.values()):
+        answer += " Of a DAGMan or grid job, only its event log would tell."
     return answer
 
 

@@ -148,8 +148,6 @@ def test_the_sched_log_tells_of_the_access_points_own_jobs(explained):
     exits = (f"Local starter pid 9 for job {n}.0 exited with status {n}" for n in (100, 107, 113))
     found = explained(lines(SHADOW, *exits))
     assert told(found) == [("107.0", "unknown"), ("113.0", "user-command")]
-    dies = "scheduler universe job (9.0) pid 9 died with signal 15 (Terminated)"
-    assert explained(lines(SHADOW, dies)).unread_may_hide
 
 
 @pytest.mark.parametrize(
@@ -201,11 +199,6 @@ def test_a_removal_after_the_machine_evicted_the_job_is_not_the_cause(explained)
     assert [(run.cause, run.fate) for run in explained(start_log, events).evictions] == [
         (alone.cause, "removed")
     ]
-
-
-def test_a_day_before_the_month_is_pointed_out(explained):
-    assert "day before the month" in explained(EVICTED.replace("05/04", "25/04")).warnings[0]
-    assert not explained(EVICTED.replace("05/04", "2026-04-25")).warnings
 
 
 def test_rotations_are_joined_among_hundreds_of_logs(tmp_path):

@@ -40,8 +40,14 @@ class Account:
     """Ids that jobs of several schedds had at the same time."""
     out_of_touch: set[str] = field(default_factory=set)
     """Jobs whose shadow is still trying to reconnect where the log ends."""
+    parallel: set[str] = field(default_factory=set)
+    """Clusters that are one job, which runs on several slots at once."""
     undated: list[Run] = field(default_factory=list)
     """Runs of which it is only known that they lie between `began` and `ended`."""
+
+
+def cluster_of(job: str | None) -> str:
+    return (job or "").partition(".")[0]
 
 
 @lru_cache(maxsize=100_000)
@@ -50,5 +56,5 @@ def place_of(place: bytes) -> tuple[str | None, str | None]:
     name, opening, address = place.partition(b"<")
     slot, at, host = as_text(name).removesuffix(_PARALLEL).partition("@")
     if not at:
-        slot, host = "slot1" if slot else "", slot
+        slot, host = "slot1" if slot and " " not in slot else "", slot  # Or a grid resource.
     return host.rpartition("@")[2] or host_at(opening + address), slot or None

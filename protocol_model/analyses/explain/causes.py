@@ -100,6 +100,17 @@ UNSIGNALLED = Why(
     "The starter could not be signalled: it had failed, or its job had just ended. "
     f"{_EVENT_LOG} would tell.",
 )
+SIGNALLED = Why(
+    UNKNOWN,
+    Weight.NONE,
+    f"It was removed or vacated, or the signal was its own. {_EVENT_LOG} would tell which.",
+)
+STARTED_ANEW = Why(
+    UNKNOWN,
+    Weight.NONE,
+    "The job started again, and the schedd logged no end for this run, as when it stops or a "
+    f"lease expires. {_START_LOG} would give the cause.",
+)
 RESTARTED = Why(
     FAILURE,
     Weight.STARTD,
@@ -195,8 +206,8 @@ _REASONS = [
         (rb"(?i)lease.*expired|disconnected too long|No reconnect from shadow", _EXPIRED),
         (rb"^Got SIG", VACATED_BY_SCHEDD),
         (rb"^File transfer failed", Why(FAILURE, Weight.GUESS)),
-        (rb"^Create_Process|^Failed to start job", DIED),
-        (rb"^Job was held due to OOM", _LIMITED),
+        (rb"^Create_Process|^Failed to start (main )?job|^(Pre|Post) script failed", DIED),
+        (rb"^Job was held due to OOM|^Docker job has gone over memory", _LIMITED),
         (rb"via condor_(rm|hold)|\(by user ", _COMMANDED),
     )
 ]

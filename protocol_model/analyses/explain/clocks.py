@@ -4,7 +4,8 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import islice
 
-from protocol_model.inputs.logs.lines import SKEW
+from protocol_model.inputs.logs.files import Log
+from protocol_model.inputs.logs.lines import SKEW, Clock, may_have_day_first
 from protocol_model.wording import duration
 
 ZONE = 1800
@@ -13,6 +14,33 @@ _FARTHEST = 26 * 3600 + SKEW
 _CLOSE = 5
 """Seconds within which two logs tell of one moment."""
 _MOST_MOMENTS, _MOST_REPEATS = 1000, 50
+_TWELVE_DAYS = 12 * 86400
+
+
+def settle_order_of_dates(logs: Sequence[Log], near: float) -> None:
+    """Logs with no day over 12 have the day first if they would else leap by whole months, or
+    if only then they are of the same time as the other logs."""
+
+    def span(log: Log, day_first: bool | None) -> tuple[float, float]:
+        clock = Clock(near, day_first)
+        return clock(log.first_line), clock(log.last_line)
+
+    unsure = dict.fromkeys(
+        log for log in logs if log.clock.day_first is None and may_have_day_first(log.first_line)
+    )
+    usual, swapped = ([span(log, order) for log in unsure] for order in (False, True))
+    if not unsure or not all(-SKEW <= ends - begins <= _TWELVE_DAYS for begins, ends in swapped):
+        return
+    sure = [time for log in logs if log not in unsure for time in span(log, log.clock.day_first)]
+    earliest, latest = min(sure, default=0) - _FARTHEST, max(sure, default=0) + _FARTHEST
+
+    def meet_the_others(spans: list[tuple[float, float]]) -> bool:
+        return any(begins <= latest and earliest <= ends for begins, ends in spans)
+
+    leaps = any(ends - begins > _TWELVE_DAYS for begins, ends in usual)
+    if leaps or (meet_the_others(swapped) and not meet_the_others(usual)):
+        for log in unsure:
+            log.clock.day_first = True
 
 
 class Clocks:

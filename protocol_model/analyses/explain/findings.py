@@ -1,7 +1,7 @@
 """Loops, and matches that came to nothing."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, pairwise
 from operator import attrgetter
@@ -202,7 +202,8 @@ def never_requested(startd: Startd, matches: Matches) -> Iterator[Finding]:
             *(r.seconds for r in matches.family(Kind.REFUSAL, startd.name, slot)),
         ]
         shadows = matches.family(Kind.SHADOW_STARTS, startd.name, slot)
-        for match in _unanswered(matches.family(Kind.MATCH, startd.name, slot), answers):
+        made = matches.family(Kind.MATCH, startd.name, slot)
+        for match in _unanswered(_by_outcome(made, slot, matches.starts[startd.name]), answers):
             ran = match.seconds > ends and between(shadows, match.seconds, match.seconds + SKEW)
             if begins <= match.seconds <= covered and not ran:
                 lost[match.job, match.submitter].append((slot, match))
@@ -218,11 +219,28 @@ def never_requested(startd: Startd, matches: Matches) -> Iterator[Finding]:
         yield _finding(Pattern.NEVER_REQUESTED, message, [r.line for r in records], slots, [job])
 
 
-def _unanswered(matches: list[Record], requests: list[float]) -> list[Record]:
-    """Prompt requests are paired off first, then those on a skewed clock, then slow ones."""
-    for early, late in ((1, GRACE), (SKEW, SKEW), (1, REQUEST_DELAY)):
-        matches, requests = _pair_off(matches, sorted(requests), early, late)
-    return matches
+def _by_outcome(
+    matches: list[Record], slot: str, starts: Mapping[Hashable, list[float]]
+) -> tuple[list[Record], list[Record]]:
+    """Those whose job then began on the slot, and the rest."""
+    by_job: dict[str, list[Record]] = defaultdict(list)
+    for match in matches:
+        by_job[match.job].append(match)
+    idle = {
+        match
+        for job, same in by_job.items()
+        for match in _pair_off(same, sorted(starts.get((job, slot), ())), 1, SKEW)[0]
+    }
+    return [m for m in matches if m not in idle], [m for m in matches if m in idle]
+
+
+def _unanswered(groups: Iterable[list[Record]], requests: list[float]) -> Iterator[Record]:
+    """A request names no job, so the likelier group of matches has first pick. Prompt requests
+    are paired off first, then those on a skewed clock, then slow ones."""
+    for matches in groups:
+        for early, late in ((0, GRACE), (1, GRACE), (SKEW, SKEW), (1, REQUEST_DELAY)):
+            matches, requests = _pair_off(matches, sorted(requests), early, late)
+        yield from matches
 
 
 def _pair_off(

@@ -9,15 +9,16 @@ from collections import defaultdict
 from functools import lru_cache
 
 from protocol_model.analyses.explain import causes
-from protocol_model.analyses.explain.accounts import Account, place_of
+from protocol_model.analyses.explain.accounts import Account, cluster_of, place_of
 from protocol_model.analyses.explain.causes import COMPLETED, HELD, REMOVED, REQUEUED, Weight, Why
-from protocol_model.analyses.explain.results import EVICTED, EXITED, RUNNING, Origin, Run
+from protocol_model.analyses.explain.results import EVICTED, EXITED, RUNNING, SIGNALLED, Origin, Run
 from protocol_model.inputs.logs.files import Log
 from protocol_model.inputs.logs.job_ads import JobAd, job_ads
 from protocol_model.inputs.logs.lines import Line, as_text, local, written
 
 _FATES = {1: REQUEUED, 3: REMOVED, 4: COMPLETED, 5: HELD}
 _LATEST = 2**33
+_PARALLEL_UNIVERSE = 11
 _NOT_KEPT = Why(
     causes.UNKNOWN,
     Weight.NONE,
@@ -87,6 +88,8 @@ def _add(account: Account, ad: JobAd, job: str, starts: int, line: Line) -> None
             account.statuses[job] = changed, fate, as_text(reason) or None
     if not (began := _moment(ad.job_current_start_date)):
         return
+    if ad.job_universe == _PARALLEL_UNIVERSE:
+        account.parallel.add(cluster_of(job))
     machine, slot = place_of((ad.remote_host or ad.last_remote_host).encode())
     user, since = _submitter(ad.user or ad.owner, ad.accounting_group), written(began)
     last = Run(job, user, machine, slot, began, since, began, since, None, (line,), RUNNING)
@@ -101,17 +104,19 @@ def _add(account: Account, ad: JobAd, job: str, starts: int, line: Line) -> None
         last.why, last.evicted, last.evicted_at = causes.UNTOLD, True, last.time
         last.outcome = EVICTED
     elif of_startd and not last.why and "signal" in ad.exit_reason:
-        last.why, last.outcome = causes.UNTOLD, "died on a signal"  # Its own, or a hard kill.
+        last.why, last.outcome = causes.UNTOLD, SIGNALLED  # Its own, or a hard kill.
     if not is_one_run and starts > 1:
         account.undated += _earlier(ad, last, starts - 1)
 
 
 def _end(run: Run, ad: JobAd, fate: str | None, changed: float) -> None:
     began, ended = run.began or changed, changed
-    if fate and 0 <= ad.last_remote_wall_clock_time < _LATEST:
-        ended = began + ad.last_remote_wall_clock_time
-    elif fate and (vacated := _moment(ad.last_vacate_time)) > began:
-        ended = vacated
+    if fate and not ad.epoch_write_date:  # An epoch ad has the wall clock time of the run before.
+        vacated = _moment(ad.last_vacate_time)
+        if 0 <= ad.last_remote_wall_clock_time < _LATEST:  # It restarts when a shadow reconnects.
+            ended = max(vacated, began + ad.last_remote_wall_clock_time)
+        elif vacated > began:
+            ended = vacated
     run.ended = run.seconds = ended
     run.time, run.ran, run.outcome = written(ended), max(0, ended - began), EXITED
     if fate == COMPLETED:
@@ -131,8 +136,9 @@ def _end(run: Run, ad: JobAd, fate: str | None, changed: float) -> None:
     run.why, run.code = causes.why_of(code, reason.encode()), code if 0 < code < _LATEST else None
     run.reason = as_text(reason.encode()) or None
     run.evicted, run.evicted_at, run.outcome = True, run.time, EVICTED
-    is_hold = 0 < code < causes.FIRST_VACATE_CODE
-    run.fate = causes.fate_of(code) or (HELD if is_hold else REQUEUED if code or fate else None)
+    is_held = code and code in (ad.hold_reason_code, fate and ad.last_hold_reason_code)
+    is_open = not fate and (code < causes.FIRST_VACATE_CODE or code == 1009)  # Left to the schedd.
+    run.fate = causes.fate_of(code) or (HELD if is_held else None if is_open else REQUEUED)
     if not (code or reason):
         run.why = _NOT_KEPT if fate == REMOVED and not is_prompt else run.why
 

@@ -2,11 +2,11 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Container, Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 
 from protocol_model.analyses.explain import causes
-from protocol_model.analyses.explain.accounts import Account
+from protocol_model.analyses.explain.accounts import Account, cluster_of
 from protocol_model.analyses.explain.causes import COMPLETED, HELD, REMOVED, REQUEUED, Weight
 from protocol_model.analyses.explain.clocks import Clocks
 from protocol_model.analyses.explain.results import (
@@ -65,7 +65,39 @@ def joined(accounts: Sequence[Account], clocks: Clocks) -> list[Run]:
         known.take(runs, account.ends - account.ahead)
         known.aside += (run for run in account.runs if run.outcome is UNRETIRED)
         known.take_undated(account.undated)
+    if parallel := {cluster for account in accounts for cluster in account.parallel}:
+        for nodes in _nodes(known.until, parallel):
+            lead = max(nodes, key=_authority)  # The others were stopped because this one was.
+            for node in nodes:
+                if node is not lead:
+                    _join(lead, node)
+                    del known.until[node]
+            lead.job = min(node.job or "" for node in nodes)
     return [*known.aside, *known.until]
+
+
+def _nodes(until: Mapping[Run, float], parallel: Container[str]) -> list[list[Run]]:
+    """Each run of a parallel job, as its slots saw it."""
+    runs = [run for run in until if run.slot and cluster_of(run.job) in parallel]
+    groups: dict[str, list[list[Run]]] = defaultdict(list)
+    for run in sorted(runs, key=lambda run: run.began or run.seconds):
+        known = groups[cluster_of(run.job)]
+        if known and _runs_beside(run, known[-1][0], until[known[-1][0]]):
+            known[-1].append(run)
+        else:
+            known.append([run])
+    return list(chain(*groups.values()))
+
+
+def _runs_beside(node: Run, first: Run, until: float) -> bool:
+    """A startd's history gives every node the first one's slot, so that cannot rule one out."""
+    if node.origin.is_same(first.origin) is False:
+        return False
+    is_elsewhere = node.slot != first.slot or not is_same_host(node.machine, first.machine)
+    if node.began is None or first.began is None:
+        return is_elsewhere and node.seconds <= until + _SLACK
+    starts_with_it = is_elsewhere and node.began == first.began
+    return starts_with_it or node.began < min(until, first.began + SKEW)
 
 
 def _moments(run: Run, slots: Sequence[str | None]) -> Iterator[tuple[Hashable, float]]:
@@ -231,7 +263,7 @@ def _authority(run: Run) -> tuple[bool, int]:
 
 def settle(run: Run) -> None:
     """What follows only from two logs together."""
-    if run.fate == COMPLETED and run.why is causes.UNTOLD and not run.evicted:
+    if run.fate == COMPLETED and run.why in (causes.UNTOLD, causes.SIGNALLED) and not run.evicted:
         run.why, run.outcome = None, EXITED  # The signal that it died on was its own.
     elif run.fate == COMPLETED and (run.evicted or run.why is causes.UNSIGNALLED) and run.startd:
         run.evicted, run.evicted_at = False, None

@@ -42,6 +42,8 @@ class Matches:
         """By kind, the startd's name, and slot."""
         self.hosts: dict[str, set[str]] = defaultdict(set)
         """Which hosts a startd may be, for the time when its log gives no address."""
+        self.starts: dict[str, dict[Hashable, list[float]]] = {}
+        """For each startd, when a job began on a slot or on those cut from it."""
         self.negotiator_ends: dict[str, float] = defaultdict(float)
         """By each startd's clock."""
 
@@ -56,7 +58,7 @@ class Matches:
         by_file: dict[tuple[str, str], list[Log]] = defaultdict(list)
         for log in logs:
             by_file[log.name, log.kind].append(log)
-        starts = {startd.name: _starts(startd) for startd in self.startds if logs}
+        self.starts = {startd.name: _starts(startd) for startd in self.startds if logs}
         for (name, whose), parts in by_file.items():
             found: dict[str, list[tuple[Kind, str, Record]]] = defaultdict(list)
             for log in parts:
@@ -66,7 +68,7 @@ class Matches:
             for startd in self.startds:
                 records = found[startd.name]
                 moments = [((r.job, parent_of(s)), r.seconds) for _, s, r in records]
-                ahead = clocks.ahead(name, moments, startd.name, starts[startd.name])
+                ahead = clocks.ahead(name, moments, startd.name, self.starts[startd.name])
                 if ahead is None:
                     asked: dict[Hashable, Sequence[float]] = dict(startd.requests.times.items())
                     slots = [(parent_of(slot), each.seconds) for _, slot, each in records]

@@ -102,7 +102,8 @@ class Namesakes:
         for report in reports:
             is_again = report.event is executes and shadows.get(report.job) == report.shadow
             if is_again and self.witness.going_on(report.job):
-                continue  # Another node of a parallel job.
+                self.witness.node_executes(report)
+                continue
             if shadows.setdefault(report.job, report.shadow) != report.shadow or self._silent:
                 self._turn_to(report.job, report.shadow)
             yield report

@@ -12,7 +12,7 @@ from protocol_model.inputs.logs.lines import Line
 
 EVICTED, EXITED, LOST = "was evicted", "ran to its end", "lost touch with its access point"
 RUNNING, RETIRING = "was still running when the log ends", "was still retiring when the log ends"
-UNRETIRED = "went back to Busy"
+UNRETIRED, SIGNALLED = "went back to Busy", "died on a signal"
 
 
 class Party(Struct, frozen=True, gc=False):

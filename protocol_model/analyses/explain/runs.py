@@ -98,8 +98,7 @@ class Runs:
 
     def _replace(self, before: Run, report: Report) -> None:
         job = before.job
-        # A schedd that is shutting down does not log its shadows' exits.
-        if before.ended is None and not self.of_schedd:
+        if before.ended is None:
             self.lose(before, report)
         if before.why:
             self.troubled.add(job)
@@ -108,7 +107,8 @@ class Runs:
         self._forget(job, report.event is Event.EXECUTES)
 
     def lose(self, run: Run, report: Report) -> None:
-        self.end(run, report, causes.VANISHED, REQUEUED, outcome=LOST)
+        why = causes.STARTED_ANEW if self.of_schedd else causes.VANISHED
+        self.end(run, report, why, REQUEUED, outcome=LOST)
         run.ran = None
 
     def _forget(self, job: str | None, troubles_too: bool = True) -> None:

@@ -9,12 +9,13 @@ from operator import attrgetter
 from pathlib import Path
 
 from protocol_model.analyses.explain.accounts import READERS, Account
+from protocol_model.analyses.explain.clocks import settle_order_of_dates
 from protocol_model.analyses.explain.namesakes import accounts_of
 from protocol_model.analyses.explain.results import Run
 from protocol_model.analyses.explain.startd import Startd
 from protocol_model.errors import BadInput
 from protocol_model.inputs.logs.files import Log, Unread, Unreadable, logs_in, skim
-from protocol_model.inputs.logs.lines import Clock, has_year, is_same_host, local, month_of
+from protocol_model.inputs.logs.lines import Clock, has_year, is_same_host, local
 from protocol_model.inputs.logs.parts import Kind
 
 UNUSED = {Kind.UNKNOWN, Kind.OTHER_DAEMON}
@@ -44,12 +45,13 @@ def open_all(
             logs += logs_in(path, opened)
         except Unreadable as error:
             unreadable.append(error)
-    firsts = [log.first_line for log in logs if log.first_line and log.kind not in UNUSED]
-    dated = next(filter(has_year, firsts), None)
-    near = Clock()(dated) if dated else _date_of_ads(logs)
-    near = near or (Clock()(firsts[0]) if firsts else 0)
+    timed = [log for log in logs if log.first_line and log.kind not in UNUSED]
+    dated = next((log for log in timed if has_year(log.first_line)), None)
+    near = dated.clock(dated.first_line) if dated else _date_of_ads(logs)
+    near = near or (timed[0].clock(timed[0].first_line) if timed else 0)
+    settle_order_of_dates(timed, near)
     for log in logs:
-        log.clock, log.progress = Clock(near), progress
+        log.clock, log.progress = Clock(near, log.clock.day_first), progress
     logs.sort(
         key=lambda log: (log.clock(log.first_line) if log.first_line else 0, not log.looks_older)
     )
@@ -175,19 +177,12 @@ def kinds(logs: Sequence[Log]) -> dict[str, str]:
     return {name: ", ".join(each) for name, each in found.items()}
 
 
-def _has_day_first(log: Log) -> bool:
-    return any(line and month_of(line) > 12 for line in (log.first_line, log.last_line))
-
-
 def warnings(logs: Sequence[Log], has_startd: bool) -> Iterator[str]:
     for name, failure in {log.name: log.unread_in_file.failure for log in logs}.items():
         if failure:
             yield f"{name} cannot be read to its end: {failure}. The rest may tell of an eviction."
-    for name in dict.fromkeys(log.name for log in logs if _has_day_first(log)):
-        yield (
-            f"{name} has the day before the month, and is read as if it had not. Lengths of time "
-            "across midnight are wrong, and its runs are not matched with those of other logs."
-        )
+    for name in dict.fromkeys(log.name for log in logs if log.clock.day_first):
+        yield f"{name} was read with the day before the month."
     unused = UNUSED if has_startd else {*UNUSED, Kind.NEGOTIATOR}
     used = {log.name for log in logs if log.kind not in unused}
     for name, log in {log.name: log for log in logs if log.name not in used}.items():

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 
 from protocol_model.analyses.explain import causes
+from protocol_model.analyses.explain.accounts import cluster_of
 from protocol_model.analyses.explain.causes import COMPLETED, HELD, REMOVED, REQUEUED, Weight
-from protocol_model.analyses.explain.results import EVICTED, EXITED, LOST, Run
+from protocol_model.analyses.explain.results import EVICTED, EXITED, LOST, SIGNALLED, Run
 from protocol_model.analyses.explain.runs import Runs, text_of
 from protocol_model.inputs.logs.lines import SKEW, Line, as_text
 from protocol_model.inputs.logs.reports import Event, Report
@@ -117,6 +118,22 @@ class Witness(Runs):
             report.code = causes.WAS_KILLED if report.code == causes.SHOULD_REMOVE else report.code
             self.shadow_exits(report)
 
+    def scheduler_job_exits(self, report: Report) -> None:
+        """The schedd logs a hold, but not that it removes or vacates such a job."""
+        since, status, reason = self.account.statuses.get(report.job or "", (0, None, None))
+        if status == HELD and self.clock(report.stamped) - since <= SKEW:
+            report.reason = (reason or "").encode()
+            self.end(self.unseen(report), report, causes.why_of(0, report.reason), HELD)
+        elif report.reason:
+            self.end(self.unseen(report), report, causes.SIGNALLED, None, SIGNALLED)
+
+    def node_executes(self, report: Report) -> None:
+        self.account.parallel.add(cluster_of(report.job))
+
+    def executes_in_parallel(self, report: Report) -> None:
+        self.node_executes(report)
+        self.begin(report)
+
     def goes_on(self, report: Report) -> None:
         self.latest.pop(report.job, None)
         self.begin(report)
@@ -168,6 +185,8 @@ def _is_sequel(run: Run, code: int, now: float) -> bool:
 HANDLERS: dict[Event, Callable[[Witness, Report], None]] = {
     Event.ASSIGNED: Witness.assigned,
     Event.EXECUTES: Witness.begin,
+    Event.EXECUTES_IN_PARALLEL: Witness.executes_in_parallel,
+    Event.NODE_EXECUTES: Witness.node_executes,
     Event.SUSPENDED: Witness.suspends,
     Event.CONTINUES: Witness.continues,
     Event.DISCONNECTED: Witness.disconnects,
@@ -185,6 +204,7 @@ HANDLERS: dict[Event, Callable[[Witness, Report], None]] = {
     Event.PROCESS_EXITS: Witness.terminated,
     Event.SHADOW_EXITS: Witness.shadow_exits,
     Event.LOCAL_STARTER_EXITS: Witness.local_starter_exits,
+    Event.SCHEDULER_JOB_EXITS: Witness.scheduler_job_exits,
     Event.GOES_ON: Witness.goes_on,
     Event.VANISHED: Witness.vanished,
 }

@@ -27,6 +27,7 @@ EVENTS = {
     11: Event.CONTINUES,
     12: Event.HELD,
     13: Event.RELEASED,
+    14: Event.NODE_EXECUTES,
     21: Event.TROUBLE,
     22: Event.DISCONNECTED,
     23: Event.RECONNECTED,
@@ -38,7 +39,7 @@ _DAY = rb"(?:\d\d/\d\d(?:/\d\d(?:\d\d)?)?|\d{4}-\d\d-\d\d)"
 STAMP = _DAY + rb"[ T]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)?"
 HEADER = rb"\d{3} \(-?\d+\.-?\d+\.-?\d+\) (" + STAMP + rb" )"
 _WANTED = re.compile(
-    rb"\n((0(?:0[0124579]|1[0-3]|2[1-48])) \(0*(\d+)\.0*(\d+)\.\d+\) ((?=" + STAMP + rb" ).*))"
+    rb"\n((0(?:0[0124579]|1[0-4]|2[1-48])) \(0*(\d+)\.0*(\d+)\.\d+\) ((?=" + STAMP + rb" ).*))"
     rb"(?:\n\s*SlotName: (\S+))?"
 )  # fmt: skip
 _ODD = re.compile(

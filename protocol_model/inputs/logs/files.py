@@ -92,7 +92,7 @@ class Log:
         self.size = part.ends - part.begins
         self.lines_before = lines_before
         self.unread = self.unread_in_file = unread
-        self.clock = Clock()
+        self.clock = Clock(day_first=part.day_first)
         self.progress: Callable[[int], None] = lambda _: None
         self.line_count = 0
         self.is_cut_off = False
@@ -166,7 +166,7 @@ def logs_in(path: Path, opened: ExitStack) -> list[Log]:
     try:
         opener = _opener(path, opened, unread)
         with opener() as file:
-            parts = parts_of(_windows(file, unread))
+            parts = parts_of(partial(_windows, file, unread))
             file.seek(0)
             for part in parts:
                 while passed := file.read(min(part.begins - file.tell(), BATCH_BYTES)):

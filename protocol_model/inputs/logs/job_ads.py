@@ -26,6 +26,7 @@ class JobAd(msgspec.Struct, rename="pascal", frozen=True, gc=False):
     cluster_id: _Id
     proc_id: _Id
     job_status: int
+    job_universe: int = 0
     global_job_id: str = ""
     user: str = ""
     owner: str = ""

@@ -15,6 +15,7 @@ _MONTHS = b"Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()
 _DATE = rb"\d{1,2}/\d{1,2}(?:/\d\d(?:\d\d)?)?|\d{4}[-/]\d\d[-/]\d\d|(?:%s) +\d{1,2}" % (
     b"|".join(_MONTHS)
 )
+_EITHER_ORDER = re.compile(rb"\d\d?/")
 _ZONE = rb"(?:Z|[+-]\d\d:?\d\d)?"
 _PRIORITY = rb"(?:<\d{1,3}>(?:\d )?)?"
 _CONDOR = rb"[\w./-]*condor[\w.-]*"
@@ -113,10 +114,8 @@ def has_year(line: bytes) -> bool:
     return not date or len(_numbers(date)) == 3
 
 
-def month_of(line: bytes) -> int:
-    """0 for epoch seconds."""
-    numbers = _numbers(_prefix(line)["date"] or b"0")
-    return numbers[numbers[0] > 99]
+def may_have_day_first(line: bytes) -> bool:
+    return bool(_EITHER_ORDER.match(_prefix(line)["date"] or b""))
 
 
 def elapsed(since: float, until: float) -> float:
@@ -142,7 +141,9 @@ class Clock:
     A date without a year is taken to be the one nearest to the latest time so far.
     """
 
-    def __init__(self, near: float = 0) -> None:
+    def __init__(self, near: float = 0, day_first: bool | None = None) -> None:
+        self.day_first = day_first
+        """None until a day over 12 shows the order. Until then the month is taken to be first."""
         self.latest = near or _midnight(_SOME_YEAR, 7, 1)
         self._hours: dict[str, int] = {}
         """By a timestamp up to its minutes, so that few lines need the regular expression."""
@@ -188,6 +189,12 @@ class Clock:
 
     def _day(self, date: bytes) -> int:
         parts = _numbers(date)
+        if _EITHER_ORDER.match(date):
+            one, other, *rest = parts
+            if (one > 12) != (other > 12):
+                self.day_first = self.day_first or one > 12
+            if self.day_first and other <= 12:
+                parts = other, one, *rest
         if len(parts) == 3:
             year, month, day = parts if parts[0] > 99 else (parts[2], *parts[:2])
             return _midnight(year + 2000 if year < 100 else year, month, day)

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
@@ -47,6 +47,8 @@ class Part:
     last: bytes = b""
     """Text that starts with its first and its last time."""
     host: str | None = None
+    day_first: bool | None = None
+    """None if no date in the file shows the order."""
 
 
 _SCANNED_IN_FULL = 1 << 18
@@ -98,16 +100,20 @@ def _daemon_of(shape: bytes, start: int) -> Kind:
 _DAEMON_OF = Meanings(_daemon_of)
 
 
-def parts_of(windows: Iterable[bytes]) -> list[Part]:
+def parts_of(windows: Callable[[], Iterable[bytes]], day_first: bool | None = None) -> list[Part]:
     """Each window is some 64 KB of whole lines."""
-    divider, offset = _Divider(), 0
-    for window in windows:
+    divider, offset = _Divider(Clock(day_first=day_first)), 0
+    for window in windows():
         if offset < _SCANNED_IN_FULL or not divider.skips(window):
             for place, line, is_glued in _lines(window):
                 divider.read(line, offset + place, is_glued)
         offset += len(window)
         _DAEMON_OF.forget_unread()
+        if divider.clock.day_first and not day_first:
+            return parts_of(windows, day_first=True)
     divider.parts[-1].ends = offset
+    for part in divider.parts:  # DEBUG_TIME_FORMAT has no say over an event log.
+        part.day_first = divider.clock.day_first if part.kind is not Kind.EVENTS else False
     return [part for part in divider.parts if part.ends > part.begins] or [Part(0)]
 
 
@@ -149,9 +155,9 @@ def _format(kind: Kind) -> Kind:
 
 
 class _Divider:
-    def __init__(self) -> None:
+    def __init__(self, clock: Clock) -> None:
         self.parts = [Part(0)]
-        self.clock = Clock()
+        self.clock = clock
         self.began = self.now = 0.0
         self.ad_begins: int | None = None
         self.in_event = False

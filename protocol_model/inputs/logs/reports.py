@@ -11,6 +11,9 @@ class Event(Enum):
     ASSIGNED = auto()
     """An excerpt of the job's ad, which names its submitter or gives its global id."""
     EXECUTES = auto()
+    EXECUTES_IN_PARALLEL = auto()
+    NODE_EXECUTES = auto()
+    """One of a parallel job's."""
     SUSPENDED = auto()
     CONTINUES = auto()
     DISCONNECTED = auto()
@@ -32,10 +35,12 @@ class Event(Enum):
     PROCESS_EXITS = auto()
     """By itself. What became of the job is for the access point to say."""
     GOES_ON = auto()
-    """After all, from its own checkpoint. The rest of the report is that of the run's start."""
+    """The process that exited did not end the run after all. The rest is as in the run's start."""
     SHADOW_EXITS = auto()
     LOCAL_STARTER_EXITS = auto()
     """For both, the code is the exit status."""
+    SCHEDULER_JOB_EXITS = auto()
+    """In the scheduler universe. It has a reason if it died on a signal."""
     VANISHED = auto()
     """Another starter has the slot, and this job's never said that it was done."""
 

@@ -52,12 +52,15 @@ def _parser(
 
 
 _STARTED = rb"Started shadow for job " + _JOB + rb" on "
-_FOR = rb"\S* for (?P<user>[^\s,]+)(?:, \(shadow pid = " + _PID + rb")?"
+_SLOT = rb"(?P<place>\S+ " + ADDRESS + rb")"
+_ITS_PID = rb"(?:,? \(shadow pid = " + _PID + rb")?"
+_FOR = rb"\S* for (?P<user>[^\s,]+)" + _ITS_PID
 _SHADOW = rb"Shadow pid " + _PID
 _of_schedd = _parser(
     b"",
     (Event.RECONNECTED, _STARTED + rb"(?P<place>" + ADDRESS + rb")" + _FOR),
-    (Event.EXECUTES, _STARTED + rb"(?P<place>\S+ " + ADDRESS + rb")" + _FOR),
+    (Event.EXECUTES_IN_PARALLEL, _STARTED + _SLOT + rb"\S* for DedicatedScheduler\S*" + _ITS_PID),
+    (Event.EXECUTES, _STARTED + _SLOT + _FOR),
     (Event.EXECUTES, _SHADOW + rb" switching to job " + _JOB),
     (
         Event.SHADOW_EXITS,
@@ -67,6 +70,10 @@ _of_schedd = _parser(
     (
         Event.LOCAL_STARTER_EXITS,
         rb"Local starter pid \d+ for job " + _JOB + rb" exited with status (?P<code>\d{1,4})",
+    ),
+    (
+        Event.SCHEDULER_JOB_EXITS,
+        rb"scheduler universe job \(" + _JOB + rb"\) pid \d+ (?:exited|(?P<reason>died with .*))",
     ),
     (Event.EXCEPTION, rb"(?P<reason>" + _SHADOW + rb" died with .*)"),
     (Event.HELD, rb"Job " + _JOB + rb" put on hold: " + _REASON),
@@ -92,6 +99,7 @@ _of_starter = _parser(
     rb"(?:\((?P<local_job>\d+\.\d+)\) +)?",
     (None, rb"DaemonCore: [Cc]ommand [Ss]ocket at (?P<place>" + ADDRESS + rb")"),
     (None, rb"Create_Process succeeded, pid=" + _PID),
+    (None, rb"Runn+ing: .* start -a "),  # The process before was `docker create`.
     (None, rb"Job " + _JOB + rb" set to execute"),
     (Event.EXECUTES, rb"Starting a \w+ universe job with ID: " + _JOB),
     (Event.SUSPENDED, rb"Suspending all jobs"),
@@ -99,12 +107,15 @@ _of_starter = _parser(
     (Event.EVICTED, rb"Got vacate code=(?P<code>\d{1,4}) subcode=\S+ reason=" + _REASON),
     (Event.EVICTED, rb"Shutdown(?:Graceful|Fast) all jobs|(?:Hold|Remove) all jobs"),
     (Event.EVICTED, rb"(?P<reason>Job was held due to OOM event: .*)"),
+    (Event.EVICTED, rb"(?P<reason>Docker job has gone over memory.*)"),
+    (Event.EVICTED, rb"(?P<reason>(?:Pre|Post) script failed.*)"),
     (Event.EVICTED, rb"(?P<reason>No reconnect from shadow for .*)"),
-    (Event.EVICTED, rb"(?P<reason>Create_Process\(.*\) failed: .*|Failed to start job)"),
+    (Event.EVICTED, rb"(?P<reason>Create_Process\(.*\) failed: .*|Failed to start (main )?job)"),
     (Event.EXCEPTION, rb'ERROR "(?P<reason>.*)" at line'),
     (Event.PROCESS_EXITS, rb"Process exited, pid=" + _PID),
 )
-_STARTS, _EXITS = (Event.EXECUTES, Event.RECONNECTED), Event.PROCESS_EXITS
+_STARTS = Event.EXECUTES, Event.RECONNECTED, Event.EXECUTES_IN_PARALLEL
+_EXITS, _EVICTED = Event.PROCESS_EXITS, Event.EVICTED
 _MEANINGS = Meanings(_of_schedd), Meanings(_of_shadow), Meanings(_of_starter)
 
 
@@ -172,10 +183,13 @@ def starter_log(starters: dict[bytes, _Starter], log: "Log") -> Iterator[Report]
                 if event:
                     now.start = Report(event, job, number, line, line, place)
                     yield now.start
-            elif event is None:
-                if now.has_exited:
-                    now.main_pid, now.is_over, now.has_exited = b"", False, False
-                    yield from [replace(now.start, event=Event.GOES_ON)] if now.start else ()
+                continue
+            # A starter learns only after the exit that the job was killed for its memory.
+            is_own_verdict = event is _EVICTED and at.code is _NOWHERE and at.reason is not _NOWHERE
+            if now.has_exited and (event is None or is_own_verdict):
+                now.main_pid, now.is_over, now.has_exited = b"", False, False
+                yield from [replace(now.start, event=Event.GOES_ON)] if now.start else ()
+            if event is None:
                 now.main_pid = now.main_pid or pid
             elif not now.is_over and (event is not _EXITS or now.main_pid in (b"", pid)):
                 now.is_over = event is not Event.SUSPENDED and event is not Event.CONTINUES
