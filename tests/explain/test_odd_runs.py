@@ -94,6 +94,21 @@ def test_the_nodes_of_a_parallel_job_are_one_run(explained, in_utc):
     assert (run.job, run.slot, run.cause, run.fate) == ("7.0", "slot2", "user-priority", "requeued")
 
 
+@pytest.mark.parametrize(
+    ("reason", "cause"),
+    [
+        ("Wall time is over the limit of this queue", "job-limit"),
+        ("Not needed any more (by user alice)", "user-command"),
+        ("removed because <OtherJobRemoveRequirements = DAGManJobId =?= 4> fired", "user-command"),
+    ],
+)
+def test_a_removal_in_the_sites_own_words(explained, reason, cause):
+    assert told(explained(EXECUTES + event(9, 5, "Job was aborted.", reason))) == [("42.0", cause)]
+    assert told(explained(lines(f"(1.0) (5): Job 1.0 is being removed: {reason}"))) == [
+        ("1.0", cause)
+    ]
+
+
 def test_a_grid_job_has_no_slot(explained):
     (run,) = explained(event(1, 1, "Job executing on host: batch slurm") + EVICTED).evictions
     assert (run.machine, run.slot) == ("batch slurm", None)

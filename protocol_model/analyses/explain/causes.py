@@ -208,7 +208,7 @@ _REASONS = [
         (rb"^File transfer failed", Why(FAILURE, Weight.GUESS)),
         (rb"^Create_Process|^Failed to start (main )?job|^(Pre|Post) script failed", DIED),
         (rb"^Job was held due to OOM|^Docker job has gone over memory", _LIMITED),
-        (rb"via condor_(rm|hold)|\(by user ", _COMMANDED),
+        (rb"via condor_|\(by user|OtherJobRemoveRequirements", _COMMANDED),
     )
 ]
 _WORDED_BY_THE_CAUSE = (0, 3, 5, 26, 27, 1008, REMOVAL_CODE)
@@ -221,6 +221,8 @@ def why_of(code: int, reason: bytes) -> Why:
         for sign, why in _REASONS:
             if sign.search(reason):
                 return why
+    if code == REMOVAL_CODE and reason.strip():
+        return _LIMITED  # A site may word its policy's reason, but a command's names the user.
     if code in _CODES:
         return _CODES[code][1]
     return DIED if 0 < code < FIRST_VACATE_CODE or code in REFUSALS else UNTOLD

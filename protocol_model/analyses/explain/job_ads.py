@@ -84,7 +84,8 @@ def _add(account: Account, ad: JobAd, job: str, starts: int, line: Line) -> None
     fate = None if of_startd else _FATES.get(ad.job_status)
     if fate in (HELD, REMOVED):
         reason = (ad.hold_reason if fate == HELD else ad.remove_reason).encode()
-        if starts or fate == HELD or causes.why_of(0, reason).cause == causes.JOB_LIMIT:
+        is_by_policy = causes.why_of(causes.REMOVAL_CODE, reason).cause == causes.JOB_LIMIT
+        if starts or fate == HELD or is_by_policy:
             account.statuses[job] = changed, fate, as_text(reason) or None
     if not (began := _moment(ad.job_current_start_date)):
         return

@@ -191,7 +191,7 @@ class Clock:
         parts = _numbers(date)
         if _EITHER_ORDER.match(date):
             one, other, *rest = parts
-            if (one > 12) != (other > 12):
+            if min(one, other) <= 12 < max(one, other) <= 31:
                 self.day_first = self.day_first or one > 12
             if self.day_first and other <= 12:
                 parts = other, one, *rest
