@@ -60,13 +60,16 @@ def test_a_job_that_the_schedd_starts_anew_had_lost_its_run(explained):
     assert told(explained(lines(SHADOW) + lines(SHADOW, minute=9))) == [("1.0", "unknown")]
     reconnects = SHADOW.replace("slot1@node1.pool.example ", "")
     assert not explained(lines(SHADOW) + lines(reconnects, minute=9)).evictions
+    parallel = SHADOW.replace("alice", "DedicatedScheduler@pool")
+    assert not explained(lines(parallel) + lines(parallel, minute=9)).evictions
 
 
 def test_scheduler_universe_jobs_in_a_sched_log(explained):
     dies = "scheduler universe job (42.0) pid 9 died with signal 15 (Terminated)"
     exits = "scheduler universe job (42.0) pid 9 exited with status 1"
     hold = "Job 42.0 put on hold: via condor_hold (by user alice)"
-    assert entries(explained(lines(SHADOW, dies))) == [("unknown", False)]
+    for pasted in dies, dies.replace(" died", "\ndied"):
+        assert entries(explained(lines(pasted))) == [("unknown", False)]
     assert not explained(lines(SHADOW, exits)).evictions
     for end in dies, exits:
         assert entries(explained(lines(SHADOW, hold, end))) == [("user-command", True)]

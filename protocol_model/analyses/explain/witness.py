@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from protocol_model.analyses.explain import causes
-from protocol_model.analyses.explain.accounts import cluster_of
+from protocol_model.analyses.explain.accounts import cluster_of, place_of
 from protocol_model.analyses.explain.causes import COMPLETED, HELD, REMOVED, REQUEUED, Weight
 from protocol_model.analyses.explain.results import EVICTED, EXITED, LOST, SIGNALLED, Run
 from protocol_model.analyses.explain.runs import Runs, text_of
@@ -131,8 +131,11 @@ class Witness(Runs):
         self.account.parallel.add(cluster_of(report.job))
 
     def executes_in_parallel(self, report: Report) -> None:
+        """The dedicated scheduler logs a reconnection just as it logs a start."""
         self.node_executes(report)
-        self.begin(report)
+        run = self.going_on(report.job)
+        if not run or (run.machine, run.slot) != place_of(report.place):
+            self.begin(report)
 
     def goes_on(self, report: Report) -> None:
         self.latest.pop(report.job, None)

@@ -30,6 +30,7 @@ _MAIL_WIDTH = 68
 _WRAPPABLE = re.compile(
     rb"State change:|Changing (?!.*-> \w)|Matched \d|Remote owner is$"
     rb"|Shadow pid \d|Started shadow |Job \S+ put on|\) \(\d+\): |Got vacate |Starting a "
+    rb"|scheduler universe job |Runn+ing: "
 )
 _BEGINS_ANEW = re.compile(rb".*\d:\d\d:\d\d|(?!pid)[\w.]+ = |<c>|<\?")
 """A line of some log, and so not the rest of the one before."""

@@ -63,7 +63,7 @@ _DAEMONS = {
         rb"SCHEDD", rb"Sched",
         rb"Negotiating for |Finished negotiating for|Match record \(|Shadow pid \d+ "
         rb"|TransferQueueManager |Sent ad to central manager|Started shadow for job"
-        rb"|Request was NOT accepted for claim",
+        rb"|Request was NOT accepted for claim|scheduler universe job \(",
     ),
     Kind.SHADOW: (rb"SHADOW", rb"Shadow", rb"\(\d+\.\d+\) \(\d+\):"),
     Kind.STARTER: (
