@@ -53,9 +53,10 @@ def with_larger(first: Checked, setup: Setup, inquiry: Inquiry) -> Checked:
             results[prop.name], setups[prop.name] = result, setup
         elif prop in holding and prop.name not in setups and own.verdict is not Verdict.UNKNOWN:
             covered = "any number of slots and jobs" if prop in proved else size
-            occurs = f" It does occur with {size}." * (own.verdict is Verdict.VACUOUS)
-            scoped = f"{own.scope}{occurs} Induction proves the property for {covered}."
-            results[prop.name] = replace(own, scope=scoped)
+            lead = "Induction also proves it"
+            if own.verdict is Verdict.VACUOUS:
+                lead = f"That does occur with {size}, and induction proves the property"
+            results[prop.name] = replace(own, scope=f"{own.scope} {lead} for {covered}.")
     warning = f"Random runs of a larger pool, with {size}, were tried too."
     noted = replace(first.setup, warnings=(*first.setup.warnings, warning))
     return replace(first, setup=noted, results=tuple(results.values()), setups=setups)

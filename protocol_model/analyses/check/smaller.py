@@ -13,7 +13,7 @@ from protocol_model.protocol.vocabulary import Layout
 from protocol_model.spec import Property
 from protocol_model.wording import listed
 
-MOST_STATES = 500_000
+MOST_STATES = 3_000_000
 SHARE_OF_TIME = 1 / 10
 """Of a time limit, which is kept back for smaller pools."""
 _TO_SHRINK = "To shrink the pool"
