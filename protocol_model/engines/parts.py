@@ -69,8 +69,7 @@ class Part:
 
     def carried_over(self, stepper: Stepper, run: Moves, goal: Goal) -> Moves | None:
         """A run of the whole that meets its goal. The other members take only urgent steps."""
-        moves = self._whole.moves
-        numbers = {(move.path, move.arguments): n for n, move in enumerate(moves)}
+        moves, numbers = self._whole.moves, self._whole.move_numbers
         urgent = [number for number, move in enumerate(moves) if move.action.urgent]
         state, made = self._whole.initial, list[int]()
         for step in (self.system.moves[number] for number in run):

@@ -92,6 +92,11 @@ class System:
         return sum(cell.variable.initial << cell.offset for cell in self.cells.values())
 
     @cached_property
+    def move_numbers(self) -> Mapping[tuple[Path, Index], int]:
+        """By path and arguments."""
+        return {(move.path, move.arguments): n for n, move in enumerate(self.moves)}
+
+    @cached_property
     def queries(self) -> list[Query]:
         return [
             Query(each, self.goal(map(Watch, each.never)), self.goal([Watch(each.matters_when)]))

@@ -19,7 +19,6 @@ class Likenesses:
         self._system = system
         found = (renaming for family in families(system) for renaming in family.renamings)
         self._basic = list({frozenset(each.moved.items()): each for each in found}.values())
-        self._numbers = {(move.path, move.arguments): n for n, move in enumerate(system.moves)}
         self._renamer = cache(lambda renaming: cache(partial(self._renamed, renaming)))
         instance = system.instance
         members: list[Member] = [(s, n) for s in instance.members for n in instance.numbers(s)]
@@ -49,7 +48,7 @@ class Likenesses:
     def move(self, number: int, renaming: Renaming) -> int:
         move = self._system.moves[number]
         kinds = [each.type for each in move.action.params]
-        return self._numbers[move.path, renaming.index(kinds, move.arguments)]
+        return self._system.move_numbers[move.path, renaming.index(kinds, move.arguments)]
 
     def _closure(self, first: T, renamed: Callable[[T, Renaming], T]) -> Iterator[T]:
         found, seen = [first], {first}
