@@ -177,7 +177,7 @@ class Knowledge:
 
     def may_be_negative(self, term: Term) -> bool:
         match term:
-            case Read():
+            case Read() if self.values(term) == UNLIMITED:
                 return False
             case Apply(op=Op.ITE, args=(_, *parts)) | Apply(op=Op.PLUS, args=[*parts]):
                 return min(self.values(term), default=0) < 0 and any(
