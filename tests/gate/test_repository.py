@@ -1,7 +1,5 @@
 """What the gate keeps in this repository is whole and fresh. `gate --update` mends it."""
 
-import os
-
 import pytest
 
 from protocol_model.allocation.bugs import BUGS as ALLOCATION_BUGS
@@ -36,8 +34,7 @@ def test_the_index_and_the_figures_in_the_documents_are_fresh(ours):
 
 
 def test_each_committed_report_tells_its_trace(traces):
-    """Each needs a model of its own, and all are written alike, so only CI tells every one."""
-    for path in list(traces)[:: 1 if os.environ.get("CI") else 8]:
+    for path in traces:
         stem, finding = path.name.removesuffix(TRACE), replay(path).finding
         fresh = markdown.report(
             finding.result, finding.result.trace, f"check-protocol replay {stem}.trace.json"

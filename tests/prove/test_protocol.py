@@ -112,7 +112,8 @@ def test_no_past_bug_is_proved_harmless():
             outcomes[name] = type(Prover(definition).rule_out(claim.never, guesses=3))
     assert len(outcomes) >= 10, "only a few break nothing but liveness"
     assert Proof not in outcomes.values()
-    assert sum(each is not Arises for each in outcomes.values()) <= 2, "few are too deep to sample"
+    too_deep_to_sample = {"spared-dslot-preempted"}
+    assert {name for name, each in outcomes.items() if each is not Arises} <= too_deep_to_sample
 
 
 def mutant(definition, rng):
