@@ -1,4 +1,4 @@
-"""Asks a SAT solver for a step from a state outside some cubes. This alone must be trusted."""
+"""Asks a SAT solver for a step from a state outside some cubes."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -58,7 +58,7 @@ class Steps:
         return self._circuit.any_of(options.get(value, OFF) for value in sorted(fact[1]))
 
     def assume(self, cube: Cube, likenesses: Iterable[Cube]) -> None:
-        """That no state is in the cube or its likenesses, which a step enters as soon as it."""
+        """That no state is in the cube or its likenesses. By symmetry, one check serves all."""
         if all(self._system.cells[cell].variable.initial in values for cell, values in cube):
             raise CheckerFault("a lemma is false of the first state")
         assert cube not in self._switches
