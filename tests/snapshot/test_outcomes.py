@@ -1,6 +1,7 @@
 """`outcomes --snapshot` on files as an admin has them: partial, out of step or in another form."""
 
 import json
+import re
 
 import pytest
 
@@ -214,3 +215,17 @@ def test_a_gate_file_takes_a_snapshot(pool, cli):
 def test_the_long_run_starts_from_the_snapshot(pool):
     found = json.loads(pool("idle-pool-full").outcomes("--turnover").out)["turnover"]["users"]
     assert found["bob"]["most"] == 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "status", "name"),
+    [("jobs", 5, "PeriodicRelease"), ("jobs", 1, "PeriodicHold"), ("slots", 1, "Start")],
+)
+@pytest.mark.parametrize(("opens", "is_known"), [(600, False), (6000, True)])
+def test_a_policy_that_is_true_for_a_while_only(pool, kind, status, name, opens, is_known):
+    copy = pool("idle-will-start")
+    now = int(re.search(r"(?m)^QDate = (\d+)", (copy.ads / "jobs.ads").read_text())[1])
+    copy.edit("jobs", SECOND_JOB, {"JobStatus": status, "HoldReasonCode": 3, "QDate": now})
+    window = f"time() > {now + opens} && time() < {now + opens + 60}"
+    copy.edit(kind, SECOND_JOB if kind == "jobs" else "^Start = ", {name: window})
+    assert copy.outcomes().json["complete"] is is_known

@@ -161,6 +161,8 @@ def test_a_hold_that_may_lift_itself_is_unknown(pool, change, options, is_known)
         ("time() > QDate + 60", None),
         ("time() > QDate + 86400", False),
         ("time() < QDate + 60", True),
+        ("time() > QDate + 600 && time() < QDate + 900", None),
+        ("time() > QDate + 6000 && time() < QDate + 9000", False),
     ],
 )
 def test_a_job_that_waits_for_the_clock_is_unknown_if_its_time_is_near(pool, clause, starts):

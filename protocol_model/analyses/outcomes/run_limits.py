@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from protocol_model.analyses.outcomes.clock import at_time
 from protocol_model.analyses.outcomes.unknowns import SOON
 from protocol_model.analyses.pools.ads import Ads, SlotAds
 from protocol_model.inputs.classad.syntax import spell
@@ -59,7 +60,7 @@ def limits_of(job: Job, system: Sequence[Expression]) -> list[Expression]:
 def gaps_in_limits(job: Job, system: Sequence[Expression], evicted: bool = False) -> Iterator[str]:
     """A job that was `evicted` may have any history."""
     for test in limits_of(job, system):
-        text = _by_the_clock(test.text)
+        text = at_time(test.text, _NOW)
         ads = (Ads(my, dict.fromkeys(my, UNDEFINED)) for my in _moments(job, text, evicted))
         if test.doubt or any(each.truth(text) is not False for each in ads):
             yield f"{test.origin}: {test.knob} may act on a job within {SOON // 60} minutes"
@@ -69,28 +70,24 @@ def spares(slot: SlotKind, policy: Expression, jobs: Iterable[Job]) -> bool:
     """Whether PREEMPT or its like is false of these jobs, as the startd sees them, for a while."""
     if policy.doubt:
         return False
-    test = f"{_FITS} ? ({_by_the_clock(policy.text)}) : false"
+    test = f"{_FITS} ? ({at_time(policy.text, _NOW)}) : false"
     layout = Layout.DYNAMIC if slot.type.partitionable else Layout.STATIC
     read = " + ".join(reads([test], certain(slot.running_ad)).attributes)
     for ad in (each for job in jobs for each in _moments(job, read, evicted=True)):
         if ad["jobstatus"] == _RUNNING:
             began, my = "TARGET.JobCurrentStartDate", SlotAds(slot, layout, []).running(ad).my
-            clocks = dict.fromkeys(("jobstart", "enteredcurrentstate"), began)
-            clocks |= {"enteredcurrentactivity": began, "currenttime": str(_NOW)}
+            since = ("jobstart", "enteredcurrentstate", "enteredcurrentactivity")
+            clocks = dict.fromkeys(since, began)
             clocks |= {"totaljobruntime": f"{_NOW} - {began}"}
-            my = {name: _by_the_clock(text) for name, text in my.items()} | clocks
+            my = {name: at_time(text, _NOW) for name, text in my.items()} | clocks
             if Ads(my, ad).truth(test) is not False:
                 return False
     return True
 
 
-def _by_the_clock(text: str) -> str:
-    return re.sub(r"(?i)\btime\(\s*\)", "CurrentTime", text)
-
-
 def _moments(job: Job, test: str, evicted: bool) -> Iterator[dict[str, str]]:
     """The job's ad at any time in a wait, and in a run, before its usage is reported and after."""
-    ad = {name: _by_the_clock(text) for name, text in job.ad.items()}
+    ad = {name: at_time(text, _NOW) for name, text in job.ad.items()}
     read, running = reads([test, *REQUESTS], ad).attributes.keys(), job.running
     absent = read - (job.open.keys() - _USAGE.keys())
     queued = dict.fromkeys(sorted(absent), UNDEFINED) | SMALL_FILES | ad
@@ -102,7 +99,7 @@ def _moments(job: Job, test: str, evicted: bool) -> Iterator[dict[str, str]]:
     since_a_match = {name: text for name, text in queued.items() if name not in changing - kept}
     age = _any_up_to(SOON, "age", "isInteger")
     for status in [_HELD] if is_held else [_IDLE, _RUNNING]:
-        now = dict.fromkeys(("currenttime", "servertime"), str(_NOW)) | {"jobstatus": status}
+        now = {"servertime": str(_NOW), "jobstatus": status}
         now |= dict.fromkeys(_QUEUED, f"{_NOW} - {age}")
         if is_held or (status == _IDLE and not evicted):
             yield queued | now

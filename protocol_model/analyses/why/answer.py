@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
 
 from protocol_model.allocation.bugs import rules_of
 from protocol_model.allocation.candidates import Candidates
@@ -110,6 +111,7 @@ class Case:
             unknowns = (*first.policy.evaluator.gaps.values(), *self._flocking)
             if pool.later and not self._is_ruled_out(_first(pool.later, rules)):
                 unknowns += (STARTS_LATER,)
+            unknowns += tuple(islice(self.live.windows(self.job), 1))
             found = Answer(self.name, False, reasons, scope=scope_of(pool, rules, ()), last=first)
         else:
             prediction = predict(pool, rules, limits, with_verdicts=False)

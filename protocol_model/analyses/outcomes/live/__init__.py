@@ -62,16 +62,20 @@ class LivePool:
     def queue(self) -> Queue:
         return self._made[1]
 
+    def windows(self, job: SeenJob) -> Iterator[str]:
+        """Where the clock may let this job match for a while only."""
+        return self._made[2].windows([job])
+
     @cached_property
     def releases(self) -> dict[SeenJob, str]:
         """The held jobs that may soon be idle again, each with the cause."""
         return dict(releases(self.claims.jobs, self.snapshot, self.site))
 
     @cached_property
-    def _made(self) -> tuple[Pool, Queue]:
+    def _made(self) -> tuple[Pool, Queue, Reading]:
         return self._at(self.snapshot.now)
 
-    def _at(self, now: int) -> tuple[Pool, Queue]:
+    def _at(self, now: int) -> tuple[Pool, Queue, Reading]:
         site, claims, snapshot = self.site, self.claims, self.snapshot
         gaps = list(map(str, account.gaps(site, account.Question.ALLOCATION)))
         warnings = list(claims.notes)
@@ -89,6 +93,7 @@ class LivePool:
         gaps += [*unknowns.left_out(snapshot, queue, reading), *reading.gaps]
         periodic = Periodic(snapshot, site, queue, reading)
         gaps += islice(periodic.gaps(), 1)
+        gaps += islice(reading.windows(reading.waiting), has_later and bool(reading.waiting))
         gaps += islice(self.releases.values(), 1)
         in_slots, in_jobs = unknowns.open_attributes(snapshot, reading)
         pool = Pool(
@@ -114,7 +119,7 @@ class LivePool:
             ),
             warnings=tuple(dict.fromkeys([*warnings, *unknowns.notes(claims, site)])),
         )
-        return pool, queue
+        return pool, queue, reading
 
     def _most_running(self, schedd: str) -> int | None:
         """What the schedd's ad says, unless that is to change."""

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from protocol_model.allocation.expressions import number_in
-from protocol_model.analyses.outcomes.live.reading import at_time
+from protocol_model.analyses.outcomes.clock import may_pass
 from protocol_model.analyses.outcomes.unknowns import SOON
 from protocol_model.site.description import Site
 from protocol_model.site.limits import system_releases
@@ -24,11 +23,9 @@ def releases(jobs: list[SeenJob], snapshot: Snapshot, site: Site) -> Iterator[tu
     project, known = Projection(read), dict[Part, str | None]()
 
     def by_policy(part: Part) -> str | None:
-        for now in (snapshot.now, snapshot.now + SOON):
-            ad = {name: at_time(text, now) for name, text in items_of(part)}
-            for name, test in tests.items():
-                if number_in(ad, at_time(test, now)):
-                    return name
+        for name, test in tests.items():
+            if may_pass(snapshot.now, snapshot.now + SOON, test, dict(items_of(part))):
+                return name
         return None if is_stored else list(tests)[-1]
 
     for job in held:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from protocol_model.allocation.expressions import number_in
 from protocol_model.analyses.outcomes import run_limits
+from protocol_model.analyses.outcomes.clock import may_pass
 from protocol_model.analyses.outcomes.live.jobs import Queue
-from protocol_model.analyses.outcomes.live.reading import Reading, at_time
+from protocol_model.analyses.outcomes.live.reading import Reading
 from protocol_model.analyses.outcomes.unknowns import SOON
 from protocol_model.inputs.ads import Ad
 from protocol_model.inputs.config import Origin
@@ -35,13 +35,12 @@ class Periodic:
         self.assumptions = [run_limits.ASSUMED] * bool(self._tests)
 
     def gaps(self) -> Iterator[str]:
-        later, stored = self._snapshot.now + SOON, self._snapshot.collected
+        now, stored = self._snapshot.now, self._snapshot.collected
         for name in sorted(self._read - run_limits.OF_THE_MOMENT - (stored or self._read)):
             yield f"a periodic expression reads {name}, and `snapshot` did not store it"
         for job in _unlike(self._waiting if self._tests else (), self._read):
-            ad = {name: at_time(text, later) for name, text in job.ad.items()}
             for name, test in self._tests.items():
-                if number_in(ad, at_time(test, later)):
+                if may_pass(now, now + SOON, test, job.ad):
                     yield f"{job.origin}: {name} may act on a job within {SOON // 60} minutes"
         yield from self.in_a_new_run(evicted=False)
 

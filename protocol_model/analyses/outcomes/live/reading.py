@@ -8,7 +8,9 @@ from functools import cached_property
 from protocol_model.allocation.expressions import Definitions, number_in
 from protocol_model.allocation.knobs import SUBMITTER_CONSTRAINT, Knobs
 from protocol_model.allocation.policy import ASKED, MATCHING
+from protocol_model.analyses.outcomes.clock import at_time
 from protocol_model.analyses.outcomes.live.startds import Startds
+from protocol_model.analyses.outcomes.live.windows import windows
 from protocol_model.analyses.outcomes.pool import gaps_in_reading, read_in_the_long_run
 from protocol_model.inputs.ads import is_literal, value_of
 from protocol_model.inputs.classad.syntax import spell
@@ -18,18 +20,10 @@ from protocol_model.site.snapshot.claims import Claims
 from protocol_model.site.snapshot.columns import Columns, Part, Projection, items_of
 from protocol_model.site.snapshot.queue import SeenJob, Status
 
-_CLOCK = re.compile(
-    r'(?i)("(?:\\.|[^"\\])*")|\btime\(\s*\)|\b(?:(?:my|target)\.)?currenttime\b(?!\s*\()'
-)
 _FITS_ON_DISK = re.compile(
     r"(?i)TARGET\.Disk >= RequestDisk|MY\.Disk > 0|TARGET\.RequestDisk <= MY\.Disk"
 )
 _OF_EVERY_JOB = "User + AccountingGroup + RequestCpus"
-
-
-def at_time(text: str, now: int) -> str:
-    """With this time in place of the clock."""
-    return text if is_literal(text) else _CLOCK.sub(lambda found: found[1] or str(now), text)
 
 
 class Reading:
@@ -53,7 +47,8 @@ class Reading:
             and job not in claims.running
             and not job.universe_without_a_slot
         ]
-        self.slots = Columns(each.ad for slot in claims.slots for each in (slot, *slot.children))
+        self._slot_ads = [each.ad for slot in claims.slots for each in (slot, *slot.children)]
+        self.slots = Columns(self._slot_ads)
         self.evicts = self.long_run or self._may_evict()
         whole = [*self.waiting, *(claims.running if self.evicts else ())]
         self._jobs = Columns(job.ad for job in whole)
@@ -83,11 +78,18 @@ class Reading:
         self.of_a_claim = self.by_the_site if self.evicts else self._through(lasting, running)
         """What is read of a slot and a job that run together."""
 
-    def frozen(self, text: str, later: int = 0) -> str:
-        """With the snapshot's time, or so many seconds later, in place of the clock."""
-        stopped = at_time(text, self.now + later) if self.now else text
+    def frozen(self, text: str) -> str:
+        """With the snapshot's time in place of the clock."""
+        stopped = at_time(text, self.now) if self.now else text
         self.reads_clock |= stopped != text
         return stopped
+
+    def windows(self, waiting: Iterable[SeenJob]) -> Iterator[str]:
+        """Those of these jobs, and of every slot."""
+        if self.reads_clock:
+            yield from windows((job.ad for job in waiting), ["Requirements"], self.now)
+            tests = dict.fromkeys(["Start", *self._startds.texts("start")])
+            yield from windows(self._slot_ads, tests, self.now)
 
     def _through(self, texts: Iterable[str], jobs: Columns) -> set[str]:
         return set(reads(texts, self._slot_texts, jobs.expressions).attributes)
