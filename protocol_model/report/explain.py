@@ -66,7 +66,7 @@ def verdict(explanation: Explanation) -> str:
             f"The model cannot produce {counted(explanation.unexplained_count, 'line')} ({scope})."
         )
     if not any("StartLog" in kinds for kinds in explanation.files.values()):
-        return f"These logs have {lines}. Only a StartLog can be held to the model."
+        return f"These logs have {lines}. Only a StartLog would be compared with the model."
     if not explanation.slots:
         return f"No slot changes state in these logs ({scope})."
     releases = " or ".join(explanation.releases)

@@ -217,6 +217,25 @@ def test_events_of_older_releases(explained, ending, cause, fate, lost):
     assert found.jobs[0].time_lost == lost
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "743770368  -  Run Bytes Sent By Job",
+        "1743770368  -  Run Bytes Received By Job",
+        "01/01/27 00:00:01 ERROR: a line of the starter's",
+    ],
+)
+def test_a_line_of_an_event_that_begins_like_a_timestamp(explained, line):
+    evicted = event(4, 11, "Job was evicted. Code 1005 Subcode 0", line, "Reason: it went")
+    found = explained(EXECUTES + evicted + event(1, 12, "Job executing on host: <192.0.2.20:9618>"))
+    assert [e.reason for e in found.evictions] == ["it went"]
+    assert len(found.unread) == ("ERROR" in line)
+
+
+def test_an_event_without_a_job_id_is_an_entry(explained):
+    assert len(explained(re.sub(r"\([\d.]{5,}\)", "(-01.-01.-01)", EVICTED)).evictions) == 1
+
+
 def test_a_job_that_is_held_as_it_waits_has_a_story_and_no_entry(explained):
     found = explained(event(12, 1, "Job was held.", "Too old", "Code 26 Subcode 0"))
     assert (found.evictions, found.jobs[0].status, found.jobs[0].reason) == ([], "held", "Too old")

@@ -46,7 +46,7 @@ UNTOLD = Why(
     UNKNOWN,
     Weight.NONE,
     f"This log does not give the cause. {_START_LOG} would, if the machine evicted the job, and "
-    "the ShadowLog or the job's event log otherwise.",
+    "otherwise another of the access point's logs: the ShadowLog or the job's event log.",
 )
 UNSPECIFIED = Why(
     UNKNOWN,

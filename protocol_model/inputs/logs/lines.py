@@ -30,7 +30,8 @@ SYSLOG_HOST = re.compile(_SYSLOG_TIME + rb"(?=" + _SENDER + rb")(\S+)")
 PREFIX = re.compile(
     rb"(?:\xef\xbb\xbf)?[>\s]*(?:" + SYSLOG + rb" +(?:\xef\xbb\xbf)?)?" + _PRIORITY +
     rb"\(?(?P<stamp>(?:(?P<date>" + _DATE + rb")[ T]+(?P<hour>\d{1,2}):(?P<rest>\d\d:\d\d)"
-    rb"|(?P<epoch>\d{9,10}))(?P<fraction>\.\d+)?)" + _ZONE + rb"\)?\s+(?:" + _SENDER + rb" +)?"
+    rb"|(?P<epoch>\d{9,10})(?!\s+-\s))"  # Not an event's count of bytes.
+    rb"(?P<fraction>\.\d+)?)" + _ZONE + rb"\)?\s+(?:" + _SENDER + rb" +)?"
     rb"(?:\((?:[a-z]+:[^()\s]*|D_[^()\s]*)\)\s+)*"
 )  # fmt: skip
 """All that comes before the message: a mail's quote marks, the time, pid, category and so on."""

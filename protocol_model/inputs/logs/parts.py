@@ -188,6 +188,8 @@ class _Divider:
 
     def read(self, line: bytes, offset: int, is_glued: bool) -> None:
         kind, stamped = _read(line)
+        if self.in_event and line.startswith(b"\t") and kind is not Kind.EVENTS:
+            return  # A reason may quote a line of another log.
         if kind is Kind.UNKNOWN and self.parts[-1].kind is Kind.EVENTS and SYSLOG_HOST.match(line):
             return
         if _OPENS_AD.match(line) or (self.ad_begins is None and _ATTRIBUTE.match(line)):
