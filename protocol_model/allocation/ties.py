@@ -4,7 +4,7 @@ import math
 import struct
 import time
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from random import Random
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
@@ -31,13 +31,15 @@ class Limits:
     timeout: float = 120.0
     progress: Callable[[str], None] = field(default=lambda text: None, compare=False)
     """It is told, about once a second, how far a search has got."""
+    clock: Callable[[], float] = field(default=time.monotonic, compare=False)
 
     @classmethod
     def given(cls, max_states: int | None, timeout: float | None) -> "Limits":
-        """None keeps the default."""
-        return cls(
-            max_states or cls.max_states, timeout=cls.timeout if timeout is None else timeout
-        )
+        """None keeps the default, which is CPU time, so that a machine's load cuts no search."""
+        usual = cls(max_states or cls.max_states)
+        if timeout is None:
+            return replace(usual, clock=time.thread_time)
+        return replace(usual, timeout=timeout)
 
 
 class Ties:
@@ -60,7 +62,7 @@ class Ties:
         self.depth = 0
         """How many orders of turns are being tried. Inside one, every turn counts as a branch."""
         self._branches = 0
-        self._told = time.monotonic()
+        self._told = limits.clock()
         self._deadline = self._told + limits.timeout
         self.states = 0
 
@@ -69,7 +71,7 @@ class Ties:
         if self._branches > self.limits.max_branches:
             most = self.limits.max_branches
             raise LimitReached(f"the ties are too many to list (over {most:,} branches)")
-        if (now := time.monotonic()) > self._deadline:
+        if (now := self.limits.clock()) > self._deadline:
             raise LimitReached("the search ran out of time")
         if now > self._told + 1:
             self._told = now

@@ -13,6 +13,7 @@ TIMERS = (
     "Timers such as NEGOTIATOR_CYCLE_DELAY change only the odds, never a verdict: "
     "every order of events is explored."
 )
+_UNREAD = "No pool, as the config was still being read"
 _HAVE_VALUES = {Feature.CONCURRENCY_LIMIT, Feature.MAX_JOBS_RUNNING, Feature.JOB_FAILURE}
 FAIRNESS = (
     "assuming that daemons go on working, and that delays, failures, commands, premature timeouts "
@@ -21,11 +22,15 @@ FAIRNESS = (
 
 
 def describe(setup: Setup) -> str:
+    if not setup.is_read:
+        return _UNREAD
     return "; ".join([_rules(setup), _members(setup.pool), *_surroundings(setup.pool)])
 
 
 def describe_any_size(setup: Setup) -> str:
     """What a proof covers."""
+    if not setup.is_read:
+        return _UNREAD
     pool = setup.pool
     layouts = dict.fromkeys(pool.slot_class(name).layout for name in pool.slots)
     whole = (each for each in pool.slot_classes if each.layout is Layout.PARTITIONABLE)

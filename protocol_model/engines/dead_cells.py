@@ -48,7 +48,6 @@ def dead_cells(system: System) -> Iterator[Dead]:
         ):
             if (work := work + len(cell.values) * len(system.moves)) > _MOST_WORK:
                 return
-            stop_if_late()
             live = _Flow(system, bit, reads, control).live()
             for read in (each for each in system.cells if cone & bit[each]):
                 if values := frozenset(v for v in cell.values if not live[v] & bit[read]):
@@ -73,6 +72,7 @@ class _Flow:
     def live(self) -> dict[int, Cells]:
         live, flows = dict.fromkeys(self._values, self._own), []
         for value in self._values:
+            stop_if_late()
             for goal in self._system.goals:
                 live[value] |= self._given(goal.in_state, value)[1]
             for number, move in enumerate(self._system.moves):

@@ -1,4 +1,4 @@
-"""Lets a time limit end the building of a model, which has no partial result to give."""
+"""Lets a time limit end work that has no partial result to give, such as building a model."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

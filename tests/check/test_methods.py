@@ -160,6 +160,17 @@ def test_the_time_limit_binds_the_building_of_the_model(cli):
     assert all("while the model was being built" in each["scope"] for each in run.json["results"])
 
 
+@pytest.mark.parametrize("command", ["check", "prove"])
+def test_the_time_limit_binds_the_reading_of_a_config(cli, command, tmp_path):
+    (file := tmp_path / "pool.toml").write_text(
+        f'version = 1\nset = ["START = LoadAvg < 1"]\n[pool]\nproperties = ["{SECRET}"]\n'
+    )
+    run = cli(command, "--scenario", file, "--timeout", 0, *JSON)
+    (result,) = run.json["results"]
+    assert (run.status, result["property"], result["verdict"]) == (3, SECRET, "unknown")
+    assert result["scope"].startswith("No pool, as the config was still being read")
+
+
 def test_methods_that_contradict_each_other_are_a_fault(cli, monkeypatch):
     gather = portfolio.gather
     wrong = Evidence(never={0: "induction"})

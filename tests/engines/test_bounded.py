@@ -9,7 +9,7 @@ from hypothesis import given, settings
 
 from protocol_model.engines import bounded, graph
 from protocol_model.engines.bounded.solver import Undecided, satisfiable
-from protocol_model.engines.search import Limits
+from protocol_model.engines.search import Budget, Limits
 from tests.engines.random_models import random_system, seeds, violates
 from tests.engines.two_phase import hasty, two_phase
 
@@ -56,6 +56,22 @@ def endless():
 def test_a_deadline_ends_a_hard_question(endless):
     with pytest.raises(Undecided, match="time limit"):
         satisfiable(endless, [], Limits(deadline=time.monotonic() + 0.2))
+
+
+def test_z3s_own_thread_uses_up_a_budget(endless):
+    with pytest.raises(Undecided, match=r"0\.2 s of CPU time"):
+        satisfiable(endless, [], Limits(budget=Budget(0.2)))
+
+
+def test_neither_waiting_nor_another_threads_work_uses_up_a_budget():
+    def work():
+        while time.thread_time() < 0.2:
+            pass
+
+    limits, other = Limits(budget=Budget(0.1)), threading.Thread(target=work)
+    other.start()
+    other.join()
+    assert not limits.late
 
 
 def test_ctrl_c_ends_a_hard_question(endless):

@@ -1,9 +1,12 @@
+from unittest.mock import Mock
+
 from protocol_model.analyses.pools import PoolOptions, set_up
 from protocol_model.analyses.prove import ProveOptions, prove
 from protocol_model.analyses.scope import describe_any_size
 from protocol_model.protocol import slot
 from protocol_model.protocol.vocabulary import Slot
 from protocol_model.spec import Safety, in_state
+from protocol_model.spec.deadline import OutOfTime
 
 
 def test_a_proof_covers_a_partitionable_slot_of_any_size():
@@ -36,9 +39,9 @@ def test_a_proof_says_where_a_config_fixes_the_size_that_a_policy_reads():
     assert "finds the config's" not in scope("SLOT_TYPE_1_PARTITIONABLE = True")
 
 
-def test_a_proof_needs_no_room_for_a_scenarios_cpus(tmp_path):
+def test_a_proof_needs_no_room_for_a_scenarios_cpus(tmp_path, monkeypatch):
     (file := tmp_path / "pool.toml").write_text(
         'version = 1\nset = ["SLOT_TYPE_1_PARTITIONABLE = True"]\n[pool]\ncpus = 3\n'
     )
-    pool, options = PoolOptions(scenario=file, slots=3), ProveOptions(timeout=0)
-    assert "any number of CPUs" in prove(pool, options).results[0].scope
+    monkeypatch.setattr("protocol_model.analyses.prove.definition_of", Mock(side_effect=OutOfTime))
+    assert "any number of CPUs" in prove(PoolOptions(scenario=file, slots=3)).results[0].scope

@@ -14,7 +14,7 @@ from protocol_model.analyses.check.judgement import METHOD_OF, Judgement
 from protocol_model.analyses.check.methods import Inquiry
 from protocol_model.analyses.check.model import definition_of, select_properties, with_warnings
 from protocol_model.analyses.check.request import Checked, CheckOptions
-from protocol_model.analyses.pools import PoolOptions, Setup, set_up
+from protocol_model.analyses.pools import PoolOptions, Setup, set_up, set_up_in_time
 from protocol_model.analyses.results import Method, Result, Verdict
 from protocol_model.engines.search import TIME_LIMIT, Limits
 from protocol_model.errors import BadInput
@@ -46,7 +46,7 @@ def check(
         sizes = found.states, found.transitions
         setup = set_up(replace(pool, bugs=()))
         return Checked(setup, found.results, *sizes, "the exact cycle", prediction=found)
-    setup = pool if isinstance(pool, Setup) else set_up(pool)
+    setup = pool if isinstance(pool, Setup) else set_up_in_time(pool, limits)
     props = select_properties(setup, options.properties, options.property_files)
     may_resize = options.engine is Engine.AUTO and isinstance(pool, PoolOptions)
     share = 1 - smaller.SHARE_OF_TIME * may_resize
@@ -108,6 +108,7 @@ class _Run:
 
     def briefly(self, pool: PoolOptions, props: Sequence[Property]) -> Checked:
         self.tell("Searching a smaller pool")
+        setup = set_up_in_time(pool, self.limits)
         options = replace(
             self.options,
             properties=props,
@@ -116,7 +117,7 @@ class _Run:
             timeout=self.limits.deadline and max(0, self.limits.left),
             scheduler=None,
         )
-        return check(set_up(pool), options)
+        return check(setup, options)
 
     def with_steady(self, first: Checked, setup: Setup, props: Sequence[Property]) -> Checked:
         results = {result.property: result for result in first.results}
@@ -133,7 +134,8 @@ class _Run:
 
     def with_larger(self, first: Checked, pool: PoolOptions, props: Sequence[Property]) -> Checked:
         again = [prop for prop in _unviolated(first, props) if isinstance(prop, Safety)]
-        if not again or self.limits.late or not (setup := larger.larger_pool(pool, first.setup)):
-            return first
-        inquiry = self._inquiry(setup, again, is_derived=True)
-        return larger.with_larger(first, setup, inquiry) if inquiry else first
+        setup = None
+        with suppress(deadline.OutOfTime), deadline.until(lambda: self.limits.late):
+            setup = larger.larger_pool(pool, first.setup) if again else None
+        inquiry = setup and self._inquiry(setup, again, is_derived=True)
+        return larger.with_larger(first, setup, inquiry) if setup and inquiry else first

@@ -9,7 +9,7 @@ from protocol_model.errors import CheckerFault
 from protocol_model.spec import Property
 
 DEPTH = 12
-SECONDS = 15
+CPU_SECONDS = 15
 
 
 def confirmations(inquiry: Inquiry, found: Evidence) -> dict[Property, str]:
@@ -27,7 +27,8 @@ def confirmations(inquiry: Inquiry, found: Evidence) -> dict[Property, str]:
         return {}
     from protocol_model.engines import bounded  # Z3 takes a while to load.
 
-    second = bounded.search(system, depths, (inquiry if depth else inquiry.within(SECONDS)).limits)
+    limits = (inquiry if depth else inquiry.with_budget(CPU_SECONDS)).limits
+    second = bounded.search(system, depths, limits)
     words: dict[Property, str] = {}
     for query in (each for each in system.queries if each.violation in depths):
         goal, reach = query.violation, second.searched[query.violation]

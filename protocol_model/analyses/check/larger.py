@@ -63,7 +63,7 @@ def with_larger(first: Checked, setup: Setup, inquiry: Inquiry) -> Checked:
 
 
 def _for_any_size(setup: Setup, inquiry: Inquiry, props: Sequence[Property]) -> list[Safety]:
-    inquiry, files = inquiry.within(INDUCTION_SECONDS), inquiry.options.property_files
+    inquiry, files = inquiry.with_budget(INDUCTION_SECONDS), inquiry.options.property_files
     with suppress(deadline.OutOfTime), deadline.until(lambda: inquiry.limits.late):
         definition = definition_of(setup, props, files, is_derived=True, of_any_size=True)
         return proved_for_any_size(inquiry, definition)

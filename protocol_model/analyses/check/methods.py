@@ -10,7 +10,7 @@ from protocol_model.analyses.check.enumeration import Enumerated, enumerate_stat
 from protocol_model.analyses.check.evidence import Evidence, Size, met_by, tried_by
 from protocol_model.analyses.check.request import CheckOptions
 from protocol_model.analyses.results import Method
-from protocol_model.engines.search import ALL_VIOLATED, Limits, Moves
+from protocol_model.engines.search import ALL_VIOLATED, Budget, Limits, Moves
 from protocol_model.spec import Safety
 from protocol_model.spec.system import Goal, System
 from protocol_model.wording import counted, listed
@@ -32,6 +32,9 @@ class Inquiry:
 
     def within(self, seconds: float | None) -> "Inquiry":
         return replace(self, limits=self.limits.within(seconds))
+
+    def with_budget(self, cpu_seconds: float) -> "Inquiry":
+        return replace(self, limits=replace(self.limits, budget=Budget(cpu_seconds)))
 
 
 def by_enumeration(inquiry: Inquiry, known: Evidence, *, with_progress: bool = True) -> Evidence:

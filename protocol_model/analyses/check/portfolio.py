@@ -33,7 +33,7 @@ Step = Callable[[Inquiry, Evidence], Evidence]
 
 INDUCTION_SECONDS = 180
 Z3_SECONDS = 15
-"""Without `--timeout`, these two get no more."""
+"""Without `--timeout`, these two get no more CPU time."""
 _FEW_RENAMINGS = 2000
 _HEAD_START = 500_000
 """The other methods wait until enumeration has found so many states, or has used up some time."""
@@ -56,7 +56,7 @@ def in_turn(inquiry: Inquiry, steps: Sequence[Step], known: Evidence | None = No
 
 def for_a_while(step: Step, seconds: float, inquiry: Inquiry, known: Evidence) -> Evidence:
     """Unless the user has said for how long."""
-    return step(inquiry if inquiry.limits.deadline else inquiry.within(seconds), known)
+    return step(inquiry if inquiry.limits.deadline else inquiry.with_budget(seconds), known)
 
 
 def _by_proof(choice: int, inquiry: Inquiry, known: Evidence) -> Evidence:

@@ -1,7 +1,6 @@
 """Exploring a pool as far as the limits allow: every run, one run of each likeness, or a few."""
 
 import math
-import time
 from collections import Counter
 from collections.abc import Hashable
 from contextlib import suppress
@@ -24,11 +23,11 @@ class Budget:
     """One --timeout for all the searches of a command."""
 
     def __init__(self, limits: Limits) -> None:
-        self.limits, self._deadline = limits, time.monotonic() + limits.timeout
+        self.limits, self._deadline = limits, limits.clock() + limits.timeout
 
     def part(self, fraction: float) -> Limits:
         """With so much of the time that is left."""
-        return replace(self.limits, timeout=(self._deadline - time.monotonic()) * fraction)
+        return replace(self.limits, timeout=(self._deadline - self.limits.clock()) * fraction)
 
 
 @dataclass(frozen=True)

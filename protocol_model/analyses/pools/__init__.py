@@ -1,12 +1,14 @@
 """Works out the pool to check from a scenario, configs and options."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from itertools import cycle, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from protocol_model.analyses.pools.switches import with_defaults
+from protocol_model.engines.search import Limits
 from protocol_model.errors import BadInput
 from protocol_model.history.release import chosen_release
 from protocol_model.inputs.python_files import read_variants
@@ -20,7 +22,7 @@ from protocol_model.protocol.pool import (
     default_pool,
 )
 from protocol_model.site.options import SiteOptions
-from protocol_model.spec import Variant
+from protocol_model.spec import Variant, deadline
 from protocol_model.spec.bug import with_bugs_of
 
 if TYPE_CHECKING:
@@ -66,6 +68,19 @@ class Setup:
     """With `site`, what the pool was made from."""
     release_bugs: bool = True
     """Whether the release brings its past bugs."""
+    is_read: bool = True
+    """False if the time limit came first. The pool is then a stand-in that no verdict is about."""
+
+
+def set_up_in_time(options: PoolOptions, limits: Limits, *, of_any_size: bool = False) -> Setup:
+    """If it is too late, the result only names the properties that were asked for."""
+    with suppress(deadline.OutOfTime), deadline.until(lambda: limits.late):
+        return set_up(options, of_any_size=of_any_size)
+    from protocol_model.analyses.pools.table import read_pool_table
+    from protocol_model.inputs.scenario import load_scenario
+
+    named = read_pool_table(load_scenario(options.scenario)).properties if options.scenario else ()
+    return Setup(default_pool(), *load_variants(options.bugs), properties=named, is_read=False)
 
 
 def set_up(options: PoolOptions, *, of_any_size: bool = False) -> Setup:

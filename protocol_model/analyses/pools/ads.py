@@ -11,6 +11,7 @@ from protocol_model.site import derived
 from protocol_model.site.attributes import OF_A_JOB, OF_A_SLOT
 from protocol_model.site.expression import UNDEFINED, Expression, certain, reads
 from protocol_model.site.slots import SlotKind
+from protocol_model.spec.deadline import stop_if_late
 
 Texts = Mapping[str, str]
 """Expression text, by attribute in lower case."""
@@ -39,6 +40,7 @@ class Ads:
 
     def _read_by(self, text: str) -> tuple[Texts, Texts]:
         """Without the rest, equal questions are decided once."""
+        stop_if_late()
         read = reads([text], self.my, self.target)
         my, target = (
             ad if read.may_be_any else {n: ad[n] for n in sorted(read.attributes) if n in ad}

@@ -9,6 +9,7 @@ from protocol_model.inputs.classad.syntax import spell
 from protocol_model.site.account import Gap, Question, gaps
 from protocol_model.site.description import Machine, Site
 from protocol_model.site.jobs import Job, any_job
+from protocol_model.spec.deadline import stop_if_late
 
 
 class JobAds(NamedTuple):
@@ -54,5 +55,6 @@ def _versions(site: Site, machine: Machine, spec: JobSpec) -> Iterator[Job]:
         given.insert(0, ("ConcurrencyLimits", spell(spec.concurrency_limits)))
     owner = [spec.user] if spec.is_known else []
     for point in site.access_points:
+        stop_if_late()
         job = any_job(point.submit, point.schedd, given, *owner)
         yield from (job.running, job.at_startd(machine))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from protocol_model.analyses import scope
 from protocol_model.analyses.check import Checked, definition_of, select_properties, with_warnings
-from protocol_model.analyses.pools import PoolOptions, Setup, set_up
+from protocol_model.analyses.pools import PoolOptions, Setup, set_up_in_time
 from protocol_model.analyses.prove.instances import check_given_pool, check_growing_pools
 from protocol_model.analyses.results import Method, Result, Verdict
 from protocol_model.engines.proof.lemmas import MOST_GUESSES
@@ -65,7 +65,7 @@ def prove(
     """The pool's numbers of slots, jobs and schedds say where to look for a trace first."""
     pool, options = pool or PoolOptions(), options or ProveOptions()
     limits = Limits().within(options.timeout)
-    setup = _of_any_size(pool)
+    setup = _of_any_size(pool, limits)
     props = _safety_properties(setup, options)
     hints = {name: s for path in options.lemma_files for name, s in _read_lemmas(path).items()}
     watched = [*props, *(Safety(name, "", [hint], hint) for name, hint in hints.items())]
@@ -122,11 +122,12 @@ def prove(
     )
 
 
-def _of_any_size(options: PoolOptions) -> Setup:
+def _of_any_size(options: PoolOptions, limits: Limits) -> Setup:
     """A consumption policy still takes its number of claim ids from the number of slots."""
-    has_ids = any(each.num_claims for each in set_up(options).pool.slot_classes)
+    has_ids = any(each.num_claims for each in set_up_in_time(options, limits).pool.slot_classes)
     slots = options.slots if has_ids else None
-    return set_up(replace(options, slots=slots, jobs=None, schedds=None), of_any_size=True)
+    unsized = replace(options, slots=slots, jobs=None, schedds=None)
+    return set_up_in_time(unsized, limits, of_any_size=True)
 
 
 def _result(prop: Safety, verdict: Verdict, scoped: str) -> Result:

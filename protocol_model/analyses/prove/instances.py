@@ -6,7 +6,7 @@ from pathlib import Path
 
 from protocol_model.analyses.check import Checked, CheckOptions, check
 from protocol_model.analyses.check.enumeration import Engine
-from protocol_model.analyses.pools import MAX_BOUNDS, PoolOptions, set_up
+from protocol_model.analyses.pools import MAX_BOUNDS, PoolOptions, set_up_in_time
 from protocol_model.analyses.results import Verdict
 from protocol_model.engines.search import Limits
 from protocol_model.spec import Safety
@@ -29,7 +29,7 @@ def check_given_pool(
     """The check of the pool, by the name of each property that it violates."""
     if not props or limits.late:
         return {}
-    setup = set_up(pool)
+    setup = set_up_in_time(pool, limits)
     slots, jobs = (
         counted(len(setup.pool.slots), "slot"),
         counted(len(setup.pool.jobs), "job"),
@@ -58,21 +58,21 @@ def check_growing_pools(
 ) -> dict[str, Checked]:
     """For each property, the first of some ever larger pools that violates it."""
     found: dict[str, Checked] = {}
-    for larger in _growing(pool):
+    for larger in _growing(pool, limits):
         if not (left := [prop for prop in props if prop.name not in found]):
             break
         found |= check_given_pool(larger, left, files, limits, tell)
     return found
 
 
-def _growing(pool: PoolOptions) -> Iterator[PoolOptions]:
+def _growing(pool: PoolOptions, limits: Limits) -> Iterator[PoolOptions]:
     yield pool
     plain = replace(pool, slots=None, jobs=None, schedds=None)
-    given = set_up(pool).pool
+    given = set_up_in_time(pool, limits).pool
     for slots in range(1, _MOST_SLOTS + 1):
-        if set_up(replace(plain, slots=slots)).pool != given:
+        if set_up_in_time(replace(plain, slots=slots), limits).pool != given:
             yield replace(plain, slots=slots)
     # Two jobs of each class: at one schedd, and each at its own.
-    jobs = min(2 * len(set_up(plain).pool.jobs), MAX_BOUNDS["jobs"])
+    jobs = min(2 * len(set_up_in_time(plain, limits).pool.jobs), MAX_BOUNDS["jobs"])
     yield replace(plain, jobs=jobs, schedds=1)
     yield replace(plain, jobs=jobs, schedds=jobs, slots=2)

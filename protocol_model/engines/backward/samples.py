@@ -13,7 +13,7 @@ from protocol_model.engines.compiled.native import Array
 from protocol_model.engines.proof.bit_parallel import pack, unpack
 from protocol_model.engines.runs.stepper import Stepper
 from protocol_model.engines.runs.walkers import NO_MOVE, Walkers
-from protocol_model.engines.search import TIME_LIMIT, Limits, Moves
+from protocol_model.engines.search import Limits, Moves
 from protocol_model.engines.symmetry import Renaming
 from protocol_model.spec.system import System
 
@@ -135,8 +135,10 @@ class Samples:
 
     def _record(self, walk: Iterator[None], origins: Array | int, move: int) -> Batch:
         """The walk starts from where the move leads from these visits."""
-        if self._limits.late or self._bytes > _MOST_BYTES:
-            raise Undecided(TIME_LIMIT if self._limits.late else "the memory that it may use")
+        if self._limits.late:
+            raise Undecided(self._limits.cause)
+        if self._bytes > _MOST_BYTES:
+            raise Undecided("the memory that it may use")
         first, visited = self._visits, []
         for _ in walk:
             visited.append(self._walkers.states.copy())

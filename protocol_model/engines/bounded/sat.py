@@ -6,7 +6,7 @@ from pysat.solvers import Minisat22
 
 from protocol_model.engines.bounded.circuit import OFF, ON, Circuit, Wire, opposite
 from protocol_model.engines.bounded.solver import Undecided
-from protocol_model.engines.search import TIME_LIMIT, Limits
+from protocol_model.engines.search import Limits
 
 _CONFLICTS_BETWEEN_LOOKS = 2000
 
@@ -68,7 +68,7 @@ class Sat:
         answer = None
         while answer is None:
             if self._limits.late:
-                raise Undecided(TIME_LIMIT)
+                raise Undecided(self._limits.cause)
             self._solver.conf_budget(_CONFLICTS_BETWEEN_LOOKS)
             answer = self._solver.solve_limited(literals, expect_interrupt=True)
         return bool(answer)

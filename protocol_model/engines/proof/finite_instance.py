@@ -15,6 +15,7 @@ from protocol_model.engines.proof.invariants import (
     next_of,
 )
 from protocol_model.spec import terms
+from protocol_model.spec.deadline import stop_if_late
 from protocol_model.spec.definition import Definition
 from protocol_model.spec.instance import Index
 from protocol_model.spec.knowledge import UNLIMITED, Values
@@ -78,6 +79,7 @@ class FiniteInstance(Circuit):
         self.computed: dict[Read, Options] = {}
         """Each variable's cell after the step, as gates. `cells` has it as inputs too."""
         for variable in self.variables:
+            stop_if_late()
             self._add_next(variable)
         self.broken = cache(self._broken)
 

@@ -11,8 +11,8 @@ from protocol_model.engines.proof.finite_instance import FiniteInstance
 from protocol_model.engines.proof.invariants import Invariant, open_sorts
 from protocol_model.engines.proof.lemmas import MOST_GUESSES, Gap, LemmaSearch
 from protocol_model.engines.proof.obligations import Obligation, obligations
-from protocol_model.engines.search import TIME_LIMIT, Limits
-from protocol_model.spec.deadline import OutOfTime
+from protocol_model.engines.search import Limits
+from protocol_model.spec.deadline import OutOfTime, stop_if_late, until
 from protocol_model.spec.definition import Definition
 from protocol_model.spec.overflow import out_of_range
 from protocol_model.spec.properties import Safety, Situation
@@ -90,11 +90,11 @@ class Prover:
         for bystanders in _BYSTANDERS:
             search = None
             try:
-                if self._limits.late:
-                    raise Undecided(TIME_LIMIT)
-                search = self._search(bystanders)
-                hints = [*self._hints, *(invariants or ())]
-                invariants = search.support(goals, hints, guesses, self._stand_alone)
+                with until(lambda: self._limits.late):
+                    stop_if_late()
+                    search = self._search(bystanders)
+                    hints = [*self._hints, *(invariants or ())]
+                    invariants = search.support(goals, hints, guesses, self._stand_alone)
                 if any(map(search.samples.refute, goals)):
                     return Arises(self._sizes(bystanders))
                 if invariants is None:
@@ -102,7 +102,7 @@ class Prover:
                 new = [each for each in invariants if each not in self._granted]
                 duties, failed = self._for_every_size(new, search.direct_support(new))
             except OutOfTime:
-                return Stuck(f"the search was ended by {TIME_LIMIT}", None)
+                return Stuck(f"the search was ended by {self._limits.cause}", None)
             except Undecided as limit:
                 cause, gap = f"the search was ended by {limit}", search.gap if search else None
                 return Stuck(cause, gap, can_go_on=isinstance(limit, OutOfGuesses))
@@ -130,7 +130,7 @@ class Prover:
         """Whether the samples of any search so far reach the situation."""
         invariant = Invariant.against(situation, self._definition)
         samples = [search.samples for search in self._searches.values()]
-        with suppress(Undecided, OutOfTime):
+        with suppress(Undecided, OutOfTime), until(lambda: self._limits.late):
             for each in samples:
                 if not each.refute(invariant) and invariant.can_break(self._definition):
                     each.explore([invariant])

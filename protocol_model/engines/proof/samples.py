@@ -12,7 +12,7 @@ from protocol_model.engines.proof.bit_parallel import BitParallel, Precomputed, 
 from protocol_model.engines.proof.finite_instance import FiniteInstance, Way
 from protocol_model.engines.proof.guided_samples import guided_samples
 from protocol_model.engines.proof.invariants import Invariant
-from protocol_model.engines.search import TIME_LIMIT, Limits
+from protocol_model.engines.search import Limits
 from protocol_model.spec.model import Action
 from protocol_model.spec.terms import Param, Read, Term
 
@@ -143,7 +143,7 @@ class Samples:
 
     def _round(self, states: BitParallel) -> list[BitParallel]:
         if self._limits.late:
-            raise Undecided(TIME_LIMIT)
+            raise Undecided(self._limits.cause)
         liked = {action: self._liking(action, states) for action in self._model.definition.paths}
         visited = []
         for number in range(1, _STEPS_PER_ROUND + 1):

@@ -14,6 +14,7 @@ from protocol_model.inputs.config.macros import Entry, Macros
 from protocol_model.inputs.config.origin import Origin, refusal
 from protocol_model.inputs.config.source import Line, Source
 from protocol_model.inputs.config.stand_ins import TEMPLATE
+from protocol_model.spec.deadline import stop_if_late
 
 MAX_INCLUDE_DEPTH = 19  # HTCondor's own
 
@@ -40,6 +41,7 @@ class Interpreter:
     def run_lines(self, lines: Sequence[Line], outer: Truth = ALWAYS) -> None:
         ifs = [_If(outer, None)]
         for line in lines:
+            stop_if_late()
             try:
                 if line.kind in ("if", "elif", "else", "endif"):
                     self._branch(line, ifs)
