@@ -18,23 +18,29 @@ def in_utc(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("first", "last", "day_first"),
+    ("first", "last", "is_unusual"),
     [
         ("12/05/26", "13/05/26", True),
         ("31/05/26", "01/06/26", True),
         ("31/12/26", "01/01/27", True),
         ("04/05/26", "05/05/26", True),
         ("12/05", "13/05", True),
+        ("26/05/04", "26/05/05", True),
+        ("26/05/31", "26/06/01", True),
+        ("26/12/31", "27/01/01", True),
+        ("12/31", "01/01", False),
+        ("02/28", "03/01", False),
+        ("02/29", "03/01", False),
         ("05/04/26", "05/05/26", False),
         ("05/31/26", "06/01/26", False),
     ],
 )
-def test_a_run_across_midnight_in_either_order_of_dates(explained, first, last, day_first):
+def test_a_run_across_midnight_in_either_order_of_dates(explained, first, last, is_unusual):
     found = explained(f"{first} 23:59:00 {SHADOW}\n{last} 00:01:00 {REQUEUES}\n")
-    assert ([run.ran for run in found.evictions], bool(found.warnings)) == ([120], day_first)
+    assert ([run.ran for run in found.evictions], bool(found.warnings)) == ([120], is_unusual)
 
 
-@pytest.mark.parametrize("date", ["04/05/26", "05/04/26"])
+@pytest.mark.parametrize("date", ["04/05/26", "05/04/26", "26/05/04"])
 def test_another_log_shows_the_order_of_dates(explained, date):
     sched_log = lines(SHADOW, minute=1) + lines(REQUEUES, minute=11)
     events = (EXECUTES + EVICTED).replace("042.", "001.")

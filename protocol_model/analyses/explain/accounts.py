@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 
+from protocol_model.analyses.explain.clocks import NO_LEAD, Lead
 from protocol_model.analyses.explain.results import Run
 from protocol_model.inputs.logs import event_ads, event_log, run_logs
 from protocol_model.inputs.logs.files import Log
@@ -31,8 +32,8 @@ class Account:
     kind: Kind
     runs: list[Run] = field(default_factory=list)
     ends: float = 0
-    ahead: float = 0
-    """Seconds by which its clock is ahead of the one that all accounts are put on."""
+    lead: Lead = NO_LEAD
+    """Of its clock, over the one that all accounts are put on."""
     statuses: dict[str, tuple[float, str, str | None]] = field(default_factory=dict)
     """When a job was last held, released or removed, which of them, and the reason."""
     users: dict[str, str] = field(default_factory=dict)

@@ -14,7 +14,7 @@ from protocol_model.analyses.explain.causes import COMPLETED, HELD, REMOVED, REQ
 from protocol_model.analyses.explain.results import EVICTED, EXITED, RUNNING, SIGNALLED, Origin, Run
 from protocol_model.inputs.logs.files import Log
 from protocol_model.inputs.logs.job_ads import JobAd, job_ads
-from protocol_model.inputs.logs.lines import Line, as_text, local, written
+from protocol_model.inputs.logs.lines import Line, as_text, elapsed, local, written
 
 _FATES = {1: REQUEUED, 3: REMOVED, 4: COMPLETED, 5: HELD}
 _LATEST = 2**33
@@ -115,11 +115,12 @@ def _end(run: Run, ad: JobAd, fate: str | None, changed: float) -> None:
     if fate and not ad.epoch_write_date:  # An epoch ad has the wall clock time of the run before.
         vacated = _moment(ad.last_vacate_time)
         if 0 <= ad.last_remote_wall_clock_time < _LATEST:  # It restarts when a shadow reconnects.
-            ended = max(vacated, began + ad.last_remote_wall_clock_time)
+            stopped = ad.job_current_start_date + ad.last_remote_wall_clock_time
+            ended = _moment(max(ad.last_vacate_time if vacated else 0, stopped)) or began
         elif vacated > began:
             ended = vacated
     run.ended = run.seconds = ended
-    run.time, run.ran, run.outcome = written(ended), max(0, ended - began), EXITED
+    run.time, run.ran, run.outcome = written(ended), elapsed(began, ended), EXITED
     if fate == COMPLETED:
         run.fate = fate
         return

@@ -8,7 +8,7 @@ from itertools import chain
 from protocol_model.analyses.explain import causes
 from protocol_model.analyses.explain.accounts import Account, cluster_of
 from protocol_model.analyses.explain.causes import COMPLETED, HELD, REMOVED, REQUEUED, Weight
-from protocol_model.analyses.explain.clocks import Clocks
+from protocol_model.analyses.explain.clocks import NO_LEAD, Clocks
 from protocol_model.analyses.explain.results import (
     EVICTED,
     EXITED,
@@ -17,7 +17,14 @@ from protocol_model.analyses.explain.results import (
     Origin,
     Run,
 )
-from protocol_model.inputs.logs.lines import SKEW, elapsed, is_number, is_same_host
+from protocol_model.inputs.logs.lines import (
+    HOUR,
+    SKEW,
+    elapsed,
+    is_number,
+    is_same_host,
+    may_repeat,
+)
 from protocol_model.inputs.logs.parts import Kind
 
 ORDER = (
@@ -33,7 +40,7 @@ _NO_ORDER = causes.UNKNOWN, causes.FAILURE
 
 
 def joined(accounts: Sequence[Account], clocks: Clocks) -> list[Run]:
-    """Every run once. It sets each account's `ahead`."""
+    """Every run once. It sets each account's `lead`."""
     first, *others = sorted(accounts, key=lambda account: ORDER.index(account.kind))
     if not others or first.kind is others[-1].kind is Kind.START:
         return list(chain(*(runs for a in (first, *others) for runs in (a.undated, a.runs))))
@@ -49,11 +56,12 @@ def joined(accounts: Sequence[Account], clocks: Clocks) -> list[Run]:
                 if known.may_have(run)
                 for moment in _moments(run, (run.slot, None) if run.slot else (_ANY_SLOT,))
             )
-            account.ahead = clocks.ahead(account.name, moments, first.name, known.moments) or 0
-        for run in (*account.runs, *account.undated) if account.ahead else ():
-            run.seconds -= account.ahead
-            run.began = run.began and run.began - account.ahead
-            run.ended = run.ended and run.ended - account.ahead
+            account.lead = clocks.ahead(account.name, moments, first.name, known.moments) or NO_LEAD
+        corrected = account.lead.corrected
+        for run in (*account.runs, *account.undated) if account.lead != NO_LEAD else ():
+            run.seconds = corrected(run.seconds)
+            run.began = run.began and corrected(run.began)
+            run.ended = run.ended and corrected(run.ended)
         has_codes = account.kind in (Kind.EVENTS, Kind.EVENT_ADS, Kind.JOB_ADS)
         for run in runs:
             if (
@@ -62,7 +70,7 @@ def joined(accounts: Sequence[Account], clocks: Clocks) -> list[Run]:
                 and not (has_codes and run.evicted)
             ):
                 run.why = run.why._replace(weight=Weight.INDIRECT)
-        known.take(runs, account.ends - account.ahead)
+        known.take(runs, corrected(account.ends))
         known.aside += (run for run in account.runs if run.outcome is UNRETIRED)
         known.take_undated(account.undated)
     if parallel := {cluster for account in accounts for cluster in account.parallel}:
@@ -166,10 +174,11 @@ class _Known:
             by_job[run.job, run.origin].append(run)
         for (job, origin), vague in by_job.items():
             began, ended = vague[0].began or 0, vague[0].ended or 0
+            since, until = began - HOUR * may_repeat(began), ended + HOUR * may_repeat(ended)
             told = [
                 run
                 for run in self.by_job[job]
-                if began - 1 <= self.until[run] and (run.began or run.seconds) <= ended + 1
+                if since - 1 <= self.until[run] and (run.began or run.seconds) <= until + 1
                 if run.origin.is_same(origin) is not False
             ]
             told.sort(key=lambda run: (run.began or run.seconds, self.until[run]))
@@ -205,7 +214,8 @@ def _distance(one: Run, until: float, other: Run, other_until: float) -> float |
     if (one.slot and other.slot and one.slot != other.slot) or not _may_be_one(one, other):
         return None
     begins, other_begins = one.began or one.seconds, other.began or other.seconds
-    apart = max(begins - other_until, other_begins - until)
+    # Where summer time ends, a run may end before it began.
+    apart = max(min(begins, until) - other_until, min(other_begins, other_until) - until)
     is_vague = one.began is None or other.began is None
     if apart > (SKEW if is_vague else _SLACK):
         return None

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
-from protocol_model.analyses.explain.clocks import Clocks
+from protocol_model.analyses.explain.clocks import NO_LEAD, Clocks
 from protocol_model.analyses.explain.startd import Startd
 from protocol_model.inputs.logs import match_logs
 from protocol_model.inputs.logs.files import Log
@@ -68,17 +68,17 @@ class Matches:
             for startd in self.startds:
                 records = found[startd.name]
                 moments = [((r.job, parent_of(s)), r.seconds) for _, s, r in records]
-                ahead = clocks.ahead(name, moments, startd.name, self.starts[startd.name])
-                if ahead is None:
+                lead = clocks.ahead(name, moments, startd.name, self.starts[startd.name])
+                if lead is None:
                     asked: dict[Hashable, Sequence[float]] = dict(startd.requests.times.items())
                     slots = [(parent_of(slot), each.seconds) for _, slot, each in records]
-                    ahead = clocks.ahead(name, slots, startd.name, asked, least=3)
-                ahead = ahead if ahead and abs(ahead) > SKEW else 0
+                    lead = clocks.ahead(name, slots, startd.name, asked, least=3)
+                lead = lead if lead and max(map(abs, lead.seconds)) > SKEW else NO_LEAD
                 for kind, slot, each in records:
-                    moved = each._replace(seconds=each.seconds - ahead)
+                    moved = each._replace(seconds=lead.corrected(each.seconds))
                     self.records[kind, startd.name, slot].append(moved)
                 if whose == LogKind.NEGOTIATOR:
-                    ends = parts[-1].clock(parts[-1].last_line) - ahead
+                    ends = lead.corrected(parts[-1].clock(parts[-1].last_line))
                     self.negotiator_ends[startd.name] = max(self.negotiator_ends[startd.name], ends)
         for same in self.records.values():
             same[:] = _once_each(sorted(same, key=_WHEN))

@@ -5,6 +5,7 @@ from itertools import combinations, pairwise
 
 from protocol_model.analyses.explain.causes import FAILURE, LEASE_EXPIRED, VANISHED
 from protocol_model.analyses.explain.results import NO_ORIGIN, Origin, Run, Story
+from protocol_model.inputs.logs.lines import may_repeat
 
 _MAY_BE_LOST = FAILURE, LEASE_EXPIRED
 _SLACK = 10
@@ -47,7 +48,7 @@ def _overlap(runs: Sequence[Run]) -> bool:
         if run.began and run.started_at and not (run.startd and run.cause in _MAY_BE_LOST)
     )
     for (startd, _, until), (other, began, _) in pairwise(spans):
-        if startd == other and began < until - (0 if startd else _SLACK):
+        if startd == other and began < until - (0 if startd else _SLACK) and not may_repeat(began):
             return True
     # In one log, that reads as two starts and then two ends.
     return any(

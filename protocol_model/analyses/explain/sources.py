@@ -15,7 +15,7 @@ from protocol_model.analyses.explain.results import Run
 from protocol_model.analyses.explain.startd import Startd
 from protocol_model.errors import BadInput
 from protocol_model.inputs.logs.files import Log, Unread, Unreadable, logs_in, skim
-from protocol_model.inputs.logs.lines import Clock, has_year, is_same_host, local
+from protocol_model.inputs.logs.lines import Clock, Order, has_year, is_same_host, local
 from protocol_model.inputs.logs.parts import Kind
 
 UNUSED = {Kind.UNKNOWN, Kind.OTHER_DAEMON}
@@ -46,16 +46,24 @@ def open_all(
         except Unreadable as error:
             unreadable.append(error)
     timed = [log for log in logs if log.first_line and log.kind not in UNUSED]
-    dated = next((log for log in timed if has_year(log.first_line)), None)
-    near = dated.clock(dated.first_line) if dated else _date_of_ads(logs)
-    near = near or (timed[0].clock(timed[0].first_line) if timed else 0)
-    settle_order_of_dates(timed, near)
+    settle_order_of_dates(timed, _some_time(timed, logs))
+    near = _some_time(timed, logs)
     for log in logs:
-        log.clock, log.progress = Clock(near, log.clock.day_first), progress
+        log.clock, log.progress = Clock(near, log.clock.order), progress
     logs.sort(
         key=lambda log: (log.clock(log.first_line) if log.first_line else 0, not log.looks_older)
     )
     return logs, unreadable
+
+
+def _some_time(timed: Sequence[Log], logs: Sequence[Log]) -> float:
+    def start(log: Log) -> float:
+        return Clock(order=log.clock.order)(log.first_line)
+
+    if dated := next((log for log in timed if has_year(log.first_line)), None):
+        return start(dated)
+    near = _date_of_ads(logs) or max((log.leap_day for log in timed), default=0)
+    return near or (start(timed[0]) if timed else 0)
 
 
 def _date_of_ads(logs: Sequence[Log]) -> int:
@@ -181,8 +189,9 @@ def warnings(logs: Sequence[Log], has_startd: bool) -> Iterator[str]:
     for name, failure in {log.name: log.unread_in_file.failure for log in logs}.items():
         if failure:
             yield f"{name} cannot be read to its end: {failure}. The rest may tell of an eviction."
-    for name in dict.fromkeys(log.name for log in logs if log.clock.day_first):
-        yield f"{name} was read with the day before the month."
+    for name, order in dict.fromkeys((log.name, log.clock.order) for log in logs):
+        if order not in (None, Order.MONTH_FIRST):
+            yield f"{name} was read with {order}."
     unused = UNUSED if has_startd else {*UNUSED, Kind.NEGOTIATOR}
     used = {log.name for log in logs if log.kind not in unused}
     for name, log in {log.name: log for log in logs if log.name not in used}.items():

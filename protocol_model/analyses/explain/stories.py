@@ -73,8 +73,9 @@ def _statuses(accounts: Sequence[Account]) -> dict[str, tuple[float, str, str | 
     statuses: dict[str, tuple[float, str, str | None]] = {}
     for account in accounts:
         for job, (seconds, status, reason) in account.statuses.items():
-            if job not in statuses or seconds - account.ahead > statuses[job][0] + _SLACK:
-                statuses[job] = seconds - account.ahead, status, reason
+            when = account.lead.corrected(seconds)
+            if job not in statuses or when > statuses[job][0] + _SLACK:
+                statuses[job] = when, status, reason
     return statuses
 
 

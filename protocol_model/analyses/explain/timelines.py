@@ -14,9 +14,10 @@ def timelines_of(
 ) -> Iterator[Timeline]:
     """A slot that no StartLog tells of has only its runs."""
     for startd, account in zip(startds, accounts, strict=True):
-        ends = (startd.lives[-1].exits or account.ends) - account.ahead
+        corrected = account.lead.corrected
+        ends = corrected(startd.lives[-1].exits or account.ends)
         for slot in startd.histories.values():
-            spans = [span._replace(seconds=span.seconds - account.ahead) for span in slot.spans]
+            spans = [span._replace(seconds=corrected(span.seconds)) for span in slot.spans]
             if spans:
                 yield Timeline(startd.machine, slot.name, spans, ends, startd.name)
     drawn = {

@@ -93,7 +93,8 @@ class Log:
         self.size = part.ends - part.begins
         self.lines_before = lines_before
         self.unread = self.unread_in_file = unread
-        self.clock = Clock(day_first=part.day_first)
+        self.clock = Clock(part.leap_day, part.order)
+        self.leap_day = part.leap_day
         self.progress: Callable[[int], None] = lambda _: None
         self.line_count = 0
         self.is_cut_off = False

@@ -4,6 +4,7 @@ import calendar
 import re
 import time
 from collections.abc import Callable
+from enum import StrEnum
 from functools import lru_cache
 from typing import TypeVar
 
@@ -39,6 +40,7 @@ PREFIX = re.compile(
 ADDRESS = rb"<[^<>\s]+>"
 SKEW = 60
 """Seconds by which two machines' clocks may differ."""
+HOUR, DAY = 3600, 86400
 
 _SECRET = re.compile(
     r"((?:(?:#|%23)\d+){2}(?:#|%23))(?!\.\.\.(?![\w\[]))(?:\[[^\]]*\]? ?)?[^\s)]*"
@@ -50,7 +52,8 @@ _HEX_TO_ZERO = bytes.maketrans(b"123456789abcdefABCDEF", b"0" * 21)
 _KEY = b"0" * 24
 _LONGEST_QUOTE = 500
 _YEAR = 365 * 86400
-_SOME_YEAR = 2001
+_SOME_YEAR, _LEAP_YEAR = 2001, 2004
+_CHANGE_MONTHS = 3, 4, 9, 10, 11
 _MOST_SHAPES = 20_000
 _LONGEST_SHAPE = 1000
 _SECONDS = {f"{seconds // 60:02}:{seconds % 60:02}": seconds for seconds in range(3600)}
@@ -115,14 +118,26 @@ def has_year(line: bytes) -> bool:
     return not date or len(_numbers(date)) == 3
 
 
-def may_have_day_first(line: bytes) -> bool:
+def may_have_another_order(line: bytes) -> bool:
     return bool(_EITHER_ORDER.match(_prefix(line)["date"] or b""))
 
 
 def elapsed(since: float, until: float) -> float:
-    """To the millisecond, and 0 if a clock was put back."""
-    seconds = until - since
-    return 0 if seconds < 0 else seconds if type(seconds) is int else round(seconds, 3)
+    """To the millisecond, and 0 if a clock was put back at an odd time."""
+    if (seconds := until - since) < 0:
+        return round(seconds + HOUR, 3) if -HOUR < seconds < -SKEW and may_repeat(until) else 0
+    return seconds if type(seconds) is int else round(seconds, 3)
+
+
+def may_change_clocks(seconds: float) -> bool:
+    """Whether summer time may begin or end on this day. Without a year it may be any weekday."""
+    when = time.gmtime(seconds)
+    return when.tm_mon in _CHANGE_MONTHS and (when.tm_wday == 6 or when.tm_year <= _LEAP_YEAR)
+
+
+def may_repeat(seconds: float) -> bool:
+    """Whether this may be in the hour that comes twice when summer time ends."""
+    return seconds % DAY < 4 * HOUR and may_change_clocks(seconds)
 
 
 @lru_cache(maxsize=16)
@@ -136,15 +151,28 @@ def local(epoch: float) -> int:
     return int(epoch) + time.localtime(epoch).tm_gmtoff
 
 
+class Order(StrEnum):
+    """Of the numbers in a date such as 04/05/06."""
+
+    MONTH_FIRST = "the month before the day"
+    DAY_FIRST = "the day before the month"
+    YEAR_FIRST = "the year before the month"
+
+
 class Clock:
     """Turns timestamps into seconds of local time.
 
     A date without a year is taken to be the one nearest to the latest time so far.
     """
 
-    def __init__(self, near: float = 0, day_first: bool | None = None) -> None:
-        self.day_first = day_first
-        """None until a day over 12 shows the order. Until then the month is taken to be first."""
+    def __init__(self, near: float = 0, order: Order | None = None, in_turn: bool = False) -> None:
+        """`in_turn` if it is given a file's lines in order, so that each date follows the last."""
+        self.order = order
+        """None until a number over 12 shows it. Until then the month is taken to be first."""
+        self.leap_day = 0
+        """The time of a 29 February that was read without a year, in a year that has one."""
+        self._date: tuple[int, ...] = ()
+        self._in_turn = in_turn
         self.latest = near or _midnight(_SOME_YEAR, 7, 1)
         self._hours: dict[str, int] = {}
         """By a timestamp up to its minutes, so that few lines need the regular expression."""
@@ -192,16 +220,32 @@ class Clock:
         parts = _numbers(date)
         if _EITHER_ORDER.match(date):
             one, other, *rest = parts
-            if min(one, other) <= 12 < max(one, other) <= 31:
-                self.day_first = self.day_first or one > 12
-            if self.day_first and other <= 12:
+            if self._in_turn and _goes_on_with_the_year_first(self._date, parts):
+                self.order = Order.YEAR_FIRST
+            elif min(one, other) <= 12 < max(one, other) <= 31:
+                shown = Order.DAY_FIRST if one > 12 else Order.MONTH_FIRST
+                self.order = shown if self.order in (None, Order.MONTH_FIRST) else self.order
+            self._date = parts
+            if self.order is Order.YEAR_FIRST and rest:
+                parts = other, *rest, one
+            elif self.order is Order.DAY_FIRST and other <= 12:
                 parts = other, one, *rest
         if len(parts) == 3:
             year, month, day = parts if parts[0] > 99 else (parts[2], *parts[:2])
             return _midnight(year + 2000 if year < 100 else year, month, day)
+        if parts == (2, 29):
+            self.leap_day = _midnight(_LEAP_YEAR, *parts)
         year = time.gmtime(self.latest).tm_year
         days = (_midnight(each, *parts) for each in (year - 1, year, year + 1))
         return min(days, key=lambda seconds: abs(seconds - self.latest))
+
+
+def _goes_on_with_the_year_first(before: tuple[int, ...], after: tuple[int, ...]) -> bool:
+    """Whether two dates that would else be years apart are then within a month."""
+    if not (len(before) == len(after) == 3 and before[2] != after[2] and before[0] > 12):
+        return False
+    one, other = (_midnight(2000 + year, month, day) for year, month, day in (before, after))
+    return max(before[2], after[2]) <= 31 and abs(other - one) <= 31 * DAY
 
 
 @lru_cache(maxsize=1000)
@@ -213,7 +257,7 @@ def _numbers(date: bytes) -> tuple[int, ...]:
 @lru_cache(maxsize=1000)
 def _midnight(year: int, month: int, day: int) -> int:
     first = (min(max(year, 1971), 9000), min(max(month, 1), 12), 1, 0, 0, 0)
-    return calendar.timegm(first) + (day - 1) * 86400
+    return calendar.timegm(first) + (day - 1) * DAY
 
 
 _CHANGE = re.compile(

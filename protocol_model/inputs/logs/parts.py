@@ -1,7 +1,6 @@
 """Divides a file into the logs that it holds, since `cat` may have joined several."""
 
 import re
-import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
@@ -12,15 +11,17 @@ from protocol_model.inputs.logs.event_log import HEADER
 from protocol_model.inputs.logs.lines import (
     ADDRESS,
     DIGITS_TO_ZERO,
+    HOUR,
     SKEW,
     SYSLOG,
     SYSLOG_HOST,
     Clock,
     Meanings,
+    Order,
     as_text,
-    has_year,
     host_at,
     is_same_host,
+    may_repeat,
 )
 
 
@@ -47,8 +48,9 @@ class Part:
     last: bytes = b""
     """Text that starts with its first and its last time."""
     host: str | None = None
-    day_first: bool | None = None
-    """None if no date in the file shows the order."""
+    order: Order | None = None
+    """None if no date in the file shows it."""
+    leap_day: int = 0
 
 
 _SCANNED_IN_FULL = 1 << 18
@@ -100,20 +102,24 @@ def _daemon_of(shape: bytes, start: int) -> Kind:
 _DAEMON_OF = Meanings(_daemon_of)
 
 
-def parts_of(windows: Callable[[], Iterable[bytes]], day_first: bool | None = None) -> list[Part]:
-    """Each window is some 64 KB of whole lines."""
-    divider, offset = _Divider(Clock(day_first=day_first)), 0
+def parts_of(
+    windows: Callable[[], Iterable[bytes]], leap_day: int = 0, order: Order = Order.MONTH_FIRST
+) -> list[Part]:
+    """Each window is some 64 KB of whole lines. A date may show that it must begin again."""
+    clock = Clock(leap_day, None if order is Order.MONTH_FIRST else order, in_turn=True)
+    divider, offset = _Divider(clock), 0
     for window in windows():
         if offset < _SCANNED_IN_FULL or not divider.skips(window):
             for place, line, is_glued in _lines(window):
                 divider.read(line, offset + place, is_glued)
         offset += len(window)
         _DAEMON_OF.forget_unread()
-        if divider.clock.day_first and not day_first:
-            return parts_of(windows, day_first=True)
+        if clock.order not in (None, order) or clock.leap_day > leap_day:
+            return parts_of(windows, clock.leap_day or leap_day, clock.order or order)
     divider.parts[-1].ends = offset
     for part in divider.parts:  # DEBUG_TIME_FORMAT has no say over an event log.
-        part.day_first = divider.clock.day_first if part.kind is not Kind.EVENTS else False
+        part.order = Order.MONTH_FIRST if part.kind is Kind.EVENTS else clock.order
+        part.leap_day = leap_day
     return [part for part in divider.parts if part.ends > part.begins] or [Part(0)]
 
 
@@ -245,10 +251,8 @@ class _Divider:
             return False
         if now < self.began or (self.parts[-1].kind is Kind.START and b"*****" in stamped):
             return True
-        when = time.gmtime(now)
-        is_sunday = when.tm_wday == 6 or not has_year(stamped)
-        if back <= 3600 and is_sunday and when.tm_mon in (3, 4, 10, 11) and when.tm_hour < 4:
-            return False  # Summer time ends.
+        if back <= HOUR and may_repeat(now):
+            return False
         return back > min(SKEW, max(2, (self.now - self.began) / 2))
 
 
