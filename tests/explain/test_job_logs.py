@@ -195,6 +195,7 @@ def held(code):
 REMOVAL = "Job was aborted.", "via condor_rm (by user alice)"
 SUSPENSION = event(10, 2, "Job was suspended.") + event(11, 4, "Job was unsuspended.")
 EXECUTES = event(1, 1, "Job executing on host: <192.0.2.20:9618>")
+OUT_OF_MEMORY = event(7, 11, "Shadow exception!", "Error: Job has gone over cgroup memory limit")
 EVICTED = event(4, 11, "Job was evicted.", "(0) Job was not checkpointed.")
 
 
@@ -207,6 +208,9 @@ EVICTED = event(4, 11, "Job was evicted.", "(0) Job was not checkpointed.")
         (EVICTED + event(9, 30, *REMOVAL), "unknown", "requeued", 600),
         (event(7, 11, "Shadow exception!", "Error") + held(13), "failure", "held", 600),
         (held(34), "job-limit", "held", 600),
+        (OUT_OF_MEMORY + held(34), "job-limit", "held", 600),
+        (OUT_OF_MEMORY + event(9, 11, *REMOVAL), "job-limit", "requeued", 600),
+        (event(7, 11, "Shadow exception!", "Error") + held(3), "failure", "requeued", 600),
         (SUSPENSION + EVICTED, "unknown", "requeued", 480),
         (event(4, 11, "Job was evicted. Code 1016 Subcode 0"), "hibernation", "requeued", 600),
     ],
@@ -230,6 +234,12 @@ def test_a_line_of_an_event_that_begins_like_a_timestamp(explained, line):
     found = explained(EXECUTES + evicted + event(1, 12, "Job executing on host: <192.0.2.20:9618>"))
     assert [e.reason for e in found.evictions] == ["it went"]
     assert len(found.unread) == ("ERROR" in line)
+
+
+def test_a_job_that_is_evicted_once_and_then_removed_is_in_no_loop(explained):
+    again = event(1, 20, "Job executing on host: <192.0.2.20:9618>") + event(9, 30, *REMOVAL)
+    found = explained(EXECUTES + EVICTED + again)
+    assert (len(found.evictions), list(found.findings)) == (2, [])
 
 
 def test_an_event_without_a_job_id_is_an_entry(explained):

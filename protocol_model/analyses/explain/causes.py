@@ -197,6 +197,8 @@ REFUSALS = frozenset({1006, *range(1026, 1037)})
 """The startd would not start the job."""
 HOLDS_OF_A_RUN = frozenset({12, 21, 33, 34, 36, 46, 47})
 """Only a job that has run is held with these."""
+OF_THE_QUEUE = frozenset({1, 3, 5, 26, 27, REMOVAL_CODE})
+"""A command or a policy, which may strike a job that waits."""
 
 _REASONS = [
     (re.compile(sign), why)
@@ -208,6 +210,7 @@ _REASONS = [
         (rb"^File transfer failed", Why(FAILURE, Weight.GUESS)),
         (rb"^Create_Process|^Failed to start (main )?job|^(Pre|Post) script failed", DIED),
         (rb"^Job was held due to OOM|^Docker job has gone over memory", _LIMITED),
+        (rb"has gone over (cgroup )?memory limit", Why(JOB_LIMIT, Weight.REPORTED)),
         (rb"via condor_|\(by user|OtherJobRemoveRequirements", _COMMANDED),
     )
 ]

@@ -13,6 +13,7 @@ from protocol_model.analyses.explain.causes import (
     RANK,
     STALE_AD_RACE,
     UNKNOWN,
+    USER_COMMAND,
     USER_PRIORITY,
 )
 from protocol_model.analyses.explain.matches import REQUEST_DELAY, Matches, Record, between
@@ -58,7 +59,7 @@ def _about(code: Pattern, message: str, evictions: Sequence[Run]) -> Finding:
 
 def restart_loops(stories: Sequence[Story]) -> Iterator[Finding]:
     for story in stories:
-        same = [run for run in story.runs if run.evicted]
+        same = [run for run in story.runs if run.evicted and run.cause != USER_COMMAND]
         same[1:] = [run for before, run in pairwise(same) if not _are_nodes(before, run)]
         if len(same) > 1:
             causes = ", ".join(dict.fromkeys(str(each.cause) for each in same))

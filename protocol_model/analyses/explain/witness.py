@@ -181,7 +181,9 @@ def _is_sequel(run: Run, code: int, now: float) -> bool:
     """Whether a hold or a removal is what ended this run. Older releases give evictions no code."""
     if not run.why or (run.fate in (HELD, REMOVED) and run.code != causes.REMOVAL_CODE):
         return False
-    is_open = run.code is None and run.why.weight < Weight.ACCESS_POINT
+    # A command or a policy makes no shadow fail, so after a failure it is not the cause.
+    certain = Weight.REPORTED if code in causes.OF_THE_QUEUE else Weight.ACCESS_POINT
+    is_open = run.code is None and run.why.weight < certain
     return run.code == code or (is_open and now - run.seconds <= FOLLOWS)
 
 
