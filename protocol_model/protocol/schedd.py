@@ -1,5 +1,7 @@
 """The schedd: it requests, activates, reuses and releases claims. (schedd.cpp)"""
 
+from collections.abc import Callable
+
 from protocol_model.protocol import (
     accountant,
     concurrency_limits,
@@ -30,6 +32,7 @@ from protocol_model.spec import (
     Truth,
     Value,
     action,
+    choose,
     exists,
     holds,
     ite,
@@ -39,6 +42,8 @@ from protocol_model.spec import (
     send,
     tell,
 )
+
+HOLDS_DEAD_ID = "the schedd still has a match record with that stale id"
 
 
 @rule
@@ -121,14 +126,30 @@ def request_claim(s: Expr, j: Expr, with_id: Expr | Id) -> None:
     match_record.request.send(j, request_for(s, j), policy.schedd[j], policy.startd[s], text)
 
 
+def _already_holds(s: Expr, j: Expr, given: Expr) -> Truth:
+    """Dead ids are all stored alike, so whether one is a record's is a free choice."""
+
+    def at_schedd(test: Callable[[Expr], Truth]) -> Expr:
+        return exists(Job, lambda k: policy.schedd[k] == policy.schedd[j] and test(k))
+
+    def may_have_it(k: Expr) -> Truth:
+        held = match_record.slot[k]
+        # A dynamic slot takes over its parent's id. Final draining spares that of a claim's record.
+        return (slot.is_cut_from(held, s) and match_record.was_granted(k)) or (
+            held == s and (claim_id[k] == Id.DEAD or policy.has(Feature.DRAIN))
+        )
+
+    if given != Id.DEAD:
+        return at_schedd(lambda k: match_record.has_id(k, s, given))
+    return at_schedd(may_have_it) and choose(HOLDS_DEAD_ID, s)
+
+
 @rule
 def receive_match(s: Expr, j: Expr, approval: Approval) -> None:
     """A schedd keeps one record for each id. (scheduler_handleMatch, AddMrec)"""
     given = fetched.claim_id[s]
     is_live = given != Id.DEAD
-    if is_live and exists(
-        Job, lambda k: policy.schedd[k] == policy.schedd[j] and match_record.has_id(k, s, given)
-    ):
+    if _already_holds(s, j, given):
         tell("The schedd already holds that claim id, and drops the match.")
         return
     tell("The schedd sends REQUEST_CLAIM.")

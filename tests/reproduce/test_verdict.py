@@ -113,13 +113,6 @@ def test_the_end_of_another_dynamic_slot_does_not_count():
     assert verdict(name, files).reproduced
 
 
-def test_a_match_that_the_schedd_drops_is_named():
-    at = next(n for n, move in enumerate(plan(RANK).moves) if move.sends_request)
-    files = logs(RANK) | {"logs/SchedLog": 'attempt to add pre-existing match "<a>" ignored\n'}
-    assert "the schedd dropped the match" in judge(plan(RANK), "", files, Progress(at)).reason
-    assert "waited in vain" in judge(plan(RANK), "", logs(RANK), Progress(at)).reason
-
-
 def test_a_loop_in_which_the_waiting_job_is_matched_does_not_count():
     match = "00:00:00 Matched 1001.0 bob <a> preempting alice <b> slot1@startd.pool.invalid\n"
     files = logs(SHORT)

@@ -10,11 +10,11 @@ from protocol_model.analyses.counterexamples import RUN, Finding
 from protocol_model.analyses.pools import Setup, load_variants
 from protocol_model.analyses.replay.steps import follow
 from protocol_model.analyses.results import Result, Trace, Verdict
-from protocol_model.engines.replay import failure
+from protocol_model.engines.replay import Run, failure
 from protocol_model.errors import BadInput
 from protocol_model.protocol.bugs import BUGS
 from protocol_model.protocol.pool import Fix
-from protocol_model.spec.interpreter import State
+from protocol_model.spec.interpreter import Firing, State
 from protocol_model.spec.system import System
 from protocol_model.traces.file import (
     AllocationTrace,
@@ -34,6 +34,8 @@ class Replay:
     """The steps that are possible. Its failure is empty unless they end in the violation."""
     is_cut: bool = False
     """A limit was reached before the answer was known."""
+    firings: Sequence[Firing] = ()
+    """The same steps as the interpreter took them, in a trace of the protocol."""
 
     @property
     def impossible_step(self) -> int | None:
@@ -93,7 +95,7 @@ def replay_protocol(
     setup = Setup(pool.restored(), tuple(variants), variant_files)
     if not stored.property:
         run, *_ = follow(State.first(definition_of(setup, [], files)), stored.steps, None)
-        return Replay(stored, "A simulated run.", f"{scope.describe(setup)}.", narrate(run, ""))
+        return _replayed(stored, "A simulated run.", setup, run)
     try:
         (prop,) = select_properties(setup, [stored.property], files)
     except BadInput as error:
@@ -102,16 +104,17 @@ def replay_protocol(
         raise BadInput(f"{error.cause}. If it is yours, give its file with --properties") from None
     definition = definition_of(setup, [prop], files)
     runs = follow(State.first(definition), stored.steps, stored.loop)
-    trace = None
     if len(runs[0].firings) == len(stored.steps):
         system = System(definition)
-        endings = (replace(run, loop=stored.loop) for run in runs)
-        trace = next(
-            (narrate(r, fails) for r in endings if (fails := failure(system, prop, r))), None
-        )
-    return Replay(
-        stored, prop.description, f"{scope.describe(setup)}.", trace or narrate(runs[0], "")
-    )
+        for run in (replace(each, loop=stored.loop) for each in runs):
+            if fails := failure(system, prop, run):
+                return _replayed(stored, prop.description, setup, run, fails)
+    return _replayed(stored, prop.description, setup, runs[0])
+
+
+def _replayed(stored: ProtocolTrace, told: str, setup: Setup, run: Run, fails: str = "") -> Replay:
+    scoped = f"{scope.describe(setup)}."
+    return Replay(stored, told, scoped, narrate(run, fails), firings=run.firings)
 
 
 def _in_allocation(stored: AllocationTrace, bugs: Sequence[str]) -> Replay:

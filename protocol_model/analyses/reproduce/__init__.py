@@ -81,7 +81,7 @@ def _read(
         patches.append(f"the fix “{stored.pool.fix}”")
     again = partial(replay_protocol, files=property_files, bugs=bugs)
     needs = Needs(release, tuple(patches), partial(goes_alike, stored, replayed.trace, again))
-    return needs, partial(stage_steps, stored, replayed.trace, again)
+    return needs, partial(stage_steps, stored, replayed, again)
 
 
 def _play(

@@ -12,10 +12,11 @@ from protocol_model.engines import replay
 from protocol_model.engines.runs.stepper import Stepper
 from protocol_model.engines.search import Moves
 from protocol_model.errors import CheckerFault
-from protocol_model.spec.interpreter import State
+from protocol_model.spec.interpreter import Firing, State
 from protocol_model.spec.properties import Safety, Watch
 from protocol_model.spec.system import Goal, System
 from protocol_model.traces.narration import narrate
+from protocol_model.traces.real_ids import RealIds, makes_match
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,29 @@ class Session:
         self._queries = [query for query in system.queries if query.property in props]
         self._stepper = Stepper(system)
         self._states = [system.initial]
+        self._ids = [RealIds()]
+        """After each of the first moves, as far as they were needed."""
 
     def possible(self) -> list[int]:
-        return self._stepper.possible(self._states[-1])
+        """But for the matches that real claim ids rule out."""
+        return [move for move in self._stepper.possible(self._states[-1]) if self._is_real(move)]
+
+    def _is_real(self, move: int) -> bool:
+        if not makes_match(self.system.moves[move].path):
+            return True
+        for done in range(len(self._ids) - 1, len(self.moves)):
+            self._ids.append(self._ids[done].after(self._firing(done, self.moves[done])))
+        return not self._ids[-1].objection(self._firing(len(self.moves), move))
+
+    def _firing(self, done: int, move: int) -> Firing:
+        if not (firing := replay.fire(self._state(done), self.system.moves[move])):
+            raise CheckerFault("the simulated run does not replay")
+        return firing
+
+    def _state(self, done: int) -> State:
+        state, cells = self._states[done], self.system.cells.values()
+        values = {(each.variable, each.index): state >> each.offset & each.mask for each in cells}
+        return State(self.system.definition, values)
 
     def take(self, move: int) -> None:
         self._states.append(self._stepper.after(self._states[-1], move))
@@ -65,14 +86,12 @@ class Session:
         if self.moves:
             self._states.pop()
             self.moves = self.moves[:-1]
+            del self._ids[len(self._states) :]
 
     def told(self, moves: Sequence[int]) -> list[Step]:
         """What each of these moves would do, if it were the next."""
-        state, cells = self._states[-1], self.system.cells.values()
-        values = {(each.variable, each.index): state >> each.offset & each.mask for each in cells}
-        here = State(self.system.definition, values)
-        firings = (replay.fire(here, self.system.moves[move]) for move in moves)
-        return [narrate(replay.Run(here, [each]), "").steps[0] for each in firings if each]
+        firings = (self._firing(len(self.moves), move) for move in moves)
+        return [narrate(replay.Run(each.before, [each]), "").steps[0] for each in firings]
 
     @property
     def has_arrived(self) -> bool:

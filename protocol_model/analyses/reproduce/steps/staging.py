@@ -10,7 +10,7 @@ from pathlib import Path
 from protocol_model.analyses.explain import explain
 from protocol_model.analyses.replay import Replay
 from protocol_model.analyses.reproduce.daemons.pool import PrivatePool
-from protocol_model.analyses.reproduce.results import Judgement
+from protocol_model.analyses.reproduce.results import CannotStage, Judgement
 from protocol_model.analyses.reproduce.staging import Report, Staging
 from protocol_model.analyses.reproduce.steps import policy
 from protocol_model.analyses.reproduce.steps.plan import plan_of
@@ -21,6 +21,7 @@ from protocol_model.analyses.reproduce.steps.verdict import ON_FRESH_AD, ends_on
 from protocol_model.analyses.results import Trace
 from protocol_model.history.release import Release
 from protocol_model.traces.file import ProtocolTrace, StoredStep
+from protocol_model.traces.real_ids import first_unreal
 from protocol_model.wording import counted
 
 PROGRESS = "logs/ProgressLog"
@@ -29,8 +30,11 @@ PROGRESS = "logs/ProgressLog"
 Replayer = Callable[[ProtocolTrace], Replay]
 
 
-def stage_steps(stored: ProtocolTrace, trace: Trace, replay: Replayer) -> Staging:
-    notes = []
+def stage_steps(stored: ProtocolTrace, replayed: Replay, replay: Replayer) -> Staging:
+    if unreal := first_unreal(replayed.firings):
+        number, why = unreal
+        raise CannotStage(f"in step {number} {why}. The model tells no dead id from another")
+    trace, notes = replayed.trace, []
     if renamed := in_slot_order(stored, trace, replay):
         stored, trace = renamed
         notes.append("The slots have swapped names, as a real startd goes through them in order.")

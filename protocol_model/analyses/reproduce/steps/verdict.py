@@ -100,8 +100,6 @@ def judge(
         if progress.is_bad_luck:
             reason = f"The run was spoiled at step {plan.moves[at].number}: {why}."
             return Judgement(None, reason, may_be_chance=True)
-        if _dropped_a_match(plan, files, at):
-            why = "the schedd dropped the match, as it still had a record of that claim id"
         return _left(plan, at, why)
     followed, outlasts = "The daemons took every step", None
     if plan.trace.loop is not None:
@@ -134,14 +132,6 @@ def judge(
 def _timed_out_early(plan: Plan, files: Mapping[str, str], at: int) -> bool:
     planned = sum(each.pattern == TIMED_OUT for m in plan.moves[: at + 1] for each in m.expected)
     return at < len(plan.moves) and sum(log.count(TIMED_OUT) for log in files.values()) > planned
-
-
-def _dropped_a_match(plan: Plan, files: Mapping[str, str], at: int) -> bool:
-    """In place of this move's request. The model cannot tell one dead id from another."""
-    matches = (m for m in plan.moves[:at] if any(sign.daemon == NEGOTIATOR for sign in m.signs))
-    planned = sum(not each.sends_request for each in matches)
-    dropped = sum(log.count("attempt to add pre-existing match") for log in files.values())
-    return plan.moves[at].sends_request and dropped > planned
 
 
 def _is_shown(plan: Plan, prop: str) -> bool:
