@@ -175,6 +175,44 @@ def test_a_preempt_that_needs_a_suspended_job_does_not_fire_on_a_busy_one(read):
     assert Activity.SUSPENDED not in policy.by_activity
 
 
+@pytest.mark.parametrize(
+    ("setting", "features", "is_in_time"),
+    [
+        ("STARTD.DAEMON_SHUTDOWN = LoadAvg > 1", [], True),
+        ("STARTD.DAEMON_SHUTDOWN = LoadAvg > 1", [Feature.SHUTDOWN], False),
+        ("MASTER.DAEMON_SHUTDOWN = Idle > 5", [], False),
+    ],
+)
+def test_the_masters_timeout_counts_only_if_it_stops_the_startd(
+    read, setting, features, is_in_time
+):
+    text = f"MAXJOBRETIREMENTTIME = 3600\nSTARTD.SHUTDOWN_GRACEFUL_TIMEOUT = 7200\n{setting}"
+    answers = treatment(read(STATIC + text, features=features)).answers
+    assert (answers.get("SHUTDOWN_GRACEFUL_TIMEOUT") is Answer.NO) == is_in_time
+
+
+_HOLD_IF = "MAXJOBRETIREMENTTIME = 3600\nuse POLICY : HOLD_IF_MEMORY_EXCEEDED\n"
+_WHILE_BUSY = 'MEMORY_EXCEEDED = Activity == "Busy" && LoadAvg > 1'
+
+
+@pytest.mark.parametrize(
+    ("text", "features", "ends_retirement", "hold"),
+    [
+        (_HOLD_IF, [], True, Answer.YES),
+        (_HOLD_IF, [Feature.SHUTDOWN], True, Answer.EITHER),
+        (_HOLD_IF + "WANT_HOLD = LoadAvg > 1", [], True, Answer.EITHER),
+        (_HOLD_IF + "PREEMPT = $(PREEMPT) || LoadAvg > 1", [], False, Answer.EITHER),
+        (_HOLD_IF + _WHILE_BUSY, [], False, Answer.EITHER),
+    ],
+)
+def test_what_an_open_preempt_implies_is_no_free_choice(
+    read, text, features, ends_retirement, hold
+):
+    answers = treatment(read(STATIC + text, features=features)).answers
+    assert (answers.get("PREEMPT_IN_RETIREMENT_TIME") is Answer.NO) == ends_retirement
+    assert answers["WANT_HOLD"] is hold
+
+
 def test_each_kind_of_machine_that_the_model_can_tell_apart_is_a_startd(read, tmp_path):
     texts = {"calm": "MEMORY = 4096", "larger": "MEMORY = 8192", "strict": "PREEMPT = LoadAvg > 1"}
     for name, text in texts.items():

@@ -186,6 +186,7 @@ def _from_site(options: PoolOptions, of_any_size: bool) -> Setup:
         job_classes=tuple(groups.job_class(site, job) for job in specs),
         jobs=tuple(job.label for job in specs for _ in range(job.count)),
         endless_jobs=table.endless_jobs,
+        features=frozenset(options.features),
     )
     pool = from_site.pool_from(site, base, specs, slots, cpus, options.tree)
     pool = _overridden(pool, options)

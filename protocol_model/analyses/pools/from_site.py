@@ -58,9 +58,11 @@ def pool_from(
 ) -> Pool:
     """`base` with the site's slots, policy and transport. Machines that the model cannot tell
     apart are one startd."""
+    if any(_may_shut_down(machine.master) for machine in site.machines):
+        base = replace(base, features=base.features | {Feature.SHUTDOWN})  # The startd goes too.
     kinds: list[list[SlotClass]] = []
     for machine in site.machines:
-        if (classes := list(_classes(site, machine, jobs, slots, cpus))) not in kinds:
+        if (classes := list(_classes(site, machine, base, jobs, slots, cpus))) not in kinds:
             kinds.append(classes)
     if len(kinds) > 1:
         kinds = [
@@ -117,7 +119,7 @@ def collectors(site: Site) -> int:
 
 
 def _classes(
-    site: Site, machine: Machine, specs: Sequence[JobSpec], count: int, cpus: int | None
+    site: Site, machine: Machine, base: Pool, specs: Sequence[JobSpec], count: int, cpus: int | None
 ) -> Iterator[SlotClass]:
     if machine.layout_fault:
         raise machine.layout_fault
@@ -127,7 +129,10 @@ def _classes(
 
     def slot_class(layout: Layout, cpus: int = 0) -> SlotClass:
         kinds = [k for k in machine.slots if k.type.partitionable is (layout is not Layout.STATIC)]
-        return ClassPolicy(kinds, layout, jobs, site.negotiators).slot_class(layout.value, cpus)
+        policy = ClassPolicy(
+            kinds, layout, jobs, site.negotiators, Feature.SHUTDOWN in base.features
+        )
+        return policy.slot_class(layout.value, cpus)
 
     if not all(kind.type.partitionable for kind in machine.slots):
         yield slot_class(Layout.STATIC)
@@ -160,8 +165,6 @@ def _features(site: Site, pool: Pool) -> Iterator[Feature]:
         _may_admit_jobs(machine.startd, "DEFAULT_DRAINING_START_EXPR") for machine in site.machines
     ):
         yield Feature.DRAIN_START
-    if any(_may_shut_down(machine.master) for machine in site.machines):
-        yield Feature.SHUTDOWN  # The master takes the startd with it.
 
 
 def _may_admit_jobs(daemon: Daemon, knob: str) -> bool:

@@ -1,6 +1,7 @@
 """Decides a site's policy for each class of slot and job. What stays open is a free choice."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,17 +11,23 @@ from protocol_model.analyses.pools.jobs import JobAds
 from protocol_model.analyses.pools.table import JobSpec
 from protocol_model.history import changes
 from protocol_model.inputs.classad.syntax import spell
+from protocol_model.protocol.policy import PREEMPTS_WITH_RETIREMENT_LEFT
 from protocol_model.protocol.pool import Answer, PolicyForJob, SlotClass
 from protocol_model.protocol.vocabulary import Activity, Layout, Retirement
 from protocol_model.site import derived
 from protocol_model.site.daemon import Daemon
-from protocol_model.site.expression import UNDEFINED, composed
+from protocol_model.site.expression import UNDEFINED, Expression, composed, reads
+from protocol_model.site.jobs.universes import Universe
 from protocol_model.site.limits import graceful_timeout
 from protocol_model.site.slots import BY_UNIVERSE, SlotKind
 
 _WHILE_CLAIMED = ("PREEMPT", "WANT_SUSPEND", "SUSPEND", "CONTINUE")
 _ACTIVITIES = (Activity.BUSY, Activity.RETIRING, Activity.SUSPENDED)
 _SLOTS_ONLY = {"cpus", "partitionableslot", "dynamicslot", "slottype"}
+_CHANGES_WITH_STATE = re.compile(
+    r"state|activity|enteredcurrent\w+|total\w*time\w*|retirementtimeremaining|requirements"
+)
+_NO_STANDARD_UNIVERSE = (9,)
 
 
 def agree(answers: Iterable[bool | None]) -> Answer:
@@ -44,6 +51,8 @@ class ClassPolicy:
     layout: Layout
     jobs: Sequence[JobAds]
     negotiators: Sequence[Daemon]
+    master_may_stop: bool
+    """Whether a master may stop the startd, on a command or as it shuts down itself."""
 
     def slot_class(self, name: str, cpus: int = 0) -> SlotClass:
         for slot in self._slots:
@@ -55,6 +64,7 @@ class ClassPolicy:
             answers = self._answers(job) | ({"RANK": Answer.EITHER} if None in ranks else {})
             if self._retires_before_shutdown_times_out(job):
                 answers["SHUTDOWN_GRACEFUL_TIMEOUT"] = Answer.NO
+            answers |= self._beside_preempt(job, answers)
             others = (each for each in self.jobs if each.spec.submitter != job.spec.submitter)
             treats[job.spec.label] = PolicyForJob(
                 answers,
@@ -106,6 +116,37 @@ class ClassPolicy:
             ads.given(state).truth(derived.policy(slot.kind, knob))
             for slot, ads in self._running(job)
         )
+
+    def _beside_preempt(self, job: JobAds, answers: Mapping[str, Answer]) -> dict[str, Answer]:
+        """What follows when an open PREEMPT is true, as with HOLD_IF_MEMORY_EXCEEDED."""
+
+        def no_retirement(_: SlotKind) -> Expression:
+            return Expression("MAXJOBRETIREMENTTIME", f"{derived.retirement_left('0')} == 0")
+
+        if answers["PREEMPT"] is not Answer.EITHER or not self._preempt_implies(job, no_retirement):
+            return {}
+        found = {} if self._retirement(job) else {PREEMPTS_WITH_RETIREMENT_LEFT.name: Answer.NO}
+        # WANT_HOLD is then asked at once, unless a peaceful shutdown lets the job run on.
+        is_open = answers["WANT_HOLD"] is Answer.EITHER and not self.master_may_stop
+        if is_open and self._preempt_implies(job, lambda kind: derived.policy(kind, "WANT_HOLD")):
+            found["WANT_HOLD"] = Answer.YES
+        return found
+
+    def _preempt_implies(self, job: JobAds, test_of: Callable[[SlotKind], Expression]) -> bool:
+        """Also once the slot has changed its state for PREEMPT."""
+
+        def follows(kind: SlotKind, ads: Ads) -> bool:
+            test = test_of(kind)
+            form = "{0} && ({1} ? true : false) =!= true"
+            if kind.startd.release.version >= _NO_STANDARD_UNIVERSE:
+                form += f" && (TARGET.JobUniverse == {Universe.STANDARD.value}) =!= true"
+            if ads.truth(composed(form, derived.policy(kind, "PREEMPT"), test)) is not False:
+                return False
+            read = reads([test.text], ads.my, ads.target)
+            is_repeatable = not read.may_be_any and "random" not in read.functions
+            return is_repeatable and not any(map(_CHANGES_WITH_STATE.fullmatch, read.attributes))
+
+        return all(follows(slot.kind, ads) for slot, ads in self._running(job))
 
     def _by_activity(
         self, job: JobAds, answers: Mapping[str, Answer]
@@ -163,7 +204,8 @@ class ClassPolicy:
 
     def _retires_before_shutdown_times_out(self, job: JobAds) -> bool:
         def is_in_time(slot: SlotAds, ads: Ads) -> bool:
-            left = derived.retirement_left(str(graceful_timeout(slot.kind.startd)))
+            timeout = graceful_timeout(slot.kind.startd, self.master_may_stop)
+            left = derived.retirement_left(str(timeout))
             return ads.truth(derived.outlasts_vacate_time(left)) is False
 
         is_protected = self._retirement(job) is Retirement.PROTECTED

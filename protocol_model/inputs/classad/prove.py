@@ -70,6 +70,7 @@ class _MachineTranslator(Translator):
             real = anything(f"rounded {operation}", Kind.REAL | Kind.ERROR, terms)
             return first(
                 (operation in _EXACT_IF_SMALL and _is_small(result), result),
+                (operation == "int" and terms[0].is_a(Kind.INTEGER), result),
                 (result.is_a(Kind.INTEGER), integer),
                 (result.is_a(Kind.REAL), real),
                 otherwise=result,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from protocol_model.history import changes
 from protocol_model.protocol import machine, policy, slot
 from protocol_model.protocol.startd import retirement
-from protocol_model.protocol.vocabulary import Activity, Cause, Layout, State
+from protocol_model.protocol.vocabulary import Activity, Cause, Layout, Retirement, State
 from protocol_model.spec import Expr, Truth, Value, choose, rule
 
 ACTIVATION_IS_OVERDUE = "the claim is older than MAX_DRAINING_ACTIVATION_DELAY"
@@ -74,6 +74,14 @@ def retirement_expires(s: Expr) -> Suggestion | None:
     )
 
 
+def preempt_is_true(s: Expr) -> bool:
+    """A policy may take the job's retirement time away whenever PREEMPT is true."""
+    excludes = policy.PREEMPTS_WITH_RETIREMENT_LEFT.surely_not(s, slot.client[s])
+    if excludes and slot.retirement[s] != Retirement.OVER:
+        return False
+    return slot.evaluates(s, policy.PREEMPT)
+
+
 @rule
 def preempt_expression_fires(s: Expr) -> Suggestion | None:
     """While WANT_SUSPEND is true, a job must be suspended before PREEMPT is looked at."""
@@ -81,7 +89,7 @@ def preempt_expression_fires(s: Expr) -> Suggestion | None:
         slot.has_starter[s]
         and not slot.preempt_was_true[s]
         and (slot.activity[s] == Activity.SUSPENDED or not slot.evaluates(s, policy.WANT_SUSPEND))
-        and slot.evaluates(s, policy.PREEMPT),
+        and preempt_is_true(s),
         Suggestion("PREEMPT is TRUE", State.CLAIMED, Activity.RETIRING, Cause.PREEMPT_EXPRESSION),
     )
 

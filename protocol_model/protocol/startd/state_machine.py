@@ -165,7 +165,7 @@ def _follow_into_preempting(s: Expr, suggestion: Suggestion) -> None:
     activity = _preempting_activity(s) if _reasons_come_last() else None
     _log_reason(suggestion)
     if suggestion.rechecks_preempt and not slot.preempt_was_true[s]:
-        slot.preempt_was_true[s] = slot.evaluates(s, policy.PREEMPT)
+        slot.preempt_was_true[s] = policy_rows.preempt_is_true(s)
     preempt(s, suggestion.cause, activity or _preempting_activity(s))
 
 
