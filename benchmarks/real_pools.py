@@ -14,11 +14,12 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import cache, partial
 from itertools import chain, zip_longest
 from pathlib import Path
 
-from protocol_model.analyses.pools import PoolOptions
+from protocol_model.analyses.pools import PoolOptions, set_up
 from protocol_model.analyses.reproduce import reproduce
 from protocol_model.analyses.simulate import SimulateOptions, start, wander
 from protocol_model.analyses.simulate.session import Session
@@ -27,15 +28,27 @@ from protocol_model.report.files import write_out
 from protocol_model.report.reproduce import folder_of
 from protocol_model.traces.file import as_text
 
-STEPS = 25
-POOLS = (
-    (1,),
-    (2,),
-    (2, Feature.MAX_JOBS_RUNNING),
-    (2, Feature.CONCURRENCY_LIMIT),
-    (1, Feature.DRAIN),
-)
-"""For the runs: the number of slots, and the features."""
+STEPS = 30
+PARTITIONABLE = "SLOT_TYPE_1_PARTITIONABLE=True"
+Pool = partial(PoolOptions, in_flight=1)
+POOLS = {
+    "one slot": Pool(),
+    "two slots": Pool(slots=2),
+    "a cap on shadows": Pool(slots=2, features=[Feature.MAX_JOBS_RUNNING]),
+    "a limit": Pool(slots=2, features=[Feature.CONCURRENCY_LIMIT]),
+    "drain": Pool(features=[Feature.DRAIN]),
+    "two collectors": Pool(collectors=2, in_flight=2),
+    "partitionable": Pool(slots=2, settings=[PARTITIONABLE, "CLAIM_PARTITIONABLE_LEFTOVERS=False"]),
+    "leftovers": Pool(scenario="partitionable-leftovers"),
+    "leftovers and a limit": Pool(scenario="leftovers-under-a-limit"),
+    "making room": Pool(scenario="room-on-a-partitionable-slot"),
+    "ranks": Pool(scenario="rank-match-meets-next-job"),
+    "retirement": Pool(scenario="three-ranks-one-retiring-slot"),
+    "rm and hold": Pool(features=[Feature.CONDOR_RM, Feature.CONDOR_HOLD]),
+    "vacate": Pool(features=[Feature.CONDOR_VACATE, Feature.CONDOR_VACATE_JOB, Feature.VACATE_ALL]),
+    "drain and retirement": Pool(features=[Feature.DRAIN], settings=["MAXJOBRETIREMENTTIME=3600"]),
+}
+"""The runs take these in turn."""
 VERDICTS = {True: "agree", False: "differ", None: "no verdict"}
 PREEMPTION = ("False", "False", "RemoteUserPrio > SubmitterUserPrio * 1.2")
 TREES = ((), ("a", "b"), ("a", "b", "c"), ("a", "a.x", "a.y", "b"))
@@ -94,13 +107,19 @@ def random_knobs(chance: random.Random, cpus: int, groups: Sequence[str]) -> dic
 
 
 @cache
-def session(slots: int, *features: Feature) -> Session:
-    pool = PoolOptions(slots=slots, features=features, in_flight=1, settings=["CLAIM_WORKLIFE=-1"])
-    return start(pool, SimulateOptions())
+def session(name: str) -> Session:
+    setup = set_up(replace(POOLS[name], settings=[*POOLS[name].settings, "CLAIM_WORKLIFE=-1"]))
+    # Retirement brings timeouts, and a random one can seldom be staged.
+    pool = replace(setup.pool, features=setup.pool.features - {Feature.REQUEST_TIMEOUT})
+    return start(replace(setup, pool=pool), SimulateOptions())
+
+
+def pool_of(seed: int) -> str:
+    return list(POOLS)[seed % len(POOLS)]
 
 
 def write_run(folder: Path, seed: int) -> Path:
-    stored = wander(session(*POOLS[seed % len(POOLS)]), seed, STEPS).finding.stored
+    stored = wander(session(pool_of(seed)), seed, STEPS).finding.stored
     assert stored
     (path := folder / "run.trace.json").write_text(as_text(stored))
     return path
@@ -117,7 +136,8 @@ def play(options: argparse.Namespace, end: float, case: tuple[str, int]) -> tupl
             kept = options.out / f"{kind}-{seed}"
             write_out(kept, folder_of(result, kept))
             shutil.copytree(folder, kept / "input", dirs_exist_ok=True)
-    print(f"{kind} {seed}: {VERDICTS[result.reproduced]}. {result.judgement.reason}", flush=True)
+    title = f"{kind} {seed}" + f" ({pool_of(seed)})" * (kind == "run")
+    print(f"{title}: {VERDICTS[result.reproduced]}. {result.judgement.reason}", flush=True)
     return kind, VERDICTS[result.reproduced]
 
 

@@ -73,6 +73,7 @@ def test_only_the_daemons_that_a_trace_is_about_can_refute_it(
     "line",
     [
         "PERMISSION DENIED to execute-side@matchsession from host 127.0.0.1 for command 443",
+        "required authentication of 127.0.0.1 failed: Failed to authenticate using FS",
         "write failed: No space left on device",
         "Shadow pid 7 for job 1.0 exited with status 112",
     ],

@@ -8,7 +8,8 @@ LONGEST_STANDSTILL = 10
 """Seconds for which the machine may keep us from running. After more, timers have gone wrong."""
 _ENDS_ITSELF = re.compile(r'ERROR "|EXITING WITH STATUS')
 _MISHAP = re.compile(
-    r"(?m)^.*(PERMISSION DENIED|No space left|Disk quota exceeded|Too many open files"
+    r"(?m)^.*(PERMISSION DENIED|Failed to authenticate using FS"
+    r"|No space left|Disk quota exceeded|Too many open files"
     r"|Cannot allocate memory|Create_Process.* failed|(Shadow|Starter) pid .* (died|signal)"
     r"|Shadow pid .* exited with status (4|44|112)\b).*"
 )

@@ -83,7 +83,7 @@ class TellJob(Cue):
 @dataclass(frozen=True)
 class Choose(Cue):
     startd: str
-    answers: Mapping[str, bool]
+    answers: Mapping[str, int]
     is_confirmed: bool = True
     """If not, the log will show that the startd has read them."""
 

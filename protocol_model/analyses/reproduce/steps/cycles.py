@@ -19,7 +19,7 @@ from protocol_model.analyses.reproduce.steps.reading import (
 )
 from protocol_model.analyses.reproduce.steps.stage import Cue
 from protocol_model.analyses.results import Step
-from protocol_model.protocol.vocabulary import Stage
+from protocol_model.protocol.vocabulary import Id, Stage
 
 _UPDATES = ("update-arrives-promptly", "delayed-update-arrives")
 
@@ -44,6 +44,11 @@ class Cycles:
 
     def matched(self, moment: int) -> list[str]:
         return [step.arguments["j"] for step in self._made(moment)]
+
+    def already_matched(self, at: int) -> list[str]:
+        """The jobs that are idle in the trace before this step, and have their real match."""
+        early = (self.run.steps[n] for n, then in self.made_at.items() if then <= at < n)
+        return [job for s in early if sends_request(s) for job in (s.arguments["j"], taker(s))]
 
     def requests_from(self, at: int) -> list[str]:
         """The jobs of this match and of its cycle's later ones, with the same schedd and startd."""
@@ -140,12 +145,19 @@ class Cycles:
     def _clears_the_way(self, n: int, match: int) -> bool:
         """Before this step the job could not get this match, or would get another claim."""
         run, step, wanted = self.run, self.run.steps[n], self.run.steps[match].arguments
+        schedd, ended = run.schedd_of(wanted["j"]), run.records_ended(n)
+        is_stale = run.state(match)[f"negotiator.claim_id[{wanted['s']}]"] == Id.DEAD.value
+        if is_stale and any(
+            (run.schedd_of(job), place_of(slot)) == (schedd, place_of(wanted["s"]))
+            for job, (_, slot) in ended.items()
+        ):
+            return True  # That record may have had the same id.
         if "j" not in step.arguments:
             return False
         job, is_capped = step.arguments["j"], run.pool.max_jobs_running is not None
-        return run.schedd_of(job) == run.schedd_of(wanted["j"]) and (
+        return run.schedd_of(job) == schedd and (
             step.action == "release-claim"
             or (makes_match(step) and job == wanted["j"])
             or (step.action == "job-completes" and is_capped)
-            or run.records_ended(n).get(job) == (Stage.REQUESTED, wanted["s"])
+            or ended.get(job) == (Stage.REQUESTED, wanted["s"])
         )

@@ -1,5 +1,6 @@
 """The real pool for a trace of the protocol."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -23,6 +24,7 @@ _TIMERS = {
 }
 _SLOW_POLL = "6"
 """A poll cannot be held back, and must seldom come between a command and its cancellation."""
+_PREFERRED = 'replace("_[0-9]+@", MY.Name, "_@") =?= TARGET.PreferredSlot'
 _FOLLOWS_CHOICES = {
     "STARTD_CRON_JOBLIST": "CHOICES",
     "STARTD_CRON_CHOICES_MODE": "WaitForExit",
@@ -54,7 +56,9 @@ def first_hop(pool: Pool, collector: str) -> str:
 
 
 def real_name(slot: str) -> str:
-    return f"{slot if '@' in slot else f'{slot}@startd'}.{real.DOMAIN}"
+    """A dynamic slot's lacks its own number, which a real startd picks."""
+    name = re.sub(r"_\d+", "_", slot)
+    return f"{name if '@' in name else f'{name}@startd'}.{real.DOMAIN}"
 
 
 def submit_file_of(pool: Pool, job: JobClass) -> str:
@@ -86,7 +90,7 @@ def layout_of(
     }
     common = _common_knobs(pool, steps)
     choosing = {"PREEMPTION_REQUIREMENTS": policy.preemption_requirements(pool, machines)}
-    choosing["NEGOTIATOR_PRE_JOB_RANK"] = "MY.Name =?= TARGET.PreferredSlot"
+    choosing["NEGOTIATOR_PRE_JOB_RANK"] = _PREFERRED
     asks = {"COLLECTOR_HOST": address(*map(queries, collectors))}
     if len(collectors) > 1:
         asks["NEGOTIATOR_INTERVAL"] = "3"  # By then it has forgiven a collector that we refused.
@@ -119,6 +123,8 @@ def layout_of(
         knobs = common | machine.knobs()
         if "condor-drain-cancel" in actions:
             knobs["POLLING_INTERVAL"] = wiring["UPDATE_INTERVAL"] = _SLOW_POLL
+        if actions & {"condor-vacate", "condor-vacate-fast"}:
+            wiring["ENABLE_STARTD_DAEMON_AD"] = "false"  # With one, the tool finds no slot.
         daemons.append(Daemon(name, "startd", knobs, wiring, bool(ends)))
         links += [*lanes, Link(front(name), name, is_front=True)]
     if len(daemons) > MOST_DAEMONS:

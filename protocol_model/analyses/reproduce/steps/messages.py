@@ -95,7 +95,10 @@ class DeliverUpdate(Cue):
 
 @dataclass(frozen=True)
 class Query(Cue):
-    """The negotiator picks a collector at random. A cycle that picks wrongly is made to fail."""
+    """The negotiator picks a collector at random. A cycle that picks wrongly is made to fail.
+
+    If the trace has moved on since the cycle began, only the query is: it goes to the next one.
+    """
 
     collectors: tuple[frozenset[str], ...]
     """For each of the queries in a row, those whose ads will do."""
@@ -106,7 +109,8 @@ class Query(Cue):
     def __str__(self) -> str:
         asked = ", and then ".join(" or ".join(sorted(each)) for each in self.collectors)
         stop = f" Hold it up once {self.stops_at} has asked for matches." * bool(self.stops_at)
-        return f"Let the negotiator query {asked}.{stop}"
+        others = "" if self.begins_cycle else ", and refuse it any other collector"
+        return f"Let the negotiator query {asked}{others}.{stop}"
 
     def play(self, stage: Stage) -> None:
         if schedd := stage.pool.relays.get(front(self.stops_at or "")):
@@ -124,8 +128,12 @@ class Query(Cue):
 
     def _is_let_through(self, stage: Stage, wanted: frozenset[str]) -> bool:
         collector, call = stage.next_query()
+        for _ in () if self.begins_cycle else stage.pool.layout.named("collector")[1:]:
+            if collector not in wanted:
+                call.end()
+                collector, call = stage.next_query()
         cycle = stage.pool.log(NEGOTIATOR).rpartition(CYCLE_BEGINS)[2]
-        if collector in wanted and "blacklisted" not in cycle:
+        if collector in wanted and not (self.begins_cycle and "blacklisted" in cycle):
             call.release()
             return True
         stage.fail_cycle()

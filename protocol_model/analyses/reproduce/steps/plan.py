@@ -22,6 +22,7 @@ from protocol_model.analyses.reproduce.steps.reading import (
     sends_request,
     taker,
 )
+from protocol_model.analyses.reproduce.steps.retirement import RetirementTimes
 from protocol_model.analyses.reproduce.steps.signs import Sign
 from protocol_model.analyses.reproduce.steps.stage import Cue
 from protocol_model.analyses.results import Step, Trace
@@ -36,7 +37,8 @@ _BY_ITSELF = {
     "daemon-shuts-itself-down", "graceful-shutdown-times-out", "match-times-out", "startd-exits",
     "slot-vanishes", "release-claim", "walk-begins", "victim-is-picked", "victim-is-killed",
     "room-is-made", "slot-is-vacated", "first-query", "second-query", "request-times-out",
-    "keep-claim-idle", "stop-keeping-claim",
+    "keep-claim-idle", "stop-keeping-claim", "retirement-time-passes", "retirement-time-changes",
+    "claim-leftovers",
 }  # fmt: skip
 _STARTD_TOOLS = {
     "condor-drain": "condor_drain -graceful ADDRESS",
@@ -46,6 +48,7 @@ _STARTD_TOOLS = {
     "condor-vacate-all": "condor_vacate -addr ADDRESS",
     "condor-vacate-all-fast": "condor_vacate -fast -addr ADDRESS",
 }
+_SLOT_TOOLS = {"condor-vacate": "-graceful", "condor-vacate-fast": "-fast"}
 _JOB_TOOLS = {
     "condor-rm": "condor_rm",
     "condor-hold": "condor_hold",
@@ -122,6 +125,7 @@ class _Planner:
         self.run, self.pool = run.repeated(TURNS), run.pool
         self.jobs, self.choices = Jobs(self.run), Choices(self.run)
         self.cycles = Cycles(self.run, self.jobs)
+        self.retirement = RetirementTimes(self.run, self.jobs)
         self.slots = signs.DynamicSlots()
         self.delayed: dict[tuple[str, str], list[str]] = defaultdict(list)
         self.hung_up: dict[str, str] = {}
@@ -132,6 +136,7 @@ class _Planner:
         step, run = self.run.steps[at], self.run
         before = [*self._begin_loop(at)] if at == run.loop else []
         chosen, undone = self.choices.cues(at, is_shown=step.action in _BY_ITSELF)
+        before += self.retirement.catch_up(at)
         before += [*chosen, *self.cycles.cues(at), *self._cues(at, step), *self._answers(at, step)]
         shown = tuple(map(self.slots.named, self._signs(at, step)))
         after = [*self._after(at, step), *undone]
@@ -153,18 +158,20 @@ class _Planner:
             case _ if makes_match(step):
                 yield from self._match(at, step, startd)
             case "request-arrives" | "request-cuts-dynamic-slot" | "request-names-victims":
+                yield from self._before_leftovers(at, step)
                 yield claims.Deliver(given["j"], startd, Command.REQUEST_CLAIM)
             case "match-notice-arrives":
                 yield claims.Deliver(given["s"], startd, Command.MATCH_INFO)
             case "activate" | "reuse-claim":
                 yield from self.jobs.submit(at, taker(step))
+                yield from self.retirement.begin(at, given["s"], taker(step))
                 yield claims.Deliver(taker(step), startd, Command.ACTIVATE_CLAIM, given["j"])
             case "release-arrives":
                 yield claims.Deliver(given["s"], startd, Command.RELEASE_CLAIM)
             case "hang-up-is-noticed" if given["s"] in self.hung_up:
                 yield claims.HangUp(self.hung_up.pop(given["s"]), is_held=False)
             case "job-completes":
-                matched = self.cycles.matched(self.run.last("second-query", at))
+                matched = self.cycles.already_matched(at)
                 yield from self.jobs.complete(at, given["s"], given["j"], matched)
             case "failed-job-is-requeued":
                 yield cues.TellJob(self.jobs.running[given["s"]], "fail")
@@ -180,9 +187,18 @@ class _Planner:
                 tool, *options = _STARTD_TOOLS[action].split()
                 admits_jobs = any(answer and "START" in asked for asked, answer in step.choices)
                 yield cues.Tool(startd, (tool, *("-start", "true") * admits_jobs, *options))
+            case action if action in _SLOT_TOOLS and "_" not in given["s"]:
+                words = (
+                    _SLOT_TOOLS[action],
+                    "-constraint",
+                    f'Name=="{layout.real_name(given["s"])}"',
+                )
+                yield cues.Tool(self.run.collectors[0], ("condor_vacate", *words))
             case action if action in _JOB_TOOLS and taker(step) == given["j"]:
                 yield from self.jobs.submit(at, given["j"])
                 yield self.jobs.tool(_JOB_TOOLS[action], given["j"])
+                if action == "condor-vacate-job":
+                    yield cues.TellJob(self.jobs.running[given["s"]], "stop")
             case action if action in _SIGNALS:
                 yield cues.Signal(startd, _SIGNALS[action])
             case action if action not in _BY_ITSELF:
@@ -194,6 +210,9 @@ class _Planner:
             startd, schedd = place_of(slot)[0], self.run.schedd_of(job)
             if stage is not Stage.RUNNING and _sends(step, startd, schedd, "RELEASE_CLAIM"):
                 yield claims.EndClaim(job, startd)
+        if heir := self.run.takes_leftovers(at):
+            schedd, startd = self.run.schedd_of(heir), place_of(given["s"])[0]
+            yield claims.HoldRequest(heir, startd, schedd=schedd, jobs=(self.jobs.queued[heir],))
         if step.action == "slot-starts":
             startd = place_of(given["s"])[0]
             if step is self.run.last_start(startd):
@@ -223,6 +242,21 @@ class _Planner:
             yield claims.HoldRequest(taker(step), startd, schedd=schedd, jobs=jobs)
         if self.pool.informs_startd:
             yield claims.Hold(step.arguments["s"], startd, Command.MATCH_INFO)
+
+    def _before_leftovers(self, at: int, step: Step) -> Iterator[Cue]:
+        """A real schedd gives them to any idle job, as soon as it hears of the grant."""
+        run, job = self.run, step.arguments["j"]
+        if not self.pool.claims_leftovers or step.action == "request-arrives":
+            return
+        grant = run.next("room-is-made", at) if step.action == "request-names-victims" else at
+        heir = run.takes_leftovers(grant) if grant < len(run.steps) else None
+        matched = self.cycles.already_matched(at)
+        if heir and (heir in matched or not run.is_idle(at, heir)):
+            raise CannotStage(f"a job must wait for the leftovers of step {run.number(at)}")
+        owner = run.class_of(job).submitter
+        others = (each for each in run.jobs if run.class_of(each).submitter != owner)
+        yield from self.jobs.park(at, [heir, *matched, *others])
+        yield from self.jobs.submit(at, heir) if heir else ()
 
     def _answers(self, at: int, step: Step) -> Iterator[Cue]:
         """What follows for a schedd that loses a match record."""

@@ -31,13 +31,10 @@ ANSWERED = {
 """The knobs that the real pool gets from the trace's answers, and not from its config."""
 
 _MEMORY_PER_CPU = 1024
-_RETIREMENT = {
-    Retirement.OVER: "0",
-    Retirement.WITHIN_VACATE_TIME: "500",
-    Retirement.PROTECTED: "86400",
-    None: "0",
-}
+RETIREMENT = {Retirement.OVER: 0, Retirement.WITHIN_VACATE_TIME: 500, Retirement.PROTECTED: 86400}
 """The vacate time is at its default of 600 s."""
+RETIREMENT_OF = "Chosen_Retirement_"
+"""With a job's cluster, the attribute that overrides its retirement time."""
 
 
 def chosen(knob: str, slot_id: int) -> str:
@@ -68,9 +65,10 @@ class MachinePolicy:
         for question in (*policy.ABOUT_SLOTS, *policy.ABOUT_JOBS):
             if question.name in AT_REST | LASTING:
                 knobs[question.name] = self._expression(question)
+        first = self._by_job(lambda _, t: str(RETIREMENT[t.retirement or Retirement.OVER]), "0")
         return knobs | {
             "RANK": self._by_job(lambda _, treats: str(treats.rank), "0"),
-            "MAXJOBRETIREMENTTIME": self._by_job(lambda _, t: _RETIREMENT[t.retirement], "0"),
+            "MAXJOBRETIREMENTTIME": f'eval(strcat("{RETIREMENT_OF}", TARGET.ClusterId)) ?: {first}',
         }
 
     def accepted_by(self, job: JobClass) -> str:

@@ -115,6 +115,18 @@ class Reading:
         later = next((s for s in ours if s.action in _USE_A_CLAIM), None)
         return later.arguments.get("next_job") if later else None
 
+    def takes_leftovers(self, at: int) -> str | None:
+        """The job that gets those which come with this step's grant."""
+        job = self.steps[at].arguments.get("j")
+        offer = f"match.has_leftovers[{job}]"
+        if self.state(at).get(offer) or not self.trace.states[self.number(at)].get(offer):
+            return None
+        later = takewhile(lambda n: self.state(n)[offer], range(at + 1, len(self.steps)))
+        claims = (
+            self.steps[n].arguments for n in later if self.steps[n].action == "claim-leftovers"
+        )
+        return next((each["k"] for each in claims if each["j"] == job), None)
+
     def will_do(self, at: int) -> frozenset[str]:
         """The collectors that hold the same ads as the one that this step queries."""
 

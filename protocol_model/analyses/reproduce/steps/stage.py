@@ -38,7 +38,7 @@ class Stage:
     """For each job, its last request that was delivered."""
     sessions: dict[str, bytes] = field(default_factory=dict)
     """For each job, that of its claim."""
-    answers: dict[str, dict[str, bool]] = field(default_factory=dict)
+    answers: dict[str, dict[str, int]] = field(default_factory=dict)
     """The free choices so far, by startd."""
     marks: dict[str, dict[Call, int]] = field(default_factory=dict)
     turn_began: float = 0.0
