@@ -10,6 +10,7 @@ from protocol_model.analyses.check import CheckOptions, check, enumeration, port
 from protocol_model.analyses.check.evidence import Evidence
 from protocol_model.analyses.check.larger import larger_pool
 from protocol_model.analyses.pools import PoolOptions, set_up
+from protocol_model.engines import backward
 from protocol_model.engines.proof.guesses import Guesser
 from protocol_model.protocol import slot
 from protocol_model.protocol.pool import Answer
@@ -40,6 +41,18 @@ def test_a_proof_settles_what_enumeration_cannot_and_its_lemmas_are_kept(
     monkeypatch.setattr(Guesser, "guesses", lambda *_: pytest.fail("the lemmas were forgotten"))
     again = CheckOptions([SECRET], engine="induction", lemma_folder=tmp_path)
     assert check(pool, again).results[0].verdict == "holds"
+
+
+def test_the_lemmas_of_one_pool_are_kept_and_a_damaged_file_only_costs_time(tmp_path, monkeypatch):
+    pool = PoolOptions(fix="atomic-fetch", jobs=2, in_flight=1)
+    options = CheckOptions([SECRET], engine="induction", lemma_folder=tmp_path)
+    first = check(pool, options).results
+    (file,) = tmp_path.iterdir()
+    file.write_text("[[], [[999, [1]]]]")
+    assert check(pool, options).results == first
+    monkeypatch.setattr(backward, "Samples", lambda *_: pytest.fail("the lemmas were forgotten"))
+    assert check(pool, options).results == first
+    assert first[0].verdict == "holds"
 
 
 def test_the_largest_pool_decided_is_one_that_the_user_can_ask_for(cut_short):

@@ -35,14 +35,22 @@ def is_violation(system, query, run):
 
 @patch.multiple(samples, _ROUNDS=1, _STEPS_AROUND=2, _STEPS_AFTER_A_SURPRISE=3)
 @patch.object(walkers, "_STEPS_PER_ROUND", 2)
-def hold_induction_against(system, whole):
+def hold_induction_against(system, whole, remembered=()):
     """With so few samples, most guesses are wrong."""
-    search = BackwardSearch(system, 0, Limits())
+    search = BackwardSearch(system, 0, Limits(), remembered)
     violations = {query.violation: query for query in system.queries}
     for goal in system.goals:
         run = search.run_to(goal, most_guesses=5000)
         assert (run is not None) == (goal in whole.reached)
         assert run is None or goal not in violations or is_violation(system, violations[goal], run)
+
+
+def test_no_remembered_lemma_is_trusted():
+    """Most of these are false."""
+    system = System(definition_for(PoolOptions(fix="none", jobs=2, in_flight=1)))
+    changed = ((r, frozenset(c.values) - {c.variable.initial}) for r, c in system.cells.items())
+    whole = compiled.search(system, keep_graph=True, workers=1)
+    hold_induction_against(system, whole, [(fact,) for fact in changed])
 
 
 def hold_against_enumeration(system, whole):

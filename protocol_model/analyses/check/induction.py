@@ -1,8 +1,7 @@
 """Induction as a method of `check`: in this very pool, or for any size, which covers it too."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from functools import cache
+from contextlib import contextmanager, suppress
 from itertools import product
 from typing import TYPE_CHECKING
 
@@ -17,6 +16,7 @@ from protocol_model.spec.properties import Safety, Situation, Watch
 from protocol_model.spec.system import Goal, System
 
 if TYPE_CHECKING:
+    from protocol_model.engines.backward import BackwardSearch
     from protocol_model.engines.proof.prover import Prover
 
 _GUESSES_IN_POOL = (300, 2000)
@@ -26,19 +26,43 @@ _IN_RANGE = "that numbers stay in range"
 
 
 def by_induction_in_pool(inquiry: Inquiry, known: Evidence, *, most: int = 6000) -> Evidence:
-    """It makes at `most` so many guesses in all."""
+    """It makes at `most` so many guesses. Kept lemmas may only save time: unless they lead to a
+    proof of all, it starts afresh, so that no trace depends on them."""
     from protocol_model.engines.backward import BackwardSearch
+    from protocol_model.engines.backward.store import CubeStore
+    from protocol_model.engines.bounded.solver import Undecided
+
+    system, seed, limits = inquiry.system, inquiry.options.seed, inquiry.limits
+    impossible = (n for n, goal in enumerate(system.goals) if goal.impossible)
+    found = Evidence(never=dict.fromkeys(impossible, Method.INDUCTION))
+    if not (sought := (known | found).open_goals(system)):
+        return found
+    store = CubeStore(inquiry.options.lemma_folder, system)
+    if remembered := store.read():
+        search = BackwardSearch(system, seed, limits, remembered)
+        with suppress(Undecided):
+            if all(search.run_to(goal, _GUESSES_IN_POOL[0]) is None for goal in sought):
+                store.write(search.proved)
+                places = map(system.goals.index, sought)
+                return found | Evidence(never=dict.fromkeys(places, Method.INDUCTION))
+    search = BackwardSearch(system, seed, limits)
+    found |= _goal_by_goal(search, inquiry, known | found, most)
+    store.write(search.proved)
+    return found
+
+
+def _goal_by_goal(
+    search: "BackwardSearch", inquiry: Inquiry, known: Evidence, most: int
+) -> Evidence:
     from protocol_model.engines.bounded.solver import OutOfGuesses, Undecided
 
-    system, method = inquiry.system, Method.INDUCTION
-    search = cache(lambda: BackwardSearch(system, inquiry.options.seed, inquiry.limits))
-    found = Evidence(never={n: method for n, goal in enumerate(system.goals) if goal.impossible})
+    system, method, found = inquiry.system, Method.INDUCTION, Evidence()
     for guesses, (goal, (name, _)) in product(_GUESSES_IN_POOL, _situations(system).items()):
         if goal not in (known | found).open_goals(system):
             continue
         inquiry.tell(f"Proving {name}")
         try:
-            run = search().run_to(goal, min(search().guesses + guesses, most))
+            run = search.run_to(goal, min(search.guesses + guesses, most))
         except Undecided as limit:
             ended = f"No proof: the search was ended by {limit}."
             found |= Evidence(tried=tried_by(system, [goal], method, ended))

@@ -5,12 +5,16 @@ of every sample. The lemma must then survive every step too. A wrong guess leads
 and is dropped. In the end a goal is met by a run, or rests on lemmas that all rest on each other.
 """
 
+from collections.abc import Iterable
+from functools import cached_property
+
 from protocol_model.engines.backward.facts import Cube
 from protocol_model.engines.backward.guesses import Guesser
 from protocol_model.engines.backward.likenesses import Likenesses
 from protocol_model.engines.backward.samples import Samples
 from protocol_model.engines.backward.steps import Breach, Steps
 from protocol_model.engines.bounded.solver import OutOfGuesses
+from protocol_model.engines.guessing import Support
 from protocol_model.engines.runs.shortening import shortened
 from protocol_model.engines.runs.stepper import Stepper
 from protocol_model.engines.search import Limits, Moves
@@ -20,21 +24,34 @@ from protocol_model.spec.system import Goal, System
 class BackwardSearch:
     """What it learns about one goal, it uses for the next."""
 
-    def __init__(self, system: System, seed: int, limits: Limits) -> None:
+    def __init__(
+        self, system: System, seed: int, limits: Limits, remembered: Iterable[Cube] = ()
+    ) -> None:
         self.guesses = 0
+        self.proved: list[Cube] = []
+        self._seed, self._limits = seed, limits
         self._stepper = Stepper(system)
         self._likenesses = Likenesses(system)
-        self._samples = Samples(self._stepper, self._likenesses, seed, limits)
-        self._guesser = Guesser(system, self._samples)
         self._steps = Steps(system, limits)
         self._guessed: dict[Cube, list[Cube]] = {}
         """The lemmas that are neither proved nor refuted, each with a few likenesses."""
-        self._rests_on: dict[Cube | Goal, list[Cube]] = {}
+        self._rests_on = Support[Goal, Cube]()
+        for lemma in remembered:
+            self._assume(lemma)
+
+    @cached_property
+    def _samples(self) -> Samples:
+        """None are needed while the remembered lemmas are enough."""
+        return Samples(self._stepper, self._likenesses, self._seed, self._limits)
+
+    @cached_property
+    def _guesser(self) -> Guesser:
+        return Guesser(self._stepper.system, self._samples)
 
     def run_to(self, goal: Goal, most_guesses: int) -> Moves | None:
         """None if there is no run. If it is out of guesses, another call goes on from there."""
         unchecked: list[Cube | Goal] = []
-        while unchecked := unchecked or self._unchecked(goal):
+        while unchecked := unchecked or self._rests_on.unchecked([goal]):
             answer = self._steps.into(unchecked[0])
             if not isinstance(answer, Breach):
                 self._rests_on[unchecked.pop(0)] = answer
@@ -48,28 +65,19 @@ class BackwardSearch:
                 self._samples.follow(answer)
             if self._drop_refuted():
                 unchecked = []
-        self._grant(set(self._needed(goal)))
+        self._grant(set(self._rests_on.needed([goal])))
         return None
-
-    def _needed(self, goal: Goal) -> list[Cube | Goal]:
-        needed: list[Cube | Goal] = [goal]
-        seen = set(needed)
-        for each in needed:
-            new = [lemma for lemma in self._rests_on.get(each, ()) if lemma not in seen]
-            needed += new
-            seen.update(new)
-        return needed
-
-    def _unchecked(self, goal: Goal) -> list[Cube | Goal]:
-        return [each for each in self._needed(goal) if each not in self._rests_on]
 
     def _mend(self, breach: Breach) -> bool:
         """Adds a lemma that rules the breach out, unless a sample shows that it happens."""
         if (lemma := self._guesser.guess(breach.before)) is None:
             return False
+        self._assume(lemma)
+        return True
+
+    def _assume(self, lemma: Cube) -> None:
         self._guessed[lemma] = [cube for cube, _ in self._likenesses.few_of(lemma)]
         self._steps.assume(lemma, self._likenesses.many_of(lemma))
-        return True
 
     def _drop_refuted(self) -> bool:
         refuted = {
@@ -82,19 +90,16 @@ class BackwardSearch:
             self._steps.retract(lemma)
             del self._guessed[lemma]
         if refuted:
-            self._rests_on = {
-                each: lemmas
-                for each, lemmas in self._rests_on.items()
-                if each not in refuted and refuted.isdisjoint(lemmas)
-            }
+            self._rests_on.drop(refuted)
         return bool(refuted)
 
     def _grant(self, proved: set[Cube | Goal]) -> None:
         for lemma in [each for each in self._guessed if each in proved]:
             self._steps.grant(lemma)
+            self.proved.append(lemma)
             del self._guessed[lemma]
-        self._rests_on = {
-            each: [lemma for lemma in lemmas if lemma in self._guessed]
+        self._rests_on = Support(
+            (each, [lemma for lemma in lemmas if lemma in self._guessed])
             for each, lemmas in self._rests_on.items()
             if isinstance(each, Goal) or each in self._guessed
-        }
+        )

@@ -1,11 +1,12 @@
 """Guesses a lemma: a few of a cube's facts that no sample shows together."""
 
-import heapq
+from collections.abc import Sequence
 from functools import cache
 from math import log
 
 from protocol_model.engines.backward.facts import Cube, Fact
 from protocol_model.engines.backward.samples import Samples, Sighting
+from protocol_model.engines.guessing import unseen_parts, without
 from protocol_model.spec.system import System
 
 _COST_OF_A_FACT = 3
@@ -35,40 +36,27 @@ class Guesser:
         return _COST_OF_A_FACT - log((batch[fact].bit_count() + 1) / len(batch.numbers))
 
     def _cheapest(self, cube: Cube) -> Cube:
-        """Each sighting of too few facts names others, one of which is needed. Sets are bits."""
-        cube = tuple(sorted(cube, key=self._cost))
-        needs: list[int] = []
-        queue, queued = [(0.0, 0)], set[int]()
-        while len(queued) < _MOST_ATTEMPTS:
-            cost, chosen = heapq.heappop(queue)
-            if not (unmet := [need for need in needs if not need & chosen]):
-                part = tuple(fact for place, fact in enumerate(cube) if chosen >> place & 1)
-                if not (seen := self._samples.find(part)):
-                    return part
-                needs += (unmet := [self._lacking(seen, cube)])
-            need = min(unmet, key=int.bit_count)
-            for place, fact in enumerate(cube):
-                if need >> place & 1 and (more := chosen | 1 << place) not in queued:
-                    queued.add(more)
-                    heapq.heappush(queue, (cost + self._cost(fact), more))
-        for fact in reversed(cube):
-            if not self._samples.find(part := _without(cube, fact)):
-                cube = part
-        return cube
+        facts = sorted(cube, key=self._cost)
+        parts = unseen_parts(
+            facts, self._lacking, lambda p: sum(map(self._cost, p)), _MOST_ATTEMPTS
+        )
+        return tuple(next(parts))
 
-    def _lacking(self, seen: Sighting, cube: Cube) -> int:
-        """The few facts of the cube that are missing in one of these states."""
-        bits, missing = seen.bits, 0
-        for place, fact in enumerate(self._samples.likenesses.cube(cube, seen.renaming)):
+    def _lacking(self, part: Sequence[Fact], whole: Sequence[Fact]) -> list[int] | None:
+        """If `part` is seen: the places of the few facts of `whole` that one such state lacks."""
+        if not (seen := self._samples.find(tuple(part))):
+            return None
+        bits, missing = seen.bits, []
+        for place, fact in enumerate(self._samples.likenesses.cube(tuple(whole), seen.renaming)):
             if narrowed := bits & seen.batch[fact]:
                 bits = narrowed
             else:
-                missing |= 1 << place
+                missing.append(place)
         return missing
 
     def _survives_scrutiny(self, core: Cube) -> bool:
         """Where few samples come within one fact of refuting the guess, walk on from these."""
-        for part in (_without(core, fact) for fact in core):
+        for part in (tuple(without(core, fact)) for fact in core):
             if frozenset(part) not in self._scrutinised and (scarce := self._if_scarce(part)):
                 self._samples.look_around(max(scarce, key=lambda seen: seen.bits.bit_count()))
                 self._scrutinised.add(frozenset(part))
@@ -92,7 +80,3 @@ class Guesser:
                 if not self._samples.find(((cell, frozenset({value})), *others)):
                     facts[cell] |= {value}
         return tuple(facts.items())
-
-
-def _without(cube: Cube, fact: Fact) -> Cube:
-    return tuple(other for other in cube if other != fact)

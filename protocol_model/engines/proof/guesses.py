@@ -1,10 +1,10 @@
 """Guesses a lemma: the fewest facts of a pattern that no known state shows together."""
 
-import heapq
 from collections.abc import Iterator, Mapping
 from itertools import accumulate, islice, starmap
 
 from protocol_model.engines.bounded.circuit import Wire
+from protocol_model.engines.guessing import unseen_parts, without
 from protocol_model.engines.proof import patterns
 from protocol_model.engines.proof.bit_parallel import BitParallel
 from protocol_model.engines.proof.finite_instance import FiniteInstance
@@ -75,25 +75,27 @@ class Guesser:
     def _wire(self, fact: Fact, placing: Placing) -> Wire:
         return self._model.holds(terms.among(terms.bind(fact.term, placing), fact.values))
 
-    def _lacking(self, part: Pattern, whole: Pattern) -> list[Fact] | None:
-        """If `part` occurs: the few facts of `whole` that are missing in one such place."""
+    def _lacking(self, part: Pattern, whole: Pattern) -> list[int] | None:
+        """If `part` occurs: the indices of the few facts of `whole` that one such place lacks."""
         for placing, batch, bits in self.occurrences(part, members_of(part)):
             completed = patterns.complete(placing, members_of(whole))
             missing = []
-            for fact in whole:
+            for index, fact in enumerate(whole):
                 if narrowed := bits & batch[self._wire(fact, completed)]:
                     bits = narrowed
                 else:
-                    missing.append(fact)
+                    missing.append(index)
             return missing
         if any(_implies(known, part, self._model.sizes) for known in self._unprovable):
-            return [fact for fact in whole if fact not in part]
+            return [index for index, fact in enumerate(whole) if fact not in part]
         return None
 
     def _likeliest(self, pattern: Pattern) -> Iterator[Pattern]:
         """Two rare things about unrelated members are seldom sampled together, yet can both be."""
         loose, any_linked = [], False
-        for part in islice(self._fewest(pattern), _MOST_PARTS):
+        for part in islice(
+            unseen_parts(pattern, self._lacking, _cost, _MOST_ATTEMPTS), _MOST_PARTS
+        ):
             if whole := patterns.linked(part, pattern):
                 any_linked = True
                 yield whole
@@ -101,38 +103,6 @@ class Guesser:
                 loose.append(part)
         if not any_linked:
             yield from loose
-
-    def _fewest(self, pattern: Pattern) -> Iterator[Pattern]:
-        """Cheapest first. Each occurrence of too few facts names others, one of which is needed."""
-        needs: list[set[int]] = []
-        enough: list[set[int]] = []
-        queue: list[tuple[int, tuple[int, ...]]] = [(0, ())]
-        queued: set[tuple[int, ...]] = set()
-        while queue and len(queued) < _MOST_ATTEMPTS:
-            _, chosen = heapq.heappop(queue)
-            if any(known.issubset(chosen) for known in enough):
-                continue
-            if not (unmet := [need for need in needs if need.isdisjoint(chosen)]):
-                part = [pattern[place] for place in chosen]
-                lacking = self._lacking(part, pattern)
-                if lacking is None:
-                    enough.append(set(chosen))
-                    yield part
-                    continue
-                needs += (unmet := [set(map(pattern.index, lacking))])
-            for place in min(unmet, key=len):
-                if (more := tuple(sorted((*chosen, place)))) not in queued:
-                    queued.add(more)
-                    heapq.heappush(queue, (_cost([pattern[each] for each in more]), more))
-        if not enough:
-            yield self._drop_facts(pattern)
-
-    def _drop_facts(self, pattern: Pattern) -> Pattern:
-        for fact in reversed(pattern):
-            part = [other for other in pattern if other != fact]
-            if self._lacking(part, part) is None:
-                pattern = part
-        return pattern
 
     def _widen(self, pattern: Pattern) -> Pattern:
         facts, was_linked = patterns.merged(pattern), patterns.is_linked(pattern)
@@ -173,7 +143,7 @@ class Guesser:
     def survives_scrutiny(self, guess: Invariant) -> bool:
         """Where few samples come within one fact of refuting the guess, walk on from these."""
         core = self._origins[guess]
-        nearly = ([other for other in core if other != fact] for fact in core)
+        nearly = (without(core, fact) for fact in core)
         for part in (part for part in nearly if frozenset(part) not in self._scrutinised):
             self._scrutinised.add(frozenset(part))
             if self._is_scarce(part):

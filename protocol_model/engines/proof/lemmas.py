@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from protocol_model.engines.bounded.solver import OutOfGuesses
+from protocol_model.engines.guessing import Support
 from protocol_model.engines.proof import patterns
 from protocol_model.engines.proof.finite_instance import FiniteInstance
 from protocol_model.engines.proof.guesses import Guesser
@@ -58,7 +59,7 @@ class LemmaSearch:
         """Not refuted so far. Each is checked only once a proof rests on it."""
         self._induction = Induction(model, limits, excluded)
         self._guesser = Guesser(model, self.samples)
-        self._rests_on: dict[Invariant, list[Invariant]] = {}
+        self._rests_on = Support[Invariant, Invariant]()
 
     def support(
         self, goals: Sequence[Invariant], hints: Sequence[Invariant], guesses: int, fewest: bool
@@ -76,7 +77,7 @@ class LemmaSearch:
                 return None
             breach = self._next_breach(goals)
             if breach is None:
-                return self._prune(goals) if fewest else self._needed(goals)
+                return self._prune(goals) if fewest else self._rests_on.needed(goals)
             if not self._mend(breach) and breach.invariant in goals:
                 return None
         raise OutOfGuesses(guesses)
@@ -84,14 +85,8 @@ class LemmaSearch:
     def direct_support(self, invariants: Sequence[Invariant]) -> set[Invariant]:
         return {lemma for each in invariants for lemma in self._rests_on[each]}
 
-    def _needed(self, goals: Sequence[Invariant]) -> list[Invariant]:
-        needed = list(goals)
-        for invariant in needed:
-            needed += [lemma for lemma in self._rests_on.get(invariant, ()) if lemma not in needed]
-        return needed
-
     def _next_breach(self, goals: Sequence[Invariant]) -> Breach | None:
-        while invariant := next((c for c in self._needed(goals) if c not in self._rests_on), None):
+        while invariant := next(iter(self._rests_on.unchecked(goals)), None):
             answer = self._induction.check(invariant, self._lemmas)
             if isinstance(answer, Breach):
                 return answer
@@ -119,11 +114,7 @@ class LemmaSearch:
     def _drop(self, invariants: Iterable[Invariant]) -> None:
         dropped = set(invariants)
         self._lemmas = [lemma for lemma in self._lemmas if lemma not in dropped]
-        self._rests_on = {
-            invariant: lemmas
-            for invariant, lemmas in self._rests_on.items()
-            if dropped.isdisjoint((invariant, *lemmas))
-        }
+        self._rests_on.drop(dropped)
 
     def _best_guess(self, breach: Breach, pattern: Pattern) -> Invariant | None:
         """Many guesses are true by coincidence, and proving one of these takes dozens more."""
@@ -163,9 +154,9 @@ class LemmaSearch:
 
     def _prune(self, goals: Sequence[Invariant]) -> list[Invariant]:
         """Leave out each lemma that the rest can do without, the latest first."""
-        before = self._needed(goals)
+        before = self._rests_on.needed(goals)
         for spare in reversed(self._lemmas):
-            needed = self._needed(goals)
+            needed = self._rests_on.needed(goals)
             if spare in goals or spare not in needed:
                 continue
             others = [lemma for lemma in needed if lemma != spare]
@@ -176,5 +167,5 @@ class LemmaSearch:
                 if isinstance(answer, Breach):
                     break
                 self._rests_on[invariant] = answer
-        left = self._needed(goals)
+        left = self._rests_on.needed(goals)
         return left if len(left) == len(before) else self._prune(goals)

@@ -1,13 +1,10 @@
-"""Keeps lemmas from one run for the next. They come back as guesses, so none is ever trusted."""
+"""The lemmas for any size, as they are kept for the next run."""
 
-import json
 from collections.abc import Sequence
-from contextlib import suppress
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
+from protocol_model.engines.lemma_file import LemmaFile
 from protocol_model.engines.proof.invariants import Invariant, open_sorts
 from protocol_model.engines.proof.patterns import complete
 from protocol_model.spec import terms
@@ -34,25 +31,18 @@ class LemmaStore:
             [each.name for each in definition.variables],
             [each.name for each in definition.paths],
         )
-        self._path = folder and folder / f"{sha256(repr(names).encode()).hexdigest()[:16]}.json"
+        self._file = LemmaFile(folder, names)
 
     def read(self) -> list[Invariant]:
-        """A file that is missing or damaged only costs time."""
-        lemmas = []
-        with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            for entry in json.loads(self._path.read_bytes()) if self._path else ():
-                if not (never := self._term(entry)).free and never.type is bool:
-                    lemmas.append(Invariant(never, self._example(never)))
-        return lemmas
+        return self._file.read(self._lemma)
 
     def write(self, lemmas: Sequence[Invariant]) -> None:
-        entries = [_entry(each.never) for each in lemmas if each.situation is None]
-        if self._path and entries:
-            with suppress(OSError):
-                self._path.parent.mkdir(parents=True, exist_ok=True)
-                draft = self._path.with_suffix(f".{uuid4().hex}.tmp")
-                draft.write_text(json.dumps(entries))
-                draft.replace(self._path)
+        self._file.write([_entry(each.never) for each in lemmas if each.situation is None])
+
+    def _lemma(self, entry: Any) -> Invariant:
+        if (never := self._term(entry)).free or never.type is not bool:
+            raise ValueError(entry)
+        return Invariant(never, self._example(never))
 
     def _example(self, never: Term) -> Term:
         members: list[Param] = []
