@@ -1,5 +1,6 @@
 """The entry point: picks the command, and turns every failure into its exit status."""
 
+import gc
 import importlib
 import os
 import re
@@ -104,4 +105,5 @@ def main() -> None:
     # Nothing here multiplies matrices, and OpenBLAS exits with status 1 if it cannot reserve
     # memory for a thread on each core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(100_000)  # Most objects stay, and looking for cycles took a tenth of the time.
     sys.exit(run(sys.argv[1:]))

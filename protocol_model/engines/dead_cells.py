@@ -5,7 +5,7 @@ Two states that agree on their live cells allow the same moves, meet the same go
 states that agree again. So a search may reset the others.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import Enum
 from functools import cache, reduce
 from operator import or_
@@ -29,6 +29,29 @@ class Dead(NamedTuple):
     """Those of the control, if there is one, for which the cell is dead."""
 
 
+class _Step(NamedTuple):
+    """A move, with the cells that it reads whatever the state is."""
+
+    conditions: list[Term]
+    """Those under which it meets a goal."""
+    tested: Cells
+    written: dict[Cells, tuple[int | None, Cells]]
+    touched: Cells
+
+
+def _step(
+    system: System, number: int, bit: Mapping[Term, int], reads: Callable[[Term], Cells]
+) -> _Step:
+    move = system.moves[number]
+    conditions = [goal.in_move[number] for goal in system.goals if number in goal.in_move]
+    tested = reduce(or_, map(reads, (*move.guard, *conditions)), 0)
+    written: dict[Cells, tuple[int | None, Cells]] = {
+        bit[read]: (None, reads(new)) for read, new in move.updates.items()
+    }
+    touched = reduce(or_, (target | cells for target, (_, cells) in written.items()), tested)
+    return _Step(conditions, tested, written, touched)
+
+
 def dead_cells(system: System) -> Iterator[Dead]:
     """First those outside the goals' cone of influence. Each may be reset after those before."""
     bit: dict[Term, int] = {read: 1 << place for place, read in enumerate(system.cells)}
@@ -37,7 +60,8 @@ def dead_cells(system: System) -> Iterator[Dead]:
     def reads(term: Term) -> Cells:
         return bit.get(term, 0) | reduce(or_, map(reads, terms.children(term)), 0)
 
-    (cone,) = _Flow(system, bit, reads, None).live().values()
+    steps = [_step(system, number, bit, reads) for number in range(len(system.moves))]
+    (cone,) = _Flow(system, steps, bit, reads, None).live().values()
     yield from (Dead(read) for read in system.cells if not cone & bit[read])
     work = 0
     for control, cell in system.cells.items():
@@ -48,7 +72,7 @@ def dead_cells(system: System) -> Iterator[Dead]:
         ):
             if (work := work + len(cell.values) * len(system.moves)) > _MOST_WORK:
                 return
-            live = _Flow(system, bit, reads, control).live()
+            live = _Flow(system, steps, bit, reads, control).live()
             for read in (each for each in system.cells if cone & bit[each]):
                 if values := frozenset(v for v in cell.values if not live[v] & bit[read]):
                     yield Dead(read, control, values)
@@ -60,31 +84,36 @@ class _Flow:
     def __init__(
         self,
         system: System,
+        steps: Sequence[_Step],
         bit: Mapping[Term, int],
         reads: Callable[[Term], Cells],
         control: Read | None,
     ) -> None:
         self._system, self._bit, self._reads, self._control = system, bit, reads, control
+        self._steps = steps
         self._own = bit[control] if control else 0
         self._values = system.cells[control].values if control else (0,)
         self._given = cache(self._evaluate)
 
     def live(self) -> dict[int, Cells]:
-        live, flows = dict.fromkeys(self._values, self._own), []
+        live = dict.fromkeys(self._values, self._own)
+        flows: list[tuple[int, Sequence[int], dict[Cells, tuple[int | None, Cells]]]] = []
         for value in self._values:
             stop_if_late()
             for goal in self._system.goals:
                 live[value] |= self._given(goal.in_state, value)[1]
-            for number, move in enumerate(self._system.moves):
-                tests = [self._given(test, value) for test in move.guard]
-                if any(known == 0 for known, _ in tests):
+            for move, step in zip(self._system.moves, self._steps, strict=True):
+                if not step.touched & self._own:
+                    live[value] |= step.tested
+                    flows.append((value, (value,), step.written))
                     continue
-                goals = (g.in_move[number] for g in self._system.goals if number in g.in_move)
-                tests += (self._given(condition, value) for condition in goals)
+                if any(self._given(test, value)[0] == 0 for test in move.guard):
+                    continue
+                tests = (self._given(test, value) for test in (*move.guard, *step.conditions))
                 live[value] |= reduce(or_, (cells for _, cells in tests), 0)
                 written = {self._bit[r]: self._given(new, value) for r, new in move.updates.items()}
                 after = written.get(self._own, (value, 0))[0]
-                flows.append((value, self._values if after is None else [after], written))
+                flows.append((value, self._values if after is None else (after,), written))
         before = None
         while live != before:
             before = dict(live)

@@ -55,6 +55,12 @@ def test_the_lemmas_of_one_pool_are_kept_and_a_damaged_file_only_costs_time(tmp_
     assert first[0].verdict == "holds"
 
 
+def test_a_single_job_is_tried_where_the_least_bounds_are_too_large(cut_short, monkeypatch):
+    monkeypatch.setattr(smaller, "MOST_STATES", 200)
+    (result,) = check(PoolOptions(), CheckOptions(["pool-never-gets-stuck"], workers=1)).results
+    assert result.scope.endswith("decided has --in-flight 1 --jobs 1; there it holds.")
+
+
 def test_the_largest_pool_decided_is_one_that_the_user_can_ask_for(cut_short):
     """With room for fewer dynamic slots than it has CPUs, a partitionable one would stay idle."""
     pool = PoolOptions(settings=["SLOT_TYPE_1_PARTITIONABLE = True"], slots=3, jobs=2, in_flight=1)

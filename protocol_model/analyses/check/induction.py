@@ -47,7 +47,8 @@ def by_induction_in_pool(inquiry: Inquiry, known: Evidence, *, most: int = 6000)
                 return found | Evidence(never=dict.fromkeys(places, Method.INDUCTION))
     search = BackwardSearch(system, seed, limits)
     found |= _goal_by_goal(search, inquiry, known | found, most)
-    store.write(search.proved)
+    if all(system.goals.index(goal) in found.never for goal in sought):
+        store.write(search.proved)
     return found
 
 

@@ -44,32 +44,36 @@ def advice(pool: Pool) -> list[str]:
     return [f"{_TO_SHRINK}, try {listed(_spelt(halved), 'or')}."] if halved else []
 
 
-def _growing(pool: Pool) -> Iterator[Bounds]:
-    """The least pool, and the same with a second slot."""
-    excess = list(_excess(pool))
-    yield (smallest := {name: least for name, _, least in excess})
-    if "slots" in smallest and excess != [("slots", 2, 1)]:
-        yield smallest | {"slots": 2}
-
-
 def with_largest_decided(
     first: Checked,
     options: PoolOptions,
     props: Sequence[Property],
     check: Callable[[PoolOptions, Sequence[Property]], Checked],
 ) -> Checked:
-    """Adds to each "unknown" the verdict that the user would get with smaller bounds."""
-    left = [p for p, each in zip(props, first.results, strict=True) if _TO_SHRINK in each.scope]
+    """Adds to each "unknown" the verdict that the user would get with smaller bounds: the least,
+    and then a second slot if that was decided, or a single job if not."""
     told: dict[str, str] = {}
-    for bounds in _growing(first.setup.pool):
+
+    def decided(bounds: Bounds, asked: Sequence[Property]) -> list[Property]:
         changes: dict[str, Any] = dict(bounds)
         try:
-            results = check(replace(options, **changes), left).results if left else ()
+            results = check(replace(options, **changes), asked).results if asked else ()
         except BadInput:  # A scenario or a variant may need more.
-            continue
+            return []
         verdicts = {r.property: r.verdict for r in results if r.verdict is not Verdict.UNKNOWN}
-        left = [prop for prop in left if prop.name in verdicts]
         lead = f" The largest pool decided has {' '.join(_spelt(bounds))}; there it"
-        told |= {n: f"{lead} {'is ' * (v is not Verdict.HOLDS)}{v}." for n, v in verdicts.items()}
+        told.update(
+            {n: f"{lead} {'is ' * (v is not Verdict.HOLDS)}{v}." for n, v in verdicts.items()}
+        )
+        return [prop for prop in asked if prop.name in verdicts]
+
+    left = [p for p, each in zip(props, first.results, strict=True) if _TO_SHRINK in each.scope]
+    excess = list(_excess(first.setup.pool))
+    smallest = {name: least for name, _, least in excess}
+    settled = decided(smallest, left)
+    if "slots" in smallest and excess != [("slots", 2, 1)]:
+        decided(smallest | {"slots": 2}, settled)
+    if len(first.setup.pool.jobs) > 1:
+        decided(smallest | {"jobs": 1}, [prop for prop in left if prop not in settled])
     noted = (replace(r, scope=r.scope + told.get(r.property, "")) for r in first.results)
     return replace(first, results=tuple(noted))
