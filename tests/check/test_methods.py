@@ -3,6 +3,7 @@
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -12,6 +13,7 @@ from protocol_model.analyses.check.larger import larger_pool
 from protocol_model.analyses.pools import PoolOptions, set_up
 from protocol_model.engines import backward
 from protocol_model.engines.proof.guesses import Guesser
+from protocol_model.engines.proof.prover import Prover, Stuck
 from protocol_model.protocol import slot
 from protocol_model.protocol.pool import Answer
 from protocol_model.protocol.vocabulary import Slot, State
@@ -53,6 +55,16 @@ def test_the_lemmas_of_one_pool_are_kept_and_a_damaged_file_only_costs_time(tmp_
     monkeypatch.setattr(backward, "Samples", lambda *_: pytest.fail("the lemmas were forgotten"))
     assert check(pool, options).results == first
     assert first[0].verdict == "holds"
+
+
+def test_a_goal_whose_lemmas_sprawl_goes_on_if_a_proof_for_any_size_fails(monkeypatch):
+    monkeypatch.setattr(backward, "_WIDE", 0)
+    monkeypatch.setattr(backward, "_MANY_WIDE", 1)
+    asked = Mock(return_value=Stuck("", None))
+    monkeypatch.setattr(Prover, "rule_out", asked)
+    pool = PoolOptions(fix="atomic-fetch", jobs=2, in_flight=1)
+    (result,) = check(pool, CheckOptions([SECRET], engine="induction")).results
+    assert (result.verdict, asked.call_count) == ("holds", 1)
 
 
 def test_a_single_job_is_tried_where_the_least_bounds_are_too_large(cut_short, monkeypatch):

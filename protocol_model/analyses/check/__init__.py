@@ -80,7 +80,7 @@ class _Run:
         with suppress(deadline.OutOfTime), deadline.until(lambda: self.limits.late):
             files = self.options.property_files
             system = System(definition_of(setup, props, files, is_derived=is_derived))
-            return Inquiry(system, self.options, self.limits, self.tell)
+            return Inquiry(setup, system, self.options, self.limits, self.tell)
         return None
 
     def search(self, setup: Setup, props: Sequence[Property], is_steady: bool = False) -> Checked:
@@ -138,4 +138,4 @@ class _Run:
         with suppress(deadline.OutOfTime), deadline.until(lambda: self.limits.late):
             setup = larger.larger_pool(pool, first.setup) if again else None
         inquiry = setup and self._inquiry(setup, again, is_derived=True)
-        return larger.with_larger(first, setup, inquiry) if setup and inquiry else first
+        return larger.with_larger(first, inquiry) if inquiry else first

@@ -9,6 +9,7 @@ from protocol_model.analyses.check.evidence import Evidence, met_by, tried_by
 from protocol_model.analyses.check.methods import Inquiry
 from protocol_model.analyses.results import Method
 from protocol_model.protocol.layout import slot_has_the_wrong_parent
+from protocol_model.spec.deadline import OutOfTime
 from protocol_model.spec.definition import Definition
 from protocol_model.spec.interpreter import State
 from protocol_model.spec.overflow import out_of_range
@@ -55,16 +56,22 @@ def by_induction_in_pool(inquiry: Inquiry, known: Evidence, *, most: int = 6000)
 def _goal_by_goal(
     search: "BackwardSearch", inquiry: Inquiry, known: Evidence, most: int
 ) -> Evidence:
+    from protocol_model.engines.backward import Sprawling
     from protocol_model.engines.bounded.solver import OutOfGuesses, Undecided
 
     system, method, found = inquiry.system, Method.INDUCTION, Evidence()
-    for guesses, (goal, (name, _)) in product(_GUESSES_IN_POOL, _situations(system).items()):
+    for guesses, (goal, (name, situations)) in product(
+        _GUESSES_IN_POOL, _situations(system).items()
+    ):
         if goal not in (known | found).open_goals(system):
             continue
         inquiry.tell(f"Proving {name}")
         try:
             run = search.run_to(goal, min(search.guesses + guesses, most))
         except Undecided as limit:
+            if isinstance(limit, Sprawling) and _never_at_any_size(inquiry, goal, situations):
+                found |= Evidence(never={system.goals.index(goal): method})
+                continue
             ended = f"No proof: the search was ended by {limit}."
             found |= Evidence(tried=tried_by(system, [goal], method, ended))
             if isinstance(limit, OutOfGuesses):
@@ -75,6 +82,18 @@ def _goal_by_goal(
         else:
             found |= Evidence(met_by(system, {goal: run}, method, is_shortest=False))
     return found
+
+
+def _never_at_any_size(inquiry: Inquiry, goal: Goal, situations: Sequence[Situation]) -> bool:
+    """A short attempt, whose lemmas can say "for some". It knows nothing of this pool's tops."""
+    from protocol_model.engines.proof.prover import Proof
+
+    queries = (each for each in inquiry.system.queries if goal in (each.violation, each.premise))
+    if not (props := [each.property for each in queries]):
+        return False
+    with suppress(OutOfTime), _prover(inquiry, inquiry.of_any_size(props)) as prover:
+        return isinstance(prover.rule_out(situations, _GUESSES[0]), Proof)
+    return False
 
 
 @contextmanager

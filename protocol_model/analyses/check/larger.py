@@ -10,7 +10,6 @@ from protocol_model.analyses.check.enumeration import Engine
 from protocol_model.analyses.check.induction import by_induction_in_pool, proved_for_any_size
 from protocol_model.analyses.check.judgement import Judgement
 from protocol_model.analyses.check.methods import Inquiry, by_random_runs
-from protocol_model.analyses.check.model import definition_of
 from protocol_model.analyses.check.request import Checked
 from protocol_model.analyses.pools import MAX_BOUNDS, PoolOptions, Setup, set_up
 from protocol_model.analyses.results import Verdict
@@ -36,8 +35,9 @@ def larger_pool(options: PoolOptions, setup: Setup) -> Setup | None:
     return larger if len(larger.pool.slots) > len(setup.pool.slots) else None
 
 
-def with_larger(first: Checked, setup: Setup, inquiry: Inquiry) -> Checked:
+def with_larger(first: Checked, inquiry: Inquiry) -> Checked:
     """`inquiry` is about the larger pool. Only a violation changes a verdict."""
+    setup = inquiry.setup
     proofs = [partial(by_induction_in_pool, most=GUESSES)] * inquiry.options.cross_check
     found = portfolio.in_turn(inquiry, [by_random_runs, *proofs])
     if inquiry.limits.late and not found.met:
@@ -46,7 +46,7 @@ def with_larger(first: Checked, setup: Setup, inquiry: Inquiry) -> Checked:
     results, setups = {each.property: each for each in first.results}, dict(first.setups)
     size = f"{counted(SLOTS, 'slot')} and {counted(len(setup.pool.jobs), 'job')}"
     holding = [p for p, each in there.items() if each.verdict is Verdict.HOLDS]
-    proved = _for_any_size(setup, inquiry, holding) if holding and proofs else []
+    proved = _for_any_size(inquiry, holding) if holding and proofs else []
     for prop, result in there.items():
         own = results[prop.name]
         if result.verdict is Verdict.VIOLATED:
@@ -62,9 +62,8 @@ def with_larger(first: Checked, setup: Setup, inquiry: Inquiry) -> Checked:
     return replace(first, setup=noted, results=tuple(results.values()), setups=setups)
 
 
-def _for_any_size(setup: Setup, inquiry: Inquiry, props: Sequence[Property]) -> list[Safety]:
-    inquiry, files = inquiry.with_budget(INDUCTION_SECONDS), inquiry.options.property_files
+def _for_any_size(inquiry: Inquiry, props: Sequence[Property]) -> list[Safety]:
+    inquiry = inquiry.with_budget(INDUCTION_SECONDS)
     with suppress(deadline.OutOfTime), deadline.until(lambda: inquiry.limits.late):
-        definition = definition_of(setup, props, files, is_derived=True, of_any_size=True)
-        return proved_for_any_size(inquiry, definition)
+        return proved_for_any_size(inquiry, inquiry.of_any_size(props))
     return []

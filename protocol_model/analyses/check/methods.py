@@ -3,15 +3,18 @@
 They load their engines only when called, as each takes a while.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from protocol_model.analyses.check.enumeration import Enumerated, enumerate_states
 from protocol_model.analyses.check.evidence import Evidence, Size, met_by, tried_by
+from protocol_model.analyses.check.model import definition_of
 from protocol_model.analyses.check.request import CheckOptions
+from protocol_model.analyses.pools import Setup
 from protocol_model.analyses.results import Method
 from protocol_model.engines.search import ALL_VIOLATED, Budget, Limits, Moves
-from protocol_model.spec import Safety
+from protocol_model.spec import Property, Safety
+from protocol_model.spec.definition import Definition
 from protocol_model.spec.system import Goal, System
 from protocol_model.wording import counted, listed
 
@@ -23,12 +26,18 @@ _LARGEST_PART = 2 * 10**8
 
 @dataclass(frozen=True)
 class Inquiry:
+    setup: Setup
     system: System
     options: CheckOptions
     limits: Limits
     tell: Callable[[str], None] = lambda doing: None
     when_safety_is_in: Callable[[], None] = lambda: None
     """Called by an enumeration that has only liveness left to do."""
+
+    def of_any_size(self, props: Sequence[Property]) -> Definition:
+        """The pool's definition with any number of CPUs, and limits of any value."""
+        files = self.options.property_files
+        return definition_of(self.setup, props, files, is_derived=True, of_any_size=True)
 
     def within(self, seconds: float | None) -> "Inquiry":
         return replace(self, limits=self.limits.within(seconds))

@@ -45,7 +45,7 @@ class _Order:
         limits = Limits(self.options.max_states).within(self.ends and self.ends - time.time())
         with suppress(deadline.OutOfTime), deadline.until(lambda: limits.late):
             deadline.stop_if_late()
-            return work(Inquiry(self._system(), self.options, limits))
+            return work(self._inquiry(limits))
         return Evidence()
 
     def take(self, steps: Sequence[portfolio.Step], others: Sequence[int] = ()) -> Evidence:
@@ -54,12 +54,13 @@ class _Order:
         found = self.carry_out(partial(portfolio.in_turn, steps=steps, known=known))
         return replace(found, never={n: by for n, by in found.never.items() if n not in others})
 
-    def _system(self) -> System:
+    def _inquiry(self, limits: Limits) -> Inquiry:
         setup, files = set_up(self.pool), self.options.property_files
         if self.is_steady:
             setup = replace(setup, pool=steady.steady_pool(setup.pool) or setup.pool)
         props = select_properties(setup, self.options.properties, files)
-        return System(definition_of(setup, props, files, is_derived=self.is_steady))
+        system = System(definition_of(setup, props, files, is_derived=self.is_steady))
+        return Inquiry(setup, system, self.options, limits)
 
 
 def gather(pool: PoolOptions | Setup, is_steady: bool, inquiry: Inquiry) -> Evidence:

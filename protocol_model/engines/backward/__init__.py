@@ -5,6 +5,7 @@ of every sample. The lemma must then survive every step too. A wrong guess leads
 and is dropped. In the end a goal is met by a run, or rests on lemmas that all rest on each other.
 """
 
+from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 
@@ -20,6 +21,13 @@ from protocol_model.engines.runs.stepper import Stepper
 from protocol_model.engines.search import Limits, Moves
 from protocol_model.spec.system import Goal, System
 
+_WIDE, _MANY_WIDE = 10, 30
+"""A lemma of more facts than the first number is wide."""
+
+
+class Sprawling(OutOfGuesses):
+    """To say "for some member" takes a fact about each, and a lemma for each way to choose them."""
+
 
 class BackwardSearch:
     """What it learns about one goal, it uses for the next."""
@@ -29,6 +37,7 @@ class BackwardSearch:
     ) -> None:
         self.guesses = 0
         self.proved: list[Cube] = []
+        self._wide = Counter[Goal]()
         self._seed, self._limits = seed, limits
         self._stepper = Stepper(system)
         self._likenesses = Likenesses(system)
@@ -59,21 +68,20 @@ class BackwardSearch:
             if self.guesses >= most_guesses:
                 raise OutOfGuesses(most_guesses)
             self.guesses += 1
-            if not self._mend(answer):
-                if unchecked[0] is goal:
-                    return shortened(self._stepper, self._samples.run_with(answer), goal)
+            if (lemma := self._guesser.guess(answer.before)) is not None:
+                self._assume(lemma)
+            elif unchecked[0] is goal:
+                return shortened(self._stepper, self._samples.run_with(answer), goal)
+            else:
                 self._samples.follow(answer)
             if self._drop_refuted():
                 unchecked = []
+            if lemma and len(lemma) > _WIDE:
+                self._wide[goal] += 1
+                if self._wide[goal] == _MANY_WIDE:
+                    raise Sprawling(self.guesses)
         self._grant(set(self._rests_on.needed([goal])))
         return None
-
-    def _mend(self, breach: Breach) -> bool:
-        """Adds a lemma that rules the breach out, unless a sample shows that it happens."""
-        if (lemma := self._guesser.guess(breach.before)) is None:
-            return False
-        self._assume(lemma)
-        return True
 
     def _assume(self, lemma: Cube) -> None:
         self._guessed[lemma] = [cube for cube, _ in self._likenesses.few_of(lemma)]
