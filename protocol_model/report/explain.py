@@ -93,7 +93,7 @@ def none_found(explanation: Explanation) -> str:
     if all(kinds in ("StartLog", "StarterLog") for kinds in explanation.files.values()):
         answer += " Whether one failed, or was held or removed, its event log would tell."
     elif not any("event log" in kinds or "ads" in kinds for kinds in explanation.files.values()):
-        answer += " Of a DAGMan or grid job, only its event log would tell."
+        answer += " Of a grid or scheduler-universe job, only its event log is sure to tell."
     return answer
 
 

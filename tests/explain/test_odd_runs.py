@@ -67,12 +67,15 @@ def test_a_job_that_the_schedd_starts_anew_had_lost_its_run(explained):
     reconnects = SHADOW.replace("slot1@node1.pool.example ", "")
     assert not explained(lines(SHADOW) + lines(reconnects, minute=9)).evictions
     parallel = SHADOW.replace("alice", "DedicatedScheduler@pool")
-    assert not explained(lines(parallel) + lines(parallel, minute=9)).evictions
+    found = "DedicatedScheduler creating Allocations for reconnected job (1.*)"
+    assert not explained(lines(parallel) + lines(found, parallel, minute=9)).evictions
+    for before in "", lines(found, minute=2):
+        assert len(explained(lines(parallel) + before + lines(parallel, minute=9)).evictions) == 1
 
 
 def test_scheduler_universe_jobs_in_a_sched_log(explained):
     dies = "scheduler universe job (42.0) pid 9 died with signal 15 (Terminated)"
-    exits = "scheduler universe job (42.0) pid 9 exited with status 1"
+    exits = "scheduler universe job (42.0) pid 9 exited with status 0"
     hold = "Job 42.0 put on hold: via condor_hold (by user alice)"
     for pasted in dies, dies.replace(" died", "\ndied"):
         assert entries(explained(lines(pasted))) == [("unknown", False)]

@@ -16,6 +16,7 @@ from protocol_model.analyses.explain import (
     findings,
     joining,
     origins,
+    retries,
     sources,
     stories,
     users,
@@ -108,6 +109,7 @@ def explain(
                 *findings.restart_loops(unmixed),
                 *findings.mutual_evictions(evictions),
                 *findings.failing_jobs(evictions, unmixed),
+                *retries.retried_nodes(each for account in accounts for each in account.retries),
                 *(f for startd in startds for f in findings.refusal_loops(startd, matches)),
                 *(f for startd in startds for f in findings.never_requested(startd, matches)),
             ],
@@ -224,7 +226,8 @@ def _account(startd: Startd, matches: Matches, host: str | None) -> Account:
     runs = startd.all_runs()
     for order, run in enumerate(runs):
         run.machine, run.order = startd.machine, order
-    return Account(startd.name, Kind.START, runs, startd.clock(startd.logs[-1].last_line))
+    ends = startd.clock(startd.logs[-1].last_line)
+    return Account(startd.name, Kind.START, runs, ends, parallel=startd.parallel)
 
 
 def _runs(

@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 
 from protocol_model.analyses.explain.clocks import NO_LEAD, Lead
 from protocol_model.analyses.explain.results import Run
+from protocol_model.analyses.explain.retries import Retry
 from protocol_model.inputs.logs import event_ads, event_log, run_logs
 from protocol_model.inputs.logs.files import Log
 from protocol_model.inputs.logs.lines import as_text, host_at
@@ -43,6 +44,7 @@ class Account:
     """Jobs whose shadow is still trying to reconnect where the log ends."""
     parallel: set[str] = field(default_factory=set)
     """Clusters that are one job, which runs on several slots at once."""
+    retries: list[Retry] = field(default_factory=list)
     undated: list[Run] = field(default_factory=list)
     """Runs of which it is only known that they lie between `began` and `ended`."""
 

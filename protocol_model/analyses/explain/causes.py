@@ -65,6 +65,12 @@ STOPPED = Why(
     "The access point stopped the job: by condor_rm, condor_hold, condor_vacate_job or a periodic "
     f"policy, or because its shadow died. {_EVENT_LOG} or the ShadowLog would tell which.",
 )
+NODE_STOPPED = Why(
+    UNKNOWN,
+    Weight.HINT,
+    "The access point stopped this node of a parallel job, as it also does when the job "
+    f"completes. {_EVENT_LOG} would tell whether it did.",
+)
 MADE_ROOM = Why(
     UNKNOWN,
     Weight.HINT,
@@ -100,10 +106,15 @@ UNSIGNALLED = Why(
     "The starter could not be signalled: it had failed, or its job had just ended. "
     f"{_EVENT_LOG} would tell.",
 )
-SIGNALLED = Why(
+EXITED = Why(
     UNKNOWN,
     Weight.NONE,
-    f"It was removed or vacated, or the signal was its own. {_EVENT_LOG} would tell which.",
+    f"It was removed or vacated, or it ended by itself. {_EVENT_LOG} would tell which.",
+)
+REQUEUED_ON_EXIT = Why(
+    UNKNOWN,
+    Weight.NONE,
+    f"It was vacated, or its policy requeued it when it exited. {_EVENT_LOG} would tell which.",
 )
 STARTED_ANEW = Why(
     UNKNOWN,
@@ -118,6 +129,16 @@ RESTARTED = Why(
     "may say why.",
 )
 DIED = Why(FAILURE, Weight.ACCESS_POINT)
+REPEATED = Why(
+    JOB_LIMIT,
+    Weight.ACCESS_POINT,
+    "It exited with code 0, and its own policy ran it again, as with a cron job.",
+)
+PUT_BACK = Why(
+    FAILURE,
+    Weight.GUESS,
+    f"It exited, and its policy ran it again. {_EVENT_LOG} has the exit code, which may be 0.",
+)
 
 KILLED = Why(
     USER_COMMAND,
@@ -127,6 +148,9 @@ KILLED = Why(
 _COMMANDED = Why(USER_COMMAND, Weight.ACCESS_POINT)
 _LIMITED = Why(JOB_LIMIT, Weight.ACCESS_POINT)
 _LOST = Why(FAILURE, Weight.REPORTED)
+_OUTPUT_FAILED = Why(
+    FAILURE, Weight.GUESS, f"Its output could not be sent back. {_EVENT_LOG} has the reason."
+)
 _EXPIRED = Why(LEASE_EXPIRED, Weight.REPORTED)
 
 _CODES = {
@@ -206,7 +230,9 @@ _REASONS = [
         (rb"(?i)(attribute|macro) \w*(OnExit|ON_EXIT)", DIED),
         (rb"(?i)(attribute|macro) \w*(Periodic|Timer)|exceeded allowed", _LIMITED),
         (rb"(?i)lease.*expired|disconnected too long|No reconnect from shadow", _EXPIRED),
-        (rb"^Got SIG", VACATED_BY_SCHEDD),
+        (rb"^Got SIG|^Sending .* universe job$", VACATED_BY_SCHEDD),
+        (rb"^Sending mock terminate", _OUTPUT_FAILED),
+        (rb"^checkpoint failure|^[a-z ]*setup failure", DIED),
         (rb"^File transfer failed", Why(FAILURE, Weight.GUESS)),
         (rb"^Create_Process|^Failed to start (main )?job|^(Pre|Post) script failed", DIED),
         (rb"^Job was held due to OOM|^Docker job has gone over memory", _LIMITED),

@@ -10,7 +10,9 @@ from msgspec.structs import replace
 
 from protocol_model.analyses.explain.causes import (
     FAILURE,
+    NODE_STOPPED,
     RANK,
+    REPEATED,
     STALE_AD_RACE,
     UNKNOWN,
     USER_COMMAND,
@@ -60,6 +62,7 @@ def _about(code: Pattern, message: str, evictions: Sequence[Run]) -> Finding:
 def restart_loops(stories: Sequence[Story]) -> Iterator[Finding]:
     for story in stories:
         same = [run for run in story.runs if run.evicted and run.cause != USER_COMMAND]
+        same = [run for run in same if run.why not in (REPEATED, NODE_STOPPED)]
         same[1:] = [run for before, run in pairwise(same) if not _are_nodes(before, run)]
         if len(same) > 1:
             causes = ", ".join(dict.fromkeys(str(each.cause) for each in same))
@@ -93,7 +96,8 @@ def failing_jobs(evictions: Sequence[Run], stories: Sequence[Story]) -> Iterator
             successors[run.machine, run.slot, run.began // HAND_OVER].append(run)
     for run in evictions:
         evicted[run.job] += run.evicted and run.cause != FAILURE
-        if run.evicted and run.cause in (RANK, USER_PRIORITY, STALE_AD_RACE, UNKNOWN):
+        may_be = run.cause == UNKNOWN and run.slot  # Else any job on its machine would fit.
+        if run.evicted and (may_be or run.cause in (RANK, USER_PRIORITY, STALE_AD_RACE)):
             victims[run.gainer.job if run.gainer else _successor(run, successors)].append(run)
     for job in sorted(suspects | failures.keys()):
         lost = victims[job]

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from protocol_model.analyses.explain import causes
+from protocol_model.analyses.explain.accounts import cluster_of
 from protocol_model.analyses.explain.automaton import Node
 from protocol_model.analyses.explain.causes import Weight, Why
 from protocol_model.analyses.explain.results import (
@@ -151,7 +152,9 @@ class SlotHistory:
             if self.episode:
                 self.episode.was_stopped = not self.episode.evicted
             if self.startd.hears_job_done:
-                self.evict(line, causes.STOPPED)
+                parallel = self.startd.parallel
+                is_node = parallel and cluster_of(job_in(self.job)) in parallel
+                self.evict(line, causes.NODE_STOPPED if is_node else causes.STOPPED)
 
     def release(self, line: Line) -> None:
         if self.start and not self.is_done:
@@ -201,6 +204,9 @@ class SlotHistory:
 
     def note_global_id(self, line: Line) -> None:
         self.global_id = line.raw.partition(b"job ID is ")[2]
+
+    def note_parallel(self, line: Line) -> None:
+        self.startd.parallel.add(cluster_of(job_in(self.job)))
 
     def name_job_late(self, line: Line) -> None:
         self.is_done = True

@@ -7,6 +7,7 @@ and so does an ad of a startd's history, which says "completed" however the run 
 import re
 from collections import defaultdict
 from functools import lru_cache
+from math import inf
 
 from protocol_model.analyses.explain import causes
 from protocol_model.analyses.explain.accounts import Account, cluster_of, place_of
@@ -19,13 +20,14 @@ from protocol_model.inputs.logs.lines import Line, as_text, elapsed, local, writ
 _FATES = {1: REQUEUED, 3: REMOVED, 4: COMPLETED, 5: HELD}
 _LATEST = 2**33
 _PARALLEL_UNIVERSE = 11
+_WITHOUT_SHADOW = 7, 12
+"""The scheduler and local universes, in which every vacate is counted as before execution."""
 _NOT_KEPT = Why(
     causes.UNKNOWN,
     Weight.NONE,
     "The job's ad only counts this run. Its event log, or `condor_history -epochs -long`, would "
     "tell of it.",
 )
-_RAN_AGAIN = Why(causes.FAILURE, Weight.GUESS, "The job ended by itself, and then ran again.")
 _NOT_RECONNECTED = Why(
     causes.FAILURE,
     Weight.GUESS,
@@ -58,7 +60,8 @@ def account_of(log: Log, keeps_all: bool) -> Account:
         newest[run.job, run.origin] = max(newest[run.job, run.origin], run.began or 0)
     for run in exits:
         if newest[run.job, run.origin] > (run.began or 0):
-            run.why, run.evicted, run.evicted_at = _RAN_AGAIN, True, run.time
+            run.why = causes.REPEATED if run.saved == inf else causes.PUT_BACK
+            run.evicted, run.evicted_at = True, run.time
             run.outcome, run.fate = EVICTED, REQUEUED
     return account
 
@@ -81,7 +84,8 @@ def _add(account: Account, ad: JobAd, job: str, starts: int, line: Line) -> None
     dated = ad.completion_date if of_startd else ad.epoch_write_date
     changed = _moment(dated or ad.entered_current_status)
     account.ends = max(account.ends, changed)
-    fate = None if of_startd else _FATES.get(ad.job_status)
+    is_stale = ad.epoch_write_date and ad.job_status == 1  # As a parallel job's shadow has it.
+    fate = None if of_startd or is_stale else _FATES.get(ad.job_status)
     if fate in (HELD, REMOVED):
         reason = (ad.hold_reason if fate == HELD else ad.remove_reason).encode()
         is_by_policy = causes.why_of(causes.REMOVAL_CODE, reason).cause == causes.JOB_LIMIT
@@ -99,6 +103,8 @@ def _add(account: Account, ad: JobAd, job: str, starts: int, line: Line) -> None
         starts += 1  # The last shadow started no run.
     else:
         account.runs.append(last)
+    if not (fate or is_one_run) and ad.vacate_reason_code and _was_vacated(ad):
+        fate = REQUEUED  # A parallel job may stay marked as running.
     if fate or is_one_run:
         _end(last, ad, fate, changed)
     if of_startd and not last.why and ad.job_status == 3:  # Its starter never reported.
@@ -108,6 +114,10 @@ def _add(account: Account, ad: JobAd, job: str, starts: int, line: Line) -> None
         last.why, last.outcome = causes.UNTOLD, SIGNALLED  # Its own, or a hard kill.
     if not is_one_run and starts > 1:
         account.undated += _earlier(ad, last, starts - 1)
+
+
+def _was_vacated(ad: JobAd) -> bool:
+    return ad.last_vacate_time > ad.job_current_start_date and not ad.remote_host
 
 
 def _end(run: Run, ad: JobAd, fate: str | None, changed: float) -> None:
@@ -124,6 +134,8 @@ def _end(run: Run, ad: JobAd, fate: str | None, changed: float) -> None:
     if fate == COMPLETED:
         run.fate = fate
         return
+    if ad.job_last_checkpoint_time:
+        run.saved = max(0, ad.job_last_checkpoint_time - ad.job_current_start_date)
     code, reason, is_prompt = ad.vacate_reason_code, ad.vacate_reason, changed - ended <= 2
     if not code or code == 1009:  # The shadow stopped the job, and says why elsewhere.
         if held := ad.hold_reason_code or (ad.last_hold_reason_code if fate else 0):
@@ -134,8 +146,11 @@ def _end(run: Run, ad: JobAd, fate: str | None, changed: float) -> None:
         elif not code and fate == REQUEUED:
             reason = ad.requeue_reason
     if not (code or reason or fate):
+        run.saved = inf if ad.exit_code == 0 else run.saved
         return
     run.why, run.code = causes.why_of(code, reason.encode()), code if 0 < code < _LATEST else None
+    if reason and reason == ad.requeue_reason and ad.exit_code == 0:
+        run.why, run.saved = causes.REPEATED, inf
     run.reason = as_text(reason.encode()) or None
     run.evicted, run.evicted_at, run.outcome = True, run.time, EVICTED
     is_held = code and code in (ad.hold_reason_code, fate and ad.last_hold_reason_code)
@@ -162,7 +177,8 @@ def _codes(vacates: str, before_execution: str) -> tuple[int, ...]:
 
 def _earlier(ad: JobAd, last: Run, count: int) -> list[Run]:
     """With the causes that the ad counts, in no order."""
-    codes = list(_codes(ad.num_vacates_by_reason, ad.num_vacates_by_reason_pre_execution))
+    early = "" if ad.job_universe in _WITHOUT_SHADOW else ad.num_vacates_by_reason_pre_execution
+    codes = list(_codes(ad.num_vacates_by_reason, early))
     if last.code in codes:
         codes.remove(last.code)
     is_completed = last.fate == COMPLETED
@@ -173,12 +189,16 @@ def _earlier(ad: JobAd, last: Run, count: int) -> list[Run]:
         code = codes[place] if place < len(codes) else 0
         why = _COUNTED_AS.get(code) or causes.why_of(code, b"")
         if len(codes) <= place < len(codes) + requeued:
-            why = causes.DIED
+            why = causes.PUT_BACK
         run = Run(job, user, None, None, began, None, when, stamp, why, last.lines, EVICTED)
-        run.ended, run.evicted, run.fate, run.code = when, True, REQUEUED, code or None
+        run.ended, run.evicted, run.code = when, True, code or None
+        run.fate = causes.fate_of(code) or REQUEUED
         run.notes, run.origin = () if why is _NOT_KEPT else (_COUNTED,), last.origin
         runs.append(run)
-    saved = 0 if is_completed else ad.committed_time
-    runs[0].lost_in_all = max(0, ad.remote_wall_clock_time - (last.ran or 0) - saved)
-    runs[0].ran = runs[0].lost_in_all if count == 1 else None
+    runs[0].lost_in_all = max(0, ad.remote_wall_clock_time - (last.ran or 0))
+    if not is_completed or ad.checkpoint_number is not None:
+        runs[0].saved = max(
+            0, ad.committed_time - ((last.ran or 0) if is_completed else last.saved)
+        )
+    runs[0].ran = (runs[0].lost_in_all or None) if count == 1 else None
     return runs

@@ -256,7 +256,7 @@ def _join(run: Run, other: Run) -> None:
 
 _DETAILS = (
     "job", "user", "machine", "slot", "began", "started_at", "ended", "retired_at", "fate", "code",
-    "reason", "is_saved", "gainer", "startd", "was_stopped", "claimed_at", "requested_at",
+    "reason", "saved", "gainer", "startd", "was_stopped", "claimed_at", "requested_at",
     "order",
 )  # fmt: skip
 
@@ -273,8 +273,8 @@ def _authority(run: Run) -> tuple[bool, int]:
 
 def settle(run: Run) -> None:
     """What follows only from two logs together."""
-    if run.fate == COMPLETED and run.why in (causes.UNTOLD, causes.SIGNALLED) and not run.evicted:
-        run.why, run.outcome = None, EXITED  # The signal that it died on was its own.
+    if run.fate == COMPLETED and run.why in (causes.UNTOLD, causes.EXITED) and not run.evicted:
+        run.why, run.outcome = None, EXITED  # The signal or the error was its own.
     elif run.fate == COMPLETED and (run.evicted or run.why is causes.UNSIGNALLED) and run.startd:
         run.evicted, run.evicted_at = False, None
         run.outcome = "was told to leave, but ran to its end"

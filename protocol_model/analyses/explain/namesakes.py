@@ -12,6 +12,7 @@ from itertools import groupby
 from protocol_model.analyses.explain.accounts import READERS, Account
 from protocol_model.analyses.explain.causes import COMPLETED, REMOVED, VANISHED
 from protocol_model.analyses.explain.results import RUNNING, Origin, Run
+from protocol_model.analyses.explain.retries import Nodes
 from protocol_model.analyses.explain.runs import Submission
 from protocol_model.analyses.explain.witness import HANDLERS, Witness
 from protocol_model.inputs.logs.files import Log
@@ -22,7 +23,7 @@ from protocol_model.inputs.logs.reports import Event, Report
 _Trouble = tuple[Report, Line] | None
 _EVENT_LOGS = Kind.EVENTS, Kind.EVENT_ADS
 _STOPS = Event.HELD, Event.REMOVED
-_EVICTIONS = Event.EVICTED, Event.CHECKPOINTED, Event.REQUEUED
+_EVICTIONS = Event.EVICTED, Event.CHECKPOINTED, Event.REQUEUED, Event.REPEATED
 _ENDS = *_STOPS, *_EVICTIONS, Event.EXCEPTION, Event.LOST, Event.TERMINATED
 _INTERLEAVED = 100
 """Events that other shadows may write between an event and its ad."""
@@ -80,6 +81,7 @@ def _with_global_ids(reports: Iterator[Report]) -> Iterator[Report]:
 class Namesakes:
     def __init__(self, witness: Witness) -> None:
         self.witness = witness
+        self._nodes = Nodes(witness.account.retries)
         self._others: Counter[str | None] = Counter()
         """How many runs of a shared id go on beside the witness's latest."""
         self._last_end: dict[str | None, Event] = {}
@@ -141,7 +143,7 @@ class Namesakes:
         source = log.folder, log.stem, log.lines_before
         to_schedd = cache(lambda address: Submission(Origin(schedd=address), source))
         shared, submissions = self.witness.account.shared, self.witness.submissions
-        submitted, terminated = Event.SUBMITTED, Event.TERMINATED
+        latest, submitted, terminated = self.witness.latest, Event.SUBMITTED, Event.TERMINATED
         for report in reports:
             if report.job in shared:
                 yield from () if report.event is submitted else self._of_shared_id(report)
@@ -149,8 +151,15 @@ class Namesakes:
                 yield report
                 if report.event is terminated:
                     submissions.pop(report.job, None)
+                    if self._nodes.queued:
+                        self._nodes.terminate(log.name, report)
             elif report.place:
-                self._submit(report.job, to_schedd(report.place))
+                if report.reason:
+                    self._nodes.submit(log.name, report)
+                if report.job in submissions or report.job in latest:
+                    self._submit(report.job, to_schedd(report.place))
+                else:
+                    submissions[report.job] = to_schedd(report.place)
 
     def _submit(self, job: str | None, new: Submission) -> None:
         witness = self.witness

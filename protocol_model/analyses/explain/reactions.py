@@ -15,6 +15,7 @@ ON_FACT: dict[Fact, Reaction] = {
     Fact.JOB: SlotHistory.note_job,
     Fact.SHADOW: SlotHistory.note_shadow,
     Fact.GLOBAL_ID: SlotHistory.note_global_id,
+    Fact.PARALLEL: SlotHistory.note_parallel,
     Fact.JOB_REPORTS: SlotHistory.name_job_late,
     Fact.REQUEST: SlotHistory.note_request,
     Fact.REFUSAL: SlotHistory.note_unwillingness,

@@ -13,6 +13,7 @@ from protocol_model.inputs.logs.lines import Line
 EVICTED, EXITED, LOST = "was evicted", "ran to its end", "lost touch with its access point"
 RUNNING, RETIRING = "was still running when the log ends", "was still retiring when the log ends"
 UNRETIRED, SIGNALLED = "went back to Busy", "died on a signal"
+FAILED = "exited with an error"
 
 
 class Party(Struct, frozen=True, gc=False):
@@ -72,8 +73,8 @@ class Run(Struct, eq=False, gc=False):
     """HTCondor's own words."""
     lost_in_all: float | None = None
     """By this run and the job's others that its ad only counts."""
-    is_saved: bool = False
-    """By a checkpoint."""
+    saved: float = 0
+    """Seconds of it, by a checkpoint."""
     logged_cause: str | None = None
     """What the startd gave as the cause, where other evidence overrules it."""
     gainer: Party | None = None
@@ -140,6 +141,7 @@ class Pattern(StrEnum):
     MUTUAL_EVICTION = "mutual-eviction"
     NEVER_REQUESTED = "matched-never-requested"
     FAILING_JOB = "failing-job-evicts"
+    RETRIED_NODE = "dag-node-retried"
 
 
 class Finding(Struct, frozen=True, gc=False):

@@ -9,15 +9,23 @@ from msgspec.structs import replace
 from protocol_model.analyses.explain import causes
 from protocol_model.analyses.explain.accounts import Account, place_of
 from protocol_model.analyses.explain.causes import COMPLETED, REQUEUED, Why
-from protocol_model.analyses.explain.results import EVICTED, LOST, RUNNING, Origin, Run
+from protocol_model.analyses.explain.results import EVICTED, EXITED, LOST, RUNNING, Origin, Run
 from protocol_model.inputs.logs.files import Log
 from protocol_model.inputs.logs.lines import Clock, Line, as_text, elapsed
 from protocol_model.inputs.logs.parts import Kind
 from protocol_model.inputs.logs.reports import Event, Report
 
 _MOST_LINES = 6
+_LAST_TRANSFER = 2
+"""Seconds before a run's end within which files that it sent are taken for no checkpoint."""
 
 text_of = lru_cache(maxsize=1000)(lambda raw: as_text(raw) or None)
+
+
+def _why_of(trouble: Report) -> Why:
+    if trouble.line.rstrip().endswith(b" removal of job."):
+        return causes.KILLED
+    return causes.why_of(trouble.code, trouble.reason)
 
 
 class Submission(NamedTuple):
@@ -40,6 +48,12 @@ class Runs:
         self.troubled: set[str | None] = set()
         self.withdrawn: set[Run] = set()
         self.suspended: dict[str | None, float] = {}
+        self.saves: dict[str | None, bytes] = {}
+        """When a running job last sent its files home."""
+        self.exited: dict[str | None, Run] = {}
+        """Runs in the scheduler universe. A SchedLog does not say if one was the job's last."""
+        self.reconnecting: dict[str, float] = {}
+        """When the dedicated scheduler last found the slots of a cluster again."""
         self.disconnected: set[str | None] = set()
         self.troubles: dict[str | None, tuple[Report, Line]] = {}
         self.awaits_eviction: set[str | None] = set()
@@ -49,12 +63,16 @@ class Runs:
 
     def finish(self) -> Account:
         for job, (report, line) in list(self.troubles.items()):
-            # The log is cut before the run's end. Only a shadow's trouble may yet pass.
-            if not self.of_shadow or report.place or b"being evicted" in report.line:
+            # The log is cut before the run's end. Only a shadow's failed transfer may yet pass.
+            if not (self.of_shadow and report.reason.startswith(b"File")) or report.place:
                 del self.troubles[job]
-                self.file, why = line.file, causes.why_of(report.code, report.reason)
+                self.file, why = line.file, _why_of(report)
                 self.end(self.going_on(job) or self.unseen(report), report, why, None)
         self.account.out_of_touch = {j for j in self.disconnected if j and self.going_on(j)}
+        for run in self.exited.values():
+            if run.outcome is EXITED:
+                run.why, run.lines = None, ()
+                self.withdrawn.add(run)
         if self.withdrawn:
             self.account.runs = [run for run in self.account.runs if run not in self.withdrawn]
         self.account.runs += (run for run in self.latest.values() if not run.why)
@@ -87,11 +105,11 @@ class Runs:
         return run
 
     def _new(self, report: Report) -> Run:
-        job, user = report.job, text_of(report.user)
+        job, user = report.job, text_of(report.user) if report.user else None
         machine, slot = place_of(report.place)
         now, stamp = self.clock.read(report.stamped)
         run = Run(job, user, machine, slot, now, stamp, now, stamp, None, (), RUNNING)
-        if submission := self.submissions.get(job):
+        if self.submissions and (submission := self.submissions.get(job)):
             run.origin = submission.origin
         self.latest[job] = run
         return run
@@ -115,6 +133,7 @@ class Runs:
         self.awaits_eviction.discard(job)
         self.disconnected.discard(job)
         self.suspended.pop(job, None)
+        self.saves.pop(job, None)
         if troubles_too:
             self.troubles.pop(job, None)
 
@@ -123,9 +142,16 @@ class Runs:
         run.seconds = run.ended = now
         if run.began is not None:
             until = self.suspended.pop(run.job, now) if self.suspended else now
+            if self.saves:
+                self.count_checkpoint(run, now - _LAST_TRANSFER)
             run.ran = elapsed(run.began - run.ran if run.ran else run.began, until)
         else:
             run.ran = None
+
+    def count_checkpoint(self, run: Run, before: float) -> None:
+        stamped = self.saves.pop(run.job, None)
+        if stamped and run.began and (when := self.clock(stamped)) < before:
+            run.saved = elapsed(run.began - (run.ran or 0), when)
 
     def end(
         self, run: Run, report: Report, why: Why, fate: str | None, outcome: str = EVICTED
@@ -137,7 +163,7 @@ class Runs:
             first, line = trouble
             if first.place and not run.slot:
                 run.machine, run.slot = place_of(first.place)
-            self._add(run, line, causes.why_of(first.code, first.reason), first.code, first.reason)
+            self._add(run, line, _why_of(first), first.code, first.reason)
         line = Line(self.file, report.number, report.line)
         self._add(run, line, why, report.code, report.reason)
         if fate and run.fate in (None, REQUEUED, COMPLETED):
@@ -151,8 +177,11 @@ class Runs:
         if not run.why:
             self.account.runs.append(run)
         # Older releases report a startd's hold as a shadow exception first.
-        is_exact = code and (why == run.why or (code == 21 and not run.code))
-        if not run.why or why.weight > run.why.weight or is_exact:
+        if (
+            not run.why
+            or why.weight > run.why.weight
+            or (code and (why == run.why or (code == 21 and not run.code)))
+        ):
             run.why, run.code = why, code or None
             if reason:
                 run.reason = text_of(reason) or run.reason

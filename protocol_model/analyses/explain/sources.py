@@ -28,6 +28,7 @@ _EXPECTED = (
     "a job's event log, a StartLog, ShadowLog, StarterLog or SchedLog, or the output of "
     "`condor_history -long`"
 )
+_SUBMITTED = re.compile(rb"000 \(\S+\)")
 _START_DATE = re.compile(rb'(?i)JobCurrentStartDate"?\s*[=:] ?(\d{9,10})\b')
 
 Chains = dict[Kind, list[list[Log]]]
@@ -98,7 +99,12 @@ def _may_follow(log: Log, chain: Sequence[Log], gap: float) -> bool:
     if log.kind is Kind.START:
         host = chain[-1].host or chain[0].host
         return 0 <= gap <= LONGEST_GAP and is_same_host(log.host, host)
-    return gap >= -2 and (log.kind is not Kind.STARTER or all(_likeness(log, chain[-1])))
+    if gap < -2 or all(_likeness(log, chain[-1])):
+        return gap >= -2
+    if log.kind is Kind.EVENTS and gap <= 0:  # A job's own log begins within the global one.
+        submitted = _SUBMITTED.match(log.opening())
+        return not (submitted and submitted[0] in chain[-1].opening(from_the_end=True))
+    return log.kind is not Kind.STARTER
 
 
 def _likeness(log: Log, other: Log) -> tuple[bool, bool]:

@@ -69,6 +69,8 @@ class Startd:
     def __post_init__(self) -> None:
         self.slots: dict[bytes, SlotHistory] = {}
         self.failed_starters: dict[bytes, Line] = {}
+        self.parallel: set[str] = set()
+        self._coalesced: float | None = None
         self.overruling_cause: Why | None = None
         self._versions = self.candidates
         self._orders: dict[str, Line] = {}
@@ -200,6 +202,8 @@ class Startd:
         last = self.misfits[-1] if self.misfits else None
         if last and last.left_out and last.line == slot.last:
             return last.left_out
+        if slot.last and self._coalesced and abs(self.clock(slot.last.raw) - self._coalesced) <= 1:
+            return "condor_now"
         return "a fatal exception in the startd" if self._aborts else None
 
     def _about_the_startd(self, line: Line, says: str | Fact) -> None:
@@ -213,6 +217,8 @@ class Startd:
             self.overruling_cause = Why(HIBERNATION, Weight.STARTD)
             self._tell(line, _KILL_ALL)
             del self._orders[_KILL_ALL]
+        elif says is Fact.COALESCES:
+            self._coalesced = self.clock(line.raw)
         elif says is Fact.STARTS_UP:
             self._restart(line)
         elif says is Fact.VERSION and self.trusts_banner:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain, compress, islice
 from operator import attrgetter, eq
 
-from protocol_model.analyses.explain.accounts import Account
+from protocol_model.analyses.explain.accounts import Account, cluster_of
 from protocol_model.analyses.explain.causes import REQUEUED
 from protocol_model.analyses.explain.origins import by_origin, mark_mixed
 from protocol_model.analyses.explain.results import (
@@ -47,7 +47,9 @@ def stories_of(runs: Sequence[Run], accounts: Sequence[Account]) -> list[Story]:
         else:
             told = _by_user(same) if job in notable or any(run.why for run in same) else []
         settled[job] = [_story(job, own) for own in told]
-    mark_mixed(chain.from_iterable(settled.values()), shared, split)
+    parallel = {cluster for account in accounts for cluster in account.parallel}
+    serial = (same for job, same in settled.items() if cluster_of(job) not in parallel)
+    mark_mixed(chain.from_iterable(serial), shared, split)
     if settled:
         stories = [each for story in stories for each in settled.get(story.job, (story,))]
     for job in split | shared:  # A status is known only by the id.
@@ -97,7 +99,9 @@ def _story(job: str, runs: Sequence[Run]) -> Story:
     total: float = 0
     for run in runs:
         lost = run.lost_in_all or run.ran
-        if lost and not run.is_saved and (run.evicted or run.is_cut_short):
+        if lost and run.saved:
+            lost = round(max(0, lost - run.saved), 3)
+        if lost and (run.evicted or run.is_cut_short):
             total = round(total + lost, 3) if total else lost
     status = run.fate or (_GOES_ON if run.outcome in _UNENDED else None)
     return Story(job, run.user, runs, total, status)

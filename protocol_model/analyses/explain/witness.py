@@ -1,18 +1,21 @@
 """What each report of an event log, ShadowLog, SchedLog or StarterLog means for a job's runs."""
 
 from collections.abc import Callable
+from math import inf
 
 from protocol_model.analyses.explain import causes
-from protocol_model.analyses.explain.accounts import cluster_of, place_of
+from protocol_model.analyses.explain.accounts import cluster_of
 from protocol_model.analyses.explain.causes import COMPLETED, HELD, REMOVED, REQUEUED, Weight
-from protocol_model.analyses.explain.results import EVICTED, EXITED, LOST, SIGNALLED, Run
+from protocol_model.analyses.explain.results import EVICTED, EXITED, FAILED, LOST, SIGNALLED, Run
 from protocol_model.analyses.explain.runs import Runs, text_of
 from protocol_model.inputs.logs.lines import SKEW, Line, as_text
 from protocol_model.inputs.logs.reports import Event, Report
 
 FOLLOWS = 5
 """Seconds within which a hold or a removal is part of the eviction before it."""
-_REQUEUED, _CHECKPOINTED = Event.REQUEUED, Event.CHECKPOINTED  # An enum is slow to look into.
+_RECONNECTS_WITHIN = 30
+# An enum is slow to look into.
+_EVICTED, _REQUEUED, _CHECKPOINTED = Event.EVICTED, Event.REQUEUED, Event.CHECKPOINTED
 
 
 class Witness(Runs):
@@ -25,12 +28,16 @@ class Witness(Runs):
             self.awaits_eviction.discard(job)
         elif not run or run.ended is not None:
             run = self.unseen(report)
-        # A local job that is vacated is "requeued" too, but for no reason.
-        has_failed = report.event is _REQUEUED and report.reason
-        why = causes.DIED if has_failed else causes.why_of(code, report.reason)
+        why = causes.why_of(code, report.reason)
+        if report.event is not _EVICTED:
+            if report.event is _CHECKPOINTED:
+                run.saved = inf
+            elif report.reason and report.event is _REQUEUED:  # A vacated local job has none.
+                why = causes.PUT_BACK if self.of_shadow else causes.DIED
+            elif report.reason:
+                why, run.saved = causes.REPEATED, inf
         is_told = not self.of_starter
         self.end(run, report, why, causes.fate_of(code) or (REQUEUED if is_told else None))
-        run.is_saved = report.event is _CHECKPOINTED
         if self.of_shadow:
             self.awaits_eviction.add(job)
 
@@ -70,22 +77,34 @@ class Witness(Runs):
             self.end(run, report, why, fate, LOST if job in self.disconnected else EVICTED)
             self.awaits_eviction.add(job)
         elif run and _is_sequel(run, code, now):
-            self.end(run, report, why, fate, run.outcome)
+            self.end(run, report, why, fate, EVICTED if job in self.exited else run.outcome)
         elif not run and code in causes.HOLDS_OF_A_RUN:
             self.end(self._ending(report), report, why, fate)
         elif why.cause == causes.FAILURE:
             self.end(self.unseen(report), report, why, fate, "could not start")
 
     def released(self, report: Report) -> None:
-        if report.job:
-            self.account.statuses[report.job] = self.clock(report.stamped), REQUEUED, None
-        if self.going_on(report.job):  # Its hold was never logged, so it had no shadow.
-            self.disconnected.add(report.job)
+        job, run = report.job or "", self.going_on(report.job)
+        status = self.account.statuses.pop(job, None)
+        if run and status and status[1] == HELD:
+            return  # The schedd may start a job before it logs the release.
+        self.account.statuses[job] = self.clock(report.stamped), REQUEUED, None
+        if run:  # Its hold was never logged, so it had no shadow.
+            self.disconnected.add(job)
+
+    def left_the_queue(self, report: Report) -> None:
+        """On condor_rm -forcex the schedd kills the shadow."""
+        run = self.latest.get(report.job)
+        if run and (run.ended is None or "died with" in (run.reason or "")):
+            report.code = causes.REMOVAL_CODE
+            self.end(run, report, causes.why_of(report.code, b""), REMOVED)
 
     def terminated(self, report: Report) -> None:
         run = self.going_on(report.job)
         if self.troubles:
             self.troubles.pop(report.job, None)
+        if self.saves:
+            self.saves.pop(report.job, None)
         if not (self.keeps_all or report.job in self.troubled):
             if run:
                 del self.latest[report.job]
@@ -109,8 +128,11 @@ class Witness(Runs):
             if self.of_shadow and status == 107:  # The schedd may yet hold it.
                 fate = None
             outcome = LOST if status == causes.NOT_RECONNECTED else EVICTED
-            self.end(self._ending(report), report, why, fate, outcome)
-        self.awaits_eviction.discard(job)
+            run = self.latest.get(job)
+            run = run if run and run.ended is None else self._ending(report)
+            self.end(run, report, why, fate, outcome)
+        if self.awaits_eviction:
+            self.awaits_eviction.discard(job)
 
     def local_starter_exits(self, report: Report) -> None:
         """It has one status for any job that was held or removed as it ran."""
@@ -119,13 +141,31 @@ class Witness(Runs):
             self.shadow_exits(report)
 
     def scheduler_job_exits(self, report: Report) -> None:
-        """The schedd logs a hold, but not that it removes or vacates such a job."""
-        since, status, reason = self.account.statuses.get(report.job or "", (0, None, None))
-        if status == HELD and self.clock(report.stamped) - since <= SKEW:
+        """The schedd logs a hold, but not that it removes, vacates or requeues such a job."""
+        job, outcome = report.job, SIGNALLED if report.reason else FAILED if report.code else EXITED
+        report.code = 0  # It is no vacate code.
+        _, status, reason = self.account.statuses.get(job or "", (0, None, None))
+        if job not in self.latest and status == HELD:
             report.reason = (reason or "").encode()
             self.end(self.unseen(report), report, causes.why_of(0, report.reason), HELD)
-        elif report.reason:
-            self.end(self.unseen(report), report, causes.SIGNALLED, None, SIGNALLED)
+        elif job in self.awaits_eviction or job in self.troubles:
+            self.end(self._ending(report), report, causes.EXITED, REQUEUED)
+        else:
+            run = self.exited[job] = self.going_on(job) or self.unseen(report)
+            self.end(run, report, causes.EXITED, None, outcome)
+        self.awaits_eviction.discard(job)
+
+    def scheduler_job_starts(self, report: Report) -> None:
+        if (run := self.exited.pop(report.job, None)) and not run.fate:
+            run.why, run.fate, run.outcome = causes.REQUEUED_ON_EXIT, REQUEUED, EVICTED
+            run.evicted, run.evicted_at = True, run.time
+        self.begin(report)
+
+    def saves_files(self, report: Report) -> None:
+        if run := self.going_on(report.job):
+            if run.job in self.saves:
+                self.count_checkpoint(run, inf)
+            self.saves[run.job] = report.stamped
 
     def node_executes(self, report: Report) -> None:
         self.account.parallel.add(cluster_of(report.job))
@@ -133,9 +173,14 @@ class Witness(Runs):
     def executes_in_parallel(self, report: Report) -> None:
         """The dedicated scheduler logs a reconnection just as it logs a start."""
         self.node_executes(report)
-        run = self.going_on(report.job)
-        if not run or (run.machine, run.slot) != place_of(report.place):
+        found = self.reconnecting.pop(cluster_of(report.job), -inf)
+        if self.going_on(report.job) and self.clock(report.stamped) - found <= _RECONNECTS_WITHIN:
+            self.reconnects(report)
+        else:
             self.begin(report)
+
+    def finds_nodes(self, report: Report) -> None:
+        self.reconnecting[cluster_of(report.job)] = self.clock(report.stamped)
 
     def goes_on(self, report: Report) -> None:
         self.latest.pop(report.job, None)
@@ -192,6 +237,10 @@ HANDLERS: dict[Event, Callable[[Witness, Report], None]] = {
     Event.EXECUTES: Witness.begin,
     Event.EXECUTES_IN_PARALLEL: Witness.executes_in_parallel,
     Event.NODE_EXECUTES: Witness.node_executes,
+    Event.SCHEDULER_JOB_STARTS: Witness.scheduler_job_starts,
+    Event.FINDS_NODES: Witness.finds_nodes,
+    Event.SAVES: Witness.saves_files,
+    Event.LEFT_THE_QUEUE: Witness.left_the_queue,
     Event.SUSPENDED: Witness.suspends,
     Event.CONTINUES: Witness.continues,
     Event.DISCONNECTED: Witness.disconnects,
@@ -200,6 +249,7 @@ HANDLERS: dict[Event, Callable[[Witness, Report], None]] = {
     Event.EVICTED: Witness.evicted,
     Event.CHECKPOINTED: Witness.evicted,
     Event.REQUEUED: Witness.evicted,
+    Event.REPEATED: Witness.evicted,
     Event.EXCEPTION: Witness.failed,
     Event.LOST: Witness.failed,
     Event.HELD: Witness.stopped,

@@ -36,6 +36,10 @@ class _Ad(msgspec.Struct, rename="pascal", gc=False):
     checkpointed: bool | str = False
     """In XML these are text, and are read only if true."""
     critical_error: bool = True
+    terminated_normally: bool | str = False
+    return_value: _Code = 0
+    log_notes: str = ""
+    type: int | str = 0
     accounting_group: str | None = None
     user: str | None = None
     owner: str | None = None
@@ -50,7 +54,8 @@ _ENTITIES = ("&lt;", "<"), ("&gt;", ">"), ("&quot;", '"'), ("&apos;", "'"), ("&a
 _TIME = re.compile(STAMP + rb" ")
 _RECORD = re.compile(rb"\n(?=<c>|\{)")
 _BETWEEN_RECORDS = re.compile(rb"(?:\s|\.\.\.|[][,]|<[?!][^>]*>|</?classads>)*")
-_SUBMITTED, _EXECUTES = Event.SUBMITTED, Event.EXECUTES
+_SUBMITTED, _EXECUTES, _TERMINATED = Event.SUBMITTED, Event.EXECUTES, Event.TERMINATED
+_SAVES, _OUTPUT_IS_SENT = Event.SAVES, (6, "6")
 
 
 def structured(log: "Log") -> Iterator[Report]:
@@ -99,6 +104,8 @@ def _layout(shape: bytes) -> tuple[slice | None, int, list[tuple[str, slice]]]:
 
 
 def _report(event: Event, ad: _Ad, number: int) -> Report | None:
+    if event is _SAVES and ad.type not in _OUTPUT_IS_SENT:
+        return None
     stamped, job = f"{ad.event_time} ".encode(), f"{ad.cluster}.{ad.proc}"
     if not _TIME.match(stamped):
         raise ValueError("an event has no time")
@@ -108,6 +115,10 @@ def _report(event: Event, ad: _Ad, number: int) -> Report | None:
         report.place = _plain(f"{ad.slot_name} {ad.execute_host}")
     elif event is _SUBMITTED:
         report.place = schedd_at(_plain(ad.submit_host))
+        if ad.log_notes:
+            report.reason = _plain(ad.log_notes.partition("DAG Node: ")[2])
+    elif event is _TERMINATED:
+        report.code = ad.return_value or not ad.terminated_normally
     elif event is Event.ASSIGNED:
         report.user = _plain(ad.accounting_group or ad.user or ad.owner or "")
         report.global_id = as_text(_plain(ad.global_job_id or ""))
@@ -118,6 +129,8 @@ def _report(event: Event, ad: _Ad, number: int) -> Report | None:
         report.reason = _plain(ad.reason or ad.hold_reason or ad.message or ad.error_msg)
         if (ad.terminated_and_requeued or ad.checkpointed) and event is Event.EVICTED:
             report.event = Event.REQUEUED if ad.terminated_and_requeued else Event.CHECKPOINTED
+            if ad.terminated_and_requeued and ad.terminated_normally and not ad.return_value:
+                report.event = Event.REPEATED
     return report
 
 

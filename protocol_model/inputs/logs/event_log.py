@@ -33,14 +33,16 @@ EVENTS = {
     23: Event.RECONNECTED,
     24: Event.LOST,
     28: Event.ASSIGNED,
+    40: Event.SAVES,
 }
 _BY_TEXT = {b"%03d" % number: event for number, event in EVENTS.items()}
 _DAY = rb"(?:\d\d/\d\d(?:/\d\d(?:\d\d)?)?|\d{4}-\d\d-\d\d)"
 STAMP = _DAY + rb"[ T]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)?"
 HEADER = rb"\d{3} \(-?\d+\.-?\d+\.-?\d+\) (" + STAMP + rb" )"
 _WANTED = re.compile(
-    rb"\n((0(?:0[0124579]|1[0-4]|2[1-48])) \(0*(-?\d+)\.0*(-?\d+)\.-?\d+\) "
-    rb"((?=" + STAMP + rb" ).*))(?:\n\s*SlotName: (\S+))?"
+    rb"\n((0(?:0[0124579]|1[0-4]|2[1-48]|40(?=.*Finished transferring output)))"
+    rb" \(0*(-?\d+)\.0*(-?\d+)\.-?\d+\) "
+    rb"((?=" + STAMP + rb" ).*))(?:\n\s*+(?:SlotName|DAG Node): (\S+))?"
 )  # fmt: skip
 _ODD = re.compile(
     rb"\n(?![ \t]++[^.\d]|[ \t]++\d++(?:\.\d+)?+  |\.\.\.\n(?![ \t])|"
@@ -59,13 +61,16 @@ _BEHEADED = re.compile(
     rb"(?:\n[ \t].*)*?\n([ \t].*(?:CPU times|checkpointed|requeued|Reason: |Subcode).*)"
 )
 """The rest of an eviction or a hold, with which `tail` may begin."""
-_LONGEST_EVENT = 20_000
+_LONGEST_EVENT, _FIRST_LINES = 20_000, 120
+_EVICTED = Event.EVICTED  # An enum is slow to look into.
 _CODE = re.compile(rb"Code\s+(\d{1,9})\s+Subcode")
 _REASON = re.compile(rb"Reason: (.*)")
 _SUBMITTER = re.compile(rb'\n(?:AccountingGroup|User|Owner) = "(.*)"')
 _GLOBAL_ID = re.compile(rb'\nGlobalJobId = "(.*)"')
 _REQUEUED = re.compile(rb"was requeued")
+_SUCCEEDED = re.compile(rb"\(return value 0\)")
 _CHECKPOINTED = re.compile(rb"\s*\(1\) Job was checkpointed")
+_FAILED = re.compile(rb"\s*\(\d\) (?:Abnormal|Normal termination \(return value (?!0))")
 _FIRST_LINE = re.compile(rb"\s*(.*)")
 _REQUEUE_REASON = re.compile(
     rb"termination \(.*+(?:\s+\(\d\) .*ore ?file.*)?+\s+(?!\s|Partitionable)(.*)"
@@ -74,6 +79,7 @@ _REQUEUE_REASON = re.compile(
 
 def classic(log: "Log") -> Iterator[Report]:
     submitted, executes, terminated = Event.SUBMITTED, Event.EXECUTES, Event.TERMINATED
+    saves, has_nodes = Event.SAVES, False
     for first, text in log.chunks(b"..."):
         chunk = _tidied(log, first, b"\n" + text)
         number, counted = first - 1, 0
@@ -83,16 +89,20 @@ def classic(log: "Log") -> Iterator[Report]:
         for glued in _GLUED.finditer(chunk) if is_suspect else ():
             log.unread.add(number + chunk.count(b"\n", 0, glued.end()), glued[0], hides=True)
         for found in _WANTED.finditer(chunk):
-            line, kind, cluster, proc, stamped, slot = found.groups()
+            line, kind, cluster, proc, stamped, name = found.groups()
             event, job, ends = _BY_TEXT[kind], (cluster + b"." + proc).decode(), found.end(1)
             number += chunk.count(b"\n", counted, ends)
             report, counted = Report(event, job, number, line, stamped), ends
             if event is executes:
                 address = stamped.partition(b"host: ")[2]
-                report.place = slot + b" " + address if slot else address
+                report.place = name + b" " + address if name else address
             elif event is submitted:
                 report.place = schedd_at(stamped.partition(b"<")[2])
-            elif event is not terminated:
+                if name:
+                    report.reason, has_nodes = name, True
+            elif event is terminated:
+                report.code = has_nodes and bool(_FAILED.match(chunk, ends))
+            elif event is not saves:
                 last = chunk.find(b"\n...", ends, ends + _LONGEST_EVENT)
                 if not _add_body(
                     report, chunk[ends : last if last >= 0 else ends + _LONGEST_EVENT]
@@ -108,11 +118,12 @@ def schedd_at(address: bytes) -> bytes:
 
 def _add_body(report: Report, body: bytes) -> bool:
     """False if the event tells nothing after all."""
-    if report.event is Event.EVICTED:
+    if report.event is _EVICTED:
         code = _CODE.search(report.line) or _CODE.search(report.line + body[:20])  # Wrapped.
         reason = _REASON.search(body)
-        if _REQUEUED.search(body):
-            report.event, code, reason = Event.REQUEUED, None, _REQUEUE_REASON.search(body)
+        if _REQUEUED.search(body, 0, _FIRST_LINES):
+            code, reason = None, _REQUEUE_REASON.search(body)
+            report.event = Event.REPEATED if _SUCCEEDED.search(body) else Event.REQUEUED
         elif _CHECKPOINTED.match(body):
             report.event = Event.CHECKPOINTED
     elif report.event is Event.ASSIGNED:

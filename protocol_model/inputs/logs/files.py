@@ -107,11 +107,12 @@ class Log:
         """Than a log that starts in the same second."""
         return b"**" in self.first_line or bool(_ROTATED.search(self.name))
 
-    def opening(self) -> bytes:
+    def opening(self, from_the_end: bool = False) -> bytes:
         """A first look, which does not count as reading it."""
+        size = min(self.size, _LONGEST_EXCERPT)
         with self.unread_in_file.on_failure(), self._opener() as file:
-            file.seek(self._part.begins)
-            return file.read(min(self.size, _LONGEST_EXCERPT))
+            file.seek(self._part.ends - size if from_the_end else self._part.begins)
+            return file.read(size)
         return b""
 
     def chunks(self, *closers: bytes) -> Iterator[tuple[int, bytes]]:

@@ -43,6 +43,8 @@ class JobAd(msgspec.Struct, rename="pascal", frozen=True, gc=False):
     remote_wall_clock_time: _Seconds = 0
     last_remote_wall_clock_time: _Seconds = -1
     committed_time: _Seconds = 0
+    job_last_checkpoint_time: _Seconds = 0
+    checkpoint_number: int | None = None
     num_job_starts: _Count | None = None
     num_shadow_starts: int = MOST_RUNS
     num_job_completions: int = 0
@@ -58,6 +60,7 @@ class JobAd(msgspec.Struct, rename="pascal", frozen=True, gc=False):
     remove_reason: str = ""
     requeue_reason: str = ""
     exit_reason: str = ""
+    exit_code: int | None = None
     job_state: str = ""
     """Only in a startd's history."""
 

@@ -65,7 +65,8 @@ _DAEMONS = {
         rb"SCHEDD", rb"Sched",
         rb"Negotiating for |Finished negotiating for|Match record \(|Shadow pid \d+ "
         rb"|TransferQueueManager |Sent ad to central manager|Started shadow for job"
-        rb"|Request was NOT accepted for claim|scheduler universe job \(",
+        rb"|Request was NOT accepted for claim|scheduler universe job \("
+        rb"|Starting add_shadow_birthdate|Local starter pid \d",
     ),
     Kind.SHADOW: (rb"SHADOW", rb"Shadow", rb"\(\d+\.\d+\) \(\d+\):"),
     Kind.STARTER: (

@@ -34,6 +34,7 @@ class _Meaning(Struct):
     reason: slice = _NOWHERE
     user: slice = _NOWHERE
     local_job: slice = _NOWHERE
+    skipped_job: slice = _NOWHERE
 
 
 def _parser(
@@ -56,12 +57,16 @@ _SLOT = rb"(?P<place>\S+ " + ADDRESS + rb")"
 _ITS_PID = rb"(?:,? \(shadow pid = " + _PID + rb")?"
 _FOR = rb"\S* for (?P<user>[^\s,]+)" + _ITS_PID
 _SHADOW = rb"Shadow pid " + _PID
+_LOCAL = rb"Local starter pid " + _PID
 _of_schedd = _parser(
     b"",
     (Event.RECONNECTED, _STARTED + rb"(?P<place>" + ADDRESS + rb")" + _FOR),
     (Event.EXECUTES_IN_PARALLEL, _STARTED + _SLOT + rb"\S* for DedicatedScheduler\S*" + _ITS_PID),
     (Event.EXECUTES, _STARTED + _SLOT + _FOR),
     (Event.EXECUTES, _SHADOW + rb" switching to job " + _JOB),
+    (Event.EXECUTES, rb"Spawned local starter \(pid " + _PID + rb"\) for job " + _JOB),
+    (None, rb"Successfully created sched universe process"),
+    (None, rb"Starting add_shadow_birthdate\(" + _JOB + rb"\)"),
     (
         Event.SHADOW_EXITS,
         _SHADOW + rb"(?: for job " + _JOB + rb")?"  # Not for a parallel job.
@@ -69,12 +74,18 @@ _of_schedd = _parser(
     ),
     (
         Event.LOCAL_STARTER_EXITS,
-        rb"Local starter pid \d+ for job " + _JOB + rb" exited with status (?P<code>\d{1,4})",
+        _LOCAL + rb" for job " + _JOB + rb" exited with status (?P<code>\d{1,4})",
     ),
     (
         Event.SCHEDULER_JOB_EXITS,
-        rb"scheduler universe job \(" + _JOB + rb"\) pid \d+ (?:exited|(?P<reason>died with .*))",
+        rb"scheduler universe job \(" + _JOB + rb"\) pid \d+ "
+        rb"(?:exited(?: with status (?P<code>\d{1,4}))?|(?P<reason>died with .*))",
     ),
+    (Event.TROUBLE, rb"(?P<reason>Sending \w+ to (?:handler for )?\w+ universe job) " + _JOB),
+    (Event.DISCONNECTED, rb"Sent signal \d+ to \S+ \[pid \d+\] for job " + _JOB),
+    (Event.FINDS_NODES, rb"DedicatedScheduler creating Allocations for reconn.* \((?P<job>\d+)"),
+    (Event.LEFT_THE_QUEUE, rb"ERROR fetching job \(" + _JOB + rb"\) status in check_zombie"),
+    (Event.EXCEPTION, rb"(?P<reason>" + _LOCAL + rb" died with .*)"),
     (Event.EXCEPTION, rb"(?P<reason>" + _SHADOW + rb" died with .*)"),
     (Event.HELD, rb"Job " + _JOB + rb" put on hold: " + _REASON),
     (Event.HELD, rb"Putting job " + _JOB + rb" on hold"),
@@ -87,6 +98,7 @@ _of_shadow = _parser(
     (Event.LOST, rb"Reconnect FAILED: " + _REASON),
     (Event.TROUBLE, rb"(?P<reason>Got SIG(?:TERM|QUIT))"),
     (Event.TROUBLE, rb"(?P<reason>File transfer failed)"),
+    (Event.TROUBLE, rb"Requesting \w+ removal of job"),
     (Event.TROUBLE, rb"Job \S+ is being evicted(?: from (?P<place>\S+))?"),
     (Event.HELD, rb"Job \S+ going into Hold state \(code (?P<code>\d{1,4}),\S+ " + _REASON),
     (Event.REMOVED, rb"Job \S+ is being removed: " + _REASON),
@@ -111,6 +123,9 @@ _of_starter = _parser(
     (Event.EVICTED, rb"(?P<reason>(?:Pre|Post) script failed.*)"),
     (Event.EVICTED, rb"(?P<reason>No reconnect from shadow for .*)"),
     (Event.EVICTED, rb"(?P<reason>Create_Process\(.*\) failed: .*|Failed to start (main )?job)"),
+    (Event.EVICTED, rb"Skipping execution of Job (?P<skipped_job>\d+\.\d+) because of " + _REASON),
+    (Event.EVICTED, rb"JICShadow::\S+ putting job on hold, (?P<reason>checkpoint failure .*)"),
+    (Event.EVICTED, rb"JICShadow::\S+ (?P<reason>Sending mock terminate event)"),
     (Event.EXCEPTION, rb'ERROR "(?P<reason>.*)" at line'),
     (Event.PROCESS_EXITS, rb"Process exited, pid=" + _PID),
 )
@@ -121,9 +136,15 @@ _MEANINGS = Meanings(_of_schedd), Meanings(_of_shadow), Meanings(_of_starter)
 
 def sched_log(shadows: dict[bytes, Report], log: "Log") -> Iterator[Report]:
     """Some lines name only the shadow, which may go on to run other jobs on its claim."""
+    is_in_scheduler_universe = False
     for batch in log.batches(_MEANINGS[0]):
         for number, line, at in batch:
-            assert at.event
+            if not at.event:  # Only the line after such a job's start names it.
+                if is_in_scheduler_universe and at.job is not _NOWHERE:
+                    job = line[at.job].decode()
+                    yield Report(Event.SCHEDULER_JOB_STARTS, job, number, line, line)
+                is_in_scheduler_universe = at.job is _NOWHERE
+                continue
             pid, job = line[at.pid], line[at.job].decode()
             report = Report(at.event, job, number, line, line)
             if at.place is not _NOWHERE:
@@ -189,9 +210,11 @@ def starter_log(starters: dict[bytes, _Starter], log: "Log") -> Iterator[Report]
             if now.has_exited and (event is None or is_own_verdict):
                 now.main_pid, now.is_over, now.has_exited = b"", False, False
                 yield from [replace(now.start, event=Event.GOES_ON)] if now.start else ()
+                yield from [Report(Event.SAVES, now.job, number, line, line)] if pid else ()
             if event is None:
                 now.main_pid = now.main_pid or pid
             elif not now.is_over and (event is not _EXITS or now.main_pid in (b"", pid)):
                 now.is_over = event is not Event.SUSPENDED and event is not Event.CONTINUES
                 code, now.has_exited = int(line[at.code] or 0), event is _EXITS
-                yield Report(event, now.job, number, line, line, now.place, code, line[at.reason])
+                job = now.job or line[at.skipped_job].decode() or None
+                yield Report(event, job, number, line, line, now.place, code, line[at.reason])

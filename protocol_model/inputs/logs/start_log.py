@@ -37,6 +37,8 @@ class Fact(Enum):
     JOB_REPORTS = auto()
     STARTER_ENDS = auto()
     HIBERNATES = auto()
+    COALESCES = auto()
+    PARALLEL = auto()
 
     __hash__ = object.__hash__  # Enum's own is written in Python, and this is a key on every line.
 
@@ -62,6 +64,7 @@ _ABOUT_THE_STARTD = {
     Fact.ABORTS: r'ERROR ".*" at line \d+ in file',
     Fact.STARTER_ENDS: r"Starter pid \d+ (exited with status|died on signal) \d",
     Fact.HIBERNATES: r"ResMgr: This machine is about to enter hibernation",
+    Fact.COALESCES: r"command_coalesce_slots\(\): creating",
 }
 _ABOUT_A_SLOT = {
     Fact.REFUSAL: r"Request to claim resource refused",
@@ -70,6 +73,7 @@ _ABOUT_A_SLOT = {
     Fact.OWNER: r"Remote owner is \S",
     Fact.JOB: r"Remote job ID is \d+\.\d+",
     Fact.SHADOW: r"Got activate_claim request from shadow \(\S+\)",
+    Fact.PARALLEL: r'Got universe "PARALLEL"',
     Fact.GLOBAL_ID: r"Remote global job ID is \S",
 }
 
