@@ -90,6 +90,11 @@ def test_time_before_a_checkpoint_is_not_lost(explained, sent, lost):
     assert [explained(text).jobs[0].time_lost for text in (classic, ads)] == [lost, lost]
 
 
+def test_output_that_failed_is_no_checkpoint(explained):
+    failed = event(4, 11, "Job was evicted. Code 12 Subcode 2")
+    assert explained(EXECUTES + event(40, 10, SENT) + failed).jobs[0].time_lost == 600
+
+
 def test_a_starter_log_and_an_ad_show_checkpoints_too(explained):
     starter_log = minutes([BANNER, STARTS, CREATED], [EXITED, CREATED], [], [DRAINS])
     epoch = "JobStatus = 2\nNumJobStarts = 1\nVacateReasonCode = 1014\n"

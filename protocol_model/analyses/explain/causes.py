@@ -219,6 +219,7 @@ CODE_NAMED = {name.lower(): code for code, (name, _) in _CODES.items()}
 FIRST_VACATE_CODE, REMOVAL_CODE = 1000, 1023
 REFUSALS = frozenset({1006, *range(1026, 1037)})
 """The startd would not start the job."""
+OUTPUT_FAILURES = frozenset({12, 33, 36})
 HOLDS_OF_A_RUN = frozenset({12, 21, 33, 34, 36, 46, 47})
 """Only a job that has run is held with these."""
 OF_THE_QUEUE = frozenset({1, 3, 5, 26, 27, REMOVAL_CODE})

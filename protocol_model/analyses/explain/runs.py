@@ -22,6 +22,11 @@ _LAST_TRANSFER = 2
 text_of = lru_cache(maxsize=1000)(lambda raw: as_text(raw) or None)
 
 
+def _is_about_its_output(end: Report) -> bool:
+    """Then the last files that the job sent were no checkpoint, however long the end took."""
+    return end.event is Event.REQUEUED or end.code in causes.OUTPUT_FAILURES
+
+
 def _why_of(trouble: Report) -> Why:
     if trouble.line.rstrip().endswith(b" removal of job."):
         return causes.KILLED
@@ -142,7 +147,7 @@ class Runs:
         run.seconds = run.ended = now
         if run.began is not None:
             until = self.suspended.pop(run.job, now) if self.suspended else now
-            if self.saves:
+            if self.saves and not _is_about_its_output(report):
                 self.count_checkpoint(run, now - _LAST_TRANSFER)
             run.ran = elapsed(run.began - run.ran if run.ran else run.began, until)
         else:
