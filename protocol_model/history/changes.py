@@ -27,6 +27,7 @@ RANK_IS_A_DOUBLE = Change((10, 3, 0), "CurrentRank is no longer rounded to a flo
 PARTITIONABLE_SLOT_KEEPS_STATE = Change(
     (10, 8, 0), "An Owner or Matched slot stays so when a slot is cut from it."
 )
+CLAIMED_BEFORE_THE_REPLY = Change((10, 8, 0), "A slot is Claimed before the startd sends its OK.")
 LATE_DRAIN_REFUSES_CLAIMS = Change((23, 0, 0), "A drain that is nearly over refuses new claims.")
 REFUSED_SLOT_IS_CREATED_FIRST = Change(
     (23, 7, 0), "A dynamic slot is created before it is refused."

@@ -54,6 +54,11 @@ SCRIPTS = {
     "lost reply": (NEW, [], FREE, CLAIM, """
         * claiming protocol failed
         Changing state: Claimed -> Owner""", FREE),
+    "lost reply in 23.0": ("23.0.28", [], FREE, """
+        * claiming protocol successful
+        Changing state: Unclaimed -> Claimed
+        * claiming protocol failed
+        Changing state: Claimed -> Owner""", FREE),
     "match timeout": (OLD, [], FREE, MATCH, """
         * match timed out
         Changing state: Matched -> Owner""", FREE),

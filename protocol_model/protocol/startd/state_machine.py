@@ -271,11 +271,14 @@ def leave_preempting(s: Expr) -> None:
 def accept_claim(s: Expr, *, reply_fails: bool = False) -> None:
     """Take the slot to Claimed for its new current claim. (command.cpp: accept_request_claim)"""
     if not _reasons_come_last():
-        if reply_fails:
+        if reply_fails and not policy.release_has(changes.CLAIMED_BEFORE_THE_REPLY):
             claiming_fails(s)
-        else:
-            state_change("claiming protocol successful")
+            return
+        state_change("claiming protocol successful")
+        if not reply_fails:
             change(s, State.CLAIMED)
+        elif _move(s, State.CLAIMED, Activity.IDLE):
+            claiming_fails(s)
         return
     before = slot.state_and_activity(s)
     if not _move(s, State.CLAIMED, Activity.IDLE):
