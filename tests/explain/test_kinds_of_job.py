@@ -71,8 +71,9 @@ def test_a_forced_removal_is_no_failure(explained):
 
 def test_a_schedd_that_stops_leaves_its_jobs_cut_off(explained):
     stops = lines(SHADOW, "Sent signal 9 to shadow [pid 1234567] for job 1.0")
+    stops += lines("Shadow pid 1234567 died with signal 9 (Killed)")
     reconnects = lines(SHADOW.replace("slot1@node1.pool.example ", ""), minute=1)
-    assert not explained(stops).is_complete
+    assert (explained(stops).is_complete, explained(stops).evictions) == (False, [])
     assert explained(stops + reconnects).is_complete
 
 

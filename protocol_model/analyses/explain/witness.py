@@ -58,6 +58,8 @@ class Witness(Runs):
         return run
 
     def failed(self, report: Report) -> None:
+        if self.of_schedd and report.job in self.disconnected:
+            return  # The schedd killed the shadow as it stopped, and the job runs on.
         run, why = self._ending(report), causes.why_of(1008, report.reason)
         self.end(run, report, why, REQUEUED, LOST if report.event is Event.LOST else EVICTED)
         if report.event is Event.EXCEPTION and not self.of_shadow:
