@@ -12,7 +12,15 @@ from math import inf
 from protocol_model.analyses.explain import causes
 from protocol_model.analyses.explain.accounts import Account, cluster_of, place_of
 from protocol_model.analyses.explain.causes import COMPLETED, HELD, REMOVED, REQUEUED, Weight, Why
-from protocol_model.analyses.explain.results import EVICTED, EXITED, RUNNING, SIGNALLED, Origin, Run
+from protocol_model.analyses.explain.results import (
+    EVICTED,
+    EXITED,
+    LOST,
+    RUNNING,
+    SIGNALLED,
+    Origin,
+    Run,
+)
 from protocol_model.inputs.logs.files import Log
 from protocol_model.inputs.logs.job_ads import JobAd, job_ads
 from protocol_model.inputs.logs.lines import Line, as_text, elapsed, local, written
@@ -51,9 +59,11 @@ def account_of(log: Log, keeps_all: bool) -> Account:
             seen.add(key)  # Two listings may overlap.
             job = f"{ad.cluster_id}.{ad.proc_id}"
             _add(account, ad, job, starts, Line(log.name, number, f"the ad of job {job}".encode()))
-    ended = {(run.job, run.began) for run in account.runs if run.why}  # It may have two epoch ads.
-    if ended:
-        account.runs = [r for r in account.runs if r.why or (r.job, r.began) not in ended]
+    if doubtful := {(run.job, run.began) for run in account.runs if run.why}:
+        twins = (run for run in account.runs if (run.job, run.began) in doubtful)
+        # A run may have two epoch ads, and the later tells more.
+        last = {(r.job, r.origin, r.began): r for r in sorted(twins, key=_lateness)}
+        account.runs = [r for r in account.runs if last.get((r.job, r.origin, r.began), r) is r]
     exits = [run for run in account.runs if run.outcome is EXITED and not run.fate]
     newest: dict[tuple[str | None, Origin], float] = defaultdict(float)
     for run in account.runs if exits else ():
@@ -64,6 +74,10 @@ def account_of(log: Log, keeps_all: bool) -> Account:
             run.evicted, run.evicted_at = True, run.time
             run.outcome, run.fate = EVICTED, REQUEUED
     return account
+
+
+def _lateness(run: Run) -> tuple[bool, float, bool]:
+    return bool(run.code), run.seconds, bool(run.why)
 
 
 def _moment(epoch: float) -> int:
@@ -99,7 +113,7 @@ def _add(account: Account, ad: JobAd, job: str, starts: int, line: Line) -> None
     user, since = _submitter(ad.user or ad.owner, ad.accounting_group), written(began)
     last = Run(job, user, machine, slot, began, since, began, since, None, (line,), RUNNING)
     last.origin = Origin(ad.global_job_id)
-    if ad.vacate_reason_code in causes.REFUSALS:
+    if ad.vacate_reason_code in causes.REFUSALS or _was_refused_without_a_code(ad):
         starts += 1  # The last shadow started no run.
     else:
         account.runs.append(last)
@@ -114,6 +128,13 @@ def _add(account: Account, ad: JobAd, job: str, starts: int, line: Line) -> None
         last.why, last.outcome = causes.UNTOLD, SIGNALLED  # Its own, or a hard kill.
     if not is_one_run and starts > 1:
         account.undated += _earlier(ad, last, starts - 1)
+
+
+def _was_refused_without_a_code(ad: JobAd) -> bool:
+    """Older releases have no vacate codes, and the date is still that of an earlier run."""
+    is_stale = 0 < ad.job_current_start_executing_date < ad.job_current_start_date
+    has_code = ad.vacate_reason_code or ad.hold_reason_code
+    return bool(ad.epoch_write_date and not has_code and (is_stale or ad.num_job_starts == 0))
 
 
 def _was_vacated(ad: JobAd) -> bool:
@@ -146,8 +167,12 @@ def _end(run: Run, ad: JobAd, fate: str | None, changed: float) -> None:
         elif not code and fate == REQUEUED:
             reason = ad.requeue_reason
     if not (code or reason or fate):
-        run.saved = inf if ad.exit_code == 0 else run.saved
-        return
+        if not ad.epoch_write_date or _exited_by_itself(ad):
+            run.saved = inf if ad.exit_code == 0 else run.saved
+            return
+        if not ad.exit_reason:  # Which its starter gives if it stops the job.
+            run.why, run.outcome = causes.UNTOLD, LOST
+            return
     run.why, run.code = causes.why_of(code, reason.encode()), code if 0 < code < _LATEST else None
     if reason and reason == ad.requeue_reason and ad.exit_code == 0:
         run.why, run.saved = causes.REPEATED, inf
@@ -158,6 +183,13 @@ def _end(run: Run, ad: JobAd, fate: str | None, changed: float) -> None:
     run.fate = causes.fate_of(code) or (HELD if is_held else None if is_open else REQUEUED)
     if not (code or reason):
         run.why = _NOT_KEPT if fate == REMOVED and not is_prompt else run.why
+
+
+def _exited_by_itself(ad: JobAd) -> bool:
+    """A parallel job's completions are not counted."""
+    if ad.num_job_completions:
+        return "signal" not in ad.exit_reason
+    return ad.exit_code is not None and not ad.exit_reason
 
 
 def _counts(text: str) -> dict[str, int]:

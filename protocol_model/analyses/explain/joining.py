@@ -26,6 +26,7 @@ from protocol_model.inputs.logs.lines import (
     may_repeat,
 )
 from protocol_model.inputs.logs.parts import Kind
+from protocol_model.inputs.logs.start_log import parent_of
 
 ORDER = (
     Kind.EVENTS, Kind.EVENT_ADS, Kind.SHADOW, Kind.SCHED, Kind.START, Kind.STARTER, Kind.JOB_ADS
@@ -182,8 +183,8 @@ class _Known:
                 if run.origin.is_same(origin) is not False
             ]
             told.sort(key=lambda run: (run.began or run.seconds, self.until[run]))
-            if told and (told[-1].began or told[-1].seconds) >= ended - 1:
-                told.pop()  # The ad's last run, with which the span ends.
+            for last in [run for run in told if vague[0].lines[0] in run.lines][-1:]:
+                told.remove(last)  # The ad's last run, with which the span ends.
             left = defaultdict(list)
             for run in vague:
                 left[run.cause].append(run)
@@ -207,11 +208,16 @@ def _may_be_one(one: Run, other: Run) -> bool:
     return is_same_host(one.machine, other.machine)
 
 
+def _may_be_one_slot(one: str | None, other: str | None) -> bool:
+    """An older schedd names the partitionable slot from which it had a dynamic one cut."""
+    return not (one and other) or one in (other, parent_of(other)) or other == parent_of(one)
+
+
 def _distance(one: Run, until: float, other: Run, other_until: float) -> float | None:
     """None unless they may be the same run."""
     if one.startd and other.startd:
         return None
-    if (one.slot and other.slot and one.slot != other.slot) or not _may_be_one(one, other):
+    if not (_may_be_one_slot(one.slot, other.slot) and _may_be_one(one, other)):
         return None
     begins, other_begins = one.began or one.seconds, other.began or other.seconds
     # Where summer time ends, a run may end before it began.
@@ -245,6 +251,8 @@ def _join(run: Run, other: Run) -> None:
     run.notes += tuple(note for note in other.notes if note not in run.notes)
     if run.fate == REQUEUED and other.fate in (HELD, REMOVED):
         run.fate = other.fate
+    if other.slot and run.slot == parent_of(other.slot):
+        run.slot = other.slot
     if run.machine and other.machine and is_number(run.machine):
         run.machine = other.machine
     for detail in _DETAILS:

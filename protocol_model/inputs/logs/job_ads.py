@@ -36,6 +36,7 @@ class JobAd(msgspec.Struct, rename="pascal", frozen=True, gc=False):
     entered_current_status: _Seconds = 0
     job_start_date: _Seconds = 0
     job_current_start_date: _Seconds = 0
+    job_current_start_executing_date: _Seconds = 0
     last_vacate_time: _Seconds = 0
     completion_date: _Seconds = 0
     epoch_write_date: _Seconds = 0

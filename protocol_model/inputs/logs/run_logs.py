@@ -24,7 +24,7 @@ class _Meaning(Struct):
     """What a line reports, and where its fields are."""
 
     event: Event | None
-    """None for a line that only tells whose the next lines are."""
+    """None for a line that only tells how to read the next ones."""
     goes_on: bool
     """Whether the shadow stays, to run another job."""
     job: slice = _NOWHERE
@@ -93,6 +93,7 @@ _of_schedd = _parser(
 _of_shadow = _parser(
     rb"\(" + _JOB + rb"\) \(" + _PID + rb"\): ?",
     (Event.EXECUTES, rb"Request to run on (?P<place>.*) was ACCEPTED"),
+    (None, rb"Request to run on .* was REFUSED|\S+: DCStartd::activateClaim: "),
     (Event.DISCONNECTED, rb"Trying to reconnect to disconnected job"),
     (Event.RECONNECTED, rb"Reconnect SUCCESS"),
     (Event.LOST, rb"Reconnect FAILED: " + _REASON),
@@ -166,9 +167,17 @@ def sched_log(shadows: dict[bytes, Report], log: "Log") -> Iterator[Report]:
 
 
 def shadow_log(log: "Log") -> Iterator[Report]:
+    """A shadow that could not activate its claim says that the job is being evicted."""
+    refused: set[bytes] = set()
     for batch in log.batches(_MEANINGS[1]):
         for number, line, at in batch:
-            assert at.event
+            if at.event is None:
+                refused.add(line[at.pid])
+                continue
+            if refused and line[at.pid] in refused:
+                if at.event is Event.TROUBLE:
+                    continue
+                refused.remove(line[at.pid])
             job, place, code = line[at.job].decode(), line[at.place], int(line[at.code] or 0)
             yield Report(
                 at.event, job, number, line, line, place, code, line[at.reason], b"", line[at.pid]
