@@ -1,7 +1,8 @@
 """When the real negotiator runs, so that it makes the trace's matches.
 
 A real match follows its cycle's queries at once. The model's may come later, when a job has become
-idle or its schedd has room again. Such a match gets a real cycle of its own, on the same ads.
+idle or its schedd has room again. If it is its cycle's first, the real second query waits for it.
+If not, it gets a real cycle of its own. Updates wait meanwhile, so that the ads are the same.
 """
 
 from collections.abc import Iterator, Sequence
@@ -21,14 +22,23 @@ from protocol_model.analyses.reproduce.steps.stage import Cue
 from protocol_model.analyses.results import Step
 from protocol_model.protocol.vocabulary import Id, Stage
 
+_NOTICE = "match-notice-arrives"
 _UPDATES = ("update-arrives-promptly", "delayed-update-arrives")
 
 
 class Cycles:
     def __init__(self, run: Reading, jobs: Jobs) -> None:
         self.run, self.jobs = run, jobs
+        self.kept_updates: set[int] = set()
+        """The steps whose update waits for the next cycle, as a late match needs the old ads."""
+        self._kept: dict[str, str] = {}
+        self._ends: dict[int, int] = {}
+        """For the second query of a cycle with matches, the step before which it is really made."""
         self.made_at = {n: self._moment(n) for n, s in enumerate(run.steps) if makes_match(s)}
         """For each match, the step at whose beginning the real negotiator makes it."""
+        firsts = (n for n, step in enumerate(run.steps) if step.action == "first-query")
+        self._begins = {self._beginning(first): first for first in firsts}
+        """Each first query, by the step at whose beginning the real negotiator makes it."""
         for at, moment in self.made_at.items():
             if not sends_request(run.steps[at]) and self._is_finished_with(at, moment):
                 what = "a schedd must still hold a claim that it has no job for"
@@ -36,11 +46,20 @@ class Cycles:
 
     def cues(self, at: int) -> Iterator[Cue]:
         run, action = self.run, self.run.steps[at].action
-        if action in ("first-query", "second-query"):
-            yield from self._query(at, action == "first-query")
+        while action == "first-query" and self._kept:
+            yield messages.DeliverUpdate(*self._kept.popitem())
+        if at in self._begins:
+            yield from self._query(at, self._begins[at], is_first=True)
+        if at in self._ends.values() or (action == "second-query" and at not in self._ends):
+            yield from self._query(at, run.last("first-query", at), is_first=False)
         elif at in self.made_at.values():
             second = run.last("second-query", at)
             yield from self._negotiate(at, at, [run.last("first-query", at), second], second)
+
+    def keep_update(self, startd: str, collector: str) -> Cue:
+        link = layout.updates(startd, collector)
+        self._kept[link] = collector
+        return messages.DelayUpdate(link)
 
     def matched(self, moment: int) -> list[str]:
         return [step.arguments["j"] for step in self._made(moment)]
@@ -61,27 +80,38 @@ class Cycles:
 
     def inexact(self, at: int) -> str | None:
         # Two queries in a row are played with the first.
-        is_dropped = not all(map(sends_request, [*self._made(at), *self._made(at + 1)]))
-        if is_dropped and sum(map(len, self.run.pool.machines)) > 1:
-            return "a job whose match is dropped must not get another slot"
-        return None
+        made = [n for n, then in self.made_at.items() if then in (at, at + 1)]
+        if all(sends_request(self.run.steps[n]) for n in made):
+            return None
+        ads = self.run.state(made[0]).items()
+        offered = sum(v is True for k, v in ads if k.startswith("negotiator.available["))
+        return "a job whose match is dropped must not get another slot" if offered > 1 else None
 
     def _made(self, moment: int, since: int = 0) -> list[Step]:
         made = (n for n, then in self.made_at.items() if then == moment and n >= since)
         return [self.run.steps[n] for n in made]
 
-    def _query(self, at: int, is_first: bool) -> Iterator[Cue]:
+    def _beginning(self, first: int) -> int:
+        """The negotiator sends a match notice only between cycles, so the next one waits for it."""
+        steps = self.run.steps
+        between = range(first, min(self.run.next("second-query", first), len(steps)))
+        return max((n + 1 for n in between if steps[n].action == _NOTICE), default=first)
+
+    def _query(self, at: int, first: int, is_first: bool) -> Iterator[Cue]:
         """A cycle that makes no match leaves no mark, unless it is in the loop or comes last."""
         run = self.run
-        first = at if is_first else run.last("first-query", at)
-        second = run.next("second-query", first)
+        second, begins = run.next("second-query", first), self._beginning(first)
         is_counted = second == len(run.steps) - 1 and layout.ends_with_count(run.pool, run.steps)
-        if not (self.matched(second) or run.is_in_loop(second) or is_counted):
+        if not (second in self._ends or run.is_in_loop(second) or is_counted):
             return
-        if is_first and second != at + 1:
-            yield messages.Query((run.will_do(at),), begins_cycle=True)
-        elif is_first or second != first + 1:
-            yield from self._negotiate(at, second, [at, second] if is_first else [at], second)
+        if any(step.action in _UPDATES for step in run.steps[first:begins]):
+            raise CannotStage(f"the notice of step {run.number(begins - 1)} must come in mid-cycle")
+        end = self._ends.get(second, second)
+        are_in_a_row = end <= begins + (begins == first)
+        if is_first and not are_in_a_row:
+            yield messages.Query((run.will_do(first),), begins_cycle=True)
+        elif is_first or not are_in_a_row:
+            yield from self._negotiate(at, end, [first, second][not is_first :], second)
         if is_counted and not is_first:
             yield from self._counts()
 
@@ -119,27 +149,46 @@ class Cycles:
     def _moment(self, at: int) -> int:
         run, job = self.run, self.run.steps[at].arguments["j"]
         first, second = run.last("first-query", at), run.last("second-query", at)
-        if self._could_match(job, second, at):
-            return second
-        updates = [n for n in range(first, at) if run.steps[n].action in _UPDATES]
+        end = self._ends.get(second, second)
+        if self._could_match(job, end, at):
+            return self._ends.setdefault(second, end)
+        updates = [n for n in range(second, at) if run.steps[n].action in _UPDATES]
         moment = min([*updates, at])
-        # Another cycle would count the limits afresh, and could exceed them by that alone.
-        if moment < second or run.pool.concurrency_limits or not self._could_match(job, moment, at):
-            raise CannotStage(f"the match of step {run.number(at)} must come late in its cycle")
-        return moment
+        can_keep = not (run.pool.tree or run.is_in_loop(at) or self._delays_updates(at))
+        if can_keep and not self._could_match(job, moment, at):
+            self.kept_updates.update(updates)
+            moment = at
+        if self._could_match(job, moment, at):
+            if second not in self._ends and not run.is_in_loop(at) and not run.pool.informs_startd:
+                return self._ends.setdefault(second, moment)
+            # Another cycle would count the limits afresh, and could exceed them by that alone.
+            has_same_ads = not any(step.action in _UPDATES for step in run.steps[first:second])
+            if has_same_ads and not run.pool.concurrency_limits:
+                return moment
+        raise CannotStage(f"the match of step {run.number(at)} must come late in its cycle")
+
+    def _delays_updates(self, match: int) -> bool:
+        """Whether the trace itself needs the links, before the next cycle."""
+        steps = self.run.steps[: self.run.next("first-query", match)]
+        return any(step.action == "update-is-delayed" for step in steps)
 
     def _is_finished_with(self, match: int, moment: int) -> bool:
         """A real schedd releases such a claim at once, and then no longer drops a match for it."""
-        run, state, slot = self.run, self.run.state(moment), self.run.steps[match].arguments["s"]
-        return not run.heir(match) and any(
-            (state[f"match.stage[{job}]"], state[f"match.slot[{job}]"])
-            == (Stage.FINISHED.value, slot)
-            for job in run.jobs
+        run, given = self.run, self.run.steps[match].arguments
+        return any(
+            (run.schedd_of(job), place_of(slot))
+            == (run.schedd_of(given["j"]), place_of(given["s"]))
+            and not run.heir(moment, slot)
+            for job, slot in run.finished(moment).items()
         )
 
     def _could_match(self, job: str, moment: int, at: int) -> bool:
-        return self.run.is_idle(moment, job) and not any(
-            self._clears_the_way(n, at) for n in range(moment, at)
+        """A real schedd gives a claim to its next job at once."""
+        run = self.run
+        return (
+            run.is_idle(moment, job)
+            and not any(run.heir(moment, slot) == job for slot in run.finished(moment).values())
+            and not any(self._clears_the_way(n, at) for n in range(moment, at))
         )
 
     def _clears_the_way(self, n: int, match: int) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 
 from protocol_model.analyses.reproduce.daemons.layout import CLUSTERS_PER_SCHEDD
 from protocol_model.analyses.reproduce.steps import cues, layout
-from protocol_model.analyses.reproduce.steps.reading import Reading
+from protocol_model.analyses.reproduce.steps.reading import Reading, place_of
 from protocol_model.analyses.reproduce.steps.stage import Cue
 from protocol_model.inputs.classad.syntax import spell
 
@@ -57,15 +57,28 @@ class Jobs:
                 yield self.tool("condor_hold", job)
 
     def complete(self, at: int, slot: str, job: str, matched: Collection[str]) -> Iterator[Cue]:
-        """The job that is to reuse the claim must be in the queue before this one ends."""
         self.queued.pop(job)
         is_endless = self.run.is_in_loop(at) and self.run.pool.endless_jobs
         has_claim = job not in self.run.records_ended(at)
-        heirs = [self.run.heir(at), job if is_endless and has_claim else None]
+        yield from self.line_up(at, slot, matched, job if is_endless and has_claim else None)
+        yield cues.TellJob(self.running[slot], "complete")
+
+    def line_up(
+        self, at: int, slot: str, matched: Collection[str], also: str | None = None
+    ) -> Iterator[Cue]:
+        """The job that is to reuse the claim must be the only idle one when the last one ends."""
+        heirs = [self.run.heir(at, slot), also]
         yield from self.park(at, [*heirs, *matched])
         for each in filter(None, heirs):
             yield from self.submit(at, each)
-        yield cues.TellJob(self.running[slot], "complete")
+
+    def deactivation(self, slot: str) -> Cue:
+        """A startd that has begun to evict the job would turn its shadow away."""
+        startd, pattern = place_of(slot)[0], r"Called deactivate_claim(_forcibly)?\(\)"
+        self._logged[startd, pattern] += 1
+        return cues.Expect(
+            startd, "the job to be told to stop", pattern, self._logged[startd, pattern]
+        )
 
     def tool(self, name: str, job: str, *more: str) -> Cue:
         return cues.Tool(self.run.schedd_of(job), (name, self.queued[job], *more))

@@ -20,6 +20,7 @@ _END_A_STARTD = {"condor-off", "condor-off-fast", "daemon-shuts-itself-down"}
 _SHORT_TIMER = "20"
 _TIMERS = {
     "graceful-shutdown-times-out": "SHUTDOWN_GRACEFUL_TIMEOUT",
+    "match-times-out": "MATCH_TIMEOUT",
     "request-times-out": "REQUEST_CLAIM_TIMEOUT",
 }
 _SLOW_POLL = "6"
@@ -88,7 +89,7 @@ def layout_of(
         name: policy.MachinePolicy(pool, classes, first.get(name, {}))
         for name, classes in zip(startds, pool.machines, strict=True)
     }
-    common = _common_knobs(pool, steps)
+    common = _common_knobs(pool, trace)
     choosing = {"PREEMPTION_REQUIREMENTS": policy.preemption_requirements(pool, machines)}
     choosing["NEGOTIATOR_PRE_JOB_RANK"] = _PREFERRED
     asks = {"COLLECTOR_HOST": address(*map(queries, collectors))}
@@ -149,7 +150,8 @@ def _collectors(pool: Pool, names: Sequence[str]) -> Iterator[Daemon]:
             yield Daemon(relay, "collector", forwarding, wiring)
 
 
-def _common_knobs(pool: Pool, steps: Sequence[Step]) -> dict[str, str]:
+def _common_knobs(pool: Pool, trace: Trace) -> dict[str, str]:
+    steps = trace.steps
     knobs = {
         "NEGOTIATOR_CONSIDER_PREEMPTION": spell(pool.considers_preemption),
         "NEGOTIATOR_CONSIDER_EARLY_PREEMPTION": spell(pool.considers_early_preemption),
@@ -163,7 +165,8 @@ def _common_knobs(pool: Pool, steps: Sequence[Step]) -> dict[str, str]:
     if pool.max_jobs_running is not None:
         knobs["MAX_JOBS_RUNNING"] = str(pool.max_jobs_running)
     if pool.informs_startd:
-        knobs["MATCH_TIMEOUT"] = _SHORT_TIMER
+        # A loop must give it the chance to end a wait.
+        knobs["MATCH_TIMEOUT"] = "86400" if trace.loop is None else _SHORT_TIMER
     return knobs | {_TIMERS[step.action]: _SHORT_TIMER for step in steps if step.action in _TIMERS}
 
 

@@ -109,7 +109,7 @@ class Query(Cue):
     def __str__(self) -> str:
         asked = ", and then ".join(" or ".join(sorted(each)) for each in self.collectors)
         stop = f" Hold it up once {self.stops_at} has asked for matches." * bool(self.stops_at)
-        others = "" if self.begins_cycle else ", and refuse it any other collector"
+        others = "" if self.begins_cycle else ", and no other"
         return f"Let the negotiator query {asked}{others}.{stop}"
 
     def play(self, stage: Stage) -> None:

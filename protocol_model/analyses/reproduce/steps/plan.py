@@ -129,7 +129,7 @@ class _Planner:
         self.slots = signs.DynamicSlots()
         self.delayed: dict[tuple[str, str], list[str]] = defaultdict(list)
         self.hung_up: dict[str, str] = {}
-        """For each slot, the last job whose request timed out there."""
+        """For each slot, the last job whose request was given up there."""
         self.late_lanes = 0
 
     def move(self, at: int) -> Move:
@@ -176,8 +176,12 @@ class _Planner:
             case "failed-job-is-requeued":
                 yield cues.TellJob(self.jobs.running[given["s"]], "fail")
             case "stopped-job-exits":
+                if self.run.is_claimed(at, given["s"]):
+                    yield from self.jobs.line_up(at, given["s"], self.cycles.already_matched(at))
                 if not self.run.exits_by_itself(at):
                     yield cues.TellJob(self.jobs.running[given["s"]], "stop")
+            case "update-arrives-promptly" if at in self.cycles.kept_updates:
+                yield self.cycles.keep_update(startd, given["c"])
             case "update-arrives-promptly":
                 if not self.run.flows(at, startd, given["c"]):
                     yield self._update(startd, given["c"])
@@ -195,10 +199,7 @@ class _Planner:
                 )
                 yield cues.Tool(self.run.collectors[0], ("condor_vacate", *words))
             case action if action in _JOB_TOOLS and taker(step) == given["j"]:
-                yield from self.jobs.submit(at, given["j"])
-                yield self.jobs.tool(_JOB_TOOLS[action], given["j"])
-                if action == "condor-vacate-job":
-                    yield cues.TellJob(self.jobs.running[given["s"]], "stop")
+                yield from self._job_tool(at, step)
             case action if action in _SIGNALS:
                 yield cues.Signal(startd, _SIGNALS[action])
             case action if action not in _BY_ITSELF:
@@ -242,6 +243,19 @@ class _Planner:
             yield claims.HoldRequest(taker(step), startd, schedd=schedd, jobs=jobs)
         if self.pool.informs_startd:
             yield claims.Hold(step.arguments["s"], startd, Command.MATCH_INFO)
+
+    def _job_tool(self, at: int, step: Step) -> Iterator[Cue]:
+        job = step.arguments["j"]
+        yield from self.jobs.submit(at, job)
+        if slot := self.run.aborts(at, Stage.WAITING):
+            self.hung_up[slot] = job
+            yield claims.HangUp(job, is_held=True)
+        yield self.jobs.tool(_JOB_TOOLS[step.action], job)
+        if step.action == "condor-vacate-job":
+            yield self.jobs.deactivation(step.arguments["s"])
+            yield cues.TellJob(self.jobs.running[step.arguments["s"]], "stop")
+        elif (slot := self.run.aborts(at, Stage.RUNNING)) and self.run.is_claimed(at, slot):
+            yield self.jobs.deactivation(slot)
 
     def _before_leftovers(self, at: int, step: Step) -> Iterator[Cue]:
         """A real schedd gives them to any idle job, as soon as it hears of the grant."""

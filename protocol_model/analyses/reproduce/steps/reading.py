@@ -12,6 +12,7 @@ from protocol_model.protocol import policy as tables
 from protocol_model.protocol.instance import instance_of
 from protocol_model.protocol.pool import JobClass, Pool
 from protocol_model.protocol.startd.starter import STARTER_LINGERS
+from protocol_model.protocol.startd.state_machine import REPLY_FAILS
 from protocol_model.protocol.vocabulary import Approval, Stage, State
 
 _FIXED_ANSWERS = {"Requirements": True, "PREEMPTION_REQUIREMENTS": True, "RANK": False}
@@ -106,12 +107,9 @@ class Reading:
         takes = (s for s in self.steps[at:] if makes_match(s) or s.action == "reuse-claim")
         return next((each.arguments["s"] for each in takes if taker(each) == job), None)
 
-    def heir(self, at: int) -> str | None:
-        """The job that reuses the claim after this step's job."""
-        slot = self.steps[at].arguments["s"]
-        ours = (
-            s for s in self.steps[at + 1 :] if s.arguments.get("s") == slot and "j" in s.arguments
-        )
+    def heir(self, at: int, slot: str) -> str | None:
+        """The job that reuses the slot's claim next, from this step on."""
+        ours = (s for s in self.steps[at:] if s.arguments.get("s") == slot and "j" in s.arguments)
         later = next((s for s in ours if s.action in _USE_A_CLAIM), None)
         return later.arguments.get("next_job") if later else None
 
@@ -129,15 +127,13 @@ class Reading:
 
     def will_do(self, at: int) -> frozenset[str]:
         """The collectors that hold the same ads as the one that this step queries."""
+        asked = self._ads(at, "collector.")
+        return frozenset(c for c in self.collectors if self._ads(at, "collector.", c) == asked)
 
-        def held_by(collector: str) -> list[object]:
-            cells = self.state(at).items()
-            return [
-                v for k, v in cells if k.startswith("collector.") and k.endswith(f"{collector}]")
-            ]
-
-        asked = held_by(self.steps[at].arguments["c"])
-        return frozenset(each for each in self.collectors if held_by(each) == asked)
+    def _ads(self, query: int, part: str, collector: str | None = None) -> list[object]:
+        """What a collector holds of them: by default, the one that is asked."""
+        end = f"{collector or self.steps[query].arguments['c']}]"
+        return [v for k, v in self.state(query).items() if k.startswith(part) and k.endswith(end)]
 
     def flows(self, at: int, startd: str, collector: str) -> bool:
         """Whether this link is open for good by this step, as the loop has no step on it."""
@@ -155,11 +151,24 @@ class Reading:
         """What this step needs that no cue can ensure."""
         if any(question == STARTER_LINGERS for question, _ in self.steps[at].choices):
             return "a starter must clean up for as long as the trace says"
+        if (REPLY_FAILS, True) in self.steps[at].choices:
+            return "a grant must fail before the startd notices that its connection is closed"
         if (slots := obeying(self.steps, at)) != sorted(slots):
             return "a startd must go through its slots in another order than its own"
+        if self.steps[at].action == "walk-begins" and self._joins_unlike_lists(at):
+            return "a slot's public and private ad must list as many dynamic slots as each other"
+        if self.aborts(at, Stage.GRANTED):
+            return "a job must be removed or held between the grant and the start of its shadow"
+        if (slot := self.aborts(at, Stage.RUNNING)) and not self.is_claimed(at, slot):
+            return "a starter must exit at once whose job is removed while it is being evicted"
         if self._picks_a_victim(at):
             return "the negotiator must pick the trace's victim among dynamic slots"
         return "one slot's update must arrive without another's" if self._spills(at) else None
+
+    def _joins_unlike_lists(self, at: int) -> bool:
+        """If their lengths differ, no room is made. (matchmaker.cpp: pslotMultiMatch)"""
+        first, second = self.last("first-query", at), self.last("second-query", at)
+        return self._ads(first, "collector.child.") != self._ads(second, "collector.child.")
 
     def _picks_a_victim(self, at: int) -> bool:
         states = (v for k, v in self.state(at).items() if re.match(r"slot\.state\[slot\d+_", k))
@@ -183,6 +192,12 @@ class Reading:
         is_queued = state.get(f"job.status[{job}]", "queued") == "queued"
         return is_queued and state[f"match.stage[{job}]"] == "none"
 
+    def finished(self, at: int) -> dict[str, str]:
+        """The jobs whose claim waits for another job, with its slot."""
+        state = self.state(at)
+        done = (job for job in self.jobs if state[f"match.stage[{job}]"] == Stage.FINISHED.value)
+        return {job: str(state[f"match.slot[{job}]"]) for job in done}
+
     def records_ended(self, at: int) -> dict[str, tuple[Stage, str]]:
         """The jobs that lose their match record in this step, with its stage and its slot."""
         before, after = self.state(at), self.trace.states[self.number(at)]
@@ -191,6 +206,20 @@ class Reading:
             for job in self.jobs
             if before[f"match.stage[{job}]"] != "none" == after[f"match.stage[{job}]"]
         }
+
+    def aborts(self, at: int, stage: Stage) -> str | None:
+        """The slot of a job that this step removes or holds, at that stage of its match."""
+        step, state = self.steps[at], self.state(at)
+        job = step.arguments.get("j")
+        if (
+            step.action in ("condor-rm", "condor-hold")
+            and state[f"match.stage[{job}]"] == stage.value
+        ):
+            return str(state[f"match.slot[{job}]"])
+        return None
+
+    def is_claimed(self, at: int, slot: str) -> bool:
+        return self.state(at)[f"slot.state[{slot}]"] == State.CLAIMED.value
 
     def exits_by_itself(self, at: int) -> bool:
         slot = self.steps[at].arguments["s"]
