@@ -69,6 +69,22 @@ def test_only_the_daemons_that_a_trace_is_about_can_refute_it(
     assert (result.reproduced, result.needs is None) == (verdict, verdict is False)
 
 
+@pytest.mark.usefixtures("daemons_disagree")
+def test_a_release_needs_no_patch_for_its_own_bugs(cli, broken_htcondor, tmp_path):
+    cli("simulate", "--release", "23.0.28", "--steps", "3", "--out", tmp_path / "out")
+    (trace,) = (tmp_path / "out").glob("*.trace.json")
+    assert "leftovers-bypass-limit" in trace.read_text()
+    result = reproduce(trace, broken_htcondor("23.0.28"))
+    assert (result.reproduced, result.needs) == (False, None)
+
+
+@pytest.mark.usefixtures("daemons_disagree")
+def test_a_scenario_without_a_release_is_predicted_for_the_one_installed(broken_htcondor):
+    scenario = TRACES.parent / "docs/examples/quotas/scenario.toml"
+    result = reproduce(scenario, broken_htcondor("23.0.28"))
+    assert (result.reproduced, result.needs) == (False, None)
+
+
 @pytest.mark.parametrize(
     "line",
     [

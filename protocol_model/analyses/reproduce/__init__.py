@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from protocol_model.analyses.replay import replay, replay_protocol
+from protocol_model.analyses.replay import Replay, replay, replay_protocol
 from protocol_model.analyses.reproduce import admission, timers
 from protocol_model.analyses.reproduce.daemons.health import Spoiled
 from protocol_model.analyses.reproduce.daemons.installation import Installation
@@ -13,7 +13,7 @@ from protocol_model.analyses.reproduce.daemons.pool import PrivatePool, Stalled,
 from protocol_model.analyses.reproduce.queue.staging import stage_cycles, stage_scenario
 from protocol_model.analyses.reproduce.results import CannotStage, Judgement, Reproduction
 from protocol_model.analyses.reproduce.staging import Needs, Report, Staging
-from protocol_model.analyses.reproduce.steps.staging import goes_alike, stage_steps
+from protocol_model.analyses.reproduce.steps.staging import bugs_shipped_in, goes_alike, stage_steps
 from protocol_model.errors import BadInput
 from protocol_model.history.release import Release
 from protocol_model.inputs.scenario import load_scenario
@@ -40,9 +40,15 @@ def reproduce(
     if tries < 1:
         raise BadInput("tries must be at least 1")
     changed = admission.knobs_set_by(settings)
-    needs, stage = _read(source, property_files, bugs)
+    is_trace = Path(source).suffix.lower() == ".json"
+    given = _replayed(Path(source), property_files, bugs) if is_trace else load_scenario(source)
     installation = None if prepare_only else Installation.find(Path(condor) if condor else None)
     version = installation.version() if installation else None
+    if isinstance(given, Replay):
+        needs, stage = _stage_trace(given, property_files, bugs)
+    else:
+        installed = Release.parse(version) if version else None
+        needs, stage = stage_scenario(replace(given, release=given.release or installed))
     unmet = needs.unmet_by(version or str(Release.V25))
     result = Reproduction(Judgement(None, "Nothing was started."), version=version, needs=unmet)
     try:
@@ -65,16 +71,19 @@ def reproduce(
     return result
 
 
-def _read(
-    source: str | Path, property_files: Sequence[Path], bugs: Sequence[str]
-) -> tuple[Needs, Callable[[], Staging]]:
-    if Path(source).suffix.lower() != ".json":
-        return stage_scenario(load_scenario(source))
-    replayed = replay(Path(source), property_files, bugs)
+def _replayed(path: Path, property_files: Sequence[Path], bugs: Sequence[str]) -> Replay:
+    replayed = replay(path, property_files, bugs)
     if replayed.problem:
-        raise BadInput(f"it does not replay in the model: {replayed.problem}", Path(source))
+        raise BadInput(f"it does not replay in the model: {replayed.problem}", path)
+    return replayed
+
+
+def _stage_trace(
+    replayed: Replay, property_files: Sequence[Path], bugs: Sequence[str]
+) -> tuple[Needs, Callable[[], Staging]]:
     stored = replayed.stored
-    release, patches = stored.pool.release, [f"the variant {name}" for name in stored.bugs]
+    release, shipped = stored.pool.release, bugs_shipped_in(stored.pool.release)
+    patches = [f"the variant {name}" for name in stored.bugs if name not in shipped]
     if not isinstance(stored, ProtocolTrace):
         return Needs(release, tuple(patches)), partial(stage_cycles, stored, replayed.trace)
     if stored.pool.fix is not Fix.shipped_in(release):

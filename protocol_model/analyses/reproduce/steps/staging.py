@@ -20,6 +20,8 @@ from protocol_model.analyses.reproduce.steps.signs import of_startd
 from protocol_model.analyses.reproduce.steps.verdict import ON_FRESH_AD, ends_on_fresh_ad, judge
 from protocol_model.analyses.results import Trace
 from protocol_model.history.release import Release
+from protocol_model.protocol.bugs import BUGS
+from protocol_model.spec.bug import with_bugs_of
 from protocol_model.traces.file import ProtocolTrace, StoredStep
 from protocol_model.traces.real_ids import first_unreal
 from protocol_model.wording import counted
@@ -87,6 +89,10 @@ def with_fresh_ad(stored: ProtocolTrace, trace: Trace, replay: Replayer) -> Trac
     return trace if longer.problem else longer.trace
 
 
+def bugs_shipped_in(release: Release) -> tuple[str, ...]:
+    return tuple(bug.name for bug in with_bugs_of(release, BUGS.values()))
+
+
 def goes_alike(stored: ProtocolTrace, trace: Trace, replay: Replayer, release: Release) -> bool:
     """Whether the model has that release take the same steps, with the same signs and choices."""
 
@@ -95,7 +101,7 @@ def goes_alike(stored: ProtocolTrace, trace: Trace, replay: Replayer, release: R
         return [*signs, *(step.choices for step in each.steps)]
 
     pool = stored.pool.model_copy(update={"release": release})
-    other = replay(stored.model_copy(update={"pool": pool}))
+    other = replay(stored.model_copy(update={"pool": pool, "bugs": bugs_shipped_in(release)}))
     return not other.problem and seen(other.trace) == seen(trace)
 
 
