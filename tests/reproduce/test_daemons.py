@@ -1,5 +1,6 @@
 """The private pool. Only the tests that start HTCondor's daemons skip without it, also in CI."""
 
+import getpass
 import json
 import shutil
 import signal
@@ -12,8 +13,12 @@ from pathlib import Path
 import psutil
 import pytest
 
+from protocol_model.analyses.replay import replay
 from protocol_model.analyses.reproduce import reproduce
 from protocol_model.analyses.reproduce.daemons import keeper
+from protocol_model.analyses.reproduce.daemons.installation import Installation
+from protocol_model.analyses.reproduce.daemons.pool import private_pool
+from protocol_model.analyses.reproduce.steps.plan import plan_of
 
 from .conftest import RUNS
 from .test_admission import scenario
@@ -57,6 +62,23 @@ def test_a_trace_reproduces_and_its_logs_have_no_secret():
     private = ("check-protocol-", str(Path(shutil.which("condor_startd")).parent), "RealUID")
     assert not any(word in text for word in private for text in result.files.values())
     assert not any("PERMISSION DENIED" in text for text in result.files.values())
+
+
+@needs_daemons
+@pytest.mark.skipif(getpass.getuser() != "root", reason="only root can act as another account")
+def test_another_account_is_turned_away_also_through_the_relays():
+    replayed = replay(RUNS / "rank-match-meets-next-job/run.trace.json")
+    layout = plan_of(replayed.stored.pool.restored(), replayed.trace).layout
+    with private_pool(Installation.find(None), layout) as pool:
+        pool.start("collector")
+        for name in ("collector", "negotiator_to_collector", "startd_to_collector"):
+            ask = ("condor_status", "-any", "-pool", f"127.0.0.1:{pool.ports[name]}")
+            pool.run("collector", *ask)
+            env = {"CONDOR_CONFIG": "ONLY_ENV", "_CONDOR_NETWORK_INTERFACE": "127.0.0.1"}
+            argv = [shutil.which(ask[0]), *ask[1:]]
+            other = subprocess.run(argv, user="daemon", env=env, capture_output=True, text=True)
+            assert other.returncode
+            assert "Failed to authenticate" in other.stderr
 
 
 @needs_daemons

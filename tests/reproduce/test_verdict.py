@@ -11,7 +11,7 @@ import pytest
 
 from protocol_model.analyses.outcomes import outcomes
 from protocol_model.analyses.replay import replay, replay_protocol
-from protocol_model.analyses.reproduce import _once
+from protocol_model.analyses.reproduce import _once, reproduce
 from protocol_model.analyses.reproduce.daemons.health import Spoiled
 from protocol_model.analyses.reproduce.daemons.relay import Call
 from protocol_model.analyses.reproduce.queue.play import Cycle
@@ -19,6 +19,7 @@ from protocol_model.analyses.reproduce.queue.staging import CYCLES
 from protocol_model.analyses.reproduce.queue.verdict import against_prediction, against_trace
 from protocol_model.analyses.reproduce.results import CannotStage
 from protocol_model.analyses.reproduce.steps.claims import HoldRequest
+from protocol_model.analyses.reproduce.steps.cues import Choose
 from protocol_model.analyses.reproduce.steps.plan import plan_of
 from protocol_model.analyses.reproduce.steps.stage import Stage
 from protocol_model.analyses.reproduce.steps.staging import (
@@ -35,6 +36,7 @@ from .conftest import RUNS, TRACES
 
 RANK, SHORT = "rank-match-meets-next-job", "short-jobs-keep-rank-out"
 DRAIN, LIMIT = "drain-offers-what-it-refuses", "preemptor-inherits-limit"
+STALE, RETIRES = "stale-id-and-leftovers", "retirement-runs-out"
 
 
 @cache
@@ -68,9 +70,34 @@ def cycles(name, run="plain"):
     return [Cycle(**json.loads(line)) for line in logs(name, run)[CYCLES].splitlines()]
 
 
-@pytest.mark.parametrize("name", [RANK, SHORT, "two-collectors", DRAIN, LIMIT])
+@pytest.mark.parametrize("name", [RANK, SHORT, "two-collectors", DRAIN, LIMIT, STALE, RETIRES])
 def test_a_recorded_run_reproduces(name):
     assert verdict(name, logs(name)).reproduced
+
+
+def test_the_real_schedd_drops_the_match_that_the_trace_drops():
+    drops = [step for step in replayed(STALE).trace.steps if "drops the match" in step.text]
+    assert len(drops) == logs(STALE)["logs/SchedLog"].count("pre-existing match") == 1
+
+
+def test_a_trace_that_keeps_such_a_match_is_not_played(tmp_path):
+    """As release 0.1.0 wrote it, with no choice."""
+    stored = json.loads((RUNS / STALE / "run.trace.json").read_text())
+    *before, match = stored["steps"][:8]
+    stored["steps"] = [*before, match | {"choices": []}]
+    (path := tmp_path / "run.trace.json").write_text(json.dumps(stored))
+    result = reproduce(path, prepare_only=True)
+    assert result.reproduced is None
+    assert "in step 8 the schedd would drop the match" in result.judgement.reason
+
+
+def test_retirement_is_cut_short_only_for_the_poll_that_evicts():
+    moves = [m for m in plan(RETIRES).moves if any(isinstance(c, Choose) for c in m.before)]
+    assert [list(map(str, move.before)) for move in moves] == [
+        ["Set Chosen_Retirement_1 = 500 in the slots of startd."]
+    ]
+    assert "retirement ended" in moves[0].text
+    assert not any(move.inexact for move in plan(RETIRES).moves)
 
 
 def test_explain_names_the_race():

@@ -13,7 +13,14 @@ from protocol_model.protocol.instance import instance_of
 from protocol_model.protocol.pool import JobClass, Pool
 from protocol_model.protocol.startd.starter import STARTER_LINGERS
 from protocol_model.protocol.startd.state_machine import REPLY_FAILS
-from protocol_model.protocol.vocabulary import Approval, Stage, State
+from protocol_model.protocol.vocabulary import (
+    NEGOTIATOR,
+    Activity,
+    Approval,
+    Retirement,
+    Stage,
+    State,
+)
 
 _FIXED_ANSWERS = {"Requirements": True, "PREEMPTION_REQUIREMENTS": True, "RANK": False}
 """The real pool gives these, whenever it is asked."""
@@ -157,18 +164,40 @@ class Reading:
             return "a startd must go through its slots in another order than its own"
         if self.steps[at].action == "walk-begins" and self._joins_unlike_lists(at):
             return "a slot's public and private ad must list as many dynamic slots as each other"
+        if self.steps[at].action != "policy-is-polled" and self._is_eviction_due(at):
+            return "a startd must not poll a slot whose retirement has run out"
         if self.aborts(at, Stage.GRANTED):
             return "a job must be removed or held between the grant and the start of its shadow"
         if (slot := self.aborts(at, Stage.RUNNING)) and not self.is_claimed(at, slot):
             return "a starter must exit at once whose job is removed while it is being evicted"
+        if self._outbids_its_better(at):
+            return "two users must each have the better priority"
         if self._picks_a_victim(at):
             return "the negotiator must pick the trace's victim among dynamic slots"
         return "one slot's update must arrive without another's" if self._spills(at) else None
+
+    def _is_eviction_due(self, at: int) -> bool:
+        state = self.state(at)
+        return self.steps[at].actor != NEGOTIATOR and any(
+            left != Retirement.PROTECTED.value
+            and state[cell.replace("retirement", "activity")] == Activity.RETIRING.value
+            and state[cell.replace("retirement", "state")] == State.CLAIMED.value
+            for cell, left in state.items()
+            if cell.startswith("slot.retirement[")
+        )
 
     def _joins_unlike_lists(self, at: int) -> bool:
         """If their lengths differ, no room is made. (matchmaker.cpp: pslotMultiMatch)"""
         first, second = self.last("first-query", at), self.last("second-query", at)
         return self._ads(first, "collector.child.") != self._ads(second, "collector.child.")
+
+    def _outbids_its_better(self, at: int) -> bool:
+        """Real priorities stay as they are, and only a lone slot is within everyone's share."""
+        if len(self.pool.slots) == 1 or self.approval(at) is not Approval.PRIORITY:
+            return False
+        factors = self.factors()
+        user = self.class_of(self.steps[at].arguments["j"]).submitter
+        return factors[user] > min(factors.values())
 
     def _picks_a_victim(self, at: int) -> bool:
         states = (v for k, v in self.state(at).items() if re.match(r"slot\.state\[slot\d+_", k))

@@ -32,7 +32,7 @@ class RetirementTimes:
         step, state = self.run.steps[at], self.run.state(at)
         if step.actor != NEGOTIATOR and not step.action.startswith("retirement-time"):
             for slot, real in self.jobs.running.items():
-                if state[f"slot.has_starter[{slot}]"]:
+                if state[f"slot.has_starter[{slot}]"] and self.run.is_claimed(at, slot):
                     yield from self._give(slot, real, _left_in(state, slot))
 
     def _give(self, slot: str, real: str, wanted: Retirement) -> Iterator[Cue]:
