@@ -81,6 +81,7 @@ RETIREMENT_LIMIT = (
     f"({_is_number('TARGET.MaxJobRetirementTime')} ? min({{{_WANTED}, {_OFFERED}}}) : {_OFFERED})"
 )
 """A job may ask for less than the machine offers. (Resource.cpp: evalRetirementRemaining)"""
+LIMITS_PEACEFUL_RETIREMENT = f"({_OFFERED} == -1 || {_is_number('TARGET.MaxJobRetirementTime')})"
 
 
 def retirement_left(run_time: str, limit: str = RETIREMENT_LIMIT) -> str:

@@ -4,12 +4,17 @@ from dataclasses import replace
 
 import pytest
 
+from protocol_model.analyses.check import CheckOptions, check
+from protocol_model.analyses.check.enumeration import Engine
 from protocol_model.analyses.pools import PoolOptions, set_up
+from protocol_model.analyses.results import Verdict
 from protocol_model.errors import BadInput
 from protocol_model.history.release import Release
+from protocol_model.protocol import events, machine
 from protocol_model.protocol.instance import instance_of
 from protocol_model.protocol.pool import Answer, Feature, Updates
-from protocol_model.protocol.vocabulary import Activity, Retirement
+from protocol_model.protocol.vocabulary import Activity, Cause, HowFast, Retirement, Slot
+from protocol_model.spec import Safety, at, in_state
 
 STATIC = "NUM_CPUS = 1\nuse FEATURE : StaticSlots\n"
 HEALTH_CHECK = "HEALTHY = False\nSTARTD_ATTRS = HEALTHY\nSTART = HEALTHY =?= True"
@@ -193,6 +198,10 @@ def test_the_masters_timeout_counts_only_if_it_stops_the_startd(
 
 _HOLD_IF = "MAXJOBRETIREMENTTIME = 3600\nuse POLICY : HOLD_IF_MEMORY_EXCEEDED\n"
 _WHILE_BUSY = 'MEMORY_EXCEEDED = Activity == "Busy" && LoadAvg > 1'
+_IN_DOUBT = """MEMORY_EXCEEDED = Hog
+STARTD_ATTRS = Hog
+Hog = Activity == "Busy" && LoadAvg > $RANDOM_INTEGER(1, 5)"""
+_BY_A_COPY = "MEMORY_EXCEEDED = TARGET.ImageSize > 5\nWANT_HOLD = MY.ImageSize > 5"
 
 
 @pytest.mark.parametrize(
@@ -203,6 +212,10 @@ _WHILE_BUSY = 'MEMORY_EXCEEDED = Activity == "Busy" && LoadAvg > 1'
         (_HOLD_IF + "WANT_HOLD = LoadAvg > 1", [], True, Answer.EITHER),
         (_HOLD_IF + "PREEMPT = $(PREEMPT) || LoadAvg > 1", [], False, Answer.EITHER),
         (_HOLD_IF + _WHILE_BUSY, [], False, Answer.EITHER),
+        (_HOLD_IF + "MEMORY_EXCEEDED = time() - JobStart > 600", [], True, Answer.YES),
+        (_HOLD_IF + "MEMORY_EXCEEDED = time() - JobStart < 600", [], False, Answer.EITHER),
+        (_HOLD_IF + _IN_DOUBT, [], False, Answer.EITHER),
+        (_HOLD_IF + _BY_A_COPY, [], True, Answer.EITHER),
     ],
 )
 def test_what_an_open_preempt_implies_is_no_free_choice(
@@ -211,6 +224,30 @@ def test_what_an_open_preempt_implies_is_no_free_choice(
     answers = treatment(read(STATIC + text, features=features)).answers
     assert (answers.get("PREEMPT_IN_RETIREMENT_TIME") is Answer.NO) == ends_retirement
     assert answers["WANT_HOLD"] is hold
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [
+        ("PREEMPT = LoadAvg > 1", Verdict.HOLDS),
+        ("use POLICY : HOLD_IF_MEMORY_EXCEEDED", Verdict.VIOLATED),
+    ],
+)
+def test_a_retirement_time_of_minus_one_evicts_in_a_peaceful_shutdown(read, text, verdict):
+    @at(events.job_evicted)
+    def evicted(s, cause, how_fast):
+        """A job is evicted in a peaceful shutdown."""
+        return machine.shutdown[machine.of(s)] == HowFast.PEACEFUL and cause == Cause.SHUTDOWN
+
+    @in_state(Slot)
+    def shuts_down(s):
+        """A peaceful shutdown has begun."""
+        return machine.shutdown[machine.of(s)] == HowFast.PEACEFUL
+
+    setup = read(STATIC + text, features=[Feature.SHUTDOWN], jobs=1, in_flight=1)
+    spared = Safety("spared", "", [evicted], shuts_down)
+    (result,) = check(setup, CheckOptions(properties=[spared], engine=Engine.GRAPH)).results
+    assert result.verdict is verdict
 
 
 def test_each_kind_of_machine_that_the_model_can_tell_apart_is_a_startd(read, tmp_path):

@@ -1,33 +1,28 @@
 """Decides a site's policy for each class of slot and job. What stays open is a free choice."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from protocol_model.analyses.pools.ads import Ads, SlotAds, Texts
 from protocol_model.analyses.pools.groups import group_attributes
+from protocol_model.analyses.pools.implications import follows_from_preempt
 from protocol_model.analyses.pools.jobs import JobAds
 from protocol_model.analyses.pools.table import JobSpec
 from protocol_model.history import changes
 from protocol_model.inputs.classad.syntax import spell
-from protocol_model.protocol.policy import PREEMPTS_WITH_RETIREMENT_LEFT
+from protocol_model.protocol.policy import CUTS_PEACE_SHORT, PREEMPTS_WITH_RETIREMENT_LEFT
 from protocol_model.protocol.pool import Answer, PolicyForJob, SlotClass
 from protocol_model.protocol.vocabulary import Activity, Layout, Retirement
 from protocol_model.site import derived
 from protocol_model.site.daemon import Daemon
-from protocol_model.site.expression import UNDEFINED, Expression, composed, reads
-from protocol_model.site.jobs.universes import Universe
+from protocol_model.site.expression import UNDEFINED, Expression, composed
 from protocol_model.site.limits import graceful_timeout
 from protocol_model.site.slots import BY_UNIVERSE, SlotKind
 
 _WHILE_CLAIMED = ("PREEMPT", "WANT_SUSPEND", "SUSPEND", "CONTINUE")
 _ACTIVITIES = (Activity.BUSY, Activity.RETIRING, Activity.SUSPENDED)
 _SLOTS_ONLY = {"cpus", "partitionableslot", "dynamicslot", "slottype"}
-_CHANGES_WITH_STATE = re.compile(
-    r"state|activity|enteredcurrent\w+|total\w*time\w*|retirementtimeremaining|requirements"
-)
-_NO_STANDARD_UNIVERSE = (9,)
 
 
 def agree(answers: Iterable[bool | None]) -> Answer:
@@ -64,6 +59,8 @@ class ClassPolicy:
             answers = self._answers(job) | ({"RANK": Answer.EITHER} if None in ranks else {})
             if self._retires_before_shutdown_times_out(job):
                 answers["SHUTDOWN_GRACEFUL_TIMEOUT"] = Answer.NO
+            if self.master_may_stop and self._may_cut_peace_short(job):
+                answers[CUTS_PEACE_SHORT.name] = Answer.EITHER
             answers |= self._beside_preempt(job, answers)
             others = (each for each in self.jobs if each.spec.submitter != job.spec.submitter)
             treats[job.spec.label] = PolicyForJob(
@@ -133,20 +130,11 @@ class ClassPolicy:
         return found
 
     def _preempt_implies(self, job: JobAds, test_of: Callable[[SlotKind], Expression]) -> bool:
-        """Also once the slot has changed its state for PREEMPT."""
-
-        def follows(kind: SlotKind, ads: Ads) -> bool:
-            test = test_of(kind)
-            form = "{0} && ({1} ? true : false) =!= true"
-            if kind.startd.release.version >= _NO_STANDARD_UNIVERSE:
-                form += f" && (TARGET.JobUniverse == {Universe.STANDARD.value}) =!= true"
-            if ads.truth(composed(form, derived.policy(kind, "PREEMPT"), test)) is not False:
-                return False
-            read = reads([test.text], ads.my, ads.target)
-            is_repeatable = not read.may_be_any and "random" not in read.functions
-            return is_repeatable and not any(map(_CHANGES_WITH_STATE.fullmatch, read.attributes))
-
-        return all(follows(slot.kind, ads) for slot, ads in self._running(job))
+        return all(
+            follows_from_preempt(test_of(slot.kind), slot, ad)
+            for slot in self._slots
+            for ad in job.ads
+        )
 
     def _by_activity(
         self, job: JobAds, answers: Mapping[str, Answer]
@@ -210,6 +198,10 @@ class ClassPolicy:
 
         is_protected = self._retirement(job) is Retirement.PROTECTED
         return is_protected and all(is_in_time(*each) for each in self._running(job))
+
+    def _may_cut_peace_short(self, job: JobAds) -> bool:
+        test = derived.LIMITS_PEACEFUL_RETIREMENT
+        return any(ads.truth(test) is not False for _, ads in self._running(job))
 
     def _may_preempt(self, job: JobAds, victim: JobSpec) -> Answer:
         """Any one negotiator is enough. Every order of priorities is taken to occur."""

@@ -1,6 +1,7 @@
 """When a claim is in retirement, and when that retirement has expired."""
 
 from protocol_model.protocol import machine, policy, slot
+from protocol_model.protocol.pool import Answer
 from protocol_model.protocol.vocabulary import (
     STARTD,
     Activity,
@@ -41,12 +42,14 @@ def retires_at_once(s: Expr) -> Truth:
     return in_retirement(s) and not slot.accepted_while_draining[s]
 
 
+def _retires_peacefully(s: Expr) -> Truth:
+    return machine.shutdown[machine.of(s)] == HowFast.PEACEFUL and slot.has_starter[s]
+
+
 @rule
 def left(s: Expr) -> Expr:
     """The job's retirement time, as the startd reckons it. (evalRetirementRemaining)"""
-    peaceful = holds(
-        lambda: machine.shutdown[machine.of(s)] == HowFast.PEACEFUL and slot.has_starter[s]
-    )
+    peaceful = holds(lambda: _retires_peacefully(s))
     usual = ite(machine.retirement_is_zero[machine.of(s)], Retirement.OVER, slot.retirement[s])
     return ite(peaceful, Retirement.PROTECTED, usual)
 
@@ -72,9 +75,21 @@ def cause(s: Expr) -> Expr:
 @rule
 def has_expired(s: Expr) -> Truth:
     """No more retirement time is left than the vacate time. (Resource.cpp: retirementExpired)"""
+    if _peace_is_cut_short(s):
+        return True
     if machine.is_draining(s) and _keeps_pace_with_drain(s):
         return not drain_may_last(s, Retirement.PROTECTED)
     return left(s) != Retirement.PROTECTED
+
+
+def _peace_is_cut_short(s: Expr) -> Truth:
+    """A peaceful shutdown overrides neither a retirement time of -1, nor the job's own."""
+    return (
+        not policy.CUTS_PEACE_SHORT.table.always(Answer.NO)
+        and _retires_peacefully(s)
+        and slot.retirement[s] != Retirement.PROTECTED
+        and policy.CUTS_PEACE_SHORT(s, slot.client[s])
+    )
 
 
 def _keeps_pace_with_drain(s: Expr) -> Truth:
