@@ -1,6 +1,6 @@
 """Plays seeded random scenarios and random runs on real daemons, and counts where they differ.
 
-    python benchmarks/real_pools.py --scenarios 200 --runs 50 [--condor DIR] [--out DIR]
+    python benchmarks/real_pools.py --scenarios 200 --runs 150 [--condor DIR] [--out DIR]
 
 A scenario has random slots, ranks, groups, quotas, limits, priorities and jobs. A run is one that
 `simulate` makes in a small built-in pool. With --out, each one that differs is kept.

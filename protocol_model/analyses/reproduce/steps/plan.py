@@ -14,6 +14,7 @@ from protocol_model.analyses.reproduce.results import CannotStage
 from protocol_model.analyses.reproduce.steps import claims, cues, layout, messages, signs
 from protocol_model.analyses.reproduce.steps.choices import Choices
 from protocol_model.analyses.reproduce.steps.cycles import Cycles
+from protocol_model.analyses.reproduce.steps.inexact import inexact
 from protocol_model.analyses.reproduce.steps.jobs import Jobs
 from protocol_model.analyses.reproduce.steps.reading import (
     Reading,
@@ -148,7 +149,7 @@ class _Planner:
             tuple(before),
             shown,
             tuple(after),
-            run.inexact(at) or self.cycles.inexact(at),
+            inexact(run, at) or self.cycles.inexact(at),
         )
 
     def _cues(self, at: int, step: Step) -> Iterator[Cue]:

@@ -11,13 +11,8 @@ from protocol_model.analyses.results import Step, Trace
 from protocol_model.protocol import policy as tables
 from protocol_model.protocol.instance import instance_of
 from protocol_model.protocol.pool import JobClass, Pool
-from protocol_model.protocol.startd.starter import STARTER_LINGERS
-from protocol_model.protocol.startd.state_machine import REPLY_FAILS
 from protocol_model.protocol.vocabulary import (
-    NEGOTIATOR,
-    Activity,
     Approval,
-    Retirement,
     Stage,
     State,
 )
@@ -134,10 +129,10 @@ class Reading:
 
     def will_do(self, at: int) -> frozenset[str]:
         """The collectors that hold the same ads as the one that this step queries."""
-        asked = self._ads(at, "collector.")
-        return frozenset(c for c in self.collectors if self._ads(at, "collector.", c) == asked)
+        asked = self.ads_at(at, "collector.")
+        return frozenset(c for c in self.collectors if self.ads_at(at, "collector.", c) == asked)
 
-    def _ads(self, query: int, part: str, collector: str | None = None) -> list[object]:
+    def ads_at(self, query: int, part: str, collector: str | None = None) -> list[object]:
         """What a collector holds of them: by default, the one that is asked."""
         end = f"{collector or self.steps[query].arguments['c']}]"
         return [v for k, v in self.state(query).items() if k.startswith(part) and k.endswith(end)]
@@ -153,68 +148,6 @@ class Reading:
     def approval(self, at: int) -> Approval | None:
         told = self.steps[at].text
         return next((each for each in Approval if f", as {each.value}." in told), None)
-
-    def inexact(self, at: int) -> str | None:
-        """What this step needs that no cue can ensure."""
-        if any(question == STARTER_LINGERS for question, _ in self.steps[at].choices):
-            return "a starter must clean up for as long as the trace says"
-        if (REPLY_FAILS, True) in self.steps[at].choices:
-            return "a grant must fail before the startd notices that its connection is closed"
-        if (slots := obeying(self.steps, at)) != sorted(slots):
-            return "a startd must go through its slots in another order than its own"
-        if self.steps[at].action == "walk-begins" and self._joins_unlike_lists(at):
-            return "a slot's public and private ad must list as many dynamic slots as each other"
-        if self.steps[at].action != "policy-is-polled" and self._is_eviction_due(at):
-            return "a startd must not poll a slot whose retirement has run out"
-        if self.aborts(at, Stage.GRANTED):
-            return "a job must be removed or held between the grant and the start of its shadow"
-        if (slot := self.aborts(at, Stage.RUNNING)) and not self.is_claimed(at, slot):
-            return "a starter must exit at once whose job is removed while it is being evicted"
-        if self._outbids_its_better(at):
-            return "two users must each have the better priority"
-        if self._picks_a_victim(at):
-            return "the negotiator must pick the trace's victim among dynamic slots"
-        return "one slot's update must arrive without another's" if self._spills(at) else None
-
-    def _is_eviction_due(self, at: int) -> bool:
-        state = self.state(at)
-        return self.steps[at].actor != NEGOTIATOR and any(
-            left != Retirement.PROTECTED.value
-            and state[cell.replace("retirement", "activity")] == Activity.RETIRING.value
-            and state[cell.replace("retirement", "state")] == State.CLAIMED.value
-            for cell, left in state.items()
-            if cell.startswith("slot.retirement[")
-        )
-
-    def _joins_unlike_lists(self, at: int) -> bool:
-        """If their lengths differ, no room is made. (matchmaker.cpp: pslotMultiMatch)"""
-        first, second = self.last("first-query", at), self.last("second-query", at)
-        return self._ads(first, "collector.child.") != self._ads(second, "collector.child.")
-
-    def _outbids_its_better(self, at: int) -> bool:
-        """Real priorities stay as they are, and only a lone slot is within everyone's share."""
-        if len(self.pool.slots) == 1 or self.approval(at) is not Approval.PRIORITY:
-            return False
-        factors = self.factors()
-        user = self.class_of(self.steps[at].arguments["j"]).submitter
-        return factors[user] > min(factors.values())
-
-    def _picks_a_victim(self, at: int) -> bool:
-        states = (v for k, v in self.state(at).items() if re.match(r"slot\.state\[slot\d+_", k))
-        preempts = self.approval(at) in (Approval.RANK, Approval.PRIORITY)
-        return preempts and list(states).count(State.CLAIMED.value) > 1
-
-    def _spills(self, at: int) -> bool:
-        """Whether this update leaves another slot's ad stale. A real one would carry both."""
-        step, later = self.steps[at], self.steps[at + 1 : at + 2]
-        updates = [each.action == "update-arrives-promptly" for each in (step, *later)]
-        return updates == [True, False] and any(
-            each.stale
-            and each.daemon == step.arguments["c"]
-            and each.subject != step.arguments["s"]
-            for each in step.beliefs
-            if place_of(each.subject)[0] == place_of(step.arguments["s"])[0]
-        )
 
     def is_idle(self, at: int, job: str) -> bool:
         state = self.state(at)

@@ -1,0 +1,89 @@
+"""What a step needs that no cue can ensure. If the daemons then leave the trace, it stands."""
+
+import re
+
+from protocol_model.analyses.reproduce.steps.reading import Reading, obeying, place_of
+from protocol_model.protocol.startd.starter import STARTER_LINGERS
+from protocol_model.protocol.startd.state_machine import REPLY_FAILS
+from protocol_model.protocol.vocabulary import (
+    NEGOTIATOR,
+    Activity,
+    Approval,
+    Id,
+    Retirement,
+    Stage,
+    State,
+)
+
+
+def inexact(run: Reading, at: int) -> str | None:
+    if any(question == STARTER_LINGERS for question, _ in run.steps[at].choices):
+        return "a starter must clean up for as long as the trace says"
+    if (REPLY_FAILS, True) in run.steps[at].choices:
+        return "a grant must fail before the startd notices that its connection is closed"
+    if (slots := obeying(run.steps, at)) != sorted(slots):
+        return "a startd must go through its slots in another order than its own"
+    if run.steps[at].action == "walk-begins" and _joins_unlike_lists(run, at):
+        return "a slot's public and private ad must list as many dynamic slots as each other"
+    if run.steps[at].action != "policy-is-polled" and _is_eviction_due(run, at):
+        return "a startd must not poll a slot whose retirement has run out"
+    if run.aborts(at, Stage.GRANTED):
+        return "a job must be removed or held between the grant and the start of its shadow"
+    if (slot := run.aborts(at, Stage.RUNNING)) and not run.is_claimed(at, slot):
+        return "a starter must exit at once whose job is removed while it is being evicted"
+    if _outbids_its_better(run, at):
+        return "two users must each have the better priority"
+    if _picks_a_victim(run, at):
+        return "the negotiator must pick the trace's victim among dynamic slots"
+    return "one slot's update must arrive without another's" if _spills(run, at) else None
+
+
+def _is_eviction_due(run: Reading, at: int) -> bool:
+    state = run.state(at)
+    return run.steps[at].actor != NEGOTIATOR and any(
+        left != Retirement.PROTECTED.value
+        and state[cell.replace("retirement", "activity")] == Activity.RETIRING.value
+        and state[cell.replace("retirement", "state")] == State.CLAIMED.value
+        for cell, left in state.items()
+        if cell.startswith("slot.retirement[")
+    )
+
+
+def _joins_unlike_lists(run: Reading, at: int) -> bool:
+    """If their lengths differ, no room is made. (matchmaker.cpp: pslotMultiMatch)"""
+    first, second = run.last("first-query", at), run.last("second-query", at)
+    return run.ads_at(first, "collector.child.") != run.ads_at(second, "collector.child.")
+
+
+def _outbids_its_better(run: Reading, at: int) -> bool:
+    """Real priorities stay as they are, and only a lone slot is within everyone's share."""
+    if len(run.pool.slots) == 1 or run.approval(at) is not Approval.PRIORITY:
+        return False
+    factors = run.factors()
+    user = run.class_of(run.steps[at].arguments["j"]).submitter
+    return factors[user] > min(factors.values())
+
+
+def _picks_a_victim(run: Reading, at: int) -> bool:
+    states = (v for k, v in run.state(at).items() if re.match(r"slot\.state\[slot\d+_", k))
+    preempts = run.approval(at) in (Approval.RANK, Approval.PRIORITY)
+    return preempts and list(states).count(State.CLAIMED.value) > 1
+
+
+def _spills(run: Reading, at: int) -> bool:
+    """Whether this update leaves another slot's ad stale or missing. A real one has both."""
+    step, later = run.steps[at], run.steps[at + 1 : at + 2]
+    updates = [each.action == "update-arrives-promptly" for each in (step, *later)]
+    if updates != [True, False]:
+        return False
+    slot, collector, state = step.arguments["s"], step.arguments["c"], run.state(at)
+    others = [
+        each
+        for each in step.beliefs
+        if each.subject != slot and place_of(each.subject)[0] == place_of(slot)[0]
+    ]
+    return any(each.stale for each in others if each.daemon == collector) or any(
+        state[f"collector.claim_id[{each.subject}, {collector}]"] == Id.DEAD.value
+        for each in others
+        if each.daemon == step.actor
+    )
