@@ -127,7 +127,7 @@ def on_cluster(
         raise BadInput(f"no Dask scheduler answers at {address}: {error}") from None
     with client:
         futures = [
-            client.submit(_if_alike, task, _digest_of_rules(), _digest(task.files), pure=False)
+            client.submit(_if_alike, task, _digest_of_rules(), _digest_of_files(task), pure=False)
             for task in tasks
         ]
 
@@ -146,7 +146,7 @@ def _if_alike(task: Task, rules: str, files: str) -> Any:
     """A verdict from a worker with other rules or other files would be about something else."""
     if _digest_of_rules() != rules:
         raise BadInput("a worker has another version of check-protocol; restart it with this one")
-    if _digest(task.files) != files:
+    if _digest_of_files(task) != files:
         names = ", ".join(map(str, task.files))
         raise BadInput(f"a worker does not see these files as they are here: {names}")
     with _ONE_AT_A_TIME:
@@ -160,6 +160,11 @@ def _digest_of_rules() -> str:
     properties = packed if packed.is_dir() else _PACKAGE.parent / "properties"
     sources = [path for path in sorted(_PACKAGE.rglob("*.py")) if packed not in path.parents]
     return _digest([*sources, *sorted(properties.rglob("*.py")), _PACKAGE / "scenarios"])
+
+
+def _digest_of_files(task: Task) -> str:
+    """The package's own count among the rules, as a worker may have them elsewhere."""
+    return _digest(path for path in task.files if _PACKAGE not in path.parents)
 
 
 def _digest(paths: Iterable[Path]) -> str:

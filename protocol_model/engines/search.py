@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from math import inf
-from threading import Event
+from threading import TIMEOUT_MAX, Event
 from typing import TYPE_CHECKING
 
 from protocol_model.spec.system import Goal
@@ -61,7 +61,7 @@ class Limits:
     def within(self, seconds: float | None) -> "Limits":
         if seconds is None or seconds > self.left:
             return self
-        return replace(self, deadline=time.monotonic() + seconds)
+        return replace(self, deadline=time.monotonic() + min(seconds, TIMEOUT_MAX / 2))
 
 
 @dataclass(frozen=True)

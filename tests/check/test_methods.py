@@ -1,5 +1,6 @@
 """`check` on pools that enumeration does not finish. Its limit is lowered, to keep them small."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
@@ -207,6 +208,24 @@ def test_methods_that_contradict_each_other_are_a_fault(cli, monkeypatch):
     wrong = Evidence(never={0: "induction"})
     monkeypatch.setattr(portfolio, "gather", lambda *a, **k: gather(*a, **k) | wrong)
     assert cli("--fix", "none", "--property", SECRET, "--jobs", 2).status == 4
+
+
+def test_a_time_limit_that_no_lock_can_wait_for_is_no_fault(cli):
+    asked = ("--jobs", 1, "--property", "one-id-one-taker", "--workers", 2)
+    assert cli(*asked, "--timeout", "inf").status == 0
+
+
+def test_a_worker_that_reads_another_pool_is_refused(cli, tmp_path, monkeypatch):
+    def elsewhere(address, tasks, seconds):
+        (tmp_path / "local").unlink()
+        return nullcontext(task.work() for task in tasks)
+
+    (tmp_path / "local").write_text("PREEMPT = True")
+    (config := tmp_path / "config").write_text(f"include ifexist : {tmp_path / 'local'}")
+    monkeypatch.setattr("protocol_model.analyses.check.spread.on_cluster", elsewhere)
+    asked = ("--slots", 1, "--jobs", 1, "--property", "no-evict-and-restart-loop")
+    run = cli("--config", config, *asked, "--scheduler", "unused")
+    assert (run.status, "a worker reads another pool" in run.err) == (2, True)
 
 
 def test_a_scheduler_gives_the_same_results(cli):

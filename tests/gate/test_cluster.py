@@ -76,6 +76,20 @@ def test_a_worker_that_differs_from_us_is_refused(
     assert (run.status, message in run.err) == (2, True)
 
 
+def test_a_worker_must_also_see_the_files_that_a_config_includes(cluster, site, gate, monkeypatch):
+    local = site("PREEMPT = True", "local")
+    site(f"include ifexist : {local}", "pool.conf"), site(entry(config='"pool.conf"'))
+    submit = distributed.Client.submit
+
+    def once_it_is_gone(*arguments, **settings):
+        local.unlink(missing_ok=True)
+        return submit(*arguments, **settings)
+
+    monkeypatch.setattr(distributed.Client, "submit", once_it_is_gone)
+    run = gate("--scheduler", cluster[0])
+    assert (run.status, "does not see these files" in run.err) == (2, True)
+
+
 def test_bad_input_on_a_worker_is_still_bad_input(cluster, site, gate):
     site(entry(property='"nope"'))
     run = gate("--scheduler", cluster[0])

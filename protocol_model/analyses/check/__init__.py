@@ -46,11 +46,11 @@ def check(
         sizes = found.states, found.transitions
         setup = set_up(replace(pool, bugs=()))
         return Checked(setup, found.results, *sizes, "the exact cycle", prediction=found)
-    setup = pool if isinstance(pool, Setup) else set_up_in_time(pool, limits)
-    props = select_properties(setup, options.properties, options.property_files)
     may_resize = options.engine is Engine.AUTO and isinstance(pool, PoolOptions)
     share = 1 - smaller.SHARE_OF_TIME * may_resize
     run = _Run(pool, options, limits.within(options.timeout and options.timeout * share), tell)
+    setup = pool if isinstance(pool, Setup) else set_up_in_time(pool, limits)
+    props = select_properties(setup, options.properties, options.property_files)
     checked = run.search(setup, props)
     if options.steady_too and checked.states and (settled := steady.steady_pool(setup.pool)):
         checked = run.with_steady(checked, replace(setup, pool=settled), props)

@@ -38,8 +38,8 @@ def select_properties(
     names = list(dict.fromkeys(names or [*usual, *(each.name for each in own)]))
     if unknown := [name for name in names if name not in known]:
         raise BadInput(
-            f"unknown property {unknown[0]}. `check-protocol list` names them all; those of quotas "
-            "and fair share need a scenario with submit files"
+            f"unknown property {unknown[0]}. `check-protocol list` names them all; your own need "
+            "--properties FILE, and those of quotas and fair share a scenario with submit files"
         )
     return [known[name] for name in names]
 

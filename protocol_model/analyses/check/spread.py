@@ -23,6 +23,7 @@ from protocol_model.analyses.results import Method
 from protocol_model.analyses.workers import Task, on_cluster
 from protocol_model.engines.search import Limits
 from protocol_model.errors import BadInput
+from protocol_model.protocol.pool import Pool
 from protocol_model.spec import Variant, deadline
 from protocol_model.spec.system import System
 
@@ -36,6 +37,8 @@ _SECONDS_TO_ANSWER = 2
 @dataclass(frozen=True)
 class _Order:
     pool: PoolOptions
+    expected: Pool
+    """A config may include files that a worker lacks, or has in another form."""
     options: CheckOptions
     is_steady: bool
     ends: float | None = None
@@ -58,6 +61,8 @@ class _Order:
         setup, files = set_up(self.pool), self.options.property_files
         if self.is_steady:
             setup = replace(setup, pool=steady.steady_pool(setup.pool) or setup.pool)
+        if setup.pool != self.expected:
+            raise BadInput("a worker reads another pool from the config and the files it includes")
         props = select_properties(setup, self.options.properties, files)
         system = System(definition_of(setup, props, files, is_derived=self.is_steady))
         return Inquiry(setup, system, self.options, limits)
@@ -76,7 +81,7 @@ def gather(pool: PoolOptions | Setup, is_steady: bool, inquiry: Inquiry) -> Evid
     files = [path.absolute() for path in options.property_files]
     ends = inquiry.limits.deadline and time.time() + inquiry.limits.left
     sent = replace(options, properties=names, property_files=files, workers=1, scheduler=None)
-    order = _Order(_seen_from_anywhere(pool), sent, is_steady, ends)
+    order = _Order(_seen_from_anywhere(pool), inquiry.setup.pool, sent, is_steady, ends)
     is_auto, alone = options.engine is Engine.AUTO, partial(order.carry_out, portfolio.gather)
     works = _works(order, len(system.queries)) if is_auto else [alone]
     tasks = [Task(work, [*_files_of(order.pool), *files]) for work in works]

@@ -29,6 +29,20 @@ def replay_problem(path: Path, options: Options) -> str | None:
         return error.cause
 
 
+def files_behind(options: Options) -> list[Path]:
+    """Those that an entry's own files include or name. Bad input is left for its run to report."""
+    from protocol_model.site.reader import read_site
+
+    if not options.files:
+        return []
+    try:
+        site = read_site(_pool(options))
+    except BadInput:
+        return []
+    submitted = (each.submit for each in site.scenario.phases) if site.scenario else ()
+    return [*(Path(name) for config in site.configs for name in config.files), *submitted]
+
+
 def _pool(options: Options) -> PoolOptions:
     shared = {each.name for each in fields(PoolOptions)} & Options.model_fields.keys()
     return PoolOptions(**{name: getattr(options, name) for name in shared})

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from protocol_model.analyses.counterexamples import Finding, file_name
-from protocol_model.analyses.gate.cases import replay_problem, run_case
+from protocol_model.analyses.gate.cases import files_behind, replay_problem, run_case
 from protocol_model.analyses.gate.comparison import GateRun, Replayed, compare
 from protocol_model.analyses.gate.file import Case, Entry, Gate, read_gate
 from protocol_model.analyses.gate.options import Options
@@ -33,7 +33,10 @@ def gate(
             raise BadInput(cause, path, entry.line)
     cases = [(case, entry.line) for entry in entries for case in entry.cases]
     traces = {} if for_update else _committed(read, only)
-    tasks = [Task(partial(_run, case, path, line), case.options.files) for case, line in cases]
+    tasks = []
+    for case, line in cases:
+        behind = files_behind(case.options) if scheduler else []
+        tasks.append(Task(partial(_run, case, path, line), [*case.options.files, *behind]))
     for trace, options in traces.items():
         work = partial(replay_problem, trace.absolute(), options)
         tasks.append(Task(work, [trace.absolute(), *options.files]))
