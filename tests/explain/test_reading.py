@@ -157,6 +157,16 @@ def test_bad_input(cli, tmp_path, content):
     assert "some.log: " in run.err
 
 
+def test_the_audit_log_beside_the_others_casts_no_doubt(cli, tmp_path):
+    (tmp_path / "StartLog").write_text(log("25.7.2", RUNS))
+    (tmp_path / "SchedAuditLog").write_text(
+        "01/15/27 08:00:00 (pid:1) (cid:9) Command=ACT_ON_JOBS, peer=<192.0.2.1:33267>\n"
+        "01/15/27 08:00:00 (pid:1) (cid:9) Vacate jobs 1.0\n"
+    )
+    run = cli("explain", *tmp_path.iterdir())
+    assert (run.status, "could not be read" in run.out) == (0, False)
+
+
 def test_secrets_and_markup_never_reach_the_output(cli, tmp_path):
     claim_id = '<192.0.2.1:9618>#1798750681#12#[Encryption="YES"; Integrity="YES";]feedface'
     text = log(

@@ -84,6 +84,10 @@ _SIGNS = {
     )
     for kind, signs in _DAEMONS.items()
 }
+_SIDE_LOG = re.compile(
+    rb"Command=\w+, peer=|DOCKER is undefined|DockerAPI::|File Transfer \w+load|Peer stats from"
+)
+"""How the audit log, StarterLog.testing and XferStatsLog begin. Other logs may have such lines."""
 _EVENT = re.compile(rb"(?:\xef\xbb\xbf)?[>\s]*(?:" + SYSLOG + rb" )?" + HEADER)
 _EVENT_TIME = re.compile(rb'"EventTime"(?:: ?"|><s>)(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)')
 _OPENS_AD = re.compile(rb"(?:\xef\xbb\xbf)?(?:<c>|\{|\[\s*$)")
@@ -121,6 +125,8 @@ def parts_of(
     for part in divider.parts:  # DEBUG_TIME_FORMAT has no say over an event log.
         part.order = Order.MONTH_FIRST if part.kind is Kind.EVENTS else clock.order
         part.leap_day = leap_day
+        if part.kind is Kind.UNKNOWN and _SIDE_LOG.search(part.first):
+            part.kind = Kind.OTHER_DAEMON
     return [part for part in divider.parts if part.ends > part.begins] or [Part(0)]
 
 
