@@ -39,6 +39,6 @@ def _moves_on(node: Node) -> bool:
     if not isinstance(node, Reference):
         return False
     of_slot, of_job = OF_A_SLOT.get(node.name.lower()), OF_A_JOB.get(node.name.lower())
-    if of_slot and not of_slot.steady and of_slot.kinds & ~Kind.UNDEFINED == Kind.INTEGER:
+    if of_slot and not of_slot.steady and Kind.INTEGER in of_slot.kinds:
         return True
     return of_job is not None and not of_job.steady and of_job.set_by is not SetBy.SUBMITTER
