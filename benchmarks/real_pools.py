@@ -3,7 +3,8 @@
     python benchmarks/real_pools.py --scenarios 200 --runs 150 [--condor DIR] [--out DIR]
 
 A scenario has random slots, ranks, groups, quotas, limits, priorities and jobs. A run is one that
-`simulate` makes in a small built-in pool. With --out, each one that differs is kept.
+`simulate` makes in a small built-in pool of the installed release. With --out, each one that
+differs is kept.
 """
 
 import argparse
@@ -21,8 +22,10 @@ from pathlib import Path
 
 from protocol_model.analyses.pools import PoolOptions, set_up
 from protocol_model.analyses.reproduce import reproduce
+from protocol_model.analyses.reproduce.daemons.installation import Installation
 from protocol_model.analyses.simulate import SimulateOptions, start, wander
 from protocol_model.analyses.simulate.session import Session
+from protocol_model.history.release import Release
 from protocol_model.protocol.pool import Feature
 from protocol_model.report.files import write_out
 from protocol_model.report.reproduce import folder_of
@@ -107,8 +110,9 @@ def random_knobs(chance: random.Random, cpus: int, groups: Sequence[str]) -> dic
 
 
 @cache
-def session(name: str) -> Session:
-    setup = set_up(replace(POOLS[name], settings=[*POOLS[name].settings, "CLAIM_WORKLIFE=-1"]))
+def session(name: str, release: Release) -> Session:
+    settings = [*POOLS[name].settings, "CLAIM_WORKLIFE=-1"]
+    setup = set_up(replace(POOLS[name], settings=settings, release=release))
     # Retirement brings timeouts, and a random one can seldom be staged.
     pool = replace(setup.pool, features=setup.pool.features - {Feature.REQUEST_TIMEOUT})
     return start(replace(setup, pool=pool), SimulateOptions())
@@ -118,8 +122,8 @@ def pool_of(seed: int) -> str:
     return list(POOLS)[seed % len(POOLS)]
 
 
-def write_run(folder: Path, seed: int) -> Path:
-    stored = wander(session(pool_of(seed)), seed, STEPS).finding.stored
+def write_run(folder: Path, seed: int, release: Release = Release.V25) -> Path:
+    stored = wander(session(pool_of(seed), release), seed, STEPS).finding.stored
     assert stored
     (path := folder / "run.trace.json").write_text(as_text(stored))
     return path
@@ -130,7 +134,9 @@ def play(options: argparse.Namespace, end: float, case: tuple[str, int]) -> tupl
     if time.time() > end:
         return kind, "not played"
     with tempfile.TemporaryDirectory() as folder:
-        source = (write_scenario if kind == "scenario" else write_run)(Path(folder), seed)
+        release = Release.parse(Installation.find(options.condor).version())
+        write = write_scenario if kind == "scenario" else partial(write_run, release=release)
+        source = write(Path(folder), seed)
         result = reproduce(source, options.condor, tries=1)
         if options.out and not result.reproduced:
             kept = options.out / f"{kind}-{seed}"
