@@ -58,7 +58,8 @@ def test_a_daemon_that_ends_spoils_the_run(cli, broken_htcondor):
         ("quota-overshoot", "24.0.14", None),
         ("parent-quota-overshoot", "25.7.2", None),
         ("evict-and-restart", "25.0.13", False),
-        ("kept-claim-exceeds-cap", "25.11.1", None),
+        ("kept-claim-exceeds-cap", "25.11.1", False),
+        ("vacate-while-cleaning", "25.7.2", None),
     ],
 )
 def test_only_the_daemons_that_a_trace_is_about_can_refute_it(

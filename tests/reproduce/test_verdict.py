@@ -100,6 +100,17 @@ def test_retirement_is_cut_short_only_for_the_poll_that_evicts():
     assert not any(move.inexact for move in plan(RETIRES).moves)
 
 
+def test_a_slot_may_be_cleaning_for_a_moment_where_the_trace_skips_that():
+    name, log = "vacate-while-cleaning", "logs/StartLog"
+    assert logs(name)[log].count("Busy -> Cleaning") == 4
+    assert through_explain(verdict(name, logs(name)), logs(name)).reproduced
+    before, _, after = logs(name)[log].rpartition("Cleaning -> Idle")
+    ends = logs(name) | {log: f"{before}Claimed/Cleaning -> Preempting/Vacating{after}"}
+    assert not verdict(name, ends).reproduced
+    assert "“slot1: Claimed/Busy -> Preempting/Vacating” where" in verdict(name, ends).reason
+    assert not verdict(name, logs(name) | {log: before}).reproduced
+
+
 def test_explain_names_the_race():
     files = logs("two-collectors")
     judgement = through_explain(verdict("two-collectors", files), files)
@@ -174,6 +185,7 @@ def concluded(judgement, changed=None, mishap=lambda: None):
         ("SYSTEM_PERIODIC_VACATE", "NumJobStarts > 10", None),
         ("PREEMPT", "time() > 5", None),
         ("PREEMPT", "TotalClaimRunTime > 3600", None),
+        ("PREEMPT", "MonitorSelfAge > 3600", None),
         ("CLAIM_WORKLIFE", "-1", True),
         ("MATCH_TIMEOUT", "5", True),
         ("PREEMPTION_REQUIREMENTS", "RemoteUserPrio > SubmitterUserPrio && TARGET.Tier > 1", True),

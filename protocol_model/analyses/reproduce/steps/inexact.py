@@ -3,6 +3,7 @@
 import re
 
 from protocol_model.analyses.reproduce.steps.reading import Reading, obeying, place_of
+from protocol_model.analyses.results import Step
 from protocol_model.protocol.startd.starter import STARTER_LINGERS
 from protocol_model.protocol.startd.state_machine import REPLY_FAILS
 from protocol_model.protocol.vocabulary import (
@@ -17,7 +18,7 @@ from protocol_model.protocol.vocabulary import (
 
 
 def inexact(run: Reading, at: int) -> str | None:
-    if any(question == STARTER_LINGERS for question, _ in run.steps[at].choices):
+    if turns_on_cleaning(run.steps[at]):
         return "a starter must clean up for as long as the trace says"
     if (REPLY_FAILS, True) in run.steps[at].choices:
         return "a grant must fail before the startd notices that its connection is closed"
@@ -36,6 +37,12 @@ def inexact(run: Reading, at: int) -> str | None:
     if _picks_a_victim(run, at):
         return "the negotiator must pick the trace's victim among dynamic slots"
     return "one slot's update must arrive without another's" if _spills(run, at) else None
+
+
+def turns_on_cleaning(step: Step) -> bool:
+    """Whether it matters how long a starter lingers: the slot stays Cleaning, or was Retiring."""
+    lingers = dict(step.choices).get(STARTER_LINGERS)
+    return lingers is not None and (lingers or any("Retiring ->" in line for line in step.log))
 
 
 def _is_eviction_due(run: Reading, at: int) -> bool:

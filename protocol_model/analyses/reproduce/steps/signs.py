@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from protocol_model.analyses.reproduce.daemons.layout import NEGOTIATOR
-from protocol_model.protocol.vocabulary import Approval
+from protocol_model.protocol.vocabulary import Activity, Approval
 
 ABORTS = "the startd aborts"
+_CLEANING = Activity.CLEANING.value
 _SLOT = re.compile(r"(slot\d+(?:_\d+)?)(?:\[[^\]]*\])?: (.*)")
 _CHANGE = re.compile(r"Changing (?:state|activity|state and activity): (\S+ -> \S+)")
 _GROUNDS = re.compile(r"preempting claim based on (machine rank|user priority)")
@@ -59,6 +60,18 @@ def of_startd(startd: str, line: str) -> Iterator[Sign]:
             yield Sign(startd, slot, found[0])
         elif found := _JOB.match(text):
             yield job_starts(startd, slot, found[1])
+
+
+def next_for(wanted: Sign, real: Sequence[Sign]) -> tuple[list[Sign], int]:
+    """The real sign to hold to this one, if it has come, and how many signs that uses up.
+
+    No cue keeps a slot from being Cleaning for a moment. Where the trace skips that activity, the
+    changes into it and out of it count as one.
+    """
+    before, enters, _ = real[0].text.partition(f" -> {_CLEANING}") if real else ("", "", "")
+    if not enters or _CLEANING in wanted.text:
+        return list(real[:1]), 1
+    return [each._replace(text=each.text.replace(_CLEANING, before)) for each in real[1:2]], 2
 
 
 def job_starts(startd: str, slot: str, job: str) -> Sign:

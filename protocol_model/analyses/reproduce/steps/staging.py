@@ -13,6 +13,7 @@ from protocol_model.analyses.reproduce.daemons.pool import PrivatePool
 from protocol_model.analyses.reproduce.results import CannotStage, Judgement
 from protocol_model.analyses.reproduce.staging import Report, Staging
 from protocol_model.analyses.reproduce.steps import policy
+from protocol_model.analyses.reproduce.steps.inexact import turns_on_cleaning
 from protocol_model.analyses.reproduce.steps.plan import plan_of
 from protocol_model.analyses.reproduce.steps.play import play
 from protocol_model.analyses.reproduce.steps.reading import obeying
@@ -21,6 +22,7 @@ from protocol_model.analyses.reproduce.steps.verdict import ON_FRESH_AD, ends_on
 from protocol_model.analyses.results import Trace
 from protocol_model.history.release import Release
 from protocol_model.protocol.bugs import BUGS
+from protocol_model.protocol.startd.starter import STARTER_LINGERS
 from protocol_model.spec.bug import with_bugs_of
 from protocol_model.traces.file import ProtocolTrace, StoredStep
 from protocol_model.traces.real_ids import first_unreal
@@ -98,7 +100,11 @@ def goes_alike(stored: ProtocolTrace, trace: Trace, replay: Replayer, release: R
 
     def seen(each: Trace) -> list[object]:
         signs = (sign for s in each.steps for line in s.log for sign in of_startd("", line))
-        return [*signs, *(step.choices for step in each.steps)]
+        choices = (
+            [made for made in step.choices if made[0] != STARTER_LINGERS or turns_on_cleaning(step)]
+            for step in each.steps
+        )
+        return [*signs, *choices]
 
     pool = stored.pool.model_copy(update={"release": release})
     other = replay(stored.model_copy(update={"pool": pool, "bugs": bugs_shipped_in(release)}))

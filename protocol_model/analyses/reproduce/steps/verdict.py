@@ -25,6 +25,7 @@ _SHOWN_BY_LOGS = {
     "no-evict-and-restart-loop": "",
     "no-job-starts-on-a-retiring-claim": "",
     "final-draining-is-final": "",
+    "condor-vacate-ends-the-claim": "",
     "failing-job-stops-evicting": "",
     "limits-hold": _LIMITS,
     "limits-hold-despite-stale-ads": _LIMITS,
@@ -67,8 +68,8 @@ def compare(plan: Plan, logs: Mapping[str, str]) -> Comparison:
     shown, strays = len(plan.moves), []
     for at, move in enumerate(plan.moves):
         for sign in move.signs:
-            found = real.get(sign[:2], [])[seen[sign[:2]] :][:1]
-            seen[sign[:2]] += 1
+            found, used = signs.next_for(sign, real.get(sign[:2], [])[seen[sign[:2]] :])
+            seen[sign[:2]] += used
             if found != [sign]:
                 shown = min(shown, at)
                 strays += [(at, f"“{each}” where the trace has “{sign}”") for each in found]
