@@ -6,6 +6,8 @@ from protocol_model.protocol.ads import Ad
 from protocol_model.protocol.vocabulary import STARTD, Limit, LimitList, Slot
 from protocol_model.spec import Expr, Truth, Variable, forall, ite, rule, total
 
+LIMITS_ARE_AN_EXPRESSION = "ConcurrencyLimits is an expression"
+
 of_claim = Variable("slot.limits", LimitList, Slot, owner=STARTD)
 """The ConcurrencyLimits of the request that the current claim was granted to."""
 of_pending_claim = Variable("slot.pending_limits", LimitList, Slot, owner=STARTD)

@@ -50,6 +50,11 @@ def plan(name):
     return plan_of(stored.pool.restored(), with_fresh_ad(stored, replayed(name).trace, again))
 
 
+def plan_for(fault):
+    run = replay(next(TRACES.glob(f"{fault}/*.trace.json")))
+    return plan_of(run.stored.pool.restored(), run.trace)
+
+
 def logs(name, run="plain"):
     packed = (RUNS / name / run).glob("*.gz")
     return {f"logs/{each.stem}": gzip.decompress(each.read_bytes()).decode() for each in packed}
@@ -268,9 +273,26 @@ def test_a_run_that_our_own_delays_spoil_refutes_nothing():
     ],
 )
 def test_the_plan_keeps_the_order_of_the_trace(fault, order):
-    run = replay(next(TRACES.glob(f"{fault}/*.trace.json")))
-    words = " ".join(plan_of(run.stored.pool.restored(), run.trace).in_words())
+    words = " ".join(plan_for(fault).in_words())
     assert re.search(".*".join(map(re.escape, order)), words)
+
+
+def test_limits_are_an_expression_only_where_the_trace_says_so():
+    (bypass,) = plan_for("leftovers-bypass-limit").layout.jobs.values()
+    assert 'ConcurrencyLimits = TARGET.SlotID > 0 ? "license:1" : undefined\n' in bypass
+    assert 'ConcurrencyLimits = "license:1"\n' in "".join(plan(LIMIT).layout.jobs.values())
+
+
+def test_a_free_choice_that_nothing_steers_refutes_nothing():
+    made = plan_for("null-claim-match")
+    files = {"logs/StartLog": "slot1: Changing state: Owner -> Unclaimed", "logs/NegotiatorLog": ""}
+    judgement = judge(made, "", files, Progress(3))
+    assert judgement.reproduced is None
+    assert "in step 4 the answer must be yes to “the job or the slot's ad" in judgement.reason
+
+
+def test_the_user_who_is_served_first_in_a_loop_has_the_better_priority():
+    assert plan_for("failing-job-bounces").factors == {"alice": 900}
 
 
 @pytest.mark.parametrize(("real_order", "place"), [("1.0 2.0", 1), ("2.0 1.0", 2)])

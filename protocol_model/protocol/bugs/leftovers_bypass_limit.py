@@ -14,6 +14,6 @@ bug = Bug(
 
 @bug.replaces(schedd.limits_allow)
 def read_without_the_slot(j: Expr, charged: Value) -> Truth:
-    if concurrency_limits.of_job(j) and choose("ConcurrencyLimits is an expression", j):
+    if concurrency_limits.of_job(j) and choose(concurrency_limits.LIMITS_ARE_AN_EXPRESSION, j):
         return not charged
     return schedd.limits_allow.original(j, charged)

@@ -1,11 +1,16 @@
 """What a step needs that no cue can ensure. If the daemons then leave the trace, it stands."""
 
 import re
+from collections.abc import Iterator
 
+from protocol_model.analyses.reproduce.steps import layout, policy
 from protocol_model.analyses.reproduce.steps.reading import Reading, obeying, place_of
 from protocol_model.analyses.results import Step
+from protocol_model.protocol.concurrency_limits import LIMITS_ARE_AN_EXPRESSION
+from protocol_model.protocol.schedd import HOLDS_DEAD_ID
+from protocol_model.protocol.startd.draining import HAS_START
+from protocol_model.protocol.startd.retirement import HAS_RETIREMENT_LEFT, OUTLASTS_VACATE_TIME
 from protocol_model.protocol.startd.starter import STARTER_LINGERS
-from protocol_model.protocol.startd.state_machine import REPLY_FAILS
 from protocol_model.protocol.vocabulary import (
     NEGOTIATOR,
     Activity,
@@ -16,12 +21,17 @@ from protocol_model.protocol.vocabulary import (
     State,
 )
 
+_STEERED = {
+    *policy.ANSWERED, "Requirements", HAS_RETIREMENT_LEFT, OUTLASTS_VACATE_TIME, HAS_START,
+    HOLDS_DEAD_ID,
+}  # fmt: skip
+
 
 def inexact(run: Reading, at: int) -> str | None:
     if turns_on_cleaning(run.steps[at]):
         return "a starter must clean up for as long as the trace says"
-    if (REPLY_FAILS, True) in run.steps[at].choices:
-        return "a grant must fail before the startd notices that its connection is closed"
+    if choice := next(_left_to_chance(run, at), None):
+        return f"the answer must be {choice}"
     if (slots := obeying(run.steps, at)) != sorted(slots):
         return "a startd must go through its slots in another order than its own"
     if run.steps[at].action == "walk-begins" and _joins_unlike_lists(run, at):
@@ -37,6 +47,17 @@ def inexact(run: Reading, at: int) -> str | None:
     if _picks_a_victim(run, at):
         return "the negotiator must pick the trace's victim among dynamic slots"
     return "one slot's update must arrive without another's" if _spills(run, at) else None
+
+
+def _left_to_chance(run: Reading, at: int) -> Iterator[str]:
+    """The free choices that nothing steers. One that is about no knob is "no" by itself."""
+    step = run.steps[at]
+    steered = _STEERED | (
+        {LIMITS_ARE_AN_EXPRESSION} if layout.has_limits_as_expression(run.steps) else set()
+    )
+    for asked, (question, answer) in zip(step.asked, step.choices, strict=True):
+        if (asked.knob or answer) and (asked.knob or question) not in steered:
+            yield f"{'yes' if answer else 'no'} to “{question}”"
 
 
 def turns_on_cleaning(step: Step) -> bool:
@@ -64,11 +85,12 @@ def _joins_unlike_lists(run: Reading, at: int) -> bool:
 
 def _outbids_its_better(run: Reading, at: int) -> bool:
     """Real priorities stay as they are, and only a lone slot is within everyone's share."""
-    if len(run.pool.slots) == 1 or run.approval(at) is not Approval.PRIORITY:
+    preempts = len(run.pool.slots) > 1 and run.approval(at) is Approval.PRIORITY
+    if not preempts and not run.rivals(at):
         return False
     factors = run.factors()
-    user = run.class_of(run.steps[at].arguments["j"]).submitter
-    return factors[user] > min(factors.values())
+    others = factors.keys() if preempts else factors.keys() & run.rivals(at)
+    return any(factors[each] < factors[run.user_of(at)] for each in others)
 
 
 def _picks_a_victim(run: Reading, at: int) -> bool:

@@ -11,7 +11,9 @@ from protocol_model.analyses.reproduce.results import CannotStage
 from protocol_model.analyses.reproduce.steps import policy
 from protocol_model.analyses.results import Step, Trace
 from protocol_model.inputs.classad.syntax import spell
+from protocol_model.protocol.concurrency_limits import LIMITS_ARE_AN_EXPRESSION
 from protocol_model.protocol.pool import Answer, JobClass, Pool
+from protocol_model.protocol.startd.policy_rows import ACTIVATION_IS_OVERDUE
 
 MOST_DAEMONS = 16
 LATE = "_late"
@@ -70,6 +72,14 @@ def keeps_claims(steps: Sequence[Step]) -> bool:
     return any(step.action == "keep-claim-idle" for step in steps)
 
 
+def answers_to(question: str, steps: Sequence[Step]) -> set[bool]:
+    return {answer for step in steps for asked, answer in step.choices if asked == question}
+
+
+def has_limits_as_expression(steps: Sequence[Step]) -> bool:
+    return answers_to(LIMITS_ARE_AN_EXPRESSION, steps) == {True}
+
+
 def ends_with_count(pool: Pool, steps: Sequence[Step]) -> bool:
     """Whether the accountant counts concurrency limits in the last step."""
     return bool(pool.concurrency_limits and steps) and steps[-1].action == "second-query"
@@ -124,6 +134,8 @@ def layout_of(
         knobs = common | machine.knobs()
         if "condor-drain-cancel" in actions:
             knobs["POLLING_INTERVAL"] = wiring["UPDATE_INTERVAL"] = _SLOW_POLL
+        if trace.loop is None and True not in answers_to(ACTIVATION_IS_OVERDUE, steps):
+            wiring["MAX_DRAINING_ACTIVATION_DELAY"] = "86400"  # Our delays must not age a claim.
         if actions & {"condor-vacate", "condor-vacate-fast"}:
             wiring["ENABLE_STARTD_DAEMON_AD"] = "false"  # With one, the tool finds no slot.
         daemons.append(Daemon(name, "startd", knobs, wiring, bool(ends)))
@@ -131,7 +143,7 @@ def layout_of(
     if len(daemons) > MOST_DAEMONS:
         raise CannotStage(f"it needs more than {MOST_DAEMONS} daemons")
     jobs = {
-        submit_file_of(pool, job): _submit_file(pool, job, machines, keeps_claims(steps))
+        submit_file_of(pool, job): _submit_file(pool, job, machines, steps)
         for job in pool.job_classes
     }
     return real.Layout(tuple(daemons), tuple(links), jobs)
@@ -183,7 +195,7 @@ def _worklife(pool: Pool, steps: Sequence[Step]) -> str:
 
 
 def _submit_file(
-    pool: Pool, job: JobClass, machines: Mapping[str, policy.MachinePolicy], keeps_claim: bool
+    pool: Pool, job: JobClass, machines: Mapping[str, policy.MachinePolicy], steps: Sequence[Step]
 ) -> str:
     accepts = policy.by_machine({name: each.accepted_by(job) for name, each in machines.items()})
     attributes = {
@@ -195,12 +207,14 @@ def _submit_file(
         "RequestDisk": "1024",
         "Requirements": f"TARGET.Cpus >= RequestCpus && {accepts}",
     }
-    if keeps_claim:
+    if keeps_claims(steps):
         attributes["KeepClaimIdle"] = "86400"
         attributes["Requirements"] += " && TARGET.Name == PreferredSlot"
     if job.fails:
         attributes["OnExitRemove"] = "ExitCode =?= 0"
     if job.limits:
         admission.checked_users(job.limits)
-        attributes["ConcurrencyLimits"] = spell(",".join(f"{k}:{n}" for k, n in job.limits.items()))
+        limits = spell(",".join(f"{name}:{n}" for name, n in job.limits.items()))
+        reads_slot = f"TARGET.SlotID > 0 ? {limits} : undefined"
+        attributes["ConcurrencyLimits"] = reads_slot if has_limits_as_expression(steps) else limits
     return real.submit_file(attributes, obeys_orders=True)

@@ -211,13 +211,27 @@ class Reading:
                     raise CannotStage(f"step {self.number(at)} needs the answer {said}")
 
     def factors(self) -> dict[str, int]:
-        """Whoever preempts on priority needs the better one."""
-        matches = (n for n, step in enumerate(self.steps) if makes_match(step))
-        jobs = [
-            self.steps[n].arguments["j"] for n in matches if self.approval(n) is Approval.PRIORITY
-        ]
-        users = dict.fromkeys(self.class_of(job).submitter for job in jobs)
-        return {user: max(1, 100 // 10**place) for place, user in enumerate(users)}
+        """Whoever preempts on priority needs a far better one. Whoever is served before a rival
+        needs a slightly better one, or else seconds of real usage would decide."""
+        matches = [n for n, step in enumerate(self.steps) if makes_match(step)]
+        first = dict.fromkeys(self.user_of(n) for n in matches if self.rivals(n))
+        preempt = dict.fromkeys(
+            self.user_of(n) for n in matches if self.approval(n) is Approval.PRIORITY
+        )
+        return {user: 900 + 10 * place for place, user in enumerate(first)} | {
+            user: max(1, 100 // 10**place) for place, user in enumerate(preempt)
+        }
+
+    def user_of(self, at: int) -> str:
+        return self.class_of(self.steps[at].arguments["j"]).submitter
+
+    def rivals(self, at: int) -> set[str]:
+        """The other users who wait while this step gives a free slot away. Before the loop there
+        are none, as their jobs are put on hold."""
+        if not self.is_in_loop(at) or self.approval(at) is not Approval.FREE_SLOT:
+            return set()
+        idle = (job for job in self.jobs if self.is_idle(at, job))
+        return {self.class_of(job).submitter for job in idle} - {self.user_of(at)}
 
     def state(self, at: int) -> Mapping[str, bool | int | str]:
         """Before the step."""
