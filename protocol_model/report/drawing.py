@@ -12,6 +12,8 @@ from protocol_model.report.escaping import one_line
 from protocol_model.report.sequence import Arrow, Row
 
 GUTTER, LANE, LINE, PAD = 112, 204, 14, 6
+BOLD = 1.17
+"""How much wider bold text may be."""
 _ROLES = {
     SCHEDD: "holds the jobs",
     STARTD: "the truth about the slots",
@@ -52,7 +54,8 @@ class Box:
 
     @property
     def width(self) -> int:
-        return round(max(map(_width, [*self.lines, self.truth])) * 1.08) + 3 * PAD
+        widest = max(map(_width, self.lines)) * (BOLD if self.style == "deed" else 1)
+        return round(max(widest, _width(self.truth) * BOLD) * 1.08) + 3 * PAD
 
     @property
     def height(self) -> int:
@@ -169,7 +172,8 @@ class Drawing:
 
     def _deed(self, daemon: str, text: str, style: str) -> Box:
         room = 1.4 * self._lane if sequence.role(daemon) == STARTD else self._lane - 6 * PAD
-        box = Box(self.lanes[daemon].x, self._y, _wrap(text, room, most=8), style)
+        lines = _wrap(text, room / BOLD if style == "deed" else room, most=8)
+        box = Box(self.lanes[daemon].x, self._y, lines, style)
         self._y += box.height + PAD // 2
         return box
 

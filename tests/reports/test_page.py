@@ -125,6 +125,20 @@ def test_at_any_width_the_labels_are_legible_and_the_step_is_in_view(page, brows
     assert not browser.scrolls_sideways()
 
 
+SPILLING = """
+    const width = (box, part) => box.querySelector(part).getBBox().width;
+    const boxes = [...document.querySelectorAll(".box")];
+    return boxes.filter((box) => width(box, "text") > width(box, "rect")).map((e) => e.textContent);
+"""
+
+
+def test_a_laptop_shows_every_lane_of_the_race_and_each_label_in_its_box(page, browser):
+    browser.resize(1280)
+    page.open(frozen("race").finding)
+    assert page.browser.execute_script("return pan.scrollWidth - pan.clientWidth") == 0
+    assert page.browser.execute_script(SPILLING) == []
+
+
 def test_every_lane_names_its_slots_in_one_order():
     finding = frozen("long").finding
     trace = finding.result.trace
