@@ -6,16 +6,27 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from protocol_model.errors import BadInput
-from protocol_model.report.files import write_out
+from protocol_model.report.files import write_files, write_out
 from protocol_model.report.terminal import console, plain
 
 
 @contextmanager
 def reports_first(
-    out: Path | None, texts: Callable[[Path], Mapping[Path, str]], *outdated: str
+    out: Path | None,
+    texts: Callable[[Path], Mapping[Path, str]],
+    *outdated: str,
+    named: Mapping[Path, str] | None = None,
 ) -> Iterator[None]:
-    """Write and announce the reports, then let the answer be printed, also if they failed."""
-    failure = None
+    """Write and announce the reports, then let the answer be printed, also if they failed.
+    `named` has the files that the user asked for by name."""
+    failure: Exception | None = None
+    for path, text in (named or {}).items():
+        try:
+            write_files({path: text})
+        except BadInput as error:
+            failure = error
+        else:
+            console(stderr=True).print(plain(f"Wrote {path}."))
     if out:
         try:
             write_out(out, written := texts(out), outdated)

@@ -10,7 +10,6 @@ from typer import Option
 from protocol_model.analyses.gate import GateRun, gate
 from protocol_model.cli.delivery import print_json, reports_first
 from protocol_model.cli.options import Format, FormatOption, OutOption
-from protocol_model.report.files import write_files
 from protocol_model.report.gate import ci_files, terminal
 from protocol_model.report.terminal import console
 from protocol_model.repository import update
@@ -43,8 +42,8 @@ def command(
     run = _with_progress(file, only or [], workers, scheduler, rewrite)
     changed = update.update(run) if rewrite else None
     texts = {junit: ci_files.junit(run)} if junit else {}
-    write_files(texts | ({summary: ci_files.summary(run)} if summary else {}))
-    with reports_first(out, lambda folder: ci_files.folder(run, folder)):
+    texts |= {summary: ci_files.summary(run)} if summary else {}
+    with reports_first(out, lambda folder: ci_files.folder(run, folder), named=texts):
         if output is Format.JSON:
             print_json(terminal.as_json(run, changed))
         else:

@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from protocol_model.analyses.workers import exiting_on_sigterm
 from protocol_model.errors import BadInput
 
 SIGNATURE = "written by check-protocol"
@@ -48,6 +49,7 @@ def is_ours(path: Path) -> bool:
     return any(signature in head for signature in _SIGNED_WITHIN)
 
 
+@exiting_on_sigterm()
 def write_files(texts: Mapping[Path, str]) -> None:
     """No file is replaced until all have been written beside their places. Folders are made."""
     drafts: dict[Path, Path] = {}
@@ -61,6 +63,8 @@ def write_files(texts: Mapping[Path, str]) -> None:
             drafts[place].write_bytes(text.encode(errors="backslashreplace"))
         for path, draft in drafts.items():
             draft.replace(path)
+    except FileExistsError as error:
+        raise BadInput("cannot write here: it is not a folder", error.filename) from error
     except OSError as error:
         raise BadInput(f"cannot write here: {error.strerror}", path) from error
     finally:

@@ -88,6 +88,26 @@ def test_the_verdicts_come_first_and_then_one_trace(cli):
     assert cli(*asked, "--all-traces").out.count("   1. ") == out.count(" is violated\n")
 
 
+def test_sigterm_during_a_write_leaves_no_draft(tmp_path):
+    stop = "import pathlib, signal; "
+    stop += "pathlib.Path.replace = lambda *_: signal.raise_signal(signal.SIGTERM); "
+    command = [*COMMAND[:2], stop + COMMAND[2], "explain", EXAMPLES / "job.log", "--out", tmp_path]
+    assert subprocess.run(command, check=False).returncode == 143
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_file_for_ci_that_cannot_be_written_costs_no_answer(cli, tmp_path):
+    gate = tmp_path / "gate.toml"
+    gate.write_text(
+        '[[check]]\nname = "cut"\njobs = 2\nmax-states = 5\nproperty = "one-id-one-taker"\n'
+    )
+    files = "--junit", gate / "junit.xml", "--summary", tmp_path / "summary.md"
+    done = cli("gate", gate, "--update", *files)
+    assert (done.status, "cut by the limit of 5 states" in done.out) == (2, True)
+    assert f"{gate}: cannot write here: it is not a folder" in done.err
+    assert f"Wrote {tmp_path / 'summary.md'}." in done.err
+
+
 def test_the_gates_workers_end_with_it(tmp_path):
     (tmp_path / "gate.toml").write_text(
         '[[check]]\nname = "large"\nslots = 4\nmatrix.jobs = [8, 9]\ntimeout = 60\n'

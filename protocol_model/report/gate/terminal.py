@@ -7,6 +7,7 @@ from typing import Any
 from rich.console import Console
 
 from protocol_model.analyses.gate import Comparison, GateRun
+from protocol_model.analyses.results import Verdict
 from protocol_model.report.terminal import plain
 from protocol_model.report.verdicts import result_as_json, say
 from protocol_model.wording import counted
@@ -49,7 +50,8 @@ def show(run: GateRun, changed: Sequence[Path] | None, out: Console) -> None:
     style = "bold red" if changed is None else "bold yellow"
     for number, each in enumerate(run.surprises):
         out.print(plain(f"{each.problem}: ", style) + plain(surprise(each)))
-        for line in explanation(each) if number < MAX_EXPLAINED and changed is None else ():
+        is_open = changed is None or each.verdict is Verdict.UNKNOWN
+        for line in explanation(each) if number < MAX_EXPLAINED and is_open else ():
             out.print(plain(f"    {line}"))
     for trace in run.broken_traces:
         out.print(plain("no longer replays: ", style) + plain(f"{trace.path}: {trace.problem}"))
@@ -59,7 +61,7 @@ def show(run: GateRun, changed: Sequence[Path] | None, out: Console) -> None:
         say(out, f"Changed {verdicts} and {files}.{' Review the diff.' * bool(changed)}", "bold")
         if run.undecided:
             left = counted(len(run.undecided), "unknown verdict")
-            say(out, f'Not recorded: {left}. Raise the limit, or write "unknown" yourself.')
+            say(out, f'Not recorded: {left}. Remove the cause, or write "unknown" yourself.')
     elif run.passed:
         say(out, headline(run), "green")
     else:
