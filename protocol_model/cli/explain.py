@@ -26,8 +26,8 @@ from protocol_model.cli.options import (
     SetOption,
 )
 from protocol_model.errors import BadInput
-from protocol_model.report.explain import show
 from protocol_model.report.explain_json import as_json
+from protocol_model.report.explain_terminal import show
 from protocol_model.report.terminal import console
 
 
@@ -50,8 +50,11 @@ def command(
         str | None, typer.Option(metavar="NAME", help="The machine, if its StartLog does not say.")
     ] = None,
     limit: Annotated[
-        int, typer.Option(min=0, metavar="N", help="Entries of each kind in the text output.")
-    ] = 100,
+        int | None,
+        typer.Option(
+            min=0, metavar="N", help="Print the first N entries. Default: one of each kind."
+        ),
+    ] = None,
     release: Annotated[
         str | None,
         typer.Option(

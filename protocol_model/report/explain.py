@@ -1,25 +1,22 @@
-"""Tells what `explain` found, as text."""
+"""The sentences of `explain`, for the terminal and the page."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-
-from rich.console import Console
-from rich.table import Column, Table
 
 from protocol_model.analyses.explain.results import (
     EXITED,
     RUNNING,
     Explanation,
+    Finding,
     Misfit,
     Party,
     Run,
     Story,
 )
 from protocol_model.inputs.logs.lines import Line
-from protocol_model.report.terminal import plain
 from protocol_model.wording import counted, duration
 
-MOST_RUNS = 20
+COUNTS = "evicted", "not evicted"
 MEANINGS = {
     "user-priority": "another user's claim took the slot, on priority",
     "rank": "the slot's RANK prefers another job",
@@ -74,7 +71,24 @@ def verdict(explanation: Explanation) -> str:
     return f"Every slot's history{read} is a path of the model of release {releases} ({scope})."
 
 
-def none_found(explanation: Explanation) -> str:
+def answer(explanation: Explanation) -> str:
+    if not (entries := explanation.evictions):
+        return _none_found(explanation)
+    evicted = [run for run in entries if run.evicted]
+    jobs, told = {run.victim for run in evicted}, []
+    if evicted:
+        whose = f" of {counted(len(jobs), 'job')}" if all(each.job for each in jobs) else ""
+        told.append(f"{counted(len(evicted), 'eviction')}{whose}")
+    if others := len(entries) - len(evicted):
+        told.append(
+            f"{counted(others, 'other run' if evicted else 'run')} that retired or ended early"
+        )
+    subject = "The filter keeps" if explanation.filter else "These logs show"
+    doubt = "" if explanation.is_complete else " There may be more: see below."
+    return f"{subject} {', and '.join(told)}.{doubt}"
+
+
+def _none_found(explanation: Explanation) -> str:
     """Never "none" where lines that were not understood could hide one."""
     subject = "that the filter keeps " if explanation.filter else ""
     if explanation.out_of_touch:
@@ -98,7 +112,6 @@ def none_found(explanation: Explanation) -> str:
 
 
 def warnings(explanation: Explanation) -> Iterator[str]:
-    yield from explanation.warnings
     if cut_off := explanation.out_of_touch:
         others = f" So had {counted(len(cut_off) - 1, 'other job')}." if cut_off[1:] else ""
         yield (
@@ -116,6 +129,7 @@ def warnings(explanation: Explanation) -> Iterator[str]:
                 f"That includes {counted(hidden.unnamed, 'eviction')} whose job or slot no log "
                 "names. Leave out the filter to see every entry."
             )
+    yield from explanation.warnings
 
 
 def unread(explanation: Explanation) -> str:
@@ -162,92 +176,59 @@ def story_line(story: Story) -> str:
     return f"{who(Party(story.job, story.user))}: {', '.join(told)}{reason}"
 
 
+def ending(run: Run) -> str:
+    if run.is_cut_short:
+        return ", ".join(filter(None, (run.cause, run.fate)))
+    plainly = {EXITED: run.fate or "ended", RUNNING: "still running"}
+    return plainly.get(run.outcome, f"{run.cause}, and {run.outcome}")
+
+
 def run_line(run: Run) -> str:
     length = "" if run.ran is None else f" for {duration(run.ran)}"
     since = f"from {run.started_at}" if run.started_at else f"until {run.evicted_at or run.time}"
-    if run.is_cut_short:
-        ending = ", ".join(filter(None, (run.cause, run.fate)))
-    else:
-        plainly = {EXITED: run.fate or "ended", RUNNING: "still running"}
-        ending = plainly.get(run.outcome, f"{run.cause}, and {run.outcome}")
-    return f"on {where(run)} {since}{length}: {ending}"
+    return f"on {where(run)} {since}{length}: {ending(run)}"
 
 
 def stories(explanation: Explanation) -> list[Story]:
-    """Those that say more than a single entry does, with the greatest loss first."""
-    telling = (story for story in explanation.jobs if len(story.runs) != 1 or story.reason)
-    return sorted(telling, key=lambda story: -story.time_lost)
+    """Those that say more than a single entry does: held jobs, then the greatest loss first."""
+
+    def says_more(story: Story) -> bool:
+        if len(story.runs) != 1:
+            return True
+        run = story.runs[0]
+        is_told = run.why and (story.status, story.reason) == (run.fate, run.reason)
+        return bool(story.reason) and not is_told
+
+    telling = filter(says_more, explanation.jobs)
+    return sorted(telling, key=lambda story: (story.status != "held", -story.time_lost))
 
 
-def summary(explanation: Explanation, most: int = 40) -> list[tuple[str, str, int, int]]:
-    """Cause, place, and how many jobs were evicted and how many not. Many places are summed."""
-    tally = Counter(
-        (e.cause, e.machine, e.slot, e.startd, e.evicted) for e in explanation.evictions
-    )
-    for name in place, lambda machine, _, startd: place(machine or startd, None), lambda *_: "all":
-        rows: Counter[tuple[str, str, bool]] = Counter()
-        for (cause, machine, slot, startd, evicted), number in tally.items():
-            rows[str(cause), name(machine, slot, startd), evicted] += number
-        keys = sorted({key[:2] for key in rows}, key=lambda key: (key[0], len(key[1]), key[1]))
-        if len(keys) <= most:
-            break
-    return [(*key, rows[*key, True], rows[*key, False]) for key in keys]
+def findings(explanation: Explanation) -> list[Finding]:
+    return sorted(explanation.findings, key=lambda finding: -finding.count)
 
 
-def show(explanation: Explanation, out: Console, limit: int) -> None:
-    def say(text: str = "", style: str = "") -> None:
-        out.print(plain(text, style))
+def places(runs: Sequence[Run]) -> str:
+    """The commonest machines or, if there is only one, its commonest slots."""
+    tally = Counter(place(run.machine or run.startd, None) for run in runs)
+    if len(tally) == 1:
+        tally = Counter(map(where, runs))
+    if len(tally) == 1:
+        return next(iter(tally))
+    named = ", ".join(f"{name} ({number:,})" for name, number in tally.most_common(2))
+    return f"{named} and {len(tally) - 2:,} more" if len(tally) > 2 else named
 
-    def quote(lines: Sequence[Line]) -> None:
-        say("".join(f"    {quoted(line)}\n" for line in lines), "dim")
 
-    def more(total: int, shown: int, noun: str) -> None:
-        if total > shown:
-            say(f"... and {counted(total - shown, f'more {noun}')}. Raise --limit, or filter.\n")
-
-    for run in explanation.evictions[:limit]:
-        say(f"{run.time} {where(run)}: {headline(run)}", "bold")
-        for label, text in details(run, explanation):
-            say(f"  {label:6}{text}")
-        quote(run.lines)
-    more(len(explanation.evictions), limit, "eviction")
-    for story in (told := stories(explanation))[:limit]:
-        say(story_line(story), "bold")
-        if len(story.runs) > MOST_RUNS:
-            say(f"  ... {counted(len(story.runs) - MOST_RUNS, 'earlier run')}")
-        say("".join(f"  {run_line(run)}\n" for run in story.runs[-MOST_RUNS:]))
-    more(len(told), limit, "job")
-    for finding in explanation.findings[:limit]:
-        say(f"{finding.code}: {finding.message}", "yellow")
-        quote(finding.lines)
-    more(len(explanation.findings), limit, "finding")
-    for misfit in explanation.unexplained[:limit]:
-        say(quoted(misfit.line), "red")
-        say(f"  {misfit.slot}: {problem(misfit)}. The model allows:")
-        say("".join(f"    {said}\n" for said in misfit.allowed))
-    more(explanation.unexplained_count, len(explanation.unexplained[:limit]), "unexplained line")
-    if explanation.unread_lines:
-        say(unread(explanation), "yellow")
-        quote(explanation.unread[: min(limit, 5)])
-    for warning in warnings(explanation):
-        say(warning, "yellow")
-    if explanation.evictions:
-        out.print(_table(explanation))
-    else:
-        say(none_found(explanation))
-    say(verdict(explanation), "green" if explanation.is_complete else "bold red")
+def summary(explanation: Explanation) -> Iterator[tuple[str, str, str, str]]:
+    """Each cause, the commonest first, with its COUNTS and places."""
+    by_cause = defaultdict(list)
+    for run in explanation.evictions:
+        by_cause[str(run.cause)].append(run)
+    for cause, runs in sorted(by_cause.items(), key=lambda each: -len(each[1])):
+        evicted = sum(run.evicted for run in runs)
+        yield cause, f"{evicted:,}", f"{len(runs) - evicted:,}", places(runs)
 
 
 def problem(misfit: Misfit) -> str:
     if misfit.left_out:
         return f"this is {misfit.left_out}, which the model leaves out on purpose"
     return misfit.problem
-
-
-def _table(explanation: Explanation) -> Table:
-    table = Table("cause", Column("where", overflow="fold"), box=None, pad_edge=False)
-    for heading in ("evicted", "not evicted"):
-        table.add_column(heading, justify="right")
-    for row in summary(explanation):
-        table.add_row(*map(plain, row))
-    return table

@@ -200,7 +200,7 @@ def test_filters_summary_and_timeline(recordings, cli, tmp_path):
         run = cli("explain", start, *option, "--format", "json")
         assert [each["job"] for each in run.json["evictions"]] == jobs
     assert cli("explain", start, "--job", "alice").status == 2
-    assert "1 more eviction" in cli("explain", start, "--limit", 1, "--out", tmp_path).out
+    assert "1 more run" in cli("explain", start, "--limit", 1, "--out", tmp_path).out
     page = (tmp_path / "index.html").read_text()
     assert page.count('class="track"') == 3
     assert 'title="12/31/26 21:06:13 Claimed/Retiring, job 1.1"' in page
