@@ -45,8 +45,8 @@ _EVENT_LOG = "The job's event log"
 UNTOLD = Why(
     UNKNOWN,
     Weight.NONE,
-    f"This log does not give the cause. {_START_LOG} would, if the machine evicted the job, and "
-    "otherwise another of the access point's logs: the ShadowLog or the job's event log.",
+    f"This log does not give the cause. {_START_LOG} would, if the machine evicted the job. If "
+    "not, the job's event log and the ShadowLog together would.",
 )
 UNSPECIFIED = Why(
     UNKNOWN,
