@@ -157,6 +157,11 @@ def test_bad_input(cli, tmp_path, content):
     assert "some.log: " in run.err
 
 
+def test_a_wrapped_analysis_of_a_refusal_is_read(explained):
+    analysis = "      TARGET.RequestDisk <= MY.Disk)\n  Job 1.0 has the following attributes:\n"
+    assert explained(log("25.7.2", RUNS) + analysis).unread_lines == 0
+
+
 def test_the_audit_log_beside_the_others_casts_no_doubt(cli, tmp_path):
     (tmp_path / "StartLog").write_text(log("25.7.2", RUNS))
     (tmp_path / "SchedAuditLog").write_text(

@@ -267,7 +267,8 @@ _CHANGE = re.compile(
 )
 _CONTINUATION = re.compile(
     rb"[>\s]*($|[\w.]+ = |(NAME|REQUIREMENTS|UNIVERSE|SET|DEFAULT|EVAL[A-Z]+|COPY|RENAME|DELETE) "
-    rb"|Slot \S+ has the following|Step +Matched|[- ]+$|\[0+\] +(never|always|0+) )"
+    rb"|(Slot|Job) \S+ has the following|\(*(MY|TARGET)\.\w"
+    rb"|Step +Matched|[- ]+$|\[0+\] +(never|always|0+) )"
 )
 """Of a message of several lines: an ad, a transform, or why a slot does not match."""
 DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
