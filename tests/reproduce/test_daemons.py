@@ -57,7 +57,8 @@ def test_the_keeper_ends_its_orphans_and_nothing_else(tmp_path):
 
 @needs_daemons
 def test_a_trace_reproduces_and_its_logs_have_no_secret():
-    result = reproduce(RUNS / "rank-match-meets-next-job/run.trace.json")
+    of_any_release = Path(shutil.which("condor_startd")).parents[1]
+    result = reproduce(RUNS / "rank-match-meets-next-job/run.trace.json", of_any_release)
     assert result.reproduced
     private = ("check-protocol-", str(Path(shutil.which("condor_startd")).parent), "RealUID")
     assert not any(word in text for word in private for text in result.files.values())
