@@ -283,6 +283,12 @@ def test_limits_are_an_expression_only_where_the_trace_says_so():
     assert 'ConcurrencyLimits = "license:1"\n' in "".join(plan(LIMIT).layout.jobs.values())
 
 
+def test_a_job_that_is_next_on_a_claim_is_not_put_on_hold():
+    words = " ".join(plan("heir-waits-through-a-cycle").in_words())
+    assert "Let the ACTIVATE_CLAIM for 2.0" in words
+    assert "condor_hold 2.0" not in words
+
+
 def test_a_free_choice_that_nothing_steers_refutes_nothing():
     made = plan_for("null-claim-match")
     files = {"logs/StartLog": "slot1: Changing state: Owner -> Unclaimed", "logs/NegotiatorLog": ""}

@@ -187,7 +187,7 @@ class Cycles:
         run = self.run
         return (
             run.is_idle(moment, job)
-            and not any(run.heir(moment, slot) == job for slot in run.finished(moment).values())
+            and not run.is_next_on_a_claim(moment, job)
             and not any(self._clears_the_way(n, at) for n in range(moment, at))
         )
 

@@ -52,7 +52,8 @@ class Jobs:
     def park(self, at: int, wanted: Collection[str | None]) -> Iterator[Cue]:
         """Before the loop, an idle job that the trace passes over is put on hold."""
         for job in () if self.run.is_in_loop(at) else self.queued:
-            if job not in wanted and job not in self._parked and self.run.is_idle(at, job):
+            waits = self.run.is_idle(at, job) and not self.run.is_next_on_a_claim(at, job)
+            if waits and job not in wanted and job not in self._parked:
                 self._parked.add(job)
                 yield self.tool("condor_hold", job)
 

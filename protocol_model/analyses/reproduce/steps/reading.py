@@ -115,6 +115,10 @@ class Reading:
         later = next((s for s in ours if s.action in _USE_A_CLAIM), None)
         return later.arguments.get("next_job") if later else None
 
+    def is_next_on_a_claim(self, at: int, job: str) -> bool:
+        """A real schedd has given it that claim already, as soon as the last job ended."""
+        return any(self.heir(at, slot) == job for slot in self.finished(at).values())
+
     def takes_leftovers(self, at: int) -> str | None:
         """The job that gets those which come with this step's grant."""
         job = self.steps[at].arguments.get("j")
