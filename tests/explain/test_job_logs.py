@@ -195,6 +195,7 @@ def held(code):
 REMOVAL = "Job was aborted.", "via condor_rm (by user alice)"
 SUSPENSION = event(10, 2, "Job was suspended.") + event(11, 4, "Job was unsuspended.")
 EXECUTES = event(1, 1, "Job executing on host: <192.0.2.20:9618>")
+NO_OUTPUT = event(21, 11, "Error from starter on slot1@192.0.2.20:", "Failed", "Code 13 Subcode 2")
 OUT_OF_MEMORY = event(7, 11, "Shadow exception!", "Error: Job has gone over cgroup memory limit")
 EVICTED = event(4, 11, "Job was evicted.", "(0) Job was not checkpointed.")
 
@@ -208,6 +209,7 @@ EVICTED = event(4, 11, "Job was evicted.", "(0) Job was not checkpointed.")
         (EVICTED + event(9, 30, *REMOVAL), "unknown", "requeued", 600),
         (event(7, 11, "Shadow exception!", "Error") + held(13), "failure", "held", 600),
         (held(34), "job-limit", "held", 600),
+        (NO_OUTPUT + EVICTED + held(12), "failure", "held", 600),
         (OUT_OF_MEMORY + held(34), "job-limit", "held", 600),
         (OUT_OF_MEMORY + event(9, 11, *REMOVAL), "job-limit", "requeued", 600),
         (event(7, 11, "Shadow exception!", "Error") + held(3), "failure", "requeued", 600),

@@ -222,6 +222,7 @@ REFUSALS = frozenset({1006, *range(1026, 1037)})
 OUTPUT_FAILURES = frozenset({12, 33, 36})
 HOLDS_OF_A_RUN = frozenset({12, 21, 33, 34, 36, 46, 47})
 """Only a job that has run is held with these."""
+OF_TRANSFERS = frozenset({12, 13})
 OF_THE_QUEUE = frozenset({1, 3, 5, 26, 27, REMOVAL_CODE})
 """A command or a policy, which may strike a job that waits."""
 

@@ -231,6 +231,8 @@ def _is_sequel(run: Run, code: int, now: float) -> bool:
     # A command or a policy makes no shadow fail, so after a failure it is not the cause.
     certain = Weight.REPORTED if code in causes.OF_THE_QUEUE else Weight.ACCESS_POINT
     is_open = run.code is None and run.why.weight < certain
+    # A starter that asks for a hold may give another code than its shadow.
+    is_open |= code in causes.OF_TRANSFERS and run.code in causes.OF_TRANSFERS
     return run.code == code or (is_open and now - run.seconds <= FOLLOWS)
 
 
