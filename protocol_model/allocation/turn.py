@@ -16,6 +16,7 @@ from protocol_model.allocation.symmetry import Likeness
 from protocol_model.allocation.ties import Choose, deal
 from protocol_model.allocation.view import Negotiating, View
 from protocol_model.allocation.wording import describe_match
+from protocol_model.history import changes
 
 
 class Turn:
@@ -222,15 +223,16 @@ class Turn:
 
     def _take(self, batch: int, offer: Offer, number: int) -> None:
         """matchmakingProtocol and Accountant::AddMatch: the victim loses the usage at once, unless
-        its slot is merged into the parent."""
+        its slot is merged into the parent. From 25.10 it keeps it until the next cycle."""
         slot, kind, cost = offer.slot, offer.candidate.kind, number * offer.cost
         self.match_list.remove(offer, number)
         self.progress.add((Count.SLOTS_TAKEN, slot), number)
         self.progress.add((Count.PIE_EATEN,), cost)
         self._charge(batch, cost)
-        if not slot.is_free:
+        is_new = slot.is_free or self.rules.release.has(changes.EVERY_MATCH_IS_CHARGED)
+        if not is_new:
             self._charge(slot.holder, -cost)
-        if slot.is_free or self.view.submitter(slot.holder) is not self.submitter:
+        if is_new or self.view.submitter(slot.holder) is not self.submitter:
             for name, amount in self.policy.concurrency(slot, batch):
                 self.progress.add((Count.CONCURRENCY, name), number * amount)
         self.left = self.left.after(kind, cost)

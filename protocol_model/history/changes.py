@@ -61,6 +61,11 @@ LOGS_REASON_LAST = Change(
 # Ads and matches
 FEWER_SHADOW_EXCEPTIONS = Change((23, 9, 0), "MAX_SHADOW_EXCEPTIONS is 2, where it was 5.")
 LIMITS_ARE_EVALUATED = Change((8, 3, 7), "ConcurrencyLimits is evaluated against the slot.")
+GRANT_BRINGS_THE_AD = Change((10, 6, 0), "A granted claim's ad replaces the schedd's matched one.")
+RECORD_KEEPS_LIMITS = Change((24, 7, 3), "That ad gets the match's concurrency limits again.")
+EVERY_MATCH_IS_CHARGED = Change(
+    (25, 10, 0), "The accountant charges every match, and takes nothing from its victim."
+)
 EARLY_PREEMPTION_IS_OPTIONAL = Change(
     (7, 9, 6), "A retiring slot is offered only if a knob says so."
 )

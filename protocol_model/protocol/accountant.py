@@ -4,6 +4,7 @@ It believes the ads, however old they are. What it charged in the last cycle cou
 says Matched.
 """
 
+from protocol_model.history import changes
 from protocol_model.protocol import ads, concurrency_limits, events, match_record, policy, slot
 from protocol_model.protocol.ads import Ad, fetched
 from protocol_model.protocol.vocabulary import (
@@ -129,7 +130,8 @@ def add_match(s: Expr, j: Expr) -> None:
     if not concurrency_limits.are_in_force():
         return
     user, limits = policy.submitter[policy.autocluster[j]], concurrency_limits.of_job(j)
-    if charges.user[s] == user and not policy.is_kind(s, Layout.PARTITIONABLE):
+    may_skip = not policy.release_has(changes.EVERY_MATCH_IS_CHARGED)
+    if may_skip and charges.user[s] == user and not policy.is_kind(s, Layout.PARTITIONABLE):
         return
     charges[s] = Charge(user=user, limits=limits if policy.pool().informs_startd else None)
     for limit in each(Limit):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from protocol_model.history import changes
 from protocol_model.protocol import (
     accountant,
     concurrency_limits,
@@ -81,11 +82,17 @@ def schedd_may_pick(s: Expr, j: Expr, ad_rank: Expr, charged: Value) -> Truth:
     )
 
 
+def _limits_in_record(j: Expr) -> Value:
+    """For some releases they were lost with the matched ad. (schedd.cpp: claimedStartd)"""
+    gets_ad = policy.release_has(changes.GRANT_BRINGS_THE_AD)
+    if gets_ad and not policy.release_has(changes.RECORD_KEEPS_LIMITS) and not is_unanswered(j):
+        return None
+    return concurrency_limits.of_job(j)
+
+
 def _may_pick_for_record(j: Expr, next_job: Expr) -> Truth:
     s, rank = match_record.slot[j], match_record.ad_rank[j]
-    return not records.lacks_slot_ad[j] and schedd_may_pick(
-        s, next_job, rank, concurrency_limits.of_job(j)
-    )
+    return not records.lacks_slot_ad[j] and schedd_may_pick(s, next_job, rank, _limits_in_record(j))
 
 
 @rule
@@ -106,7 +113,7 @@ def _surely_has_next_job(s: Expr, j: Expr) -> Expr:
             may_inherit(j, next_job)
             and policy.surely_accept_each_other(s, job)
             and policy.least_rank[policy.slot_type[s], job] >= match_record.ad_rank[j]
-            and _has_limits(next_job, concurrency_limits.of_job(j))
+            and _has_limits(next_job, _limits_in_record(j))
         )
 
     return holds(lambda: not records.lacks_slot_ad[j] and exists(Job, is_next_job))

@@ -78,3 +78,14 @@ def test_borrowed_surplus_passes_the_parents_quota_only_before_strict_enforcemen
     pool = scenario(knobs, {"g.a.u": 2}, {"g.b.u": 1})
     overshoots = [each for each in LANDMARKS if "quota-respected" in traces(outcomes(pool, each))]
     assert overshoots == [Release.V7_6, Release.V7_8]
+
+
+@pytest.mark.parametrize(("release", "running"), [("25.7.2", 1), ("25.13.2", 0)])
+def test_from_25_10_a_victim_keeps_its_usage_in_the_cycle(scenario, release, running):
+    """As real pools of both releases did."""
+    knobs = static(7) | groups(a=0.6, a_x=0.3, a_y=0.6, b=0.6) | {"RANK": "TARGET.Tier"}
+    first = {"a.u0": (3, "+Tier = 0"), "a.u1": (1, "+Tier = 2")}
+    second = {"a.x.u2": (2, "+Tier = 2"), "b.u3": (1, "+Tier = 2")}
+    factors = {"a.u0": 5396, "a.u1": 5686, "a.x.u2": 5342, "b.u3": 6337}
+    (outcome,) = outcomes(scenario(knobs, first, second, factors=factors), release).outcomes
+    assert outcome.jobs["a.u0"]["running"] == running

@@ -3,6 +3,7 @@
 import pytest
 
 from protocol_model.analyses.pools import PoolOptions, set_up
+from protocol_model.analyses.simulate import SimulateOptions, simulate
 from protocol_model.errors import BadInput
 from protocol_model.protocol.model import define_pool
 from protocol_model.protocol.pool import Feature
@@ -104,3 +105,19 @@ def test_a_match_goes_to_another_job_only_if_the_first_was_idle_when_the_cycle_b
     actions = [step.action for step in steps]
     given_away = actions.index("match-goes-to-another-job")
     assert actions[given_away - 2 : given_away] == ["second-query", "condor-rm"]
+
+
+@pytest.mark.parametrize(("release", "verdict"), [("25.8.2", "violated"), ("25.10.1", "holds")])
+def test_a_match_on_ones_own_slot_is_charged_from_25_10(release, verdict):
+    found = results("limits-hold", scenario="own-preemption-exceeds-limit", release=release)
+    assert found["limits-hold"].verdict == verdict
+
+
+@pytest.mark.parametrize(("release", "keeps"), [("10.0.9", True), ("23.0.28", False), ("25", True)])
+def test_some_releases_forget_the_limits_of_a_granted_claim(tmp_path, release, keeps):
+    scenario = scenario_with(tmp_path, 'concurrency_limits = "db"\ncount = 2')
+    # Without the bug of 23.0 that ignores limits which are an expression.
+    scenario.write_text(scenario.read_text().replace("[[", "[pool]\nrelease_bugs = false\n[[", 1))
+    pool = PoolOptions(scenario=scenario, settings=["DB_LIMIT=1"], release=release, in_flight=1)
+    runs = (simulate(pool, SimulateOptions(seed=seed, steps=60)).trace for seed in range(5))
+    assert any("reuses the claim" in step.text for run in runs for step in run.steps) is keeps
