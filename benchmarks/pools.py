@@ -88,7 +88,10 @@ def against(checkout: Path) -> str:
     """The best of three runs each."""
     command = [sys.executable, CHECKER, "--fix", "none"]
     theirs = ["env", f"PYTHONPATH={checkout}", *command]
-    ours, other = (min(measure(c, 600).cpu_seconds for _ in range(3)) for c in (command, theirs))
+    runs = [[measure(each, 600) for _ in range(3)] for each in (command, theirs)]
+    if any(run.status != 1 or not run.output for each in runs for run in each):
+        sys.exit(f"One of the two found no race. Are the dependencies of {checkout} installed?")
+    ours, other = (min(run.cpu_seconds for run in each) for each in runs)
     return (
         f"`--fix none` takes {ours:.1f} s, {ours / other:.2f} times as long as in {checkout.name}."
     )
