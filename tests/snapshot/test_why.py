@@ -1,6 +1,7 @@
 """`why`, against real runs and on variations of them."""
 
 import json
+import re
 
 import pytest
 
@@ -170,6 +171,36 @@ def test_a_job_that_waits_for_the_clock_is_unknown_if_its_time_is_near(pool, cla
     copy.edit("jobs", JOB, {"Requirements": clause})
     assert copy.why().json["starts"] is starts
     assert copy.outcomes().json["complete"] is (starts is not None)
+
+
+@pytest.mark.parametrize(("opens", "starts"), [(600, None), (6000, False)])
+@pytest.mark.parametrize(
+    ("requirements", "start", "settings"),
+    [
+        ("true", "time() > TARGET.Opens && time() < TARGET.Opens + 60", []),
+        ("time() > Opens", "time() < TARGET.Opens + 60", []),
+        ("TARGET.IsOpen", "true", []),
+        ("true", "ifThenElse(TARGET.RequestCpus > 0, IsOpen, false)", []),
+        ("time() > Opens", "true", ["--set=START=time() < TARGET.Opens + 60"]),
+        ("time() > Opens", "true", ["--set=NEGOTIATOR_JOB_CONSTRAINT=time() < Opens + 60"]),
+    ],
+)
+def test_a_window_that_takes_both_ads_to_see(pool, requirements, start, settings, opens, starts):
+    copy = pool("idle-will-start")
+    at = int(re.search(r"(?m)^QDate = (\d+)", (copy.ads / "jobs.ads").read_text())[1]) + opens
+    copy.edit("jobs", JOB, {"Requirements": requirements, "Opens": at})
+    copy.edit("slots", "^Start = ", {"Start": start, "IsOpen": f"(time() - {at}) / 30 == 1"})
+    assert copy.why(*settings).json["starts"] is starts
+    assert copy.outcomes(*settings).json["complete"] is (starts is not None)
+
+
+def test_too_many_pairs_that_read_the_clock_are_unknown(pool, monkeypatch):
+    copy = pool("idle-will-start")
+    copy.edit("jobs", JOB, {"Requirements": "time() > QDate + 86400"})
+    monkeypatch.setattr("protocol_model.analyses.outcomes.live.windows.MOST_PAIRS", -2)
+    run = copy.why()
+    assert run.json["starts"] is None
+    assert "too many unlike jobs and slots" in run.json["doubts"][0]
 
 
 def test_a_job_that_fits_no_slot_here_may_flock(pool):

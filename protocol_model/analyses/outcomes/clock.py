@@ -22,7 +22,6 @@ _MONOTONE = {*"+-*/<>", "<=", ">=", "int", "real", "floor", "ceil", "ceiling", "
 _EQUALITIES = {"==", "!=", "=?=", "=!="}
 _MOST_PARTS = 100
 """Into which a span is cut. Each change of value takes about ten."""
-_NO_AD = Ad("TARGET", lacks=lambda _: True)
 
 
 def at_time(text: str, now: int) -> str:
@@ -31,10 +30,11 @@ def at_time(text: str, now: int) -> str:
 
 
 def values_between(
-    first: int, last: int, text: str, ad: Mapping[str, str]
+    first: int, last: int, text: str, my: Mapping[str, str], target: Mapping[str, str] | None = None
 ) -> Iterator[Constant | None]:
-    """Those that the expression takes in turn, in this ad alone. None may be any."""
-    parts = _halving(first, last, parse(text), ad)
+    """Those that the expression takes in turn. None may be any."""
+    ads = Ad("MY", my, lacks=lambda _: True), Ad("TARGET", target, lacks=lambda _: True)
+    parts = _halving(first, last, parse(text), ads)
     yield from (value for value, _ in groupby(islice(parts, _MOST_PARTS)))
     yield from (None for _ in islice(parts, 1))
 
@@ -44,14 +44,14 @@ def may_pass(first: int, last: int, test: str, ad: Mapping[str, str]) -> bool:
     return any(each is None or (isinstance(each, int | float) and each) for each in values)
 
 
-def _halving(first: int, last: int, node: Node, ad: Mapping[str, str]) -> Iterator[Constant | None]:
+def _halving(first: int, last: int, node: Node, ads: tuple[Ad, Ad]) -> Iterator[Constant | None]:
     try:
-        value = _OverASpan(ad, first, last).value(node)
+        value = _OverASpan(*ads, first, last).value(node)
         if isinstance(value, _Range):
             raise _Varies
     except _Varies:
-        yield from _halving(first, middle := (first + last) // 2, node, ad)
-        yield from _halving(middle + 1, last, node, ad)
+        yield from _halving(first, middle := (first + last) // 2, node, ads)
+        yield from _halving(middle + 1, last, node, ads)
     except CannotEvaluate:
         yield None
     else:
@@ -69,8 +69,8 @@ class _Varies(Exception):
 
 
 class _OverASpan(Evaluator[_Range]):
-    def __init__(self, ad: Mapping[str, str], first: int, last: int) -> None:
-        super().__init__(Ad("MY", ad, lacks=lambda _: True), _NO_AD)
+    def __init__(self, my: Ad, target: Ad, first: int, last: int) -> None:
+        super().__init__(my, target)
         self._clock = first if first == last else _Range(first, last)
 
     def _never(self, *_: Any, **__: Any) -> NoReturn:
@@ -80,11 +80,12 @@ class _OverASpan(Evaluator[_Range]):
 
     def opaque(self, node: Node) -> Constant:
         """Such as a member of a nested ad, which HTCondor's library can look up."""
-        read = reads([text := unparse(node)], self.my.attributes)
-        if read.impure or "currenttime" in read.attributes or self.my is _NO_AD:
+        ads = self.my.attributes, self.target.attributes
+        read = reads([text := unparse(node)], *ads)
+        if read.impure or "currenttime" in read.attributes:
             raise CannotEvaluate
-        value = evaluate(text, read, self.my.attributes, {})
-        if value is None and evaluate(f"isUndefined({text})", read, self.my.attributes, {}):
+        value = evaluate(text, read, *ads)
+        if value is None and evaluate(f"isUndefined({text})", read, *ads):
             return UNDEFINED
         if value is None:
             raise CannotEvaluate

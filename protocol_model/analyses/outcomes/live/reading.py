@@ -6,13 +6,18 @@ from dataclasses import replace
 from functools import cached_property
 
 from protocol_model.allocation.expressions import Definitions, number_in
-from protocol_model.allocation.knobs import SUBMITTER_CONSTRAINT, Knobs
+from protocol_model.allocation.knobs import (
+    JOB_CONSTRAINT,
+    SLOT_CONSTRAINT,
+    SUBMITTER_CONSTRAINT,
+    Knobs,
+)
 from protocol_model.allocation.policy import ASKED, MATCHING
 from protocol_model.analyses.outcomes.clock import at_time
 from protocol_model.analyses.outcomes.live.startds import Startds
-from protocol_model.analyses.outcomes.live.windows import windows
+from protocol_model.analyses.outcomes.live.windows import Changes, Windows
 from protocol_model.analyses.outcomes.pool import gaps_in_reading, read_in_the_long_run
-from protocol_model.inputs.ads import is_literal, value_of
+from protocol_model.inputs.ads import Ad, is_literal, value_of
 from protocol_model.inputs.classad.syntax import spell
 from protocol_model.site.description import Site
 from protocol_model.site.expression import reads
@@ -33,7 +38,7 @@ class Reading:
         self, claims: Claims, startds: Startds, knobs: Knobs, long_run: Site | None, now: int
     ) -> None:
         self.now, self.long_run, self._startds = now, bool(long_run), startds
-        self.reads_clock = False
+        self.reads_clock, self._unfrozen = False, knobs
         self.knobs = knobs = replace(
             knobs,
             expressions={k: text and self.frozen(text) for k, text in knobs.expressions.items()},
@@ -47,8 +52,12 @@ class Reading:
             and job not in claims.running
             and not job.universe_without_a_slot
         ]
-        self._slot_ads = [each.ad for slot in claims.slots for each in (slot, *slot.children)]
-        self.slots = Columns(self._slot_ads)
+        self._slot_ads = [
+            (each.ad, startds.of[slot].changes)
+            for slot in claims.slots
+            for each in (slot, *slot.children)
+        ]
+        self.slots = Columns(ad for ad, _ in self._slot_ads)
         self.evicts = self.long_run or self._may_evict()
         whole = [*self.waiting, *(claims.running if self.evicts else ())]
         self._jobs = Columns(job.ad for job in whole)
@@ -85,11 +94,19 @@ class Reading:
         return stopped
 
     def windows(self, waiting: Iterable[SeenJob]) -> Iterator[str]:
-        """Those of these jobs, and of every slot."""
-        if self.reads_clock:
-            yield from windows((job.ad for job in waiting), ["Requirements"], self.now)
-            tests = dict.fromkeys(["Start", *self._startds.texts("start")])
-            yield from windows(self._slot_ads, tests, self.now)
+        """Those between these jobs and any slot."""
+        if not self.reads_clock:
+            return
+        windows = Windows(self.now, self._slot_texts, self._jobs.expressions)
+        others = dict(self._unfrozen.constraints)
+        of_jobs, of_slots = others.pop(JOB_CONSTRAINT, "true"), others.pop(SLOT_CONSTRAINT, "true")
+        further = list(others.values())
+        if self.evicts:
+            by_priority = self._unfrozen.expressions["PREEMPTION_REQUIREMENTS"] or "true"
+            further += [by_priority, "MY.Rank > MY.CurrentRank", "MY.Rank >= MY.CurrentRank"]
+        jobs: list[tuple[Ad, Changes]] = [(job.ad, {}) for job in waiting]
+        for test in ("true", *filter(windows.reads_clock, further)):
+            yield from windows.between(jobs, self._slot_ads, of_jobs, f"({of_slots}) && ({test})")
 
     def _through(self, texts: Iterable[str], jobs: Columns) -> set[str]:
         return set(reads(texts, self._slot_texts, jobs.expressions).attributes)
