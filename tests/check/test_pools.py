@@ -214,6 +214,8 @@ _BY_A_COPY = "MEMORY_EXCEEDED = TARGET.ImageSize > 5\nWANT_HOLD = MY.ImageSize >
         (_HOLD_IF + _WHILE_BUSY, [], False, Answer.EITHER),
         (_HOLD_IF + "MEMORY_EXCEEDED = time() - JobStart > 600", [], True, Answer.YES),
         (_HOLD_IF + "MEMORY_EXCEEDED = time() - JobStart < 600", [], False, Answer.EITHER),
+        (_HOLD_IF + "MEMORY_EXCEEDED = TARGET.IsHog =?= true", [], False, Answer.EITHER),
+        (_HOLD_IF + "MEMORY_EXCEEDED = MY.FromCron > 1", [], False, Answer.EITHER),
         (_HOLD_IF + _IN_DOUBT, [], False, Answer.EITHER),
         (_HOLD_IF + _BY_A_COPY, [], True, Answer.EITHER),
     ],

@@ -14,6 +14,7 @@ from protocol_model.inputs.classad.syntax import (
     with_children,
 )
 from protocol_model.site import derived
+from protocol_model.site.attributes import OF_A_JOB, OF_A_SLOT
 from protocol_model.site.expression import Expression, composed, reads
 from protocol_model.site.jobs.universes import Universe
 
@@ -33,6 +34,12 @@ def follows_from_preempt(test: Expression, slot: SlotAds, job: Texts) -> bool:
     ads = slot.meeting(job).given({key: f"TARGET.{key}" for key in copied & {"jobuniverse"}})
     read = reads([test.text], ads.my, ads.target)
     doubtful = {key for key, each in slot.expressions.items() if each.doubt} - copied
+    # What a job or a cron script adds may be an expression that reads the slot's state.
+    doubtful |= {
+        key
+        for key in read.attributes.keys() - {*ads.my, *ads.target, "currenttime"}
+        if key not in OF_A_JOB and key not in OF_A_SLOT
+    }
     if {each.lower() for each in read.impure} - {"time()"} or any(
         key in doubtful or _CHANGES_WITH_STATE.fullmatch(key) for key in read.attributes
     ):
