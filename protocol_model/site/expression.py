@@ -104,6 +104,10 @@ class Reads(NamedTuple):
         return key in self.attributes or self.may_be_any
 
     @property
+    def clock(self) -> bool:
+        return "time" in self.functions or self.may_read("currenttime")
+
+    @property
     def impure(self) -> list[str]:
         """What they depend on besides the attributes that they name, such as the clock."""
         names = self.functions.keys() - PURE_FUNCTIONS - {"ifthenelse"}

@@ -55,8 +55,7 @@ def _earlier(node: Node, ads: Ads) -> Node:
     """What reads the clock may have been anything, but a time that has not passed had not then."""
 
     def ticks(*parts: Node) -> bool:
-        read = reads(map(unparse, parts), ads.my, ads.target)
-        return "time" in read.functions or read.may_read("currenttime")
+        return reads(map(unparse, parts), ads.my, ads.target).clock
 
     def grows(part: Node) -> bool:
         if isinstance(part, Chain) and set(part.operators) <= {"+", "-"}:

@@ -9,7 +9,7 @@ from protocol_model.allocation.pool import Ad, Slot
 from protocol_model.analyses.outcomes.overview import Overview
 from protocol_model.analyses.outcomes.reasons import requests_of
 from protocol_model.inputs.classad.parser import parse
-from protocol_model.inputs.classad.syntax import Chain, Node, Reference, references, unparse
+from protocol_model.inputs.classad.syntax import Node, Reference, conjuncts, references, unparse
 
 
 class Refusal(NamedTuple):
@@ -59,19 +59,13 @@ def to_blame(found: list[Refusal]) -> list[str]:
 
 def _clauses(node: Node, ad: Ad, within: frozenset[str] = frozenset()) -> Iterator[str]:
     """It looks into an attribute that is itself a conjunction."""
-    if _is_conjunction(node):
-        for operand in node.operands:  # type: ignore[union-attr]
-            yield from _clauses(operand, ad, within)
-    elif (
-        isinstance(node, Reference)
-        and node.scope != "TARGET"
-        and (name := node.name.lower()) in ad.keys() - within
-        and _is_conjunction(inner := parse(ad[name]))
-    ):
-        yield from _clauses(inner, ad, within | {name})
-    else:
-        yield unparse(node)
-
-
-def _is_conjunction(node: Node) -> bool:
-    return isinstance(node, Chain) and set(node.operators) == {"&&"}
+    for part in conjuncts(node):
+        if (
+            isinstance(part, Reference)
+            and part.scope != "TARGET"
+            and (name := part.name.lower()) in ad.keys() - within
+            and len(conjuncts(inner := parse(ad[name]))) > 1
+        ):
+            yield from _clauses(inner, ad, within | {name})
+        else:
+            yield unparse(part)

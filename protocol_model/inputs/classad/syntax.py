@@ -137,6 +137,13 @@ def walk(node: Node) -> Iterator[Node]:
         pending.extend(reversed(children(node)))
 
 
+def conjuncts(node: Node) -> list[Node]:
+    """The parts that `&&` joins, at any depth. Anything else is its own only part."""
+    if isinstance(node, Chain) and set(node.operators) == {"&&"}:
+        return [part for operand in node.operands for part in conjuncts(operand)]
+    return [node]
+
+
 def references(node: Node) -> tuple[Reference, ...]:
     """The attributes that the text names: each once, in its first spelling, in order."""
     found: dict[tuple[str, str], Reference] = {}

@@ -19,6 +19,7 @@ from protocol_model.analyses.outcomes.live.windows import Changes, Windows
 from protocol_model.analyses.outcomes.pool import gaps_in_reading, read_in_the_long_run
 from protocol_model.inputs.ads import Ad, is_literal, value_of
 from protocol_model.inputs.classad.syntax import spell
+from protocol_model.site.derived import OUTRANKS, RANKS_NO_LOWER
 from protocol_model.site.description import Site
 from protocol_model.site.expression import reads
 from protocol_model.site.snapshot.claims import Claims
@@ -103,7 +104,7 @@ class Reading:
         further = list(others.values())
         if self.evicts:
             by_priority = self._unfrozen.expressions["PREEMPTION_REQUIREMENTS"] or "true"
-            further += [by_priority, "MY.Rank > MY.CurrentRank", "MY.Rank >= MY.CurrentRank"]
+            further += [by_priority, OUTRANKS, RANKS_NO_LOWER]
         jobs: list[tuple[Ad, Changes]] = [(job.ad, {}) for job in waiting]
         for test in ("true", *filter(windows.reads_clock, further)):
             yield from windows.between(jobs, self._slot_ads, of_jobs, f"({of_slots}) && ({test})")

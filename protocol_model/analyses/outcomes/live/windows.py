@@ -11,13 +11,13 @@ from protocol_model.analyses.outcomes.clock import values_between
 from protocol_model.analyses.outcomes.unknowns import SOON
 from protocol_model.inputs.ads import Ad
 from protocol_model.inputs.classad.parser import parse
-from protocol_model.inputs.classad.syntax import Chain, Node, unparse
+from protocol_model.inputs.classad.syntax import conjuncts, unparse
 from protocol_model.site.expression import AdSource, reads
 from protocol_model.site.snapshot.columns import Projection, items_of
 
 MOST_PAIRS = 20_000
 """Of unlike jobs and slots that are tried, beyond one for each of them."""
-_TEST = "clocktest"
+_TEST = "_timed_"
 _SOON = f"within {SOON // 60} minutes"
 
 Changes = Mapping[str, str | None]
@@ -58,24 +58,15 @@ class Windows:
                 yield f"{where}: the clock may allow a match for a while, {_SOON}"
 
     def _reads_clock(self, text: str) -> bool:
-        read = reads([text], *self._sources)
-        return "time" in read.functions or read.may_read("currenttime")
+        return reads([text], *self._sources).clock
 
     def _tests(self, ads: Iterable[tuple[Ad, Changes]], policy: str, further: str) -> list[str]:
         own = (changes.get(policy, ad.get(policy)) or "true" for ad, changes in ads)
         return [self._timed(text, further) for text in own]
 
     def _timed_conditions(self, *texts: str) -> str:
-        conditions = (unparse(each) for text in texts for each in _conjuncts(parse(text)))
+        conditions = (unparse(each) for text in texts for each in conjuncts(parse(text)))
         return " && ".join(f"({each})" for each in conditions if self.reads_clock(each)) or "true"
-
-
-def _conjuncts(node: Node) -> Iterator[Node]:
-    if isinstance(node, Chain) and set(node.operators) == {"&&"}:
-        for operand in node.operands:
-            yield from _conjuncts(operand)
-    else:
-        yield node
 
 
 def _unlike(ads: Iterable[tuple[Ad, Changes]], tests: Iterable[str], names: list[str]) -> _Side:
